@@ -1,0 +1,17 @@
+cmake_minimum_required(VERSION 3.25)
+project(ndverbs VERSION 0.1.0 DESCRIPTION "RDMA between Windows and Linux" LANGUAGES C CXX)
+
+option(NDVERBS_TESTS "Build the tests, examples and benchmarks" ${PROJECT_IS_TOP_LEVEL})
+set(NDVERBS_SANITIZE "" CACHE STRING "Sanitizers to build with, as -fsanitize takes them")
+
+include(cmake/Compiler.cmake)
+include(cmake/Targets.cmake)
+include(cmake/Dependencies.cmake)
+
+add_subdirectory(src)
+if(NDVERBS_TESTS)
+  enable_testing()
+  include(cmake/Testing.cmake)
+  ndverbs_add_subdirectories(examples bench tests/*)
+endif()
+include(cmake/Package.cmake OPTIONAL)

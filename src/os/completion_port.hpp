@@ -1,0 +1,53 @@
+// The client's side of overlapped requests.
+#pragma once
+
+#include <memory>
+
+#include "os/futex.hpp"
+#include "os/platform.hpp"
+
+namespace ndverbs::os {
+
+struct CloseFile {
+  void operator()(HANDLE file) const noexcept;
+};
+
+// What IND2Adapter::CreateOverlappedFile returns.
+using FileHandle = std::unique_ptr<void, CloseFile>;
+
+// A queue of finished requests. Thread-safe. Throws std::system_error if the system refuses.
+class CompletionPort {
+ public:
+  CompletionPort();
+  ~CompletionPort();
+  CompletionPort(const CompletionPort&) = delete;
+  CompletionPort& operator=(const CompletionPort&) = delete;
+
+  // The file's requests finish here from now on. None may be pending when the port is destroyed.
+  void attach(HANDLE file);
+
+  // Queues a request as if it had finished. It must not be in the queue already.
+  void post(OVERLAPPED* request) noexcept;
+
+  // The next finished request, or null at the deadline.
+  OVERLAPPED* wait(Deadline deadline = kNever) noexcept;
+
+ private:
+  HANDLE port_;
+};
+
+// A request that is awaited with GetOverlappedResult, and never reaches a completion port.
+class AwaitedRequest {
+ public:
+  AwaitedRequest();
+  ~AwaitedRequest();  // NOLINT(performance-trivially-destructible): it is not on Windows.
+  AwaitedRequest(const AwaitedRequest&) = delete;
+  AwaitedRequest& operator=(const AwaitedRequest&) = delete;
+
+  OVERLAPPED* get() noexcept { return &overlapped_; }
+
+ private:
+  OVERLAPPED overlapped_{};
+};
+
+}  // namespace ndverbs::os

@@ -1,0 +1,88 @@
+// A lock that costs one instruction each way when free, and its condition variable. Neither has a
+// destructor, so a static one is safe while the process exits.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <mutex>
+
+#include "os/futex.hpp"
+#include "os/platform.hpp"
+
+namespace ndverbs::os {
+
+class Mutex {
+ public:
+  void lock() noexcept {
+    if (!try_lock()) [[unlikely]]
+      lock_contended();
+  }
+
+  bool try_lock() noexcept {
+    std::uint32_t expected = kFree;
+    return word_.compare_exchange_strong(expected, kHeld, std::memory_order_acquire);
+  }
+
+  void unlock() noexcept {
+    if (word_.exchange(kFree, std::memory_order_release) == kWanted) [[unlikely]]
+      futex_wake_one(word_);
+  }
+
+  // The lock is not fair, so a thread that takes it in a loop should step aside when this is true.
+  bool has_waiters() const noexcept { return waiters_.load(std::memory_order_relaxed) != 0; }
+
+ private:
+  static constexpr std::uint32_t kFree = 0;
+  static constexpr std::uint32_t kHeld = 1;
+  static constexpr std::uint32_t kWanted = 2;
+
+  NDVERBS_COLD void lock_contended() noexcept {
+    waiters_.fetch_add(1, std::memory_order_relaxed);
+    while (word_.exchange(kWanted, std::memory_order_acquire) != kFree) {
+      futex_wait(word_, kWanted, kNever);
+    }
+    waiters_.fetch_sub(1, std::memory_order_relaxed);
+  }
+
+  std::atomic<std::uint32_t> word_{kFree};
+  std::atomic<std::uint32_t> waiters_{0};
+};
+
+using Lock = std::unique_lock<Mutex>;
+using Guard = std::lock_guard<Mutex>;
+
+// Every call is made with the one associated mutex held.
+class Condition {
+ public:
+  // May return early.
+  void wait(Lock& lock, Deadline deadline = kNever) noexcept {
+    const std::uint32_t seen = generation_.load(std::memory_order_relaxed);
+    ++sleepers_;
+    lock.mutex()->unlock();
+    futex_wait(generation_, seen, deadline);
+    lock.mutex()->lock();
+    --sleepers_;
+  }
+
+  // False if the deadline came first.
+  template <class Predicate>
+  bool wait_for(Lock& lock, Predicate ready, Deadline deadline = kNever) {
+    while (!ready()) {
+      if (deadline != kNever && Clock::now() >= deadline) return false;
+      wait(lock, deadline);
+    }
+    return true;
+  }
+
+  void notify_all() noexcept {
+    if (sleepers_ == 0) return;
+    generation_.fetch_add(1, std::memory_order_relaxed);
+    futex_wake_all(generation_);
+  }
+
+ private:
+  std::atomic<std::uint32_t> generation_{0};
+  std::uint32_t sleepers_ = 0;
+};
+
+}  // namespace ndverbs::os

@@ -1,0 +1,17 @@
+#include "os/futex.hpp"
+
+#include "os/platform.hpp"
+
+namespace ndverbs::os {
+
+void futex_wait(std::atomic<std::uint32_t>& word, std::uint32_t expected,
+                Deadline deadline) noexcept {
+  WaitOnAddress(&word, &expected, sizeof expected,
+                static_cast<DWORD>(milliseconds_until(deadline)));
+}
+
+void futex_wake_one(std::atomic<std::uint32_t>& word) noexcept { WakeByAddressSingle(&word); }
+
+void futex_wake_all(std::atomic<std::uint32_t>& word) noexcept { WakeByAddressAll(&word); }
+
+}  // namespace ndverbs::os

@@ -1,0 +1,86 @@
+// A provider is never told the client's completion port, so it can reach that only through real
+// I/O on the client's file. The file is a pipe: to finish a request, read one byte in its name.
+#include "os/overlapped_file.hpp"
+
+#include <winternl.h>
+
+#include <atomic>
+#include <string>
+
+#include "os/completion_port.hpp"
+#include "os/request_status.hpp"
+
+extern "C" NTSTATUS NTAPI NtReadFile(HANDLE file, HANDLE event, void* apc, void* apc_context,
+                                     IO_STATUS_BLOCK* status, void* buffer, ULONG length,
+                                     LARGE_INTEGER* offset, ULONG* key);
+
+namespace ndverbs::os {
+namespace {
+
+HANDLE event_of(const OVERLAPPED* request) {
+  return reinterpret_cast<HANDLE>(reinterpret_cast<std::uintptr_t>(request->hEvent) &
+                                  ~std::uintptr_t{1});
+}
+
+FileHandle owned_file(HANDLE handle) {
+  return FileHandle(handle == INVALID_HANDLE_VALUE ? nullptr : handle);
+}
+
+class PipeFile final : public OverlappedFile {
+ public:
+  PipeFile(FileHandle reader, FileHandle writer)
+      : reader_(std::move(reader)), writer_(std::move(writer)) {}
+
+  void finish(OVERLAPPED* request, HRESULT status) noexcept override {
+    // Static, because the system may write them after this file has gone. Nobody reads them.
+    static IO_STATUS_BLOCK read_status;
+    static char byte;
+
+    const Guard guard(request_mutex);
+    NtReadFile(reader_.get(), event_of(request), nullptr, goes_to_port(request) ? request : nullptr,
+               &read_status, &byte, 1, nullptr, nullptr);
+    store_request_status(request, status);
+    DWORD written = 0;
+    WriteFile(writer_.get(), "", 1, &written, nullptr);
+  }
+
+ private:
+  FileHandle reader_;
+  FileHandle writer_;
+};
+
+}  // namespace
+
+std::shared_ptr<OverlappedFile> OverlappedFiles::open(HANDLE& client_handle) {
+  static std::atomic<std::uint64_t> serial;
+  // The counter's address tells apart two copies of this code in one process.
+  const std::wstring name = LR"(\\.\pipe\ndverbs-)" + std::to_wstring(GetCurrentProcessId()) +
+                            L"-" + std::to_wstring(reinterpret_cast<std::uintptr_t>(&serial)) +
+                            L"-" + std::to_wstring(GetTickCount64()) + L"-" +
+                            std::to_wstring(++serial);
+  FileHandle reader = owned_file(CreateNamedPipeW(
+      name.c_str(), PIPE_ACCESS_INBOUND | FILE_FLAG_OVERLAPPED | FILE_FLAG_FIRST_PIPE_INSTANCE,
+      PIPE_TYPE_BYTE | PIPE_REJECT_REMOTE_CLIENTS, 1, 0, 4096, 0, nullptr));
+  if (!reader) return nullptr;
+  FileHandle writer =
+      owned_file(CreateFileW(name.c_str(), GENERIC_WRITE, 0, nullptr, OPEN_EXISTING, 0, nullptr));
+  if (!writer) return nullptr;
+  SetFileCompletionNotificationModes(
+      reader.get(), FILE_SKIP_COMPLETION_PORT_ON_SUCCESS | FILE_SKIP_SET_EVENT_ON_HANDLE);
+
+  HANDLE source = reader.get();
+  auto file = std::make_shared<PipeFile>(std::move(reader), std::move(writer));
+  HANDLE process = GetCurrentProcess();
+  if (!DuplicateHandle(process, source, process, &client_handle, 0, FALSE, DUPLICATE_SAME_ACCESS)) {
+    return nullptr;
+  }
+  return file;
+}
+
+void begin_request(OVERLAPPED* request) noexcept {
+  const Guard guard(request_mutex);
+  if (HANDLE event = event_of(request)) ResetEvent(event);
+  request->Internal = kRequestPending;
+}
+
+}  // namespace ndverbs::os
