@@ -4,9 +4,9 @@ find_package(Threads REQUIRED)
 # ndverbs_header_library(NAME FOLDER): the headers in the build machine's include/FOLDER. They are
 # copied, since a cross compiler must not see the C library's headers beside them.
 function(ndverbs_header_library name folder)
-  find_path(${name}_PARENT "${folder}" PATHS /usr/include /usr/local/include REQUIRED
-            NO_CMAKE_FIND_ROOT_PATH)
-  file(COPY "${${name}_PARENT}/${folder}" DESTINATION "${PROJECT_BINARY_DIR}/third-party")
+  find_path(${name}_HEADERS "${folder}" PATHS /usr/include /usr/local/include REQUIRED
+            NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
+  file(COPY "${${name}_HEADERS}/${folder}" DESTINATION "${PROJECT_BINARY_DIR}/third-party")
   add_library(${name} INTERFACE)
   target_include_directories(${name} SYSTEM INTERFACE "${PROJECT_BINARY_DIR}/third-party")
 endfunction()
