@@ -1,0 +1,2 @@
+/* <arpa/inet.h> for Windows. */
+#include <ndverbs/sockets.h>

@@ -1,0 +1,17 @@
+/* Winsock under the names that POSIX programs use. The other compatibility headers include this. */
+#ifndef NDVERBS_SOCKETS_H
+#define NDVERBS_SOCKETS_H
+
+/* These two must come before <windows.h>, which would bring in Winsock 1. */
+#include <winsock2.h>
+#include <ws2tcpip.h>
+
+#ifdef _MSC_VER
+#pragma comment(lib, "ws2_32")
+#endif
+
+typedef ADDRESS_FAMILY sa_family_t;
+typedef unsigned short in_port_t;
+typedef unsigned long in_addr_t;
+
+#endif

@@ -1,0 +1,2 @@
+/* <netdb.h> for Windows. */
+#include <ndverbs/sockets.h>

@@ -1,0 +1,2 @@
+/* <netinet/in.h> for Windows. */
+#include <ndverbs/sockets.h>

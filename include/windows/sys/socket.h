@@ -1,0 +1,2 @@
+/* <sys/socket.h> for Windows. */
+#include <ndverbs/sockets.h>
