@@ -1,0 +1,57 @@
+"""Throwaway Wine prefixes.
+
+A prefix has one wineserver, which makes the sockets of every program in it and so belongs to one
+network namespace. Each namespace therefore gets a prefix of its own: a copy of the registry, and
+links to the files of one cached template.
+"""
+
+import shutil
+from contextlib import closing
+from pathlib import Path
+
+from lab.cache import cached, capture, require
+from lab.namespace import Namespace
+
+# Debian's wrapper scripts only add a complaint about the missing 32-bit half.
+WINE = "/usr/lib/wine/wine64"
+WINESERVER = "/usr/lib/wine/wineserver64"
+
+# No .NET or browser to install, no desktop menus, and no debugger window to wait on after a crash.
+DLL_OVERRIDES = "mscoree,mshtml,winemenubuilder.exe,winedbg.exe="
+
+
+def _environment(prefix: Path) -> dict[str, str]:
+    return {
+        "WINEPREFIX": str(prefix),
+        "WINEDLLOVERRIDES": DLL_OVERRIDES,
+        "WINEDEBUG": "-all,err+module,err+seh",
+        "TMPDIR": str(prefix),  # where the wineserver puts its socket
+        "LC_ALL": "C.UTF-8",
+        "DISPLAY": "",
+    }
+
+
+def _boot(folder: Path) -> None:
+    env = ["env", *(f"{name}={value}" for name, value in _environment(folder).items())]
+    with closing(Namespace()) as namespace:
+        # The registry reaches the disk when the server ends.
+        script = f"{WINE} wineboot --init && {WINESERVER} --wait"
+        capture(*namespace.command([*env, "sh", "-c", script]))
+
+
+def template() -> Path:
+    """The cached prefix that the others are made from."""
+    built = Path(require(WINE, "wine64")).stat().st_mtime
+    return cached("wine", f"{built} {DLL_OVERRIDES}", _boot)
+
+
+def create(prefix: Path) -> dict[str, str]:
+    """Make a prefix in an empty folder, and return the variables that select it."""
+    source = template()
+    for file in (*source.glob("*.reg"), source / ".update-timestamp"):
+        shutil.copy(file, prefix)
+    (prefix / "drive_c").symlink_to(source / "drive_c")
+    (prefix / "dosdevices").mkdir()
+    (prefix / "dosdevices/c:").symlink_to("../drive_c")
+    (prefix / "dosdevices/z:").symlink_to("/")
+    return _environment(prefix)
