@@ -8,6 +8,9 @@
 #include "base/text.hpp"
 #include "os/environment.hpp"
 
+template auto fmt::detail::thousands_sep_impl(locale_ref) -> thousands_sep_result<char>;
+template auto fmt::detail::decimal_point_impl(locale_ref) -> char;
+
 namespace ndverbs::base {
 namespace {
 
