@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cstdlib>
 #include <cstring>
 #include <memory>
 
@@ -84,6 +85,11 @@ std::string SocketAddress::text() const {
 }
 
 std::vector<SocketAddress> resolve(const NameLookup& lookup, std::string& error) {
+  // The system would keep only the low 16 bits of a larger number.
+  if (lookup.service != nullptr && std::strtoull(lookup.service, nullptr, 10) > UINT16_MAX) {
+    error = "a port is a number from 0 to 65535";
+    return {};
+  }
   start_sockets();
   addrinfo hints{};
   hints.ai_family = lookup.family;
