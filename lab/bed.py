@@ -1,0 +1,47 @@
+"""The whole test bed."""
+
+import shutil
+import tempfile
+from functools import cached_property
+from pathlib import Path
+
+from lab.guest import Guest
+from lab.machine import Journal, Native, Windows
+from lab.namespace import Namespace
+
+
+class Lab:
+    """A private network with our side and a Linux peer. Each machine starts on first use."""
+
+    def __init__(self, transport: str = "iwarp") -> None:
+        self.transport = transport
+        self.namespace = Namespace()
+        self.journal = Journal(Path(tempfile.mkdtemp(prefix="ndverbs-lab-")))
+
+    @cached_property
+    def guest(self) -> Guest:
+        """Stock Linux, with siw or rxe."""
+        return Guest(self.journal, self.namespace, self.transport)
+
+    @cached_property
+    def native(self) -> Native:
+        """Our Linux build, on the host's end of the link."""
+        return Native(self.journal, self.namespace).with_env(NDVERBS_SOFT=self.transport)
+
+    @cached_property
+    def windows(self) -> Windows:
+        """Our Windows build, on the host's end of the link, which exists once the guest does."""
+        return Windows(self.journal, self.namespace).with_env(NDVERBS_SOFT=self.transport)
+
+    def save_logs(self, folder: Path) -> None:
+        """Copy the guest's console, and the output of each program that is not yet forgotten."""
+        shutil.rmtree(folder, ignore_errors=True)
+        folder.mkdir(parents=True)
+        logs = [process.log for process in self.journal.processes]
+        for log in (*logs, *self.journal.folder.glob("console.log")):
+            shutil.copy(log, folder)
+
+    def close(self) -> None:
+        """End everything."""
+        self.namespace.close()
+        shutil.rmtree(self.journal.folder)

@@ -1,0 +1,40 @@
+"""The few packages that Debian lacks, from conda-forge."""
+
+import shutil
+from pathlib import Path
+
+from lab.cache import MissingTool, cached, capture
+
+
+def _package(name: str, version: str, *options: str) -> Path:
+    spec = f"{name}={version}"
+
+    def install(folder: Path) -> None:
+        if shutil.which("micromamba") is None:
+            raise MissingTool(
+                f"{spec} comes from conda-forge: put micromamba on PATH (https://mamba.readthedocs.io)"
+            )
+        source = ("--override-channels", "--channel", "conda-forge")
+        capture(
+            "micromamba", "create", "--yes", "--prefix", folder / "env", *source, *options, spec
+        )
+
+    return cached(name, spec, install) / "env"
+
+
+def libfabric_2_6() -> Path:
+    """The folder that holds libfabric.so.1 of version 2.6."""
+    return _package("libfabric1", "2.6.0") / "lib"
+
+
+def ruff() -> Path:
+    """The Python linter and formatter."""
+    return _package("ruff", "0.16.9", "--no-deps") / "bin/ruff"
+
+
+def ucrt() -> Path:
+    """The folder that holds Microsoft's own ucrtbase.dll."""
+    return _package("ucrt", "10.0.26100.0", "--no-deps", "--platform", "win-64")
+
+
+ALL = (libfabric_2_6, ruff, ucrt)

@@ -1,0 +1,13 @@
+# The programs that the tests in this folder run. pytest runs the tests themselves.
+if(NDVERBS_SANITIZE OR NOT TARGET ndverbs::fabric)
+  return()
+endif()
+
+file(GLOB peer_sources CONFIGURE_DEPENDS peer/*.c)
+add_executable(interop_peer ${peer_sources})
+target_link_libraries(interop_peer PRIVATE example_fabric_steps)
+
+# What ./dev builds for the demo and for these tests.
+add_custom_target(lab_demo DEPENDS messages)
+add_custom_target(lab_interop DEPENDS interop_peer)
+add_dependencies(lab_interop lab_demo)

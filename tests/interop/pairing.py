@@ -1,0 +1,65 @@
+"""Running one program at both ends of the link."""
+
+import itertools
+from dataclasses import dataclass
+
+from lab.machine import Machine
+from lab.process import finish_all
+
+_ports = itertools.count(20000)
+
+
+def fresh_port():
+    """A port that no earlier test has left in TIME_WAIT."""
+    return next(_ports)
+
+
+@dataclass
+class Pair:
+    """Our end, the stock Linux end, and our end's role."""
+
+    ours: Machine
+    linux: Machine
+    role: str
+    ipv6: bool = False
+
+    def by_role(self, ours, linux):
+        """Turn (ours, linux) into (server, client), or back."""
+        return (ours, linux) if self.role == "server" else (linux, ours)
+
+    @property
+    def server_address(self):
+        server, _ = self.by_role(self.ours, self.linux)
+        return server.address6 if self.ipv6 else server.address
+
+    def start(self, program, ours=(), linux=()):
+        """Start one of our programs at both ends, and return (our process, Linux's).
+
+        The program takes a role, an address, a port, a provider and then each end's own arguments.
+        """
+        port = fresh_port()
+
+        def launch(role, machine, arguments):
+            where = (self.server_address, port, machine.provider)
+            return machine.start(machine.built(program), role, *where, *arguments)
+
+        serving, calling = self.by_role((self.ours, ours), (self.linux, linux))
+        server = launch("server", *serving)
+        server.expect("^listening")
+        return self.by_role(server, launch("client", *calling))
+
+    def play(self, our_part, linux_part=None):
+        """Have each end play a part of peer/parts.h to its end; by default, the same part."""
+        parts = (our_part, linux_part or our_part)
+        outputs = finish_all(*self.start("interop_peer", parts[:1], parts[1:]))
+        for part, output in zip(parts, outputs, strict=True):
+            assert f"done: {part}" in output
+        return outputs
+
+    def exchange_messages(self, program="messages"):
+        """Run the main job, examples/fabric/messages.c, and return (our output, Linux's)."""
+        outputs = finish_all(*self.start(program))
+        for output in outputs:
+            assert "received and checked 4194304 bytes" in output
+            assert "done: 10 messages each way" in output
+        return outputs

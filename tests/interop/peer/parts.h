@@ -1,0 +1,18 @@
+/* The parts that a peer can play. A test gives one to each end. */
+#pragma once
+
+#include "peer.h"
+
+/* connecting.c: both ends play the same part */
+void exchange_connection_data(const struct peer* peer);
+void reject_with_data(const struct peer* peer);
+void connect_many_times(const struct peer* peer);
+
+/* messaging.c */
+void send_too_much(const struct peer* peer);
+void suffer_overrun(const struct peer* peer);
+void send_and_close(const struct peer* peer);
+void send_and_linger(const struct peer* peer);
+void suffer_hang_up(const struct peer* peer);
+void send_early(const struct peer* peer);
+void receive_late(const struct peer* peer);

@@ -1,0 +1,44 @@
+"""Connections and messages between our provider and stock verbs."""
+
+from pairing import Pair
+
+
+def test_vectors_cut_differently_at_each_end(pair):
+    _, linux = pair.exchange_messages()
+    version = "2.6" if "LD_LIBRARY_PATH" in pair.linux.env else "1.17"
+    assert f"provider verbs, domain {pair.linux.device}, libfabric {version}" in linux
+
+
+def test_vectors_over_ipv6(lab, role):
+    Pair(lab.windows, lab.guest, role, ipv6=True).exchange_messages()
+
+
+def test_connection_data(pair):
+    pair.play("exchange_connection_data")
+
+
+def test_reject_data(pair):
+    pair.play("reject_with_data")
+
+
+def test_200_connections_whose_first_message_leaves_at_once(pair):
+    pair.play("connect_many_times")
+
+
+def test_overrun(pair):
+    pair.play(*pair.by_role("suffer_overrun", "send_too_much"))
+
+
+def test_hang_up_right_after_a_send(pair):
+    pair.play(*pair.by_role("suffer_hang_up", "send_and_close"))
+
+
+def test_linux_peer_is_killed(pair):
+    ours, linux = pair.start("interop_peer", ["suffer_hang_up"], ["send_and_linger"])
+    ours.expect("the last message arrived")
+    linux.kill()
+    assert "done: suffer_hang_up" in ours.finish()
+
+
+def test_late_receives_at_our_end(pair):
+    pair.play("receive_late", "send_early")

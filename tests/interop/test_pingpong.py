@@ -1,0 +1,35 @@
+"""Debian's own fi_pingpong, with its data check on, over our Linux provider."""
+
+import re
+
+import pytest
+from pairing import Pair, fresh_port
+
+from lab.process import finish_all
+
+
+def ping_pong(pair, size, endpoint="msg", layer=""):
+    control_port = fresh_port()
+
+    def command(machine):
+        return (
+            *("fi_pingpong", "-p", machine.provider + layer, "-e", endpoint, "-c"),
+            *("-S", size, "-I", 5),
+        )
+
+    server, client = pair.by_role(pair.ours, pair.linux)
+    serving = server.serve(control_port, *command(server), "-B", control_port)
+    calling = client.start(*command(client), "-P", control_port, pair.server_address)
+    for output in finish_all(serving, calling):
+        assert re.search(r"^\S+ +5 +=5 ", output, re.MULTILINE), "every message is answered"
+
+
+@pytest.mark.parametrize("libfabric", ["1.17", "2.6"])
+def test_against_itself_at_every_size(lab, libfabric):
+    ours = lab.native.with_libfabric(libfabric)
+    ping_pong(Pair(ours, ours, "client"), "all")
+
+
+@pytest.mark.parametrize("size", [64, 1 << 20])
+def test_against_the_guest(lab, role, size):
+    ping_pong(Pair(lab.native, lab.guest.with_env(FI_PROVIDER="verbs"), role), size)

@@ -1,0 +1,1 @@
+"""What ./dev runs to check the tree."""

@@ -1,0 +1,103 @@
+"""Build every preset, lint, and run every test."""
+
+import argparse
+import os
+import subprocess
+import sys
+import time
+from collections import Counter
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+from xml.etree import ElementTree
+
+from lab.machine import BUILD, ROOT
+
+PRESETS = ("native", "windows", "asan", "tsan")
+Command = list[str | Path]
+
+
+def _outcome(case: ElementTree.Element) -> str:
+    if case.find("failure") is not None or case.find("error") is not None:
+        return "failed"
+    if case.find("skipped") is not None:
+        return "failed" if os.environ.get("CI") else "skipped"
+    return "passed"
+
+
+class Run:
+    """The phases so far: how long each took, and what came of its tests."""
+
+    def __init__(self) -> None:
+        self._start = time.monotonic()
+        self._lines: list[str] = []
+        self._totals: Counter[str] = Counter()
+
+    def phase(self, name: str, *commands: Command, quiet: bool = False) -> bool:
+        """Run commands until one fails. A quiet phase prints at its end, to run beside others."""
+        start = time.monotonic()
+        if not quiet:
+            print(f"\n== {name}", flush=True)
+        streams = (subprocess.PIPE, subprocess.STDOUT) if quiet else (None, None)
+        for command in commands:
+            done = subprocess.run(
+                command, cwd=ROOT, stdout=streams[0], stderr=streams[1], text=True, check=False
+            )
+            if done.stdout:
+                print(f"\n== {name}\n{done.stdout}", flush=True)
+            if done.returncode != 0:
+                break
+        passed = done.returncode == 0
+        self._lines.append(
+            f"{time.monotonic() - start:6.0f} s  {name}{'' if passed else ': FAILED'}"
+        )
+        return passed
+
+    def check(self, name: str, *commands: Command, quiet: bool = False) -> bool:
+        """A phase that holds no tests, and so counts only if it fails."""
+        passed = self.phase(name, *commands, quiet=quiet)
+        if not passed:
+            self._totals["failed"] += 1
+        return passed
+
+    def tests(self, name: str, command: Command, report_option: str) -> None:
+        """A phase whose tests are counted from the JUnit report that `report_option` asks for."""
+        report = BUILD / f"{name.replace(' ', '-')}.xml"
+        report.unlink(missing_ok=True)
+        passed = self.phase(name, [*command, report_option, report])
+        cases = ElementTree.parse(report).iter("testcase") if report.exists() else iter(())
+        outcomes = Counter(map(_outcome, cases))
+        if not passed:
+            outcomes["failed"] = max(outcomes["failed"], 1)
+        self._totals.update(outcomes)
+
+    def finish(self) -> int:
+        """Print the summary, and return the exit status."""
+        print("", *self._lines, f"{time.monotonic() - self._start:6.0f} s  in all", sep="\n")
+        skipped = f", {self._totals['skipped']} skipped" if self._totals["skipped"] else ""
+        print(f"{self._totals['passed']} passed, {self._totals['failed']} failed{skipped}")
+        return 1 if self._totals["failed"] else 0
+
+
+def _build(run: Run, preset: str) -> bool:
+    configure: Command = ["cmake", "--preset", preset, "--log-level=WARNING"]
+    return run.check(f"build {preset}", configure, ["cmake", "--build", "--preset", preset])
+
+
+def main() -> int:
+    """Run all phases. What needs no quiet machine runs beside the rest, on the idle core."""
+    argparse.ArgumentParser(prog="./dev test", description=__doc__).parse_args()
+    run = Run()
+    python: Command = [sys.executable, "-m"]
+    with ThreadPoolExecutor() as background:
+        background.submit(run.check, "prepare the lab", [*python, "lab.prepare"], quiet=True)
+        if all(_build(run, preset) for preset in PRESETS):
+            background.submit(run.check, "lint", ["nice", "-19", *python, "tools.lint"], quiet=True)
+            ctest: Command = ["lab/isolate", "ctest", "--no-tests=error", f"-j{os.cpu_count()}"]
+            for preset in PRESETS:
+                run.tests(f"ctest {preset}", [*ctest, "--preset", preset], "--output-junit")
+            run.tests("interoperation", [*python, "pytest", "--durations=5"], "--junit-xml")
+    return run.finish()
+
+
+if __name__ == "__main__":
+    sys.exit(main())
