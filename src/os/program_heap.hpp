@@ -1,0 +1,15 @@
+// Memory that changes hands with a program, which may be built on another C runtime than ours.
+#pragma once
+
+#include <cstddef>
+
+namespace ndverbs::os {
+
+// Zeroed memory that the program's free() accepts. Null if there is none.
+void* allocate_for_program(size_t size) noexcept;
+
+// Frees a block from above or from any C runtime's malloc(). A block that belongs to no heap, such
+// as a string literal or one from a debug runtime, is left alone.
+void free_for_program(void* block) noexcept;
+
+}  // namespace ndverbs::os
