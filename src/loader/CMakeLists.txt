@@ -1,0 +1,10 @@
+# libfabric.dll. On Linux programs use the stock library, and this one serves only its own tests.
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(ndverbs_loader SHARED ${sources})
+target_link_libraries(ndverbs_loader PUBLIC ndverbs_fabric_headers PRIVATE ndverbs_base)
+if(WIN32)
+  set_target_properties(ndverbs_loader PROPERTIES OUTPUT_NAME fabric PREFIX lib)
+  add_library(ndverbs::fabric ALIAS ndverbs_loader)
+else()
+  target_link_options(ndverbs_loader PRIVATE LINKER:--exclude-libs,ALL)
+endif()

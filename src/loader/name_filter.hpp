@@ -1,0 +1,36 @@
+// The two ways to choose by name. Both ignore letter case and spaces around a name.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace ndverbs::loader {
+
+// The other name that a provider answers to, or an empty one. Programs written for Linux ask for
+// "verbs".
+std::string_view alias_of(std::string_view provider_name);
+
+class NameFilter {
+ public:
+  // As in FI_PROVIDER: "a,b" allows only these, and "^a,b" all but these.
+  static NameFilter from_setting(std::string_view text);
+  static NameFilter from_environment(const char* variable);
+  // As in fi_fabric_attr::prov_name: "core", "core;ofi_utility" or "^a;^b".
+  static NameFilter from_hint(std::string_view text);
+
+  bool asks_for(std::string_view name) const;
+  bool allows(std::string_view name) const { return name_for(name, {}).has_value(); }
+
+  // The name by which something with two names passes: `alias` if only that was asked for.
+  std::optional<std::string_view> name_for(std::string_view name, std::string_view alias) const;
+
+ private:
+  void add(std::string_view name, bool negated);
+
+  std::vector<std::string> wanted_;
+  std::vector<std::string> excluded_;
+};
+
+}  // namespace ndverbs::loader

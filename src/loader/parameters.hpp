@@ -1,0 +1,22 @@
+// The settings that providers declare, which are environment variables named FI_<PROVIDER>_<NAME>.
+#pragma once
+
+#include <rdma/fabric.h>
+#include <rdma/providers/fi_prov.h>
+
+#include <string_view>
+
+namespace ndverbs::loader {
+
+void define_parameter(const fi_provider& provider, std::string_view name, fi_param_type type,
+                      std::string_view help);
+
+// Returns -FI_ENOENT if it was never defined, -FI_ENODATA if it is unset, and -FI_EINVAL, with a
+// warning, if it is not of its type. A string stays valid until the process ends.
+int read_parameter(const fi_provider& provider, std::string_view name, void* value);
+
+// An array that ends with a null name. Its strings stay valid until the process ends.
+fi_param* list_parameters(int& count);
+void free_parameters(fi_param* list) noexcept;
+
+}  // namespace ndverbs::loader

@@ -1,0 +1,21 @@
+// Finding and loading providers.
+#pragma once
+
+#include <rdma/fabric.h>
+#include <rdma/providers/fi_prov.h>
+
+#include <span>
+#include <string_view>
+
+namespace ndverbs::loader {
+
+struct Plugin {
+  const fi_provider* provider;
+  std::string_view alias;  // Empty if it has none, or if another provider has that name.
+};
+
+// The providers in FI_PROVIDER_PATH and then those beside us. The first call loads them, and they
+// stay until the process ends.
+std::span<const Plugin> plugins();
+
+}  // namespace ndverbs::loader

@@ -1,0 +1,124 @@
+#include "loader/selection.hpp"
+
+#include "base/log.hpp"
+#include "loader/error_text.hpp"
+#include "loader/info.hpp"
+#include "loader/name_filter.hpp"
+#include "loader/plugins.hpp"
+#include "loader/version.hpp"
+#include "os/environment.hpp"
+#include "os/module.hpp"
+
+namespace ndverbs::loader {
+namespace {
+
+// What the program's hints and FI_PROVIDER ask for. A provider has to pass both.
+class Choice {
+ public:
+  explicit Choice(const fi_info* hints) {
+    if (hints != nullptr && hints->fabric_attr != nullptr &&
+        hints->fabric_attr->prov_name != nullptr) {
+      hint_ = hints->fabric_attr->prov_name;
+    }
+  }
+
+  // The name that the program expects to see, or none if it does not want this provider.
+  std::optional<std::string_view> name_for(const Plugin& plugin) const {
+    const NameFilter hint = NameFilter::from_hint(hint_);
+    const auto by_hint = hint.name_for(plugin.provider->name, plugin.alias);
+    const auto by_setting =
+        NameFilter::from_setting(setting_).name_for(plugin.provider->name, plugin.alias);
+    if (!by_hint || !by_setting) return std::nullopt;
+    return hint.asks_for(*by_hint) ? by_hint : by_setting;
+  }
+
+  void explain_no_match() const {
+    if (plugins().empty()) {
+      return base::warn("there is no provider: put ndverbs-fi.dll in {}, or set FI_PROVIDER_PATH",
+                        os::own_module_folder());
+    }
+    std::string names;
+    for (const Plugin& plugin : plugins()) {
+      names.append(names.empty() ? "" : ", ").append(plugin.provider->name);
+      if (!plugin.alias.empty()) names += fmt::format(" (or {})", plugin.alias);
+    }
+    base::warn("no provider matches prov_name '{}' and FI_PROVIDER '{}'; the providers are {}",
+               hint_, setting_, names);
+  }
+
+ private:
+  std::string hint_;
+  std::string setting_ = os::environment_variable("FI_PROVIDER").value_or("");
+};
+
+InfoPtr ask_provider(const fi_provider& provider, const InfoQuery& query) {
+  if (query.flags == FI_PROV_ATTR_ONLY) return allocate_info();
+  if (provider.fi_version < query.version) {
+    base::warn("skipping provider {}: it knows API {}, and the program asks for {}", provider.name,
+               version_text(provider.fi_version), version_text(query.version));
+    return nullptr;
+  }
+  // The copy has the provider's real name, and the newest sizes whatever headers the program had.
+  const InfoPtr hints = query.hints == nullptr ? nullptr : copy_info(*query.hints);
+  if (hints && hints->fabric_attr != nullptr && hints->fabric_attr->prov_name != nullptr) {
+    set_provider_name(*hints, provider.name);
+  }
+  fi_info* found = nullptr;
+  const int result =
+      provider.getinfo(query.version, query.node, query.service, query.flags, hints.get(), &found);
+  if (result == 0) return InfoPtr(found);
+  if (result == -FI_ENOMEM) throw std::bad_alloc();
+  base::log(result == -FI_ENODATA ? base::LogLevel::kInfo : base::LogLevel::kWarn,
+            "provider {} offers nothing: {}", provider.name, error_text(result));
+  return nullptr;
+}
+
+}  // namespace
+
+int get_info(const InfoQuery& query, fi_info*& list) {
+  list = nullptr;
+  if (query.version > kApiVersion) {
+    base::warn("the program asks for API {}, and this library knows up to {}",
+               version_text(query.version), version_text(kApiVersion));
+    return -FI_ENOSYS;
+  }
+  const Choice choice(query.hints);
+  bool matched = false;
+  InfoPtr all;
+  fi_info* last = nullptr;
+  for (const Plugin& plugin : plugins()) {
+    const auto name = choice.name_for(plugin);
+    if (!name) continue;
+    matched = true;
+    fi_info* found = ask_provider(*plugin.provider, query).release();
+    if (last == nullptr) {
+      all.reset(found);
+    } else {
+      last->next = found;
+    }
+    for (; found != nullptr; found = found->next) {
+      set_provider_name(*found, *name);
+      found->fabric_attr->prov_version = plugin.provider->version;
+      found->fabric_attr->api_version = query.version;
+      last = found;
+    }
+  }
+  if (!matched) choice.explain_no_match();
+  list = all.release();
+  return list == nullptr ? -FI_ENODATA : 0;
+}
+
+int open_fabric(fi_fabric_attr& attr, fid_fabric*& fabric, void* context) {
+  if (attr.prov_name == nullptr || attr.name == nullptr) return -FI_EINVAL;
+  const NameFilter wanted = NameFilter::from_hint(attr.prov_name);
+  for (const Plugin& plugin : plugins()) {
+    if (!wanted.asks_for(plugin.provider->name) && !wanted.asks_for(plugin.alias)) continue;
+    const int result = plugin.provider->fabric(&attr, &fabric, context);
+    if (result == 0) fabric->api_version = attr.api_version;
+    return result;
+  }
+  base::warn("fi_fabric: there is no provider named '{}'", attr.prov_name);
+  return -FI_ENODEV;
+}
+
+}  // namespace ndverbs::loader

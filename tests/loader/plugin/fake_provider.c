@@ -1,0 +1,39 @@
+/* A provider called NAME. It offers two entries, whose fabric name is the prov_name in its hints.
+ */
+#include <rdma/fabric.h>
+#include <rdma/providers/fi_prov.h>
+
+#define QUOTE(name) #name
+#define TEXT_OF(name) QUOTE(name)
+
+static int get_info(uint32_t version, const char* node, const char* service, uint64_t flags,
+                    const struct fi_info* hints, struct fi_info** info) {
+  struct fi_fabric_attr fabric = {.name = "no hint"};
+  const struct fi_info entry = {.fabric_attr = &fabric};
+  (void)version, (void)service, (void)flags;
+  if (node) return -FI_ENODATA;
+  if (hints && hints->fabric_attr->prov_name) fabric.name = hints->fabric_attr->prov_name;
+  *info = fi_dupinfo(&entry);
+  (*info)->next = fi_dupinfo(&entry);
+  return 0;
+}
+
+static int open_fabric(struct fi_fabric_attr* attr, struct fid_fabric** fabric, void* context) {
+  static struct fid_fabric only;
+  (void)attr;
+  only.fid.context = context;
+  *fabric = &only;
+  return 0;
+}
+
+struct fi_provider* fi_prov_ini(void) {
+  static struct fi_provider provider = {
+      .version = VERSION, .name = TEXT_OF(NAME), .getinfo = get_info, .fabric = open_fabric};
+#ifdef OLD_API
+  provider.fi_version = FI_VERSION(1, 17);
+#else
+  provider.fi_version = fi_version();
+#endif
+  fi_param_define(&provider, "depth", FI_PARAM_INT, "Depth (default: %d)", 384);
+  return &provider;
+}

@@ -1,0 +1,147 @@
+#include "loader/support.hpp"
+#include "os/module.hpp"
+
+namespace ndverbs::loader {
+namespace {
+
+constexpr uint32_t kOldApi = FI_VERSION(1, 17);
+
+// Providers load once, so this comes before every test.
+class LoadProviders : public testing::Environment {
+ public:
+  static inline std::string log;
+
+  void SetUp() override {
+    const std::string folder = os::own_module_folder();
+    const char separator = os::kPathListSeparator;
+    set_variable("FI_PROVIDER_PATH", folder + "/more providers" + separator + folder + "/absent");
+    log = log_of([] {
+      fi_info* list = nullptr;
+      fi_getinfo(kOldApi, nullptr, nullptr, 0, nullptr, &list);
+      fi_freeinfo(list);
+    });
+  }
+};
+const auto* const kLoadProviders = testing::AddGlobalTestEnvironment(new LoadProviders);
+
+Info offers(const char* hint, uint32_t version = kOldApi, uint64_t flags = 0) {
+  const Info hints = owned(fi_allocinfo());
+  if (hint != nullptr) hints->fabric_attr->prov_name = strdup(hint);
+  fi_info* list = nullptr;
+  const int result = fi_getinfo(version, nullptr, nullptr, flags, hints.get(), &list);
+  EXPECT_EQ(result, list == nullptr ? -FI_ENODATA : 0);
+  return owned(list);
+}
+
+std::string names_in(const Info& list) {
+  std::string names;
+  for (const fi_info* info = list.get(); info != nullptr; info = info->next) {
+    names.append(names.empty() ? "" : " ").append(info->fabric_attr->prov_name);
+  }
+  return names;
+}
+
+TEST(Loading, ABadFileOrFolderIsNamedAndHidesNoProvider) {
+  EXPECT_HAS(LoadProviders::log, "broken-fi");
+  EXPECT_HAS(LoadProviders::log, "absent");
+  EXPECT_EQ(names_in(offers(nullptr)), "other other ndverbs ndverbs");
+}
+
+TEST(Loading, TheFirstProviderOfANameWins) {
+  EXPECT_EQ(offers("other")->fabric_attr->prov_version, 8U);
+}
+
+TEST(Selection, FollowsHintsAndTheSetting) {
+  const struct {
+    const char* hint;
+    const char* setting;
+    const char* expected;
+  } cases[] = {
+      {"ndverbs", "", "ndverbs ndverbs"},
+      {"verbs", "", "verbs verbs"},
+      {"VERBS", "", "verbs verbs"},
+      {"", "", "other other ndverbs ndverbs"},
+      {"^verbs", "", "other other"},
+      {"^other;^tcp", "", "ndverbs ndverbs"},
+      {"verbs;^ofi_rxm", "", "verbs verbs"},
+      {"verbs;ofi_rxm", "", ""},
+      {"verb", "", ""},
+      {nullptr, "Verbs ", "verbs verbs"},
+      {nullptr, "\"tcp, verbs\"", "verbs verbs"},
+      {nullptr, "verbs,ndverbs,other", "other other ndverbs ndverbs"},
+      {nullptr, "^verbs", "other other"},
+      {nullptr, "^tcp,ndverbs", "other other"},
+      {nullptr, "^other", "ndverbs ndverbs"},
+      {nullptr, "verbs;ofi_rxm", ""},
+      {"ndverbs", "verbs", "ndverbs ndverbs"},
+      {"verbs", "ndverbs", "verbs verbs"},
+      {"verbs", "other", ""},
+  };
+  for (const auto& test : cases) {
+    const ScopedVariable setting("FI_PROVIDER", test.setting);
+    log_of([&] {
+      EXPECT_EQ(names_in(offers(test.hint)), test.expected)
+          << testing::PrintToString(test.hint) << " with FI_PROVIDER=" << test.setting;
+    });
+  }
+}
+
+TEST(Selection, AnUnknownNameIsLoggedWithTheKnownOnes) {
+  const std::string log = log_of([] { offers("tcp\n"); });
+  EXPECT_HAS(log, "'tcp\\x0a'");
+  EXPECT_HAS(log, "other, ndverbs (or verbs)");
+}
+
+TEST(Selection, TheProviderSeesItsOwnNameAndEveryEntryGetsVersions) {
+  const Info list = offers("verbs", FI_VERSION(2, 6));
+  EXPECT_STREQ(list->fabric_attr->name, "ndverbs");
+  EXPECT_EQ(list->next->fabric_attr->prov_version, 7U);
+  EXPECT_EQ(list->next->fabric_attr->api_version, FI_VERSION(2U, 6U));
+}
+
+TEST(Selection, AProviderTooOldForTheProgramIsSkipped) {
+  EXPECT_HAS(
+      log_of([] { EXPECT_EQ(names_in(offers(nullptr, FI_VERSION(2, 0))), "ndverbs ndverbs"); }),
+      "it knows API 1.17");
+}
+
+TEST(Selection, AProgramTooNewIsRefused) {
+  fi_info* list = nullptr;
+  EXPECT_HAS(log_of([&] {
+               EXPECT_EQ(fi_getinfo(FI_VERSION(2, 7), nullptr, nullptr, 0, nullptr, &list),
+                         -FI_ENOSYS);
+             }),
+             "2.7");
+}
+
+TEST(Selection, NoOfferIsNoData) {
+  fi_info* list = nullptr;
+  EXPECT_EQ(fi_getinfo(kOldApi, "node", nullptr, 0, nullptr, &list), -FI_ENODATA);
+  EXPECT_EQ(list, nullptr);
+}
+
+TEST(Selection, ListsProvidersWithoutAskingThem) {
+  EXPECT_EQ(names_in(offers(nullptr, kOldApi, FI_PROV_ATTR_ONLY)), "other ndverbs");
+}
+
+TEST(Fabric, OpensByEitherName) {
+  for (const char* name : {"verbs", "ndverbs"}) {
+    const Info info = offers(name, FI_VERSION(1, 9));
+    fid_fabric* fabric = nullptr;
+    ASSERT_EQ(fi_fabric(info->fabric_attr, &fabric, info.get()), 0);
+    EXPECT_EQ(fabric->fid.context, info.get());
+    EXPECT_EQ(fabric->api_version, FI_VERSION(1U, 9U));
+  }
+}
+
+TEST(Fabric, RefusesAMissingOrUnknownName) {
+  std::string name = "tcp";
+  fi_fabric_attr attr{.name = name.data()};
+  fid_fabric* fabric = nullptr;
+  EXPECT_EQ(fi_fabric(&attr, &fabric, nullptr), -FI_EINVAL);
+  attr.prov_name = name.data();
+  EXPECT_HAS(log_of([&] { EXPECT_EQ(fi_fabric(&attr, &fabric, nullptr), -FI_ENODEV); }), "'tcp'");
+}
+
+}  // namespace
+}  // namespace ndverbs::loader
