@@ -55,10 +55,10 @@ def _qemu_command(jobs: Path) -> list[str]:
     ]
 
 
-def _address_commands(device: str, machine: type[Machine]) -> list[str]:
+def _address_commands(device: str, address: str, address6: str) -> list[str]:
     return [
-        f"address add {machine.address}/24 dev {device}",
-        f"address add {machine.address6}/64 dev {device} nodad",
+        f"address add {address}/24 dev {device}",
+        f"address add {address6}/64 dev {device} nodad",
         f"link set {device} up",
     ]
 
@@ -77,10 +77,13 @@ class Guest(Machine):
         driver = DRIVERS[transport]
         self.device = f"{driver}0"
         self.console = journal.folder / "console.log"
-        namespace.ip("tuntap add tap0 mode tap", *_address_commands("tap0", Machine))
+        host_end = _address_commands("tap0", Machine.address, Machine.address6)
+        namespace.ip("tuntap add tap0 mode tap", *host_end)
         self._qemu = HostProcess(self.console, namespace.command(_qemu_command(journal.folder)), {})
         self._qemu.expect("lab: ready")
-        commands = "\n".join(["link set lo up", *_address_commands("eth0", Guest)])
+        commands = "\n".join(
+            ["link set lo up", *_address_commands("eth0", self.address, self.address6)]
+        )
         add_adapter = f"rdma link add {self.device} type {driver} netdev eth0"
         self.run("sh", "-c", f"echo '{commands}' | ip -batch - && {add_adapter}")
 

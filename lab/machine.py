@@ -17,6 +17,13 @@ BUILD = ROOT / "build"
 
 Argument = str | int | Path
 
+_ports = itertools.count(20000)
+
+
+def fresh_port() -> int:
+    """A port that no earlier program of this run has left in TIME_WAIT."""
+    return next(_ports)
+
 
 class Journal:
     """A folder of logs, and the processes that write them."""

@@ -20,11 +20,13 @@ class Failure(AssertionError):
 
 def wait_until(ready: Callable[[], object], what: str, timeout: float = TIME_LIMIT) -> None:
     """Return as soon as `ready` gives something true."""
-    deadline = time.monotonic() + timeout
+    start = time.monotonic()
     while not ready():
-        if time.monotonic() > deadline:
+        waited = time.monotonic() - start
+        if waited > timeout:
             raise Failure(f"waited {timeout:g} s for {what}")
-        time.sleep(0.01)
+        # Ever more rarely, so that looking takes no time from a benchmark.
+        time.sleep(min(0.005 + waited / 10, 0.1))
 
 
 class Process(ABC):

@@ -13,6 +13,8 @@ from lab.machine import BUILD, ROOT
 
 _OUR_FOLDERS = "src|include|tests|examples|bench|fuzz"
 _GCC_ONLY = ("-Wa,", "-fno-keep-inline-dllexport", "-specs", "-Werror")
+# At its default depth the static analyser would take longer than all the tests.
+_ANALYSER_BUDGET = ("-Xclang", "-analyzer-config", "-Xclang", "max-nodes=8000")
 
 
 @functools.cache
@@ -51,6 +53,7 @@ def _join(sources: list[Path], unit: Path) -> Path:
 def plan(unchecked: set[Path]) -> Iterator[tuple[str, list[str]]]:
     """Yield a title and a command for each run, and take the sources it covers out of the set."""
     tidy = ["clang-tidy-19", "--quiet", f"--config-file={ROOT}/.clang-tidy"]
+    tidy += [f"--extra-arg={word}" for word in _ANALYSER_BUDGET]
     tidy.append(f"--header-filter=^{re.escape(str(ROOT))}/({_OUR_FOLDERS})/")
     for preset in ("native", "windows"):
         if not unchecked:

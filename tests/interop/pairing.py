@@ -1,17 +1,9 @@
 """Running one program at both ends of the link."""
 
-import itertools
 from dataclasses import dataclass
 
-from lab.machine import Machine
+from lab.machine import Machine, fresh_port
 from lab.process import finish_all
-
-_ports = itertools.count(20000)
-
-
-def fresh_port():
-    """A port that no earlier test has left in TIME_WAIT."""
-    return next(_ports)
 
 
 @dataclass

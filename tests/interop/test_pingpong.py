@@ -3,8 +3,9 @@
 import re
 
 import pytest
-from pairing import Pair, fresh_port
+from pairing import Pair
 
+from lab.machine import fresh_port
 from lab.process import finish_all
 
 
