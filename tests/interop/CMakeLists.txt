@@ -9,5 +9,10 @@ target_link_libraries(interop_peer PRIVATE example_fabric_steps)
 
 # What ./dev builds for the demo and for these tests.
 add_custom_target(lab_demo DEPENDS messages)
+foreach(module IN ITEMS softnd ndverbs-fi)
+  if(TARGET ${module})
+    add_dependencies(lab_demo ${module})
+  endif()
+endforeach()
 add_custom_target(lab_interop DEPENDS interop_peer)
 add_dependencies(lab_interop lab_demo)
