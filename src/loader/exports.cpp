@@ -86,7 +86,7 @@ NDVERBS_EXPORT char* fi_tostr_r(char* buffer, size_t size, const void* data, fi_
 }
 
 NDVERBS_EXPORT char* fi_tostr(const void* data, fi_type type) {
-  thread_local TextBuffer buffer;
+  static thread_local TextBuffer buffer;
   return fi_tostr_r(buffer.data(), buffer.size(), data, type);
 }
 

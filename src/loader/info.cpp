@@ -97,7 +97,7 @@ void copy_fabric(const fi_fabric_attr& source, fi_info& copy) {
 
 // A card's description is an object of its provider's, which copies and closes it.
 void copy_card(fid_nic& source, fi_info& copy) {
-  if (!FI_CHECK_OP(source.fid.ops, fi_ops, control)) return;
+  if (source.fid.ops == nullptr || source.fid.ops->control == nullptr) return;
   const int result = fi_control(&source.fid, FI_DUP, static_cast<void*>(&copy.nic));
   if (result != 0 && result != -FI_ENOSYS) throw std::bad_alloc();
 }

@@ -51,7 +51,10 @@ class PluginSearch {
     std::string error = "it does not export fi_prov_ini";
     os::Module module = os::Module::load(path, error);
     PluginEntry* entry = module ? module.find<PluginEntry>("fi_prov_ini") : nullptr;
-    if (entry == nullptr) return base::warn("skipping {}: {}", path, error);
+    if (entry == nullptr) {
+      base::warn("skipping {}: {}", path, error);
+      return;
+    }
     if (std::ranges::find(entries_, entry) != entries_.end()) return;  // The same file again.
     entries_.push_back(entry);
     module.pin();  // Whatever it answers, it may have started a thread.

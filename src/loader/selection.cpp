@@ -34,8 +34,9 @@ class Choice {
 
   void explain_no_match() const {
     if (plugins().empty()) {
-      return base::warn("there is no provider: put ndverbs-fi.dll in {}, or set FI_PROVIDER_PATH",
-                        os::own_module_folder());
+      base::warn("there is no provider: put ndverbs-fi.dll in {}, or set FI_PROVIDER_PATH",
+                 os::own_module_folder());
+      return;
     }
     std::string names;
     for (const Plugin& plugin : plugins()) {

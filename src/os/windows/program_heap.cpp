@@ -31,7 +31,7 @@ HANDLE heap_holding(const void* block, HANDLE likely) {
 
 template <class Function>
 Function* export_of(HMODULE module, const char* name) {
-  return reinterpret_cast<Function*>(reinterpret_cast<void*>(GetProcAddress(module, name)));
+  return reinterpret_cast<Function*>(reinterpret_cast<void (*)()>(GetProcAddress(module, name)));
 }
 
 // The heap behind a library's malloc, or null if it has none.

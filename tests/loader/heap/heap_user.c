@@ -33,7 +33,8 @@ static int trade_blocks(void) {
   if (result != 0) return result;
   free(info->fabric_attr->prov_name);
   info->fabric_attr->prov_name = strdup("replaced");
-  info->fabric_attr->name = realloc(info->fabric_attr->name, 100);
+  char* longer = realloc(info->fabric_attr->name, 100);
+  if (longer != NULL) info->fabric_attr->name = longer;
   fi_freeinfo(info);
   return 0;
 }
