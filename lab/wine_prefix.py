@@ -19,6 +19,9 @@ WINESERVER = "/usr/lib/wine/wineserver64"
 # No .NET or browser to install, no desktop menus, and no debugger window to wait on after a crash.
 DLL_OVERRIDES = "mscoree,mshtml,winemenubuilder.exe,winedbg.exe="
 
+# The registry reaches the disk when the server ends.
+_BOOT = f"{WINE} wineboot --init && {WINE} winecfg -v win10 && {WINESERVER} --wait"
+
 
 def _environment(prefix: Path) -> dict[str, str]:
     return {
@@ -34,15 +37,13 @@ def _environment(prefix: Path) -> dict[str, str]:
 def _boot(folder: Path) -> None:
     env = ["env", *(f"{name}={value}" for name, value in _environment(folder).items())]
     with closing(Namespace()) as namespace:
-        # The registry reaches the disk when the server ends.
-        script = f"{WINE} wineboot --init && {WINESERVER} --wait"
-        capture(*namespace.command([*env, "sh", "-c", script]))
+        capture(*namespace.command([*env, "sh", "-c", _BOOT]))
 
 
 def template() -> Path:
     """The cached prefix that the others are made from."""
     built = Path(require(WINE, "wine64")).stat().st_mtime
-    return cached("wine", f"{built} {DLL_OVERRIDES}", _boot)
+    return cached("wine", f"{built} {DLL_OVERRIDES} {_BOOT}", _boot)
 
 
 def create(prefix: Path) -> dict[str, str]:
