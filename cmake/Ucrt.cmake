@@ -4,6 +4,7 @@ include_guard()
 
 function(ndverbs_use_ucrt target)
   target_compile_definitions(${target} PRIVATE _UCRT)
+  target_compile_options(${target} PRIVATE -Wno-format)  # GCC checks against msvcrt's printf.
   target_link_options(${target} PRIVATE -nodefaultlibs)
   target_link_libraries(${target} PRIVATE
     -Wl,--start-group mingw32 gcc mingwex ucrt kernel32 -Wl,--end-group)
