@@ -30,7 +30,12 @@ function(ndverbs_test name)
   if(NOT arg_TIMEOUT)
     set(arg_TIMEOUT 180)
   endif()
-  add_test(NAME ${name} COMMAND ${arg_PROGRAM} ${arg_ARGS})
+  # Each test has a network of its own. For Windows programs the emulator sees to that.
+  set(command ${arg_PROGRAM})
+  if(NOT WIN32)
+    set(command "${PROJECT_SOURCE_DIR}/lab/isolate" $<TARGET_FILE:${arg_PROGRAM}>)
+  endif()
+  add_test(NAME ${name} COMMAND ${command} ${arg_ARGS})
   set_tests_properties(${name} PROPERTIES TIMEOUT ${arg_TIMEOUT} ENVIRONMENT "${arg_ENVIRONMENT}"
                                           FAIL_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
 endfunction()
