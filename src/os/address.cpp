@@ -30,6 +30,19 @@ SocketAddress SocketAddress::wildcard(int family) noexcept {
   return result;
 }
 
+SocketAddress SocketAddress::as_destination() const noexcept {
+  SocketAddress result = *this;
+  if (empty() || !is_wildcard()) return result;
+  if (family() == AF_INET) {
+    const std::uint32_t loopback = htonl(INADDR_LOOPBACK);
+    std::memcpy(reinterpret_cast<char*>(&result.storage_) + offsetof(sockaddr_in, sin_addr),
+                &loopback, sizeof loopback);
+  } else {
+    result.storage_.sin6_addr.s6_addr[15] = 1;
+  }
+  return result;
+}
+
 ULONG SocketAddress::size() const noexcept {
   if (empty()) return 0;
   return family() == AF_INET ? sizeof(sockaddr_in) : sizeof(sockaddr_in6);

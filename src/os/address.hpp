@@ -20,6 +20,8 @@ class SocketAddress {
   // IPv6's mapped form comes back as IPv4.
   static std::optional<SocketAddress> from(const void* address, std::size_t length) noexcept;
   static SocketAddress wildcard(int family) noexcept;
+  // As a destination, the wildcard means this machine. Only Linux knows that by itself.
+  SocketAddress as_destination() const noexcept;
 
   const sockaddr* get() const noexcept { return reinterpret_cast<const sockaddr*>(&storage_); }
   ULONG size() const noexcept;

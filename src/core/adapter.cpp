@@ -1,0 +1,54 @@
+#include "core/adapter.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "core/error.hpp"
+
+namespace ndverbs::core {
+namespace {
+
+os::FileHandle overlapped_file_of(spi::IND2Adapter& adapter) {
+  HANDLE file = nullptr;
+  check(adapter.CreateOverlappedFile(&file), "create the adapter's overlapped file");
+  return os::FileHandle(file);
+}
+
+spi::AdapterInfo limits_of(spi::IND2Adapter& adapter) {
+  spi::AdapterInfo info{spi::kVersion2};
+  ULONG size = sizeof info;
+  check(adapter.Query(&info, &size), "query the adapter");
+  for (ULONG* limit : {&info.max_initiator_sge, &info.max_receive_sge, &info.max_read_sge}) {
+    *limit = std::min(*limit, kMaxSge);
+  }
+  // Linux's iWARP ends a connection whose peer asks for more reads than this.
+  constexpr ULONG kMostReads = 128;
+  for (ULONG* limit : {&info.max_inbound_read_limit, &info.max_outbound_read_limit}) {
+    *limit = std::min(*limit, kMostReads);
+  }
+  return info;
+}
+
+}  // namespace
+
+std::shared_ptr<Adapter> Adapter::open(const Device& device) {
+  static os::Mutex mutex;
+  static auto& instances = *new std::map<std::pair<const Driver*, UINT64>, std::weak_ptr<Adapter>>;
+  const os::Guard guard(mutex);
+  std::weak_ptr<Adapter>& instance = instances[{device.driver, device.adapter_id}];
+  auto adapter = instance.lock();
+  if (!adapter) instance = adapter = std::make_shared<Adapter>(device);
+  return adapter;
+}
+
+Adapter::Adapter(const Device& device)
+    : driver_(*device.driver),
+      dispatcher_(Dispatcher::shared()),
+      adapter_(driver_.open(device.adapter_id)),
+      file_(overlapped_file_of(*adapter_)),
+      info_(limits_of(*adapter_)),
+      traits_(traits_of(*adapter_)) {
+  dispatcher_->attach(file_.get());
+}
+
+}  // namespace ndverbs::core

@@ -1,0 +1,159 @@
+#include "core/completion_queue.hpp"
+
+#include "core/create.hpp"
+
+namespace ndverbs::core {
+namespace {
+
+constexpr std::size_t kUsualDepth = 1024;
+// Room grows on demand, so a huge size need not pin its memory from the start.
+constexpr std::size_t kLargestFirstDepth = 65536;
+
+}  // namespace
+
+CompletionQueue::CompletionQueue(Domain& domain, std::size_t size, std::function<void()> wake)
+    : domain_(domain),
+      backlog_limit_(size == 0 ? kUsualDepth : std::clamp(size, kBatch, kLargestFirstDepth)),
+      wake_(std::move(wake)) {
+  kept_.reserve(backlog_limit_);
+  first_queue_ = add_part(std::max(backlog_limit_, kUsualDepth)).queue.get();
+}
+
+CompletionQueue::~CompletionQueue() {
+  os::Lock control(control_mutex);
+  for (const auto& part : parts_) {
+    part->queue->CancelOverlappedRequests();
+    part->notify.reap(control);
+  }
+}
+
+CompletionPart& CompletionQueue::add_part(std::size_t depth) {
+  const Adapter& adapter = *domain_.adapter();
+  depth = std::min<std::size_t>(depth, adapter.info().max_completion_queue_depth);
+  auto queue = create<spi::IND2CompletionQueue>(
+      "create a completion queue", [&](const GUID& iid, void** out) {
+        return adapter.nd().CreateCompletionQueue(iid, adapter.file(), static_cast<ULONG>(depth), 0,
+                                                  0, out);
+      });
+  std::unique_ptr<CompletionPart> part(
+      new CompletionPart{std::move(queue), depth, 0, {adapter.dispatcher(), [this](HRESULT status) {
+                                                        on_notified(status);
+                                                      }}});
+  return *parts_.emplace_back(std::move(part));
+}
+
+CompletionPart& CompletionQueue::part_with_room(std::size_t count) {
+  for (const auto& part : parts_) {
+    if (part->reserved + count <= part->depth) return *part;
+  }
+  const spi::AdapterInfo& info = domain_.adapter()->info();
+  CompletionPart& last = *parts_.back();
+  const std::size_t doubled = std::min<std::size_t>(std::max(2 * last.depth, last.reserved + count),
+                                                    info.max_completion_queue_depth);
+  if ((info.adapter_flags & spi::kAdapterCqResize) != 0 && last.reserved + count <= doubled &&
+      last.queue->Resize(static_cast<ULONG>(doubled)) == spi::kSuccess) {
+    last.depth = doubled;
+    return last;
+  }
+  CompletionPart& added = add_part(doubled);
+  wake();  // Whoever waits has not armed the new part.
+  if (watchers_ != 0) arm();
+  return added;
+}
+
+CompletionPart& CompletionQueue::reserve(std::size_t count) {
+  kept_.reserve(std::max(kept_.size(), backlog_limit_) + reserved_ + count);
+  CompletionPart& part = part_with_room(count);
+  part.reserved += count;
+  reserved_ += count;
+  return part;
+}
+
+void CompletionQueue::unreserve(CompletionPart& part, std::size_t count) noexcept {
+  part.reserved -= count;
+  reserved_ -= count;
+}
+
+// reserve() has made room, unless queue pairs have closed one after another while nobody polled.
+void CompletionQueue::keep(const Completion& completion) noexcept {
+  try {
+    kept_.reserve(kept_.size() + 1);
+    kept_.push(completion);
+  } catch (const std::bad_alloc&) {
+    failure_.store(spi::kNoMemory);
+    base::warn("out of memory: a completion of a closed endpoint is lost");
+  }
+}
+
+void CompletionQueue::keep_results(std::span<const spi::Result> results) noexcept {
+  for (const spi::Result& result : results) {
+    if (Completion completion; retire(result, completion)) keep(completion);
+  }
+}
+
+void CompletionQueue::keep_refused(Completion refused, std::span<const spi::Result> rest) noexcept {
+  keep(refused);
+  keep_results(rest);
+}
+
+void CompletionQueue::collect_up_to(CompletionPart& part, std::size_t limit) noexcept {
+  spi::Result results[kBatch];
+  while (kept_.size() < limit) {
+    const auto asked = static_cast<ULONG>(std::min(limit - kept_.size(), kBatch));
+    const ULONG count = part.queue->GetResults(results, asked);
+    keep_results({results, count});
+    if (count < asked) return;
+  }
+}
+
+void CompletionQueue::collect(CompletionPart& part) noexcept {
+  collect_up_to(part, backlog_limit_);
+}
+
+void CompletionQueue::collect_all(CompletionPart& part) noexcept { collect_up_to(part, SIZE_MAX); }
+
+// Each time from another part first, so that a busy one starves none.
+void CompletionQueue::collect_from_each(std::size_t limit) noexcept {
+  ++next_part_;
+  for (std::size_t step = 0; step < parts_.size(); ++step) {
+    collect_up_to(*parts_[(next_part_ + step) % parts_.size()], std::min(limit, backlog_limit_));
+  }
+}
+
+bool CompletionQueue::has_entries() noexcept {
+  collect_from_each(1);
+  return !kept_.empty();
+}
+
+HRESULT CompletionQueue::arm(ULONG type) noexcept {
+  if (const HRESULT failure = failure_.load(); failure != spi::kSuccess) return failure;
+  for (const auto& part : parts_) {
+    part->notify.start(*part->queue,
+                       [&](OVERLAPPED* request) { return part->queue->Notify(type, request); });
+  }
+  return spi::kSuccess;
+}
+
+void CompletionQueue::watch() noexcept {
+  ++watchers_;
+  look_for_watchers();
+}
+
+void CompletionQueue::look_for_watchers() noexcept {
+  // With a full backlog nothing would be collected, and each arming would fire at once.
+  if (watchers_ == 0 || kept_.size() >= backlog_limit_) return;
+  arm();
+  collect_from_each(backlog_limit_);
+}
+
+void CompletionQueue::on_notified(HRESULT status) noexcept {
+  if (status == spi::kCanceled) return;
+  if (status != spi::kSuccess) failure_.store(status);
+  {
+    const os::Guard data(domain_.lock().mutex());
+    look_for_watchers();
+  }
+  wake();
+}
+
+}  // namespace ndverbs::core

@@ -1,0 +1,124 @@
+// A completion queue that cannot overflow. Each queue pair reserves its room in advance, in one of
+// as many ND queues as that takes.
+#pragma once
+
+#include <algorithm>
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "core/domain.hpp"
+#include "core/queue_pair.hpp"
+#include "core/ring.hpp"
+
+namespace ndverbs::core {
+
+// One ND queue behind a CompletionQueue.
+struct CompletionPart {
+  spi::Ref<spi::IND2CompletionQueue> queue;
+  std::size_t depth;
+  std::size_t reserved;
+  Request notify;
+};
+
+// Unless noted, a call is made with the domain's lock held.
+class CompletionQueue {
+ public:
+  // `wake` tells of something that may be new to poll: after arm(), or when entries appear that ND
+  // did not make. It may be called on any thread, with any lock of core/ held.
+  // Constructed and destroyed without the lock.
+  CompletionQueue(Domain& domain, std::size_t size, std::function<void()> wake);
+  ~CompletionQueue();
+
+  // Offers up to `most` completions to `take`, oldest first, and returns how many it took. One
+  // that it refuses ends the poll, and is the first offered by the next.
+  template <class Take>
+  std::size_t poll(std::size_t most, Take take) noexcept {
+    if (!kept_.empty() || parts_.size() > 1) [[unlikely]] {
+      return poll_kept(most, take);
+    }
+    return poll_part(*first_queue_, most, take);
+  }
+
+  // Asks for a wake-up at the next completion. Poll afterwards: what is there already may cause
+  // none. Returns the adapter's failure, if it can no longer notify.
+  HRESULT arm(ULONG type = spi::kNotifyAny) noexcept;
+
+  // Whether a poll would offer anything.
+  bool has_entries() noexcept;
+
+  // For queue pairs.
+  CompletionPart& reserve(std::size_t count);
+  void unreserve(CompletionPart& part, std::size_t count) noexcept;
+  // Moves results out of ND, which frees their places in the queue pairs. collect() stops when the
+  // program is a whole queue behind.
+  void collect(CompletionPart& part) noexcept;
+  void collect_all(CompletionPart& part) noexcept;
+  // Adds an entry that ND did not make. Follow the last one with wake().
+  void keep(const Completion& completion) noexcept;
+  void wake() const noexcept { wake_(); }
+  // While anyone watches, the dispatcher collects, so that results are seen though nobody polls.
+  void watch() noexcept;
+  void unwatch() noexcept { --watchers_; }
+
+ private:
+  static constexpr std::size_t kBatch = 32;
+
+  template <class Take>
+  std::size_t poll_part(spi::IND2CompletionQueue& queue, std::size_t most, Take& take) noexcept {
+    spi::Result results[kBatch];
+    std::size_t taken = 0;
+    for (;;) {
+      const auto asked = static_cast<ULONG>(std::min(most - taken, kBatch));
+      const ULONG count = queue.GetResults(results, asked);
+      for (const spi::Result* result = results; result != results + count; ++result) {
+        Completion completion;
+        if (!retire(*result, completion)) continue;
+        if (!take(completion)) [[unlikely]] {
+          keep_refused(completion, {result + 1, results + count});
+          return taken;
+        }
+        ++taken;
+      }
+      if (count < asked || taken == most) return taken;
+    }
+  }
+
+  template <class Take>
+  NDVERBS_COLD std::size_t poll_kept(std::size_t most, Take take) noexcept {
+    if (kept_.size() < most) collect_from_each(most);
+    std::size_t taken = 0;
+    for (; taken < most && !kept_.empty() && take(kept_[0]); ++taken) kept_.pop();
+    if (kept_.empty()) kept_.clear();
+    return taken;
+  }
+
+  // False if the program is not to hear of this result.
+  bool retire(const spi::Result& result, Completion& completion) noexcept {
+    const auto id = reinterpret_cast<QueuePairTable::Id>(result.queue_pair_context);
+    QueuePair* queue_pair = domain_.queue_pairs().find(id);
+    return queue_pair != nullptr && queue_pair->retire(result, completion);
+  }
+
+  NDVERBS_COLD void keep_refused(Completion refused, std::span<const spi::Result> rest) noexcept;
+  void keep_results(std::span<const spi::Result> results) noexcept;
+  void collect_up_to(CompletionPart& part, std::size_t limit) noexcept;
+  void collect_from_each(std::size_t limit) noexcept;
+  CompletionPart& part_with_room(std::size_t count);
+  CompletionPart& add_part(std::size_t depth);
+  void on_notified(HRESULT status) noexcept;
+  void look_for_watchers() noexcept;
+
+  Domain& domain_;
+  spi::IND2CompletionQueue* first_queue_ = nullptr;
+  Ring<Completion> kept_;  // Out of ND, and not yet taken.
+  std::vector<std::unique_ptr<CompletionPart>> parts_;
+  std::size_t next_part_ = 0;
+  std::size_t backlog_limit_;
+  std::size_t reserved_ = 0;
+  std::size_t watchers_ = 0;
+  std::atomic<HRESULT> failure_{spi::kSuccess};
+  std::function<void()> wake_;
+};
+
+}  // namespace ndverbs::core

@@ -1,0 +1,201 @@
+#include "core/connection.hpp"
+
+#include <algorithm>
+
+#include "base/first_send.hpp"
+#include "core/error.hpp"
+
+namespace ndverbs::core {
+
+Connection::Connection(Domain& domain, const QueueSetup& setup)
+    : domain_(domain),
+      step_(domain.adapter()->dispatcher(), [this](HRESULT status) { on_step(status); }),
+      peer_hang_up_(domain.adapter()->dispatcher(), [this](HRESULT status) { end(status); }),
+      own_hang_up_(domain.adapter()->dispatcher(), [](HRESULT) {}),
+      failed_result_(domain.adapter()->dispatcher(), [this](HRESULT status) { end(status); }),
+      grace_timer_(domain.adapter()->dispatcher(), [this] {
+        const os::Guard data(domain_.lock().mutex());
+        if (state() == State::kHolding) release_hold();
+      }) {
+  const os::Guard data(domain_.lock().mutex());
+  queue_pair_.emplace(domain, setup, static_cast<QueuePair::Owner&>(*this));
+}
+
+// A provider writes to an OVERLAPPED until its request is over: cancel, reap, and then release.
+Connection::~Connection() {
+  os::Lock control(control_mutex);
+  observer_ = nullptr;
+  end(spi::kCanceled);
+  if (connector_) connector_->nd().CancelOverlappedRequests();
+  for (Request* request : {&step_, &peer_hang_up_, &own_hang_up_, &failed_result_}) {
+    request->reap(control);
+  }
+  control.unlock();
+  connector_.reset();  // It may hold the queue pair.
+  const os::Guard data(domain_.lock().mutex());
+  queue_pair_.reset();
+}
+
+void Connection::require_idle() const {
+  if (state() == State::kEnded) fail(EINVAL, "an endpoint connects only once; open a new one");
+  if (state() != State::kIdle) fail(EISCONN, "the endpoint is connected or connecting already");
+}
+
+void Connection::begin(const Connector& connector, const Terms& terms, ULONG most_data,
+                       Observer& observer) {
+  require_idle();
+  if (connector.adapter() != domain_.adapter()) {
+    fail(EINVAL, "the connection uses {}, which is not an address of {}", connector.local().host(),
+         domain_.device().name);
+  }
+  if (terms.data.size() > most_data) {
+    fail(EINVAL, "{} bytes of private data are too many; the adapter takes {}", terms.data.size(),
+         most_data);
+  }
+  const spi::AdapterInfo& info = domain_.adapter()->info();
+  limit_reads(terms.reads);
+  limit_reads({info.max_inbound_read_limit, info.max_outbound_read_limit});
+  // Asking for more than the peer offered makes some drivers fail the Accept.
+  limit_reads(connector.offer().reads);
+  observer_ = &observer;
+}
+
+void Connection::limit_reads(const ReadLimits& limits) noexcept {
+  inbound_reads_.store(std::min(inbound_reads_.load(), limits.inbound));
+  outbound_reads_.store(std::min(outbound_reads_.load(), limits.outbound));
+}
+
+void Connection::connect(std::unique_ptr<Connector> from, const os::SocketAddress& to,
+                         const Terms& terms, Observer& observer) {
+  const os::Guard control(control_mutex);
+  begin(*from, terms, domain_.adapter()->info().max_caller_data, observer);
+  connector_ = std::move(from);
+  connector_->set_peer(to);
+  state_.store(State::kDialling);
+  step_.start(connector_->nd(), [&](OVERLAPPED* request) {
+    return connector_->nd().Connect(&queue_pair_->nd(), to.get(), to.size(), inbound_reads_,
+                                    outbound_reads_, terms.data.data(),
+                                    static_cast<ULONG>(terms.data.size()), request);
+  });
+}
+
+void Connection::accept(std::unique_ptr<Connector>& request, const Terms& terms,
+                        Observer& observer) {
+  HeldWork held(sizes());
+  const auto grace = domain_.adapter()->traits().needs_hold ? base::first_send_grace()
+                                                            : std::chrono::milliseconds(0);
+  const os::Guard control(control_mutex);
+  begin(*request, terms, domain_.adapter()->info().max_callee_data, observer);
+  connector_ = std::move(request);
+  connector_->set_answered();
+  {
+    // The first message can arrive before Accept finishes, and the program may answer it at once.
+    const os::Guard data(domain_.lock().mutex());
+    domain_.lock().share();
+    held_.emplace(std::move(held));
+    grace_ = grace;
+    state_.store(State::kAccepting);
+  }
+  step_.start(connector_->nd(), [&](OVERLAPPED* overlapped) {
+    return connector_->nd().Accept(&queue_pair_->nd(), inbound_reads_, outbound_reads_,
+                                   terms.data.data(), static_cast<ULONG>(terms.data.size()),
+                                   overlapped);
+  });
+}
+
+void Connection::on_step(HRESULT status) noexcept {
+  if (state() == State::kEnded) return;
+  if (state() == State::kDialling &&
+      (status == spi::kSuccess || status == spi::kConnectionRefused)) {
+    connector_->read_offer();
+  }
+  if (status != spi::kSuccess) {
+    end(status);
+  } else if (state() == State::kDialling) {
+    limit_reads(connector_->offer().reads);
+    state_.store(State::kCompleting);
+    step_.start(connector_->nd(),
+                [&](OVERLAPPED* request) { return connector_->nd().CompleteConnect(request); });
+  } else {
+    on_established();
+  }
+}
+
+void Connection::on_established() noexcept {
+  const bool accepted = state() == State::kAccepting;
+  {
+    const os::Guard data(domain_.lock().mutex());
+    start_hold();
+  }
+  observer_->on_connected(accepted ? PeerOffer{} : connector_->offer());
+  peer_hang_up_.start(connector_->nd(), [&](OVERLAPPED* request) {
+    return connector_->nd().NotifyDisconnect(request);
+  });
+}
+
+void Connection::disconnect() noexcept {
+  const os::Guard control(control_mutex);
+  end(spi::kCanceled);
+}
+
+// `cause` is kCanceled when the program itself ends the connection.
+void Connection::end(HRESULT cause) noexcept {
+  State from = State::kEnded;
+  {
+    const os::Guard data(domain_.lock().mutex());
+    from = state_.exchange(State::kEnded);
+    if (held_) drop_hold(0);
+  }
+  if (from == State::kEnded) return;
+  grace_timer_.stop();
+  hang_up(from);
+  if (observer_ == nullptr) return;
+  if (from == State::kHolding || from == State::kOpen || cause == spi::kCanceled) {
+    observer_->on_ended();
+  } else {
+    observer_->on_failed(cause, from == State::kDialling ? connector_->offer() : PeerOffer{});
+  }
+}
+
+void Connection::hang_up(State from) noexcept {
+  if (from == State::kHolding || from == State::kOpen) {
+    // Also when the peer hung up first: some drivers answer it only from inside this call. Nobody
+    // waits for the result, which Linux withholds until its program closes.
+    own_hang_up_.start(connector_->nd(),
+                       [&](OVERLAPPED* request) { return connector_->nd().Disconnect(request); });
+  } else if (connector_) {
+    connector_->nd().CancelOverlappedRequests();
+  }
+  queue_pair_->nd().Flush();
+}
+
+void Connection::on_failure(HRESULT status) noexcept {
+  if (state() != State::kEnded) failed_result_.post(status);
+}
+
+HRESULT Connection::post_read(Work work) noexcept {
+  // A driver would accept the read, and then end the connection.
+  if (outbound_reads_.load() == 0) {
+    base::warn(
+        "cannot read: this connection has a limit of 0 RDMA reads, set by the peer or by us");
+    return spi::kNotSupported;
+  }
+  // iWARP cards read into one buffer, so a vector becomes several reads, of which the last reports.
+  const ULONG most = std::max<ULONG>(domain_.adapter()->info().max_read_sge, 1);
+  const std::size_t pieces = (work.sge_count + most - 1) / most;
+  if (pieces > sizes().tx_depth) return spi::kDataOverrun;
+  if (pieces > 1 && !queue_pair_->has_transmit_room(pieces)) return spi::kNoMoreEntries;
+  while (work.sge_count > most) {
+    Work piece = work;
+    piece.sge_count = most;
+    piece.posted.report = Report::kNever;
+    if (const HRESULT status = post_one(piece); status != spi::kSuccess) return status;
+    for (const spi::Sge& buffer : std::span(work.sge, most)) work.remote_address += buffer.length;
+    work.sge += most;
+    work.sge_count -= most;
+    work.flags &= ~spi::kOpReadFence;
+  }
+  return post_one(work);
+}
+
+}  // namespace ndverbs::core

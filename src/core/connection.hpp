@@ -1,0 +1,114 @@
+// A queue pair and the one state machine that connects it.
+#pragma once
+
+#include <atomic>
+#include <optional>
+
+#include "core/connector.hpp"
+#include "core/held_work.hpp"
+#include "core/queue_pair.hpp"
+
+namespace ndverbs::core {
+
+class Connection final : private QueuePair::Owner {
+ public:
+  enum class State : std::uint8_t {
+    kIdle,
+    kDialling,    // Connect is pending.
+    kCompleting,  // CompleteConnect is pending.
+    kAccepting,   // Accept is pending. Outgoing work is held.
+    kHolding,     // Connected, and holding outgoing work until the peer has spoken.
+    kOpen,
+    kEnded,
+  };
+
+  // Called with control_mutex held. A connection reports on_failed alone, or on_ended after at
+  // most one on_connected.
+  class Observer {
+   public:
+    virtual void on_connected(const PeerOffer& reply) noexcept = 0;
+    virtual void on_failed(HRESULT status, const PeerOffer& refusal) noexcept = 0;
+    virtual void on_ended() noexcept = 0;
+
+   protected:
+    ~Observer() = default;
+  };
+
+  struct Terms {
+    Bytes data;
+    ReadLimits reads;  // Cut to what the adapter and the peer allow.
+  };
+
+  // Set-up calls take the locks that they need.
+  Connection(Domain& domain, const QueueSetup& setup);
+  // Waits for no peer, and tells the observer nothing. What is still posted is cancelled.
+  ~Connection();
+
+  void connect(std::unique_ptr<Connector> from, const os::SocketAddress& to, const Terms& terms,
+               Observer& observer);
+  // Takes `request` unless it throws.
+  void accept(std::unique_ptr<Connector>& request, const Terms& terms, Observer& observer);
+  // Ends the connection, or the attempt, and cancels what is posted. Safe to repeat.
+  void disconnect() noexcept;
+
+  State state() const noexcept { return state_.load(std::memory_order_acquire); }
+  // Throws if it has been used.
+  void require_idle() const;
+  // Null before connect() or accept().
+  const Connector* connector() const noexcept { return connector_.get(); }
+  const QueueSizes& sizes() const noexcept { return queue_pair_->sizes(); }
+  std::uint32_t number() const noexcept { return queue_pair_->number(); }
+  ReadLimits read_limits() const noexcept {
+    return {inbound_reads_.load(), outbound_reads_.load()};
+  }
+
+  // The data path. The caller holds the domain's lock, and has kept to sizes().
+  HRESULT post(const Work& work) noexcept {
+    return work.posted.operation == Operation::kRead ? post_read(work) : post_one(work);
+  }
+
+  HRESULT receive(void* context, const spi::Sge* sge, ULONG count) noexcept {
+    return queue_pair_->receive(context, sge, count);
+  }
+
+ private:
+  HRESULT post_one(const Work& work) noexcept {
+    if (state() != State::kOpen) [[unlikely]]
+      return post_unopened(work);
+    return queue_pair_->post(work);
+  }
+  HRESULT post_read(Work work) noexcept;
+
+  void begin(const Connector& connector, const Terms& terms, ULONG most_data, Observer& observer);
+  void limit_reads(const ReadLimits& limits) noexcept;
+  void on_step(HRESULT status) noexcept;
+  void on_established() noexcept;
+  void end(HRESULT cause) noexcept;
+  void hang_up(State from) noexcept;
+
+  // The hold, in hold.cpp. The caller holds the domain's lock.
+  NDVERBS_COLD HRESULT post_unopened(Work work) noexcept;
+  void start_hold() noexcept;
+  void release_hold() noexcept;
+  void drop_hold(std::size_t issued) noexcept;
+  void on_first_message() noexcept override;
+  void on_failure(HRESULT status) noexcept override;
+
+  std::atomic<State> state_{State::kIdle};
+  std::optional<QueuePair> queue_pair_;  // Optional only so that it comes and goes under the lock.
+  std::atomic<ULONG> inbound_reads_{UINT32_MAX};
+  std::atomic<ULONG> outbound_reads_{UINT32_MAX};
+  Domain& domain_;
+  Observer* observer_ = nullptr;
+  std::unique_ptr<Connector> connector_;
+  std::optional<HeldWork> held_;
+  std::optional<std::chrono::milliseconds> grace_;  // Empty for "never".
+  bool watching_ = false;
+  Request step_;           // Connect, CompleteConnect or Accept.
+  Request peer_hang_up_;   // NotifyDisconnect.
+  Request own_hang_up_;    // Disconnect.
+  Request failed_result_;  // Brings a failure from the data path to the dispatcher.
+  Timer grace_timer_;
+};
+
+}  // namespace ndverbs::core

@@ -1,0 +1,67 @@
+#include "core/connector.hpp"
+
+#include <algorithm>
+
+#include "core/create.hpp"
+
+namespace ndverbs::core {
+
+Connector::Connector(std::shared_ptr<Adapter> adapter)
+    : adapter_(std::move(adapter)),
+      connector_(create<spi::IND2Connector>("create a connector", [&](const GUID& iid, void** out) {
+        return adapter_->nd().CreateConnector(iid, adapter_->file(), out);
+      })) {}
+
+Connector::Connector(std::shared_ptr<Adapter> adapter, const os::SocketAddress& local)
+    : Connector(std::move(adapter)) {
+  check(connector_->Bind(local.get(), local.size()), "bind to " + local.text());
+  local_ = address_from(*connector_, &spi::IND2Connector::GetLocalAddress, local);
+}
+
+Connector::~Connector() {
+  if (unanswered_) connector_->Reject(nullptr, 0);
+}
+
+void Connector::read_request() noexcept {
+  unanswered_ = true;
+  local_ = address_from(*connector_, &spi::IND2Connector::GetLocalAddress, {});
+  peer_ = address_from(*connector_, &spi::IND2Connector::GetPeerAddress, {});
+  read_offer();
+}
+
+void Connector::read_offer() noexcept {
+  // After any other status the length may be set, and means nothing.
+  auto length = static_cast<ULONG>(offer_.bytes.size());
+  const HRESULT status = connector_->GetPrivateData(offer_.bytes.data(), &length);
+  const bool has_data = status == spi::kSuccess || status == spi::kBufferOverflow;
+  offer_.length = has_data ? std::min<std::size_t>(length, offer_.bytes.size()) : 0;
+
+  if (ReadLimits reads;
+      connector_->GetReadLimits(&reads.inbound, &reads.outbound) == spi::kSuccess) {
+    offer_.reads = reads;
+  }
+}
+
+void Connector::reject(Bytes data) {
+  const HRESULT status = connector_->Reject(data.data(), static_cast<ULONG>(data.size()));
+  // A peer that has given up needs no refusal.
+  if (connect_error_number(status) != ECONNREFUSED) check(status, "reject the connection");
+  unanswered_ = false;
+}
+
+os::SocketAddress source_address(const Device& device, const os::SocketAddress& wanted,
+                                 const os::SocketAddress& destination) {
+  os::SocketAddress source = wanted;
+  if (wanted.empty() || wanted.is_wildcard()) {
+    const auto routed = os::route_source(destination);
+    const bool ours = routed && device.driver->adapter_of(*routed) == device.adapter_id;
+    source = (ours ? *routed : device.address()).with_port(wanted.port());
+  }
+  if (source.family() != destination.family()) {
+    fail(EINVAL, "cannot reach {} from {}: one is IPv4 and the other IPv6", destination.host(),
+         source.host());
+  }
+  return source;
+}
+
+}  // namespace ndverbs::core

@@ -1,0 +1,106 @@
+// The thread on which ND's overlapped requests finish.
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <map>
+#include <memory>
+#include <thread>
+#include <utility>
+
+#include "os/completion_port.hpp"
+#include "os/mutex.hpp"
+#include "spi/nd.hpp"
+
+namespace ndverbs::core {
+
+class Dispatcher;
+
+// Guards the state of every connection and listener. Handlers run with it held. It is taken before
+// a domain's DataLock, and never on the data path.
+inline os::Mutex control_mutex;
+
+// One overlapped request at a time. Its handler always runs on the dispatcher's thread, once, even
+// for a call that finishes at once. The owner must reap() it before destroying it.
+class Request : private OVERLAPPED {
+ public:
+  using Handler = std::function<void(HRESULT)>;
+
+  Request(Dispatcher& dispatcher, Handler handler)
+      : OVERLAPPED{}, dispatcher_(dispatcher), handler_(std::move(handler)) {}
+
+  // Calls `issue` with the OVERLAPPED, unless the request is pending already.
+  template <class Issue>
+  void start(spi::IND2Overlapped& object, Issue issue) noexcept {
+    if (pending_.exchange(true)) return;
+    object_.store(&object);
+    const HRESULT status = issue(cleared());
+    if (status != spi::kPending) finish_by_hand(status);
+  }
+
+  // Has the handler run with no ND call, unless the request is pending already.
+  void post(HRESULT status) noexcept {
+    if (!pending_.exchange(true)) finish_by_hand(status);
+  }
+
+  // Waits until the request is over. `control` holds control_mutex.
+  void reap(os::Lock& control) noexcept;
+
+ private:
+  friend class Dispatcher;
+
+  OVERLAPPED* cleared() noexcept { return &(*static_cast<OVERLAPPED*>(this) = {}); }
+  void finish_by_hand(HRESULT status) noexcept;
+  void collect() noexcept;
+
+  Dispatcher& dispatcher_;
+  Handler handler_;
+  // Atomic, since the completion port's ordering is not one that the language knows of.
+  std::atomic<spi::IND2Overlapped*> object_{nullptr};
+  std::atomic<HRESULT> own_status_{spi::kSuccess};
+  std::atomic<bool> pending_{false};
+};
+
+// Started by a handler; stopped or destroyed with control_mutex held.
+class Timer {
+ public:
+  Timer(Dispatcher& dispatcher, std::function<void()> handler);
+
+  void start(os::Deadline deadline) noexcept;
+  void stop() noexcept;
+
+ private:
+  friend class Dispatcher;
+  using Schedule = std::multimap<os::Deadline, Timer*>;
+
+  Dispatcher& dispatcher_;
+  std::function<void()> handler_;
+  Schedule::node_type idle_;  // Made in advance, so that starting cannot fail.
+  Schedule::iterator running_;
+};
+
+class Dispatcher {
+ public:
+  // The library's one dispatcher, which lives as long as someone holds it.
+  static std::shared_ptr<Dispatcher> shared();
+
+  Dispatcher();
+  ~Dispatcher();
+
+  void attach(HANDLE file) { port_.attach(file); }
+
+ private:
+  friend class Request;
+  friend class Timer;
+
+  void run() noexcept;
+  os::Deadline run_timers() noexcept;
+
+  os::CompletionPort port_;
+  os::Condition collected_;
+  Timer::Schedule timers_;
+  OVERLAPPED stop_{};
+  std::thread thread_;
+};
+
+}  // namespace ndverbs::core

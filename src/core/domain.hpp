@@ -1,0 +1,69 @@
+// Completion queues and connections that share one data-path lock. A domain isolates nothing: keys
+// work throughout an adapter.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/adapter.hpp"
+#include "core/data_lock.hpp"
+
+namespace ndverbs::core {
+
+class QueuePair;
+
+// Finds a queue pair from the context in an ND result. That is a number rather than a pointer,
+// because a result may outlive its queue pair.
+class QueuePairTable {
+ public:
+  using Id = std::uint64_t;  // The slot below, and above it how often the slot has been used.
+
+  Id add(QueuePair& queue_pair) {
+    if (first_free_ == slots_.size()) slots_.push_back({first_free_, nullptr, first_free_ + 1});
+    Slot& slot = slots_[first_free_];
+    first_free_ = slot.next_free;
+    slot.queue_pair = &queue_pair;
+    return slot.id += Id{1} << 32;
+  }
+
+  void remove(Id id) noexcept {
+    slots_[index_of(id)] = {id, nullptr, first_free_};
+    first_free_ = index_of(id);
+  }
+
+  QueuePair* find(Id id) const noexcept {
+    const Slot& slot = slots_[index_of(id)];
+    return slot.id == id ? slot.queue_pair : nullptr;
+  }
+
+  static std::uint32_t index_of(Id id) noexcept { return static_cast<std::uint32_t>(id); }
+
+ private:
+  struct alignas(32) Slot {
+    Id id;
+    QueuePair* queue_pair;
+    std::size_t next_free;
+  };
+
+  std::vector<Slot> slots_;
+  std::size_t first_free_ = 0;
+};
+
+class Domain {
+ public:
+  Domain(Device device, bool thread_safe)
+      : lock_(thread_safe), device_(std::move(device)), adapter_(Adapter::open(device_)) {}
+
+  const Device& device() const noexcept { return device_; }
+  const std::shared_ptr<Adapter>& adapter() const noexcept { return adapter_; }
+  DataLock& lock() noexcept { return lock_; }
+  QueuePairTable& queue_pairs() noexcept { return queue_pairs_; }
+
+ private:
+  DataLock lock_;
+  QueuePairTable queue_pairs_;
+  Device device_;
+  std::shared_ptr<Adapter> adapter_;
+};
+
+}  // namespace ndverbs::core

@@ -1,0 +1,37 @@
+// A loaded ND provider. It is called a driver here, since libfabric has providers too.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "os/address.hpp"
+#include "spi/nd.hpp"
+
+namespace ndverbs::core {
+
+class Driver {
+ public:
+  // Throws if the file is missing or is no version 2 provider. The library is never unloaded:
+  // its threads may outlive its last object.
+  Driver(std::string path, const GUID& provider_id);
+
+  const std::string& path() const noexcept { return path_; }
+
+  // Read afresh on each call.
+  std::vector<os::SocketAddress> addresses() const;
+
+  // The adapter that has a local address.
+  std::optional<UINT64> adapter_of(const os::SocketAddress& address) const noexcept;
+
+  spi::Ref<spi::IND2Adapter> open(UINT64 adapter_id) const;
+
+  bool is_software() const noexcept { return software_; }
+
+ private:
+  std::string path_;
+  spi::Ref<spi::IND2Provider> provider_;
+  bool software_;
+};
+
+}  // namespace ndverbs::core

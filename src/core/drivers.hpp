@@ -1,0 +1,28 @@
+// Finding and loading the ND providers of this machine.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/driver.hpp"
+
+namespace ndverbs::core {
+
+struct SkippedDriver {
+  std::string path;
+  std::string reason;
+};
+
+struct Drivers {
+  std::vector<const Driver*> usable;  // Hardware first. They live until the process ends.
+  std::vector<SkippedDriver> skipped;
+};
+
+// Looks again on each call; a driver is loaded only once.
+Drivers find_drivers();
+
+// Adds a driver to `skipped`, and logs that once for each reason.
+void skip_driver(std::vector<SkippedDriver>& skipped, const std::string& path,
+                 const std::string& reason);
+
+}  // namespace ndverbs::core

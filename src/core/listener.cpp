@@ -1,0 +1,180 @@
+#include "core/listener.hpp"
+
+#include <algorithm>
+
+#include "core/create.hpp"
+
+namespace ndverbs::core {
+namespace {
+
+// As on Linux, IPv6's wildcard takes IPv4 too.
+bool wildcard_covers(const os::SocketAddress& wildcard, const os::SocketAddress& address) {
+  return wildcard.family() == AF_INET6 || address.family() == AF_INET;
+}
+
+// Where to bind, as devices whose address is the one to bind to.
+std::vector<Device> places_for(const Devices& devices, const os::SocketAddress& address) {
+  if (!address.is_wildcard()) return {devices.with_address(address)};
+  // Software alone can take the wildcard itself, which also covers addresses that appear later.
+  const bool software_alone = std::ranges::all_of(
+      devices.all(), [](const Device& device) { return device.driver->is_software(); });
+  std::vector<Device> places;
+  for (Device device : devices.all()) {
+    if (!wildcard_covers(address, device.address())) continue;
+    if (software_alone)
+      device.local.address = os::SocketAddress::wildcard(device.address().family());
+    const auto same = [&](const Device& place) { return place.address() == device.address(); };
+    if (std::ranges::none_of(places, same)) places.push_back(std::move(device));
+  }
+  if (places.empty())
+    fail(EADDRNOTAVAIL, "cannot listen on {}; {}", address.text(), devices.summary());
+  return places;
+}
+
+}  // namespace
+
+// One ND listener.
+class Listener::Port {
+ public:
+  Port(Listener& owner, const Device& device, std::uint16_t port)
+      : owner_(owner),
+        device_(device),
+        adapter_(Adapter::open(device)),
+        listener_(create<spi::IND2Listener>("create a listener",
+                                            [&](const GUID& iid, void** out) {
+                                              return adapter_->nd().CreateListener(
+                                                  iid, adapter_->file(), out);
+                                            })),
+        arrival_(adapter_->dispatcher(), [this](HRESULT status) { on_arrival(status); }),
+        pause_(adapter_->dispatcher(), [this] { await_request(); }),
+        address_(device.address().with_port(port)) {
+    check(listener_->Bind(address_.get(), address_.size()), "listen on " + address_.text());
+    read_address();
+    // ND's documents promise a port only after Listen, though drivers have it sooner.
+    if (address_.port() == 0) listen(0);
+  }
+
+  ~Port() {
+    os::Lock control(control_mutex);
+    closing_ = true;
+    pause_.stop();
+    listener_->CancelOverlappedRequests();
+    arrival_.reap(control);
+  }
+
+  std::uint16_t port() const noexcept { return address_.port(); }
+
+  void listen(ULONG backlog) {
+    if (listening_) return;
+    check(listener_->Listen(backlog), "listen on " + address_.text());
+    listening_ = true;
+    read_address();
+  }
+
+  // The caller holds control_mutex.
+  void start() {
+    if (next_) return;
+    next_ = std::make_unique<Connector>(adapter_);
+    arrival_.start(*listener_, [this](OVERLAPPED* request) {
+      return listener_->GetConnectionRequest(&next_->nd(), request);
+    });
+  }
+
+ private:
+  void read_address() noexcept {
+    address_ = address_from(*listener_, &spi::IND2Listener::GetLocalAddress, address_);
+  }
+
+  void on_arrival(HRESULT status) noexcept {
+    std::unique_ptr<Connector> request = std::move(next_);
+    if (status == spi::kSuccess) request->read_request();
+    if (closing_) return;
+    if (status != spi::kSuccess) {
+      if (status != last_failure_) {
+        base::warn("the listener on port {} failed: {}", port(), spi::status_text(status));
+      }
+      last_failure_ = status;
+      if (status != spi::kDeviceRemoved) pause();
+      return;
+    }
+    try {
+      const Device& device = device_with(request->local());
+      owner_.on_request_(device, std::move(request));
+    } catch (const std::exception&) {
+      report_exception();
+    }
+    await_request();
+  }
+
+  // A wildcard's request may have come through another of the adapter's interfaces.
+  const Device& device_with(const os::SocketAddress& local) const noexcept {
+    for (const Device& device : owner_.devices_.all()) {
+      if (device.address().same_host(local)) return device;
+    }
+    return device_;
+  }
+
+  void await_request() noexcept {
+    try {
+      start();
+    } catch (const std::exception&) {
+      report_exception();
+      pause();
+    }
+  }
+
+  // Trying again at once would spin for as long as the trouble lasts.
+  void pause() noexcept { pause_.start(os::Clock::now() + std::chrono::milliseconds(100)); }
+
+  Listener& owner_;
+  Device device_;
+  std::shared_ptr<Adapter> adapter_;
+  spi::Ref<spi::IND2Listener> listener_;
+  std::unique_ptr<Connector> next_;
+  Request arrival_;
+  Timer pause_;
+  os::SocketAddress address_;
+  HRESULT last_failure_ = spi::kSuccess;
+  bool listening_ = false;
+  bool closing_ = false;
+};
+
+Listener::Listener(const os::SocketAddress& address, OnRequest on_request)
+    : on_request_(std::move(on_request)) {
+  const std::vector<Device> places = places_for(devices_, address);
+  // The port that the first adapter picks may be taken on another.
+  constexpr int kAttempts = 16;
+  for (int attempt = 1;; ++attempt) {
+    try {
+      bind_all(places, address.port());
+      break;
+    } catch (const Error& error) {
+      if (error.number() != EADDRINUSE || address.port() != 0 || attempt == kAttempts) throw;
+      ports_.clear();
+    }
+  }
+  address_ = address.with_port(ports_.front()->port());
+}
+
+Listener::~Listener() = default;
+
+void Listener::bind_all(const std::vector<Device>& devices, std::uint16_t port) {
+  for (const Device& device : devices) {
+    try {
+      port = ports_.emplace_back(std::make_unique<Port>(*this, device, port))->port();
+    } catch (const Error& error) {
+      // One adapter that is down does not stop a wildcard.
+      const bool none_left = ports_.empty() && &device == &devices.back();
+      if (error.number() == EADDRINUSE || none_left) throw;
+      base::warn("{}", error.what());
+    }
+  }
+}
+
+void Listener::listen(ULONG backlog) {
+  for (const auto& port : ports_) port->listen(backlog);
+  const os::Guard control(control_mutex);
+  for (const auto& port : ports_) port->start();
+}
+
+}  // namespace ndverbs::core

@@ -1,0 +1,39 @@
+// Listening on an address. A wildcard takes one ND listener for each adapter's address.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "core/connector.hpp"
+
+namespace ndverbs::core {
+
+class Listener {
+ public:
+  // Runs on the dispatcher's thread, with control_mutex held. If it throws, or drops the request,
+  // the request is refused.
+  using OnRequest = std::function<void(const Device&, std::unique_ptr<Connector>)>;
+
+  // Binds at once. Port 0 means any free one, the same for every address.
+  Listener(const os::SocketAddress& address, OnRequest on_request);
+  // No OnRequest runs after it.
+  ~Listener();
+
+  const os::SocketAddress& address() const noexcept { return address_; }
+
+  // 0 leaves the backlog to the adapter.
+  void listen(ULONG backlog);
+
+ private:
+  class Port;
+
+  void bind_all(const std::vector<Device>& devices, std::uint16_t port);
+
+  os::SocketAddress address_;
+  OnRequest on_request_;
+  Devices devices_;
+  std::vector<std::unique_ptr<Port>> ports_;
+};
+
+}  // namespace ndverbs::core

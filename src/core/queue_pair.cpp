@@ -1,0 +1,93 @@
+#include "core/queue_pair.hpp"
+
+#include "core/completion_queue.hpp"
+#include "core/error.hpp"
+
+namespace ndverbs::core {
+namespace {
+
+[[noreturn]] void refuse_sizes(const Adapter& adapter, const QueueSizes& sizes) {
+  throw Error(ENOMEM, describe_refusal(adapter, sizes));
+}
+
+const QueueSizes& legal_sizes(const Adapter& adapter, const QueueSizes& sizes) {
+  if (!within(sizes, largest_sizes(adapter))) refuse_sizes(adapter, sizes);
+  return sizes;
+}
+
+}  // namespace
+
+Reservation::Reservation(CompletionQueue& queue, std::size_t count)
+    : queue_(queue), part_(queue.reserve(count)), count_(count) {}
+
+Reservation::~Reservation() { queue_.unreserve(part_, count_); }
+
+QueuePair::QueuePair(Domain& domain, const QueueSetup& setup, Owner& owner)
+    : adapter_(*domain.adapter()),
+      sizes_(legal_sizes(adapter_, setup.sizes)),
+      owner_(owner),
+      transmit_room_(setup.transmit_completions, sizes_.tx_depth),
+      receive_room_(setup.receive_completions, sizes_.rx_depth),
+      listing_(domain.queue_pairs(), *this),
+      number_(QueuePairTable::index_of(listing_.id) + 1) {
+  transmits_.reserve(sizes_.tx_depth);
+  receives_.reserve(sizes_.rx_depth);
+  const HRESULT status =
+      create_queue_pair(adapter_, sizes_, *receive_room_.part().queue, *transmit_room_.part().queue,
+                        reinterpret_cast<void*>(listing_.id), queue_pair_);
+  if (is_size_refusal(status)) refuse_sizes(adapter_, sizes_);
+  check(status, "create a queue pair");
+}
+
+// A driver may discard the results of a queue pair that is released, or add the flushed ones only
+// then. So collect before and after, and make up the rest.
+QueuePair::~QueuePair() {
+  queue_pair_->Flush();
+  collect_all();
+  queue_pair_.reset();
+  collect_all();
+  cancel_last(transmits_, transmits_.size(), transmit_room_.queue());
+  cancel_last(receives_, receives_.size(), receive_room_.queue());
+}
+
+void QueuePair::collect_all() noexcept {
+  if (!transmits_.empty()) transmit_room_.queue().collect_all(transmit_room_.part());
+  if (!receives_.empty()) receive_room_.queue().collect_all(receive_room_.part());
+}
+
+bool QueuePair::make_transmit_room(std::size_t count) noexcept {
+  transmit_room_.queue().collect(transmit_room_.part());
+  return transmits_.size() + count <= sizes_.tx_depth;
+}
+
+bool QueuePair::make_receive_room() noexcept {
+  receive_room_.queue().collect(receive_room_.part());
+  return receives_.size() < sizes_.rx_depth;
+}
+
+void QueuePair::note_unusual(const spi::Result& result) noexcept {
+  if (result.status == spi::kSuccess) {
+    has_received_ = true;
+    owner_.on_first_message();
+  } else if (result.status != spi::kCanceled) {
+    owner_.on_failure(result.status);
+  }
+}
+
+void QueuePair::cancel_unissued(std::size_t count) noexcept {
+  cancel_last(transmits_, count, transmit_room_.queue());
+}
+
+void QueuePair::cancel_last(Ring<Posted>& requests, std::size_t count,
+                            CompletionQueue& queue) noexcept {
+  if (count == 0) return;
+  const std::size_t first = requests.size() - count;
+  for (std::size_t index = first; index < requests.size(); ++index) {
+    Completion completion;
+    if (complete(requests[index], spi::kCanceled, 0, completion)) queue.keep(completion);
+  }
+  requests.truncate(first);
+  queue.wake();
+}
+
+}  // namespace ndverbs::core

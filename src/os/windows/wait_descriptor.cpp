@@ -1,0 +1,34 @@
+#include "os/wait_descriptor.hpp"
+
+#include <system_error>
+
+namespace ndverbs::os {
+
+// A datagram socket connected to itself, which therefore hears nobody else.
+WaitDescriptor::WaitDescriptor() {
+  start_sockets();
+  handle_ = WSASocketW(AF_INET, SOCK_DGRAM, 0, nullptr, 0,
+                       WSA_FLAG_OVERLAPPED | WSA_FLAG_NO_HANDLE_INHERIT);
+  sockaddr_in self{};
+  self.sin_family = AF_INET;
+  self.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
+  auto* address = reinterpret_cast<sockaddr*>(&self);
+  int length = sizeof self;
+  if (handle_ == kNoSocket || bind(handle_, address, length) != 0 ||
+      getsockname(handle_, address, &length) != 0 || connect(handle_, address, length) != 0) {
+    const int error = WSAGetLastError();
+    close_socket(handle_);
+    throw std::system_error(error, std::system_category(), "loopback socket");
+  }
+}
+
+bool WaitDescriptor::put_token() noexcept { return send(handle_, "", 1, 0) == 1; }
+
+bool WaitDescriptor::take_token() noexcept {
+  // The token may still be on its way, and the program may have made the socket non-blocking.
+  WSAPOLLFD readable{handle_, POLLRDNORM, 0};
+  char token = 0;
+  return WSAPoll(&readable, 1, 1000) == 1 && recv(handle_, &token, 1, 0) == 1;
+}
+
+}  // namespace ndverbs::os
