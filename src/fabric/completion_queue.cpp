@@ -1,0 +1,168 @@
+#include "fabric/completion_queue.hpp"
+
+namespace ndverbs::fabric {
+namespace {
+
+// In the order of core::Operation.
+constexpr std::uint64_t kCompletionFlags[] = {FI_MSG | FI_RECV, FI_MSG | FI_SEND, FI_RMA | FI_WRITE,
+                                              FI_RMA | FI_READ};
+
+template <class Entry>
+void fill_entry(Entry& entry, const core::Completion& completion) noexcept {
+  entry.op_context = completion.context;
+  if constexpr (requires { entry.flags; }) {
+    entry.flags = kCompletionFlags[static_cast<std::size_t>(completion.operation)];
+    entry.len = completion.length;
+  }
+  if constexpr (requires { entry.data; }) {
+    entry.buf = nullptr;
+    entry.data = 0;
+  }
+  if constexpr (requires { entry.tag; }) entry.tag = 0;
+}
+
+// A connected endpoint has no source addresses to give.
+ssize_t without_sources(ssize_t count, fi_addr_t* sources) noexcept {
+  if (count > 0 && sources != nullptr) std::fill_n(sources, count, FI_ADDR_NOTAVAIL);
+  return count;
+}
+
+}  // namespace
+
+template <class Entry>
+fi_ops_cq* CompletionQueue::ops_for() noexcept {
+  static constinit fi_ops_cq table{
+      .size = sizeof(fi_ops_cq),
+      .read = Call<&CompletionQueue::read<Entry>>{},
+      .readfrom =
+          [](fid_cq* queue, void* entries, std::size_t count, fi_addr_t* sources) {
+            return without_sources(fi_cq_read(queue, entries, count), sources);
+          },
+      .readerr = Call<&CompletionQueue::read_error>{},
+      .sread = Call<&CompletionQueue::read_waiting<Entry>>{},
+      .sreadfrom =
+          [](fid_cq* queue, void* entries, std::size_t count, fi_addr_t* sources,
+             const void* condition, int timeout) {
+            return without_sources(fi_cq_sread(queue, entries, count, condition, timeout), sources);
+          },
+      .signal = Call<&CompletionQueue::signal>{},
+      .strerror = status_string<fid_cq>};
+  return &table;
+}
+
+CompletionQueue::CompletionQueue(Domain& domain, const fi_cq_attr& attributes, void* context)
+    : fid_cq{},
+      lock_(domain.core().lock()),
+      domain_(domain),
+      waits_for_threshold_(attributes.wait_cond == FI_CQ_COND_THRESHOLD),
+      wait_(attributes.wait_obj),
+      queue_(domain.core(), attributes.size, [this] { wait_.wake(); }) {
+  static constinit fi_ops base_ops =
+      object_ops<CompletionQueue>(kNotOffered, Call<&CompletionQueue::control>{});
+  fid = {FI_CLASS_CQ, context, &base_ops};
+  if ((attributes.flags & ~FI_AFFINITY) != 0) {
+    fail(FI_EINVAL, "completion queue flags {:#x} are not offered", attributes.flags);
+  }
+  switch (attributes.format) {
+    case FI_CQ_FORMAT_UNSPEC:
+    case FI_CQ_FORMAT_CONTEXT: ops = ops_for<fi_cq_entry>(); break;
+    case FI_CQ_FORMAT_MSG: ops = ops_for<fi_cq_msg_entry>(); break;
+    case FI_CQ_FORMAT_DATA: ops = ops_for<fi_cq_data_entry>(); break;
+    case FI_CQ_FORMAT_TAGGED: ops = ops_for<fi_cq_tagged_entry>(); break;
+    default: fail(FI_ENOSYS, "{} is no completion format", static_cast<int>(attributes.format));
+  }
+}
+
+template <class Entry>
+ssize_t CompletionQueue::read(void* entries, std::size_t count) noexcept {
+  auto* next = static_cast<Entry*>(entries);
+  ssize_t nothing = -FI_EAGAIN;
+  lock_.lock();
+  const std::size_t taken = queue_.poll(count, [&](const core::Completion& completion) {
+    if (completion.status != spi::kSuccess) [[unlikely]] {
+      nothing = -FI_EAVAIL;
+      return false;
+    }
+    fill_entry(*next++, completion);
+    return true;
+  });
+  if (count == 0 && queue_.has_entries()) nothing = 0;
+  lock_.unlock();
+  if (taken != 0) return static_cast<ssize_t>(taken);
+  lock_.let_others_in();
+  return nothing;
+}
+
+template <class Entry>
+ssize_t CompletionQueue::read_waiting(void* entries, std::size_t count, const void* condition,
+                                      int timeout) noexcept {
+  const os::Deadline deadline = os::deadline_after(timeout);
+  const std::uint64_t signals_before = signals_seen_.load();
+  // libfabric passes the threshold in the pointer itself.
+  const std::size_t threshold = waits_for_threshold_ ? reinterpret_cast<std::size_t>(condition) : 1;
+  const auto wanted = static_cast<ssize_t>(std::min(std::max<std::size_t>(threshold, 1), count));
+  ssize_t taken = 0;
+  ssize_t last = 0;
+  std::optional<std::uint64_t> armed_at;
+  for (;;) {
+    last = read<Entry>(static_cast<Entry*>(entries) + taken, count - taken);
+    taken += std::max<ssize_t>(last, 0);
+    if ((last >= 0 && taken >= wanted) || last == -FI_EAVAIL) break;
+    if (last > 0) continue;
+    if (const std::uint64_t signals = signals_.load(); signals != signals_before) {
+      signals_seen_.store(signals);
+      break;
+    }
+    // Arming says nothing of what came before it, so the queue is read once more before sleeping.
+    if (armed_at) {
+      if (!wait_.sleep(*std::exchange(armed_at, {}), deadline)) break;
+    } else {
+      if (os::milliseconds_until(deadline) == 0) break;
+      armed_at = wait_.wake_count();
+      if (last = arm(); last != 0) break;
+    }
+  }
+  return taken > 0 ? taken : last;
+}
+
+ssize_t CompletionQueue::read_error(fi_cq_err_entry* entry, std::uint64_t) {
+  required(entry, "buf");
+  const core::DataGuard guard(lock_);
+  const std::size_t taken = queue_.poll(1, [&](const core::Completion& completion) {
+    if (completion.status == spi::kSuccess) return false;
+    fill_entry(*entry, completion);
+    entry->olen = 0;
+    entry->err = completion.status == spi::kCanceled ? FI_ECANCELED : FI_EIO;
+    entry->prov_errno = completion.status;
+    // There is no error data. A buffer that the program gave for it stays the program's.
+    const bool modern = domain_->fabric().api_version >= kModernApi;
+    if (!modern || std::exchange(entry->err_data_size, 0) == 0) entry->err_data = nullptr;
+    return true;
+  });
+  return taken != 0 ? 1 : -FI_EAGAIN;
+}
+
+void CompletionQueue::signal() noexcept {
+  ++signals_;
+  wait_.wake();
+}
+
+int CompletionQueue::arm() noexcept {
+  const core::DataGuard guard(lock_);
+  return -core::error_number(queue_.arm());
+}
+
+int CompletionQueue::try_wait() noexcept {
+  wait_.clear();
+  if (const int failure = arm(); failure != 0) return failure;
+  const core::DataGuard guard(lock_);
+  return queue_.has_entries() ? -FI_EAGAIN : 0;
+}
+
+int CompletionQueue::control(int command, void* argument) {
+  // As on Linux, the first wait needs no fi_trywait.
+  if (command == FI_GETWAIT && try_wait() != 0) wait_.wake();
+  return wait_.control(command, argument);
+}
+
+}  // namespace ndverbs::fabric

@@ -1,0 +1,64 @@
+#include "fabric/domain.hpp"
+
+#include "base/text.hpp"
+#include "fabric/addresses.hpp"
+#include "fabric/completion_queue.hpp"
+#include "fabric/endpoint.hpp"
+#include "fabric/memory_region.hpp"
+
+namespace ndverbs::fabric {
+namespace {
+
+core::Device device_for(const fi_info& info) {
+  const core::Devices devices;
+  const char* name = info.domain_attr != nullptr ? info.domain_attr->name : nullptr;
+  const os::SocketAddress source = read_address(info.src_addr, info.src_addrlen, "src_addr");
+  if (!source.empty() && !source.is_wildcard()) {
+    core::Device device = devices.with_address(source);
+    if (name == nullptr || base::equal_ignoring_case(name, device.name)) return device;
+  }
+  return devices.named(name != nullptr ? name : "");
+}
+
+bool needs_locks(const fi_info& info) {
+  return info.domain_attr == nullptr || info.domain_attr->threading != FI_THREAD_DOMAIN;
+}
+
+}  // namespace
+
+Domain::Domain(Fabric& fabric, const fi_info& info, void* context)
+    : fid_domain{}, fabric_(fabric), core_(device_for(info), needs_locks(info)) {
+  static constinit fi_ops base_ops = object_ops<Domain>();
+  static constinit fi_ops_domain domain_ops{.size = sizeof(fi_ops_domain),
+                                            .av_open = kNotOffered,
+                                            .cq_open = Call<&Domain::open_completion_queue>{},
+                                            .endpoint = Call<&Domain::open_endpoint>{},
+                                            .scalable_ep = kNotOffered,
+                                            .cntr_open = kNotOffered,
+                                            .poll_open = kNotOffered,
+                                            .stx_ctx = kNotOffered,
+                                            .srx_ctx = kNotOffered,
+                                            .query_atomic = Refuse<FI_EOPNOTSUPP>{},
+                                            .query_collective = kNotOffered,
+                                            .endpoint2 = Call<&Domain::open_endpoint_with_flags>{}};
+  fid = {FI_CLASS_DOMAIN, context, &base_ops};
+  ops = &domain_ops;
+  mr = registration_ops();
+}
+
+void Domain::open_completion_queue(fi_cq_attr* attributes, fid_cq** opened, void* context) {
+  *opened = new CompletionQueue(*this, required(attributes, "attr"), context);
+}
+
+void Domain::open_endpoint(fi_info* info, fid_ep** opened, void* context) {
+  *opened = new Endpoint(*this, required(info, "info"), context);
+}
+
+int Domain::open_endpoint_with_flags(fi_info* info, fid_ep** opened, std::uint64_t flags,
+                                     void* context) {
+  if (flags != 0) return -FI_EBADFLAGS;
+  open_endpoint(info, opened, context);
+  return 0;
+}
+
+}  // namespace ndverbs::fabric

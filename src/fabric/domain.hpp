@@ -1,0 +1,27 @@
+#pragma once
+
+#include "core/domain.hpp"
+#include "fabric/fabric.hpp"
+
+namespace ndverbs::fabric {
+
+class Domain final : public fid_domain, public Usable {
+ public:
+  using Handle = fid_domain;
+
+  Domain(Fabric& fabric, const fi_info& info, void* context);
+
+  core::Domain& core() noexcept { return core_; }
+  const core::Adapter& adapter() const noexcept { return *core_.adapter(); }
+  const Fabric& fabric() const noexcept { return *fabric_; }
+
+ private:
+  void open_completion_queue(fi_cq_attr* attributes, fid_cq** opened, void* context);
+  void open_endpoint(fi_info* info, fid_ep** opened, void* context);
+  int open_endpoint_with_flags(fi_info* info, fid_ep** opened, std::uint64_t flags, void* context);
+
+  Use<Fabric> fabric_;
+  core::Domain core_;
+};
+
+}  // namespace ndverbs::fabric

@@ -1,0 +1,138 @@
+// How libfabric's tables of C functions reach our classes. Each class derives from its fid_ struct.
+#pragma once
+
+#include <atomic>
+#include <type_traits>
+#include <utility>
+
+#include "core/error.hpp"
+#include "fabric/libfabric.hpp"
+
+namespace ndverbs::fabric {
+
+using core::fail;
+
+// The one place where exceptions stop. A body that returns nothing has returned 0.
+template <class Result, class Body>
+Result barrier(Body body) noexcept {
+  try {
+    if constexpr (std::is_void_v<decltype(body())>) {
+      body();
+      return 0;
+    } else {
+      return body();
+    }
+  } catch (const std::exception&) {
+    return -core::report_exception();
+  }
+}
+
+// The object behind a handle, which is its fid_ struct or the fid at the start of that.
+template <class Object, class Handle>
+Object& object_of(Handle* handle) noexcept {
+  return static_cast<Object&>(*reinterpret_cast<typename Object::Handle*>(handle));
+}
+
+template <class Result, class... Arguments>
+using CFunction = Result (*)(Arguments...);
+
+// Converts to the table entry that calls `Method` on the first argument.
+template <auto Method>
+struct Call {
+  template <class Object, class Member>
+  static Object class_of(Member Object::*);
+
+  template <class Result, class Handle, class... Arguments>
+  constexpr operator CFunction<Result, Handle*, Arguments...>() const {
+    return [](Handle* handle, Arguments... arguments) {
+      auto& object = object_of<decltype(class_of(Method))>(handle);
+      return barrier<Result>([&] { return (object.*Method)(arguments...); });
+    };
+  }
+};
+
+// Converts to any table entry, which fails with `Code`.
+template <int Code>
+struct Refuse {
+  template <class Result, class... Arguments>
+  constexpr operator CFunction<Result, Arguments...>() const {
+    return [](Arguments...) -> Result { return -Code; };
+  }
+};
+
+inline constexpr Refuse<FI_ENOSYS> kNotOffered;
+
+// An object that cannot be closed while others use it.
+class Usable {
+ public:
+  bool in_use() const noexcept { return users_.load() != 0; }
+
+ private:
+  template <class>
+  friend class Use;
+  std::atomic<std::size_t> users_{0};
+};
+
+template <class Object>
+class Use {
+ public:
+  Use() = default;
+  explicit Use(Object& object) noexcept { bind(object); }
+  ~Use() {
+    if (object_ != nullptr) --object_->users_;
+  }
+  Use(const Use&) = delete;
+  Use& operator=(const Use&) = delete;
+
+  // Only once.
+  void bind(Object& object) noexcept {
+    object_ = &object;
+    ++object.users_;
+  }
+
+  explicit operator bool() const noexcept { return object_ != nullptr; }
+  Object& operator*() const noexcept { return *object_; }
+  Object* operator->() const noexcept { return object_; }
+
+ private:
+  Object* object_ = nullptr;
+};
+
+template <class Object>
+int close_object(fid* handle) noexcept {
+  Object* object = &object_of<Object>(handle);
+  if constexpr (std::is_base_of_v<Usable, Object>) {
+    if (object->in_use()) {
+      base::warn("cannot close an object while others that use it are open");
+      return -FI_EBUSY;
+    }
+  }
+  delete object;
+  return 0;
+}
+
+// The operations that every object has.
+template <class Object>
+constexpr fi_ops object_ops(decltype(fi_ops::bind) bind = kNotOffered,
+                            decltype(fi_ops::control) control = kNotOffered,
+                            decltype(fi_ops::ops_open) ops_open = kNotOffered) {
+  return {sizeof(fi_ops), close_object<Object>, bind, control, ops_open, nullptr, kNotOffered};
+}
+
+// `*pointer`, or EINVAL naming the argument.
+template <class T>
+T& required(T* pointer, const char* name) {
+  if (pointer == nullptr) fail(FI_EINVAL, "{} is null", name);
+  return *pointer;
+}
+
+// The body of fi_cq_strerror and fi_eq_strerror.
+template <class Queue>
+const char* status_string(Queue*, int prov_errno, const void*, char* text, std::size_t size) {
+  const char* name = spi::status_name(prov_errno);
+  if (text == nullptr || size == 0) return name != nullptr ? name : "unnamed ND status";
+  barrier<int>([&] { text[spi::status_text(prov_errno).copy(text, size - 1)] = '\0'; });
+  return text;
+}
+
+}  // namespace ndverbs::fabric

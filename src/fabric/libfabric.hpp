@@ -1,0 +1,43 @@
+// libfabric's headers, and the few newer names that the oldest supported ones lack.
+#pragma once
+
+#include "os/platform.hpp"
+
+#include <rdma/fabric.h>
+#include <rdma/fi_atomic.h>
+#include <rdma/fi_cm.h>
+#include <rdma/fi_collective.h>
+#include <rdma/fi_domain.h>
+#include <rdma/fi_endpoint.h>
+#include <rdma/fi_eq.h>
+#include <rdma/fi_errno.h>
+#include <rdma/fi_ext_ndverbs.h>
+#include <rdma/fi_rma.h>
+#include <rdma/fi_tagged.h>
+
+#include <memory>
+
+namespace ndverbs::fabric {
+
+// FI_OPT_MAX_MSG_SIZE and its neighbours, from libfabric 2.0.
+inline constexpr int kOptMaxMsgSize = 12;
+inline constexpr int kOptMaxRmaSize = 14;
+inline constexpr int kOptInjectMsgSize = 16;
+inline constexpr int kOptInjectRmaSize = 18;
+
+// Before this version, mr_mode is an enumeration, and error entries have no err_data_size.
+inline constexpr std::uint32_t kModernApi = FI_VERSION(1, 5);
+
+struct FreeInfo {
+  void operator()(fi_info* info) const noexcept { fi_freeinfo(info); }
+};
+
+using Info = std::unique_ptr<fi_info, FreeInfo>;
+
+inline Info copy_info(const fi_info& info) {
+  Info copy(fi_dupinfo(&info));
+  if (!copy) throw std::bad_alloc();
+  return copy;
+}
+
+}  // namespace ndverbs::fabric

@@ -1,0 +1,71 @@
+#include "fabric/memory_region.hpp"
+
+#include "core/memory_region.hpp"
+#include "fabric/domain.hpp"
+
+namespace ndverbs::fabric {
+namespace {
+
+core::Access access_of(std::uint64_t access) {
+  return {.local_write = (access & FI_RECV) != 0,
+          .read_sink = (access & FI_READ) != 0,
+          .remote_read = (access & FI_REMOTE_READ) != 0,
+          .remote_write = (access & FI_REMOTE_WRITE) != 0};
+}
+
+class MemoryRegion final : public fid_mr {
+ public:
+  using Handle = fid_mr;
+
+  MemoryRegion(Domain& domain, const iovec& memory, std::uint64_t access, void* context)
+      : fid_mr{},
+        domain_(domain),
+        region_(domain.core().adapter(), memory.iov_base, memory.iov_len, access_of(access)) {
+    static constinit fi_ops base_ops = object_ops<MemoryRegion>();
+    fid = {FI_CLASS_MR, context, &base_ops};
+    mem_desc = descriptor_of(region_.local_token());
+    key = region_.remote_key();
+  }
+
+ private:
+  Use<Domain> domain_;
+  core::MemoryRegion region_;
+};
+
+int register_vector(fid* domain, const iovec* vector, std::size_t count, std::uint64_t access,
+                    std::uint64_t, std::uint64_t, std::uint64_t flags, fid_mr** region,
+                    void* context) {
+  return barrier<int>([&] {
+    // rxm passes private flags in the top bits, which ask a provider not to cache.
+    constexpr std::uint64_t kPrivateFlags = std::uint64_t{0xF} << 60;
+    if ((flags & ~kPrivateFlags) != 0)
+      fail(FI_EBADFLAGS, "registration flags {:#x} are not offered", flags);
+    if (count > 1) fail(FI_EINVAL, "a region has one buffer, not {}: see mr_iov_limit", count);
+    *region = new MemoryRegion(object_of<Domain>(domain),
+                               count == 0 ? iovec{} : required(vector, "iov"), access, context);
+  });
+}
+
+int register_buffer(fid* domain, const void* buffer, std::size_t length, std::uint64_t access,
+                    std::uint64_t offset, std::uint64_t key, std::uint64_t flags, fid_mr** region,
+                    void* context) {
+  const iovec memory{const_cast<void*>(buffer), length};
+  return register_vector(domain, &memory, 1, access, offset, key, flags, region, context);
+}
+
+int register_attributes(fid* domain, const fi_mr_attr* attributes, std::uint64_t flags,
+                        fid_mr** region) {
+  if (attributes == nullptr) return -FI_EINVAL;
+  return register_vector(domain, attributes->mr_iov, attributes->iov_count, attributes->access,
+                         attributes->offset, attributes->requested_key, flags, region,
+                         attributes->context);
+}
+
+}  // namespace
+
+fi_ops_mr* registration_ops() noexcept {
+  static fi_ops_mr ops{sizeof(fi_ops_mr), register_buffer, register_vector, register_attributes};
+  return &ops;
+}
+
+}  // namespace ndverbs::fabric

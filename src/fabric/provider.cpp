@@ -1,0 +1,90 @@
+#include "fabric/provider.hpp"
+
+#include <rdma/providers/fi_log.h>
+#include <rdma/providers/fi_prov.h>
+
+#include "base/settings.hpp"
+#include "fabric/fabric.hpp"
+#include "fabric/getinfo.hpp"
+#include "os/module.hpp"
+
+namespace ndverbs::fabric {
+namespace {
+
+fi_provider provider{
+    .version = FI_VERSION(NDVERBS_VERSION_MAJOR, NDVERBS_VERSION_MINOR),
+    .name = kProviderName,
+    .getinfo =
+        [](std::uint32_t version, const char* node, const char* service, std::uint64_t flags,
+           const fi_info* hints, fi_info** found) {
+          return barrier<int>(
+              [&] { return get_info({version, node, service, flags, hints}, *found); });
+        },
+    .fabric = [](fi_fabric_attr*, fid_fabric** opened,
+                 void* context) { return barrier<int>([&] { *opened = new Fabric(context); }); },
+    .cleanup = [] {},
+};
+
+struct SizeSetting {
+  const char* name;
+  const char* variable;
+  core::SizeField field;
+  const char* help;
+};
+
+constexpr SizeSetting kSizeSettings[] = {
+    {"tx_size", "FI_NDVERBS_TX_SIZE", &core::QueueSizes::tx_depth, "transmit queue depth"},
+    {"rx_size", "FI_NDVERBS_RX_SIZE", &core::QueueSizes::rx_depth, "receive queue depth"},
+    {"tx_iov_limit", "FI_NDVERBS_TX_IOV_LIMIT", &core::QueueSizes::tx_sge, "buffers in a transmit"},
+    {"rx_iov_limit", "FI_NDVERBS_RX_IOV_LIMIT", &core::QueueSizes::rx_sge, "buffers in a receive"},
+    {"inline_size", "FI_NDVERBS_INLINE_SIZE", &core::QueueSizes::inline_size, "inject size"},
+};
+
+fi_log_level fabric_level(base::LogLevel level) {
+  if (level == base::LogLevel::kWarn) return FI_LOG_WARN;
+  return level == base::LogLevel::kInfo ? FI_LOG_INFO : FI_LOG_DEBUG;
+}
+
+void start_provider() {
+  // Our threads run for as long as the program leaves an object open, even while it exits.
+  std::string error;
+  os::Module::load(os::own_module_path(), error).pin();
+
+  // A provider that declared the version of its headers would be skipped for a newer program.
+  provider.fi_version = fi_version();
+  base::set_log_sink({
+      [](base::LogLevel level) {
+        return fi_log_enabled(&provider, fabric_level(level), FI_LOG_CORE) != 0;
+      },
+      [](base::LogLevel level, const char* line) {
+        fi_log(&provider, fabric_level(level), FI_LOG_CORE, kProviderName, 0, "%s\n", line);
+      },
+  });
+  // Strings, since libfabric would read a number that it does not understand as 0.
+  for (const SizeSetting& setting : kSizeSettings) {
+    fi_param_define(&provider, setting.name, FI_PARAM_STRING, "Default %s (default: %u)",
+                    setting.help, static_cast<unsigned>(core::kDefaultSizes.*setting.field));
+  }
+}
+
+}  // namespace
+
+core::QueueSizes default_sizes() {
+  core::QueueSizes sizes = core::kDefaultSizes;
+  for (const SizeSetting& setting : kSizeSettings) {
+    char* text = nullptr;
+    if (fi_param_get_str(&provider, setting.name, &text) != 0 || *text == '\0') continue;
+    const std::uint64_t least = setting.field == &core::QueueSizes::inline_size ? 0 : 1;
+    if (const auto size = base::checked_size(setting.variable, text, {least, UINT32_MAX})) {
+      sizes.*setting.field = *size;
+    }
+  }
+  return sizes;
+}
+
+}  // namespace ndverbs::fabric
+
+NDVERBS_EXPORT fi_provider* fi_prov_ini() {
+  using namespace ndverbs::fabric;
+  return barrier<int>(start_provider) == 0 ? &provider : nullptr;
+}

@@ -1,0 +1,44 @@
+// An endpoint's tables of data-transfer calls.
+#pragma once
+
+#include "fabric/entry.hpp"
+
+namespace ndverbs::fabric {
+
+fi_ops_msg* message_ops() noexcept;
+fi_ops_rma* rma_ops() noexcept;
+
+// Makes messages and RMA fail with `Code`. The other kinds of transfer are never offered.
+template <int Code>
+void refuse_transfers(fid_ep& endpoint) noexcept {
+  constexpr Refuse<Code> kNo;
+  constexpr auto kNone = kNotOffered;
+  constexpr Refuse<FI_EOPNOTSUPP> kInvalid;
+  static constinit fi_ops_msg messages{
+      sizeof messages, kNo, kNo, kNo, kNo, kNo, kNo, kNo, kNo, kNo};
+  static constinit fi_ops_rma rma{sizeof rma, kNo, kNo, kNo, kNo, kNo, kNo, kNo, kNo, kNo};
+  static constinit fi_ops_tagged tagged{sizeof tagged, kNone, kNone, kNone, kNone,
+                                        kNone,         kNone, kNone, kNone, kNone};
+  static constinit fi_ops_atomic atomics{sizeof atomics, kNone,    kNone,    kNone,   kNone,
+                                         kNone,          kNone,    kNone,    kNone,   kNone,
+                                         kNone,          kInvalid, kInvalid, kInvalid};
+  static constinit fi_ops_collective collectives{sizeof collectives,
+                                                 kNone,
+                                                 kNone,
+                                                 kNone,
+                                                 kNone,
+                                                 kNone,
+                                                 kNone,
+                                                 kNone,
+                                                 kNone,
+                                                 kNone,
+                                                 kNone,
+                                                 kNone};
+  endpoint.msg = &messages;
+  endpoint.rma = &rma;
+  endpoint.tagged = &tagged;
+  endpoint.atomic = &atomics;
+  endpoint.collective = &collectives;
+}
+
+}  // namespace ndverbs::fabric

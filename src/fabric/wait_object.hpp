@@ -1,0 +1,39 @@
+// What a thread sleeps on until a queue has news: inside sread, or in the program's own poll().
+#pragma once
+
+#include <optional>
+
+#include "fabric/libfabric.hpp"
+#include "os/mutex.hpp"
+#include "os/wait_descriptor.hpp"
+
+namespace ndverbs::fabric {
+
+// Thread-safe.
+class WaitObject {
+ public:
+  // Throws for a kind that is not offered.
+  explicit WaitObject(fi_wait_obj kind);
+
+  // Wakes sleepers, and makes the descriptor readable until clear().
+  void wake() noexcept;
+  void clear() noexcept;
+
+  // Take this before looking at the queue, so that no wake-up between the two is missed.
+  std::uint64_t wake_count() const noexcept { return wakes_.load(); }
+  // False if the deadline came first.
+  bool sleep(std::uint64_t seen_wakes, os::Deadline deadline) noexcept;
+
+  // FI_GETWAIT and FI_GETWAITOBJ.
+  int control(int command, void* argument);
+
+ private:
+  fi_wait_obj kind_;
+  os::Mutex mutex_;
+  os::Condition woken_;
+  std::atomic<std::uint64_t> wakes_{0};
+  bool raised_ = false;
+  std::optional<os::WaitDescriptor> descriptor_;  // Made when the program first asks for it.
+};
+
+}  // namespace ndverbs::fabric
