@@ -1,6 +1,6 @@
 ndverbs_library(ndverbs_os SOURCES os/*.cpp os/${NDVERBS_SYSTEM}/*.cpp LINK Threads::Threads)
 if(WIN32)
-  target_link_libraries(ndverbs_os PUBLIC ws2_32 iphlpapi ntdll synchronization)
+  target_link_libraries(ndverbs_os PUBLIC bcrypt ws2_32 iphlpapi ntdll synchronization)
 else()
   target_link_libraries(ndverbs_os PUBLIC ${CMAKE_DL_LIBS})
 endif()

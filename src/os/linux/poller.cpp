@@ -1,0 +1,112 @@
+#include "os/poller.hpp"
+
+#include <poll.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+
+#include <array>
+#include <cerrno>
+#include <span>
+#include <system_error>
+
+#include "os/socket.hpp"
+
+namespace ndverbs::os {
+namespace {
+
+Socket checked_descriptor(int descriptor, const char* call) {
+  if (descriptor < 0) throw std::system_error(errno, std::generic_category(), call);
+  return Socket(descriptor);
+}
+
+std::uint32_t epoll_mask(SocketEvents interest) {
+  return EPOLLRDHUP | ((interest & kReadable) != 0 ? EPOLLIN : 0U) |
+         ((interest & kWritable) != 0 ? EPOLLOUT : 0U);
+}
+
+SocketEvents events_in(std::uint32_t mask) {
+  return ((mask & EPOLLIN) != 0 ? kReadable : 0) | ((mask & EPOLLOUT) != 0 ? kWritable : 0) |
+         ((mask & (EPOLLRDHUP | EPOLLHUP | EPOLLERR)) != 0 ? kHungUp : 0);
+}
+
+}  // namespace
+
+struct Poller::State {
+  Socket epoll = checked_descriptor(epoll_create1(EPOLL_CLOEXEC), "epoll_create1");
+  Socket alarm = checked_descriptor(eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK), "eventfd");
+  std::array<epoll_event, 64> storage{};
+  std::span<epoll_event> dispatching;
+  bool waiting = false;
+  bool woken = false;
+};
+
+struct Poller::Entry {
+  State& state;
+  Watcher& watcher;
+  SocketHandle socket;
+  SocketEvents interest = 0;
+};
+
+void Poller::Forget::operator()(Entry* entry) const noexcept {
+  set_interest(*entry, 0);
+  for (epoll_event& event : entry->state.dispatching) {
+    if (event.data.ptr == entry) event.data.ptr = nullptr;
+  }
+  delete entry;
+}
+
+Poller::Poller() : state_(std::make_unique<State>()) {}
+Poller::~Poller() = default;
+
+Poller::Watch Poller::watch(SocketHandle socket, Watcher& watcher) {
+  return Watch(new Entry{*state_, watcher, socket});
+}
+
+bool Poller::set_interest(Entry& entry, SocketEvents interest) noexcept {
+  if (interest == entry.interest) return true;
+  const int change = entry.interest == 0 ? EPOLL_CTL_ADD : EPOLL_CTL_MOD;
+  epoll_event event{.events = epoll_mask(interest), .data = {.ptr = &entry}};
+  if (epoll_ctl(entry.state.epoll.handle(), interest == 0 ? EPOLL_CTL_DEL : change, entry.socket,
+                &event) != 0) {
+    return false;
+  }
+  entry.interest = interest;
+  return true;
+}
+
+void Poller::dispatch() noexcept {
+  State& state = *state_;
+  const int count = epoll_wait(state.epoll.handle(), state.storage.data(),
+                               static_cast<int>(state.storage.size()), 0);
+  if (count <= 0) return;
+  state.dispatching = std::span(state.storage).first(static_cast<std::size_t>(count));
+  for (const epoll_event& event : state.dispatching) {
+    auto* const entry = static_cast<Entry*>(event.data.ptr);
+    if (entry != nullptr && entry->interest != 0) entry->watcher.on_ready(events_in(event.events));
+  }
+  state.dispatching = {};
+}
+
+// It collects nothing while asleep, since a watch may be dropped before it has the lock again.
+void Poller::wait(Lock& lock, Deadline deadline) noexcept {
+  State& state = *state_;
+  pollfd descriptors[] = {{state.epoll.handle(), POLLIN, 0}, {state.alarm.handle(), POLLIN, 0}};
+  state.waiting = true;
+  lock.mutex()->unlock();
+  poll(descriptors, std::size(descriptors), milliseconds_until(deadline));
+  lock.mutex()->lock();
+  state.waiting = false;
+  if (std::exchange(state.woken, false)) {
+    eventfd_t count = 0;
+    eventfd_read(state.alarm.handle(), &count);
+  }
+  dispatch();
+}
+
+void Poller::wake() noexcept {
+  if (state_->waiting && !std::exchange(state_->woken, true)) {
+    eventfd_write(state_->alarm.handle(), 1);
+  }
+}
+
+}  // namespace ndverbs::os

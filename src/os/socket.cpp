@@ -1,0 +1,60 @@
+#include "os/socket.hpp"
+
+namespace ndverbs::os {
+namespace {
+
+SocketError outcome_of(int result) noexcept {
+  return result == 0 ? SocketError::kNone : last_socket_error();
+}
+
+}  // namespace
+
+void Socket::close() noexcept {
+  if (handle_ != kNoSocket) close_socket(std::exchange(handle_, kNoSocket));
+}
+
+SocketError Socket::bind(const SocketAddress& address) noexcept {
+  return outcome_of(::bind(handle_, address.get(), static_cast<socklen_t>(address.size())));
+}
+
+SocketAddress Socket::local_address() const noexcept {
+  sockaddr_in6 address{};
+  socklen_t size = sizeof address;
+  getsockname(handle_, reinterpret_cast<sockaddr*>(&address), &size);
+  return SocketAddress::from(&address, size).value_or(SocketAddress());
+}
+
+SocketError Socket::set_option(int level, int name, int value) noexcept {
+  return outcome_of(
+      setsockopt(handle_, level, name, reinterpret_cast<const char*>(&value), sizeof value));
+}
+
+int Socket::option(int level, int name) const noexcept {
+  int value = 0;
+  socklen_t size = sizeof value;
+  return getsockopt(handle_, level, name, reinterpret_cast<char*>(&value), &size) == 0 ? value : 0;
+}
+
+SocketError TcpSocket::open_at(const SocketAddress& local) noexcept {
+  return open_and_bind(local, false);
+}
+
+SocketError TcpSocket::listen() noexcept { return outcome_of(::listen(handle(), SOMAXCONN)); }
+
+SocketError TcpSocket::dial(const SocketAddress& local, const SocketAddress& peer) noexcept {
+  SocketError error = open_and_bind(local, local.port() == 0);
+  if (error == SocketError::kNone) {
+    error = outcome_of(connect(handle(), peer.get(), static_cast<socklen_t>(peer.size())));
+  }
+  return error == SocketError::kWouldBlock ? SocketError::kNone : error;
+}
+
+SocketError TcpSocket::open_and_bind(const SocketAddress& local,
+                                     bool port_chosen_by_connect) noexcept {
+  const SocketError error = open(local.family(), SOCK_STREAM);
+  if (error != SocketError::kNone) return error;
+  prepare_to_bind(port_chosen_by_connect);
+  return bind(local);
+}
+
+}  // namespace ndverbs::os

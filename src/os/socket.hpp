@@ -1,0 +1,98 @@
+// Non-blocking sockets.
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <span>
+#include <utility>
+
+#include "os/address.hpp"
+
+namespace ndverbs::os {
+
+enum class SocketError {
+  kNone,
+  kWouldBlock,
+  kRefused,
+  kReset,
+  kTimedOut,
+  kHostUnreachable,
+  kNetworkUnreachable,
+  kAddressInUse,
+  kAddressUnavailable,
+  kForbidden,
+  kNoResources,
+  kTooLong,
+  kOther,
+};
+
+// The meaning of one of the system's error numbers, and of this thread's latest.
+SocketError socket_error(int code) noexcept;
+SocketError last_socket_error() noexcept;
+
+struct Transfer {
+  std::size_t bytes = 0;
+  SocketError error = SocketError::kNone;
+};
+
+class Socket {
+ public:
+  Socket() = default;
+  explicit Socket(SocketHandle handle) noexcept : handle_(handle) {}
+  Socket(Socket&& other) noexcept : handle_(std::exchange(other.handle_, kNoSocket)) {}
+  Socket& operator=(Socket&& other) noexcept {
+    std::swap(handle_, other.handle_);
+    return *this;
+  }
+  ~Socket() { close(); }
+
+  SocketHandle handle() const noexcept { return handle_; }
+  // Child processes do not inherit it.
+  SocketError open(int family, int type, int protocol = 0) noexcept;
+  void close() noexcept;
+
+  SocketError bind(const SocketAddress& address) noexcept;
+  SocketAddress local_address() const noexcept;
+
+  SocketError set_option(int level, int name, int value) noexcept;
+  // Zero if the system does not know the option.
+  int option(int level, int name) const noexcept;
+
+ private:
+  SocketHandle handle_ = kNoSocket;
+};
+
+class TcpSocket : public Socket {
+ public:
+  static constexpr std::size_t kMaxSlices = 1024;
+
+  using Socket::Socket;
+
+  // Opens and binds. The port is free again as soon as this socket is closed.
+  SocketError open_at(const SocketAddress& local) noexcept;
+  SocketError listen() noexcept;
+  SocketError accept(TcpSocket& connection, SocketAddress& peer) noexcept;
+
+  // Opens and starts to connect. A local port of 0 is chosen now, among those free for this peer.
+  SocketError dial(const SocketAddress& local, const SocketAddress& peer) noexcept;
+  // Once the socket is writable or has hung up.
+  SocketError dial_result() const noexcept { return socket_error(option(SOL_SOCKET, SO_ERROR)); }
+
+  // Sends without delay, and gives up on an idle peer that stays silent for `patience`.
+  void tune(std::chrono::milliseconds patience) noexcept;
+  // Zero if unknown.
+  std::uint32_t segment_size() const noexcept;
+
+  Transfer send(std::span<const std::span<const std::byte>> slices) noexcept;
+  Transfer send(std::span<const std::byte> bytes) noexcept { return send({&bytes, 1}); }
+  // Fills `first`, which may be empty, and then `second`. No bytes and no error is the end.
+  Transfer receive(std::span<std::byte> first, std::span<std::byte> second) noexcept;
+  Transfer receive(std::span<std::byte> bytes) noexcept { return receive({}, bytes); }
+  void finish_sending() noexcept;
+
+ private:
+  void prepare_to_bind(bool port_chosen_by_connect) noexcept;
+  SocketError open_and_bind(const SocketAddress& local, bool port_chosen_by_connect) noexcept;
+};
+
+}  // namespace ndverbs::os

@@ -1,0 +1,208 @@
+// Winsock's own readiness calls scan every socket. The driver beneath it, AFD, instead takes one
+// poll request for each socket and finishes it on a completion port.
+#include "os/poller.hpp"
+
+#include <winternl.h>
+
+#include <array>
+#include <span>
+#include <system_error>
+#include <utility>
+
+#include "os/completion_port.hpp"
+
+namespace ndverbs::os {
+namespace {
+
+constexpr ULONG kAfdPollRequest = 0x00012024;
+constexpr ULONG kAfdReadable = 0x0001 | 0x0080;  // Data, or a connection to accept.
+constexpr ULONG kAfdWritable = 0x0004;
+constexpr ULONG kAfdHungUp = 0x0008 | 0x0010 | 0x0100;  // Closed, reset, or failed to connect.
+constexpr ULONG kAfdClosedHere = 0x0020;
+constexpr DWORD kBaseHandleRequest = 0x48000022;  // SIO_BASE_HANDLE
+
+using Packets = std::array<OVERLAPPED_ENTRY, 64>;
+
+ULONG afd_mask(SocketEvents interest) {
+  return kAfdHungUp | kAfdClosedHere | ((interest & kReadable) != 0 ? kAfdReadable : 0) |
+         ((interest & kWritable) != 0 ? kAfdWritable : 0);
+}
+
+SocketEvents events_in(ULONG mask) {
+  return ((mask & kAfdReadable) != 0 ? kReadable : 0) |
+         ((mask & kAfdWritable) != 0 ? kWritable : 0) | ((mask & kAfdHungUp) != 0 ? kHungUp : 0);
+}
+
+FileHandle open_afd() {
+  start_sockets();
+  static wchar_t path[] = LR"(\Device\Afd\ndverbs)";
+  UNICODE_STRING name{sizeof path - sizeof(wchar_t), sizeof path, path};
+  OBJECT_ATTRIBUTES attributes{.Length = sizeof attributes, .ObjectName = &name};
+  IO_STATUS_BLOCK result{};
+  HANDLE afd = nullptr;
+  const NTSTATUS status =
+      NtCreateFile(&afd, SYNCHRONIZE, &attributes, &result, nullptr, 0,
+                   FILE_SHARE_READ | FILE_SHARE_WRITE, FILE_OPEN, 0, nullptr, 0);
+  if (status != 0) throw std::system_error(status, std::system_category(), "opening AFD");
+  return FileHandle(afd);
+}
+
+// Beneath any layered service provider.
+SOCKET base_socket(SOCKET socket) {
+  SOCKET base = socket;
+  DWORD returned = 0;
+  WSAIoctl(socket, kBaseHandleRequest, nullptr, 0, &base, sizeof base, &returned, nullptr, nullptr);
+  return base;
+}
+
+}  // namespace
+
+struct Poller::State {
+  std::span<OVERLAPPED_ENTRY> collect(Packets& packets, DWORD milliseconds) const noexcept;
+  void deliver(std::span<OVERLAPPED_ENTRY> packets) noexcept;
+
+  FileHandle afd = open_afd();
+  FileHandle port{CreateIoCompletionPort(afd.get(), nullptr, 0, MAXDWORD)};
+  std::size_t requests = 0;
+  bool waiting = false;
+  bool woken = false;
+};
+
+// The system writes to it until its request has finished, so it may outlive its Watch.
+struct Poller::Entry {
+  enum class Phase { kIdle, kRequested, kFinishing };
+
+  struct AfdPoll {
+    LONGLONG timeout;
+    ULONG socket_count;
+    ULONG exclusive;
+    SOCKET socket;
+    ULONG events;
+    NTSTATUS status;
+  };
+
+  bool request() noexcept;
+  void cancel() noexcept;
+  void finish() noexcept;
+
+  State& state;
+  Watcher* watcher;
+  SOCKET socket;
+  SocketEvents interest = 0;
+  SocketEvents requested = 0;
+  Phase phase = Phase::kIdle;
+  IO_STATUS_BLOCK result{};
+  AfdPoll poll{};
+};
+
+bool Poller::Entry::request() noexcept {
+  poll = {INT64_MAX, 1, 0, socket, afd_mask(interest), 0};
+  result.Status = STATUS_PENDING;
+  if (NtDeviceIoControlFile(state.afd.get(), nullptr, nullptr, this, &result, kAfdPollRequest,
+                            &poll, sizeof poll, &poll, sizeof poll) < 0) {
+    return false;
+  }
+  requested = interest;
+  phase = Phase::kRequested;
+  ++state.requests;
+  return true;
+}
+
+void Poller::Entry::cancel() noexcept {
+  if (phase == Phase::kRequested) {
+    phase = Phase::kFinishing;
+    CancelIoEx(state.afd.get(), reinterpret_cast<OVERLAPPED*>(&result));
+  }
+}
+
+void Poller::Entry::finish() noexcept {
+  --state.requests;
+  phase = Phase::kFinishing;
+  SocketEvents events = result.Status == 0 && poll.socket_count == 1 ? events_in(poll.events) : 0;
+  events &= interest | kHungUp;
+  if (interest != 0 && events != 0) watcher->on_ready(events);
+  // A socket that cannot be watched any more must not be left to hang.
+  if (interest != 0 && !request()) watcher->on_ready(kHungUp);
+  if (phase == Phase::kRequested) return;
+  phase = Phase::kIdle;
+  if (watcher == nullptr) delete this;
+}
+
+std::span<OVERLAPPED_ENTRY> Poller::State::collect(Packets& packets,
+                                                   DWORD milliseconds) const noexcept {
+  ULONG count = 0;
+  const bool found = GetQueuedCompletionStatusEx(
+      port.get(), packets.data(), static_cast<ULONG>(packets.size()), &count, milliseconds, FALSE);
+  return std::span(packets).first(found ? count : 0);
+}
+
+void Poller::State::deliver(std::span<OVERLAPPED_ENTRY> packets) noexcept {
+  for (const OVERLAPPED_ENTRY& packet : packets) {
+    if (packet.lpOverlapped != nullptr) {
+      reinterpret_cast<Entry*>(packet.lpOverlapped)->finish();
+    } else if (woken) {
+      // It was meant for the waiting thread.
+      PostQueuedCompletionStatus(port.get(), 0, 0, nullptr);
+    }
+  }
+}
+
+void Poller::Forget::operator()(Entry* entry) const noexcept {
+  entry->watcher = nullptr;
+  entry->interest = 0;
+  entry->cancel();
+  if (entry->phase == Entry::Phase::kIdle) delete entry;
+}
+
+Poller::Poller() : state_(std::make_unique<State>()) {
+  if (!state_->port) {
+    throw std::system_error(static_cast<int>(GetLastError()), std::system_category(),
+                            "CreateIoCompletionPort");
+  }
+}
+
+// Every request has been cancelled. One that does not finish is leaked rather than freed in use.
+Poller::~Poller() {
+  constexpr DWORD kPatienceMilliseconds = 1000;
+  Packets storage;
+  while (state_->requests > 0) {
+    const auto packets = state_->collect(storage, kPatienceMilliseconds);
+    if (packets.empty()) break;
+    state_->deliver(packets);
+  }
+}
+
+Poller::Watch Poller::watch(SocketHandle socket, Watcher& watcher) {
+  return Watch(new Entry{*state_, &watcher, base_socket(socket)});
+}
+
+// A request for more than is wanted may stand. One for less is made again when it has finished.
+bool Poller::set_interest(Entry& entry, SocketEvents interest) noexcept {
+  entry.interest = interest;
+  if (entry.phase == Entry::Phase::kIdle) return interest == 0 || entry.request();
+  if ((interest & ~entry.requested & ~kHungUp) != 0) entry.cancel();
+  return true;
+}
+
+void Poller::dispatch() noexcept {
+  Packets storage;
+  state_->deliver(state_->collect(storage, 0));
+}
+
+void Poller::wait(Lock& lock, Deadline deadline) noexcept {
+  Packets storage;
+  state_->waiting = true;
+  lock.mutex()->unlock();
+  const auto packets = state_->collect(storage, static_cast<DWORD>(milliseconds_until(deadline)));
+  lock.mutex()->lock();
+  state_->waiting = state_->woken = false;
+  state_->deliver(packets);
+}
+
+void Poller::wake() noexcept {
+  if (state_->waiting && !std::exchange(state_->woken, true)) {
+    PostQueuedCompletionStatus(state_->port.get(), 0, 0, nullptr);
+  }
+}
+
+}  // namespace ndverbs::os

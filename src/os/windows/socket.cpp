@@ -1,0 +1,119 @@
+#include "os/socket.hpp"
+
+#include <mstcpip.h>
+
+#include <algorithm>
+#include <array>
+
+namespace ndverbs::os {
+namespace {
+
+Transfer transfer_of(int result, DWORD bytes) noexcept {
+  return result == 0 ? Transfer{bytes} : Transfer{0, last_socket_error()};
+}
+
+WSABUF buffer_of(std::span<const std::byte> bytes) noexcept {
+  return {static_cast<ULONG>(bytes.size()),
+          const_cast<char*>(reinterpret_cast<const char*>(bytes.data()))};
+}
+
+SocketError stop_blocking(SOCKET socket) noexcept {
+  u_long on = 1;
+  return ioctlsocket(socket, FIONBIO, &on) == 0 ? SocketError::kNone : last_socket_error();
+}
+
+}  // namespace
+
+SocketError socket_error(int code) noexcept {
+  static constexpr std::pair<int, SocketError> kMeanings[] = {
+      {WSAEWOULDBLOCK, SocketError::kWouldBlock},
+      {0, SocketError::kNone},
+      {WSAECONNREFUSED, SocketError::kRefused},
+      {WSAECONNRESET, SocketError::kReset},
+      {WSAECONNABORTED, SocketError::kReset},
+      {WSAESHUTDOWN, SocketError::kReset},
+      {WSAETIMEDOUT, SocketError::kTimedOut},
+      {WSAENETRESET, SocketError::kTimedOut},
+      {WSAEHOSTUNREACH, SocketError::kHostUnreachable},
+      {WSAEHOSTDOWN, SocketError::kHostUnreachable},
+      {WSAENETUNREACH, SocketError::kNetworkUnreachable},
+      {WSAENETDOWN, SocketError::kNetworkUnreachable},
+      {WSAEINVAL, SocketError::kNetworkUnreachable},
+      {WSAEADDRINUSE, SocketError::kAddressInUse},
+      {WSAEADDRNOTAVAIL, SocketError::kAddressUnavailable},
+      {WSAEAFNOSUPPORT, SocketError::kAddressUnavailable},
+      {WSAEACCES, SocketError::kForbidden},
+      {WSAEMFILE, SocketError::kNoResources},
+      {WSAENOBUFS, SocketError::kNoResources},
+      {WSAEMSGSIZE, SocketError::kTooLong},
+  };
+  for (const auto& [number, meaning] : kMeanings) {
+    if (number == code) return meaning;
+  }
+  return SocketError::kOther;
+}
+
+SocketError last_socket_error() noexcept { return socket_error(WSAGetLastError()); }
+
+SocketError Socket::open(int family, int type, int protocol) noexcept {
+  close();
+  start_sockets();
+  handle_ = WSASocketW(family, type, protocol, nullptr, 0,
+                       WSA_FLAG_OVERLAPPED | WSA_FLAG_NO_HANDLE_INHERIT);
+  return handle_ == kNoSocket ? last_socket_error() : stop_blocking(handle_);
+}
+
+// Closed connections do not hold a port here, and SO_REUSEADDR would let us steal a live one.
+void TcpSocket::prepare_to_bind(bool port_chosen_by_connect) noexcept {
+  constexpr int kReuseUnicastPort = 0x3007;
+  if (port_chosen_by_connect) set_option(SOL_SOCKET, kReuseUnicastPort, 1);
+}
+
+SocketError TcpSocket::accept(TcpSocket& connection, SocketAddress& peer) noexcept {
+  sockaddr_in6 address{};
+  int size = sizeof address;
+  const SOCKET accepted = ::accept(handle(), reinterpret_cast<sockaddr*>(&address), &size);
+  if (accepted == INVALID_SOCKET) return last_socket_error();
+  connection = TcpSocket(accepted);
+  peer = SocketAddress::from(&address, size).value_or(SocketAddress());
+  SetHandleInformation(reinterpret_cast<HANDLE>(accepted), HANDLE_FLAG_INHERIT, 0);
+  return stop_blocking(accepted);
+}
+
+void TcpSocket::tune(std::chrono::milliseconds patience) noexcept {
+  constexpr ULONG kProbes = 10;  // Fixed by the system.
+  const auto half = static_cast<ULONG>(patience.count() / 2);
+  set_option(IPPROTO_TCP, TCP_NODELAY, 1);
+  tcp_keepalive keepalive{1, half, std::max<ULONG>(half / kProbes, 1000)};
+  DWORD returned = 0;
+  WSAIoctl(handle(), SIO_KEEPALIVE_VALS, &keepalive, sizeof keepalive, nullptr, 0, &returned,
+           nullptr, nullptr);
+}
+
+std::uint32_t TcpSocket::segment_size() const noexcept {
+  constexpr int kMaxSegment = 4;  // TCP_MAXSEG
+  return static_cast<std::uint32_t>(option(IPPROTO_TCP, kMaxSegment));
+}
+
+Transfer TcpSocket::send(std::span<const std::span<const std::byte>> slices) noexcept {
+  std::array<WSABUF, kMaxSlices> buffers;
+  std::ranges::transform(slices, buffers.begin(), buffer_of);
+  DWORD sent = 0;
+  const int result = WSASend(handle(), buffers.data(), static_cast<DWORD>(slices.size()), &sent, 0,
+                             nullptr, nullptr);
+  return transfer_of(result, sent);
+}
+
+Transfer TcpSocket::receive(std::span<std::byte> first, std::span<std::byte> second) noexcept {
+  WSABUF buffers[] = {buffer_of(first), buffer_of(second)};
+  const DWORD skipped = first.empty() ? 1 : 0;
+  DWORD received = 0;
+  DWORD flags = 0;
+  const int result =
+      WSARecv(handle(), buffers + skipped, 2 - skipped, &received, &flags, nullptr, nullptr);
+  return transfer_of(result, received);
+}
+
+void TcpSocket::finish_sending() noexcept { shutdown(handle(), SD_SEND); }
+
+}  // namespace ndverbs::os

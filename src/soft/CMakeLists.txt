@@ -1,0 +1,14 @@
+ndverbs_library(ndverbs_soft
+                SOURCES device.cpp reactor.cpp settings.cpp transport.cpp wire/crc.cpp queues/*.cpp
+                        iwarp/*.cpp nd/*.cpp
+                LINK ndverbs_base ndverbs_spi)
+# One translation unit, so that the data path is inlined across its files.
+set_target_properties(ndverbs_soft PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+
+# Chosen at run time, so nothing else may be compiled for these instructions.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_sources(ndverbs_soft PRIVATE wire/crc_fold_pclmul.cpp)
+  set_source_files_properties(wire/crc_fold_pclmul.cpp PROPERTIES COMPILE_OPTIONS -mpclmul)
+endif()
+
+ndverbs_module(softnd SOURCES exports.cpp LINK ndverbs_soft)

@@ -1,0 +1,179 @@
+#include "soft/iwarp/mpa.hpp"
+
+#include <algorithm>
+#include <string_view>
+
+#include "soft/limits.hpp"
+
+namespace ndverbs::soft::iwarp {
+namespace {
+
+constexpr std::size_t kFlagsAt = 16;
+constexpr std::size_t kLengthAt = 18;
+constexpr std::size_t kFixedBytes = 20;
+constexpr std::size_t kEnhancedBytes = 4;
+constexpr std::size_t kLongestPrivateData = 512;
+
+constexpr unsigned kMarkersBit = 0x8000;
+constexpr unsigned kCrcBit = 0x4000;
+constexpr unsigned kRejectedBit = 0x2000;
+constexpr unsigned kEnhancedBit = 0x1000;
+constexpr unsigned kRevisionMask = 0x00ff;
+constexpr unsigned kPeerToPeerBit = 0x8000;
+constexpr unsigned kReadyByWriteBit = 0x8000;
+constexpr unsigned kReadyByReadBit = 0x4000;
+constexpr unsigned kDepthMask = 0x3fff;
+
+ConstBytes startup_key(Role sender) {
+  const std::string_view key = sender == Role::kInitiator ? "MPA ID Req Frame" : "MPA ID Rep Frame";
+  return std::as_bytes(std::span(key));
+}
+
+unsigned bit_if(bool condition, unsigned bit) { return condition ? bit : 0; }
+
+bool says_enhanced(unsigned flags) {
+  return (flags & kRevisionMask) == 2 && (flags & kEnhancedBit) != 0;
+}
+
+std::uint16_t depth(std::uint32_t reads) {
+  return static_cast<std::uint16_t>(std::min(reads, kMaxReadsInFlight));
+}
+
+StartupFrame answer_in_kind(const StartupFrame& request) {
+  StartupFrame reply;
+  reply.revision = request.revision;
+  reply.enhanced = request.enhanced;
+  return reply;
+}
+
+}  // namespace
+
+std::vector<std::byte> encode(const StartupFrame& frame, Role sender) {
+  const std::size_t data_at = kFixedBytes + (frame.enhanced ? kEnhancedBytes : 0);
+  std::vector<std::byte> bytes(data_at + frame.private_data.size());
+  const auto put = [&bytes](std::size_t at, std::size_t word) {
+    store_big(&bytes[at], static_cast<std::uint16_t>(word));
+  };
+  std::ranges::copy(startup_key(sender), bytes.begin());
+  put(kFlagsAt, bit_if(frame.markers, kMarkersBit) | bit_if(frame.crc, kCrcBit) |
+                    bit_if(frame.rejected, kRejectedBit) | bit_if(frame.enhanced, kEnhancedBit) |
+                    frame.revision);
+  put(kLengthAt, bytes.size() - kFixedBytes);
+  if (frame.enhanced) {
+    put(kFixedBytes, bit_if(frame.peer_to_peer, kPeerToPeerBit) | frame.inbound_reads);
+    put(kFixedBytes + 2, bit_if(frame.ready_by_write, kReadyByWriteBit) |
+                             bit_if(frame.ready_by_read, kReadyByReadBit) | frame.outbound_reads);
+  }
+  std::ranges::copy(frame.private_data, Bytes(bytes).subspan(data_at).begin());
+  return bytes;
+}
+
+StartupReader::StartupReader(Role sender) : sender_(sender), bytes_(kFixedBytes) {}
+
+StartupReader::Progress StartupReader::advance(std::size_t count) {
+  filled_ += count;
+  const std::size_t key_bytes = std::min(filled_, kFlagsAt);
+  if (!std::ranges::equal(startup_key(sender_).first(key_bytes), Bytes(bytes_).first(key_bytes))) {
+    return Progress::kMalformed;
+  }
+  if (filled_ == kFixedBytes) {
+    const unsigned flags = load_big<std::uint16_t>(&bytes_[kFlagsAt]);
+    const std::size_t length = load_big<std::uint16_t>(&bytes_[kLengthAt]);
+    // Some peers leave the enhanced words out of a rejection while its flags still claim them.
+    const bool lacks_words =
+        says_enhanced(flags) && length < kEnhancedBytes && (flags & kRejectedBit) == 0;
+    if ((flags & kRevisionMask) > 2 || length > kLongestPrivateData || lacks_words) {
+      return Progress::kMalformed;
+    }
+    bytes_.resize(kFixedBytes + length);
+  }
+  return filled_ == bytes_.size() ? Progress::kComplete : Progress::kIncomplete;
+}
+
+StartupFrame StartupReader::frame() const {
+  const unsigned flags = load_big<std::uint16_t>(&bytes_[kFlagsAt]);
+  ConstBytes data = ConstBytes(bytes_).subspan(kFixedBytes);
+  StartupFrame frame;
+  frame.revision = static_cast<std::uint8_t>(flags & kRevisionMask);
+  frame.markers = (flags & kMarkersBit) != 0;
+  frame.crc = (flags & kCrcBit) != 0;
+  frame.rejected = (flags & kRejectedBit) != 0;
+  frame.enhanced = says_enhanced(flags) && data.size() >= kEnhancedBytes;
+  if (frame.enhanced) {
+    const unsigned inbound = load_big<std::uint16_t>(data.data());
+    const unsigned outbound = load_big<std::uint16_t>(&data[2]);
+    frame.peer_to_peer = (inbound & kPeerToPeerBit) != 0;
+    frame.ready_by_write = (outbound & kReadyByWriteBit) != 0;
+    frame.ready_by_read = (outbound & kReadyByReadBit) != 0;
+    frame.inbound_reads = static_cast<std::uint16_t>(inbound & kDepthMask);
+    frame.outbound_reads = static_cast<std::uint16_t>(outbound & kDepthMask);
+    data = data.subspan(kEnhancedBytes);
+  }
+  frame.private_data.assign(data.begin(), data.end());
+  return frame;
+}
+
+StartupFrame make_request(const Offer& ours, bool want_crc, std::uint8_t revision) {
+  StartupFrame request;
+  request.revision = revision;
+  request.crc = want_crc;
+  request.enhanced = revision == 2;
+  request.peer_to_peer = request.ready_by_write = request.ready_by_read = request.enhanced;
+  request.inbound_reads = depth(ours.inbound_reads);
+  // The opening Read needs a place even if the client reads nothing.
+  request.outbound_reads = depth(std::max(ours.outbound_reads, 1U));
+  request.private_data = ours.private_data;
+  return request;
+}
+
+StartupFrame make_reply(const StartupFrame& request, const Offer& ours, bool want_crc) {
+  const Offer peers = offer_in(request);
+  StartupFrame reply = answer_in_kind(request);
+  reply.crc = request.crc || want_crc;
+  reply.peer_to_peer = request.peer_to_peer;
+  reply.ready_by_read = request.peer_to_peer && request.ready_by_read;
+  reply.ready_by_write = request.peer_to_peer && !request.ready_by_read;
+  reply.inbound_reads = depth(std::max(std::min(ours.inbound_reads, peers.inbound_reads), 1U));
+  reply.outbound_reads = depth(std::min(ours.outbound_reads, peers.outbound_reads));
+  reply.private_data = ours.private_data;
+  return reply;
+}
+
+StartupFrame make_rejection(const StartupFrame& request, ConstBytes private_data) {
+  StartupFrame reply = answer_in_kind(request);
+  reply.rejected = true;
+  reply.private_data.assign(private_data.begin(), private_data.end());
+  return reply;
+}
+
+Offer offer_in(const StartupFrame& peers) {
+  // Without the enhanced words, depths are whatever the two programs have agreed by other means.
+  return {.inbound_reads = peers.enhanced ? depth(peers.outbound_reads) : kMaxReadsInFlight,
+          .outbound_reads = peers.enhanced ? depth(peers.inbound_reads) : kMaxReadsInFlight,
+          .private_data = peers.private_data};
+}
+
+std::optional<Terms> initiator_terms(const Offer& ours, bool want_crc, const StartupFrame& reply) {
+  if (reply.markers || (reply.peer_to_peer && !reply.ready_by_read && !reply.ready_by_write)) {
+    return std::nullopt;
+  }
+  const bool wants_read = reply.peer_to_peer && reply.ready_by_read;
+  const bool wants_write = reply.peer_to_peer && !reply.ready_by_read;
+  // Only a Read's response proves that the peer is listening, so send one wherever it is allowed.
+  const bool may_read = wants_read || reply.inbound_reads > 0;
+  return Terms{.role = Role::kInitiator,
+               .crc = reply.crc || want_crc,
+               .peer_to_peer = reply.peer_to_peer,
+               .open_with_write = wants_write || !may_read,
+               .open_with_read = may_read,
+               .outbound_reads = std::min(ours.outbound_reads, offer_in(reply).outbound_reads)};
+}
+
+Terms responder_terms(const StartupFrame& reply) {
+  return {.role = Role::kResponder,
+          .crc = reply.crc,
+          .peer_to_peer = reply.peer_to_peer,
+          .outbound_reads = reply.outbound_reads};
+}
+
+}  // namespace ndverbs::soft::iwarp

@@ -1,0 +1,256 @@
+#include "soft/iwarp/receiver.hpp"
+
+#include <algorithm>
+#include <atomic>
+#include <cstring>
+#include <limits>
+
+#include "soft/wire/crc.hpp"
+
+namespace ndverbs::soft::iwarp {
+namespace {
+
+// Below this size a payload costs less to copy than a read of its own would.
+constexpr std::size_t kLongPayload = std::size_t{16} * 1024;
+// Read beyond a long payload: its trailer, the next header, and a short frame if one follows.
+constexpr std::size_t kLookahead = 1024;
+
+constexpr std::uint32_t kControlEnd = kControlAt + 2;
+
+Fault check_control(const std::byte* header) {
+  const unsigned control = load_big<std::uint16_t>(header + kControlAt);
+  const bool tagged = (control & kTaggedBit) != 0;
+  const auto opcode = static_cast<Opcode>(control & kOpcodeMask);
+  if (load_big<std::uint16_t>(header) + kLengthFieldBytes < header_bytes(tagged)) {
+    return Fault::kBadFraming;
+  }
+  if ((control & kDdpVersionMask) != kDdpVersion) {
+    return tagged ? Fault::kTaggedVersion : Fault::kUntaggedVersion;
+  }
+  if ((control & kRdmapVersionMask) != kRdmapVersion) return Fault::kBadRdmapVersion;
+  return opcode > Opcode::kTerminate || tagged != is_tagged(opcode) ? Fault::kUnexpectedOpcode
+                                                                    : Fault::kNone;
+}
+
+bool is_send(Opcode opcode) { return opcode == Opcode::kSend || opcode == Opcode::kSendSolicited; }
+
+}  // namespace
+
+Receiver::Receiver(WorkQueues& queues, Sender& sender, bool crc)
+    : inbox_(queues.inbox()),
+      sends_(queues.sends()),
+      keys_(queues.keys()),
+      sender_(sender),
+      crc_(crc) {}
+
+Receiver::ReadPlan Receiver::plan_read() {
+  // The client may change a Write's target at any time, so its CRC is summed before it is placed.
+  const bool is_write = header_.opcode == Opcode::kWrite;
+  if (!frames_are_long_ || (crc_ && is_write)) {
+    return {.direct = {}, .staged = std::numeric_limits<std::size_t>::max()};
+  }
+  Bytes direct = part_ == Part::kPayload ? destination() : Bytes();
+  if (is_write && header_.last && !direct.empty()) {
+    direct = direct.first(direct.size() - 1);  // take_payload() stores the last byte last.
+  }
+  return {.direct = direct, .staged = kLookahead};
+}
+
+void Receiver::placed(ConstBytes direct) {
+  const auto count = static_cast<std::uint32_t>(direct.size());
+  if (crc_) {
+    crc_state_ = crc32c().extend(crc_state_, direct);
+  }
+  if (is_send(header_.opcode)) {
+    inbox_.advance(count);
+  }
+  placed_ += count;
+  if (placed_ == header_.payload) {
+    part_ = Part::kTrailer;
+  }
+}
+
+void Receiver::consume(ConstBytes input) {
+  while (!input.empty() && fault_ == Fault::kNone) {
+    switch (part_) {
+      case Part::kHeader: take_header(input); break;
+      case Part::kPayload: take_payload(input); break;
+      case Part::kTrailer: take_trailer(input); break;
+    }
+  }
+}
+
+// True once `into` holds `wanted` bytes.
+bool Receiver::gather(ConstBytes& input, std::byte* into, std::uint32_t wanted) {
+  const std::size_t count = std::min<std::size_t>(input.size(), wanted - gathered_);
+  std::memcpy(into + gathered_, input.data(), count);
+  gathered_ += static_cast<std::uint32_t>(count);
+  input = input.subspan(count);
+  return gathered_ == wanted;
+}
+
+void Receiver::take_header(ConstBytes& input) {
+  if (gathered_ < kControlEnd) {
+    if (!gather(input, head_.data(), kControlEnd)) return;
+    fault_ = check_control(head_.data());
+    if (fault_ != Fault::kNone) return;
+  }
+  const std::uint32_t size =
+      header_bytes((load_big<std::uint16_t>(&head_[kControlAt]) & kTaggedBit) != 0);
+  if (!gather(input, head_.data(), size)) return;
+  header_ = Header::load(head_.data());
+  gathered_ = placed_ = 0;
+  part_ = header_.payload > 0 ? Part::kPayload : Part::kTrailer;
+  if (crc_) {
+    crc_state_ = crc32c().extend(kCrcSeed, {head_.data(), size});
+  }
+  // A message's short last frame says nothing about what comes next.
+  if (!inside_message_ || !header_.last) {
+    frames_are_long_ = header_.payload >= kLongPayload;
+  }
+  inside_message_ = !header_.last;
+  fail(begin_frame());
+}
+
+void Receiver::take_payload(ConstBytes& input) {
+  const Bytes space = destination();
+  if (space.empty()) return;
+  const ConstBytes piece = input.first(std::min(input.size(), space.size()));
+  if (header_.opcode == Opcode::kWrite) {
+    // A client may wait for a Write by watching its last byte.
+    std::memcpy(space.data(), piece.data(), piece.size() - 1);
+    std::atomic_ref(space[piece.size() - 1]).store(piece.back(), std::memory_order_release);
+  } else {
+    std::memcpy(space.data(), piece.data(), piece.size());
+  }
+  input = input.subspan(piece.size());
+  placed(piece);
+}
+
+void Receiver::take_trailer(ConstBytes& input) {
+  const std::uint32_t padding = padding_after(header_.payload);
+  if (!gather(input, trailer_.data(), padding + kCrcBytes)) return;
+  gathered_ = 0;
+  part_ = Part::kHeader;
+  if (crc_ && ~crc32c().extend(crc_state_, {trailer_.data(), padding}) !=
+                  load_little32(&trailer_[padding])) {
+    fault_ = Fault::kBadCrc;
+    return;
+  }
+  fail(finish_frame());
+  seen_frame_ = seen_frame_ || fault_ == Fault::kNone;
+}
+
+// For a fault in a frame whose header is whole.
+void Receiver::fail(Fault fault) {
+  if (fault != Fault::kNone) [[unlikely]] {
+    fault_ = fault;
+    const bool whole_read = header_.opcode == Opcode::kReadRequest && placed_ == kReadRequestBytes;
+    culprit_bytes_ =
+        fault == Fault::kLocalFailure ? 0 : header_.size() + (whole_read ? placed_ : 0);
+  }
+}
+
+Fault Receiver::begin_frame() {
+  switch (header_.opcode) {
+    case Opcode::kSend:
+    case Opcode::kSendSolicited: return begin_send();
+    case Opcode::kWrite:
+      return Fault::kNone;  // destination() checks the key, and an empty Write needs none.
+    case Opcode::kReadResponse: return begin_response();
+    case Opcode::kReadRequest:
+      return header_.payload == kReadRequestBytes ? begin_control(kReadQueueNumber, read_number_)
+                                                  : Fault::kStreamFailure;
+    case Opcode::kTerminate:
+      return header_.payload >= kTerminateControlBytes ? Fault::kNone : Fault::kBadFraming;
+    default: return Fault::kCannotInvalidate;
+  }
+}
+
+Fault Receiver::begin_send() {
+  if (header_.stag_or_queue != kSendQueueNumber) return Fault::kBadQueue;
+  if (header_.message_number != send_number_) return Fault::kBadMessageNumber;
+  if (header_.offset != send_offset_) return Fault::kBadOffset;
+  if (header_.payload > kMaxTransferBytes - send_offset_) return Fault::kMessageTooLong;
+  return std::exchange(inside_send_, true) || inbox_.begin() ? Fault::kNone
+                                                             : receive_fault(inbox_.failure());
+}
+
+Fault Receiver::begin_response() {
+  const SendRequest* const read = sender_.oldest_read();
+  if (!sender_.awaits_response() || (read == nullptr && !sender_.awaits_opening_response())) {
+    return Fault::kUnexpectedOpcode;
+  }
+  if (header_.stag_or_queue != kPlaceholderStag) return Fault::kTaggedUnknownKey;
+  const std::uint32_t left = (read == nullptr ? 0 : read->length) - response_offset_;
+  const bool fits = header_.last ? header_.payload == left : header_.payload <= left;
+  return fits && header_.offset == response_offset_ ? Fault::kNone : Fault::kTaggedOutOfBounds;
+}
+
+Fault Receiver::begin_control(std::uint32_t queue, std::uint32_t number) const {
+  if (header_.stag_or_queue != queue) return Fault::kBadQueue;
+  if (header_.message_number != number) return Fault::kBadMessageNumber;
+  return header_.offset == 0 && header_.last ? Fault::kNone : Fault::kBadOffset;
+}
+
+// Where the next bytes of the payload go. Asked afresh for each piece, since a region may have
+// been deregistered, or a receive posted, since the last. Gives nothing on a fault.
+Bytes Receiver::destination() {
+  const std::uint32_t left = header_.payload - placed_;
+  Bytes space;
+  if (is_send(header_.opcode)) {
+    space = inbox_.space();
+    fail(space.empty() ? receive_fault(inbox_.failure()) : Fault::kNone);
+  } else if (header_.opcode == Opcode::kWrite) {
+    const std::uint64_t address = header_.offset + placed_;
+    space = keys_.locate(header_.stag_or_queue, address, left, kRemoteWrite);
+    if (space.empty()) {
+      fail(write_fault(keys_.check(header_.stag_or_queue, address, left, kRemoteWrite)));
+    }
+  } else if (header_.opcode == Opcode::kReadResponse) {
+    space = sends_.locate(*sender_.oldest_read(), response_offset_ + placed_);
+    fail(space.empty() ? Fault::kLocalFailure : Fault::kNone);
+  } else {
+    // Of a Terminate only the start matters. The rest is written over itself.
+    const std::uint32_t at = placed_ < kReadRequestBytes ? placed_ : kTerminateControlBytes;
+    space = Bytes(head_).subspan(kUntaggedHeaderBytes + at);
+  }
+  return space.first(std::min<std::size_t>(space.size(), left));
+}
+
+Fault Receiver::finish_frame() {
+  if (is_send(header_.opcode)) {
+    send_offset_ += header_.payload;
+    if (header_.last) {
+      send_offset_ = 0;
+      inside_send_ = false;
+      ++send_number_;
+      inbox_.finish(header_.opcode == Opcode::kSendSolicited);
+    }
+  } else if (header_.opcode == Opcode::kReadResponse) {
+    response_offset_ += header_.payload;
+    if (header_.last) {
+      response_offset_ = 0;
+      sender_.on_read_answered();
+    }
+  } else if (header_.opcode == Opcode::kReadRequest) {
+    return finish_read_request();
+  } else if (header_.opcode == Opcode::kTerminate) {
+    terminated_ = true;
+    return load_terminate(&head_[kUntaggedHeaderBytes]);
+  }
+  return Fault::kNone;
+}
+
+Fault Receiver::finish_read_request() {
+  const ReadRequest read = ReadRequest::load(&head_[kUntaggedHeaderBytes]);
+  ++read_number_;
+  if (read.length > 0) {
+    const Access access =
+        keys_.check(read.source_stag, read.source_address, read.length, kRemoteRead);
+    if (access != Access::kGranted) return read_fault(access);
+  }
+  return sender_.queue_response(read) ? Fault::kNone : Fault::kStreamFailure;
+}
+
+}  // namespace ndverbs::soft::iwarp

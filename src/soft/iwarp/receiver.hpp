@@ -1,0 +1,81 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+
+#include "soft/iwarp/sender.hpp"
+
+namespace ndverbs::soft::iwarp {
+
+// Parses the incoming stream, however it is split, and places its payloads.
+class Receiver {
+ public:
+  // How to make the next read cheaply: first into `direct`, which is where that payload belongs,
+  // and then at most `staged` bytes into a buffer of the caller's.
+  struct ReadPlan {
+    Bytes direct;
+    std::size_t staged = 0;
+  };
+
+  Receiver(WorkQueues& queues, Sender& sender, bool crc);
+
+  // Following the plan is optional. Nothing else may be called between it and placed().
+  ReadPlan plan_read();
+  void placed(ConstBytes direct);
+  // Takes all of `input`, unless the stream ends inside it.
+  void consume(ConstBytes input);
+
+  [[nodiscard]] bool has_seen_frame() const { return seen_frame_; }
+  // Anything but kNone ends the stream.
+  [[nodiscard]] Fault fault() const { return fault_; }
+  [[nodiscard]] bool fault_is_peers_report() const { return terminated_; }
+  // What a Terminate should quote of the frame at fault.
+  [[nodiscard]] ConstBytes culprit() const { return {head_.data(), culprit_bytes_}; }
+
+ private:
+  enum class Part : std::uint8_t { kHeader, kPayload, kTrailer };
+
+  bool gather(ConstBytes& input, std::byte* into, std::uint32_t wanted);
+  void take_header(ConstBytes& input);
+  void take_payload(ConstBytes& input);
+  void take_trailer(ConstBytes& input);
+  void fail(Fault fault);
+
+  Fault begin_frame();
+  Fault begin_send();
+  Fault begin_response();
+  [[nodiscard]] Fault begin_control(std::uint32_t queue, std::uint32_t number) const;
+  Bytes destination();
+  Fault finish_frame();
+  Fault finish_read_request();
+
+  Inbox& inbox_;
+  SendQueue& sends_;
+  const KeyTable& keys_;
+  Sender& sender_;
+  bool crc_;
+
+  Part part_ = Part::kHeader;
+  Header header_;
+  std::uint32_t gathered_ = 0;  // Of the header or the trailer.
+  std::uint32_t placed_ = 0;    // Of the payload.
+  std::uint32_t crc_state_ = 0;
+  // The header, followed by the payload of a Read Request or a piece of a Terminate's.
+  std::array<std::byte, kLongestCulprit> head_{};
+  std::array<std::byte, kLongestTrailer> trailer_{};
+
+  std::uint32_t send_number_ = 1;
+  std::uint32_t read_number_ = 1;
+  std::uint32_t send_offset_ = 0;
+  std::uint32_t response_offset_ = 0;
+  bool inside_send_ = false;
+  bool inside_message_ = false;
+  bool frames_are_long_ = false;
+  bool seen_frame_ = false;
+
+  bool terminated_ = false;
+  Fault fault_ = Fault::kNone;
+  std::size_t culprit_bytes_ = 0;
+};
+
+}  // namespace ndverbs::soft::iwarp

@@ -1,0 +1,266 @@
+#include "soft/iwarp/sender.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "soft/wire/crc.hpp"
+
+namespace ndverbs::soft::iwarp {
+namespace {
+
+// A shorter piece is cheaper to copy than to hand to the kernel as a slice of its own.
+constexpr std::size_t kShortestSlice = 1024;
+// With the CRC on, a short batch lets the peer work while we sum, and keeps the data in cache.
+constexpr std::size_t kBatchBytes = std::size_t{2} << 20U;
+constexpr std::size_t kBatchBytesWithCrc = std::size_t{192} * 1024;
+
+}  // namespace
+
+Sender::Sender(WorkQueues& queues, const Terms& terms)
+    : sends_(queues.sends()),
+      keys_(queues.keys()),
+      cursor_{.empty_write = terms.open_with_write, .empty_read = terms.open_with_read},
+      read_limit_(terms.outbound_reads),
+      crc_(terms.crc),
+      held_(terms.role == Role::kResponder),
+      opening_read_unanswered_(terms.open_with_read) {}
+
+void Sender::set_frame_limit(std::uint32_t bytes) {
+  frame_limit_ = std::clamp(bytes, kSmallestFrameLimit, kLargestFrameLimit) & ~3U;
+}
+
+Fault Sender::fill(Batch& batch) {
+  batch.rewind({});
+  if (!tail_.empty()) {
+    batch.refer(tail_.bytes());
+    return Fault::kNone;
+  }
+  after_batch_ = cursor_;
+  const std::size_t enough = crc_ ? kBatchBytesWithCrc : kBatchBytes;
+  while (!held_ && batch.bytes() < enough && batch.has_room(frame_limit_, 2 * kMaxSges)) {
+    Cursor ahead = after_batch_;
+    Frame frame;
+    const bool found = next_frame(ahead, frame);
+    const Batch::Mark before = batch.mark();
+    if (const Fault fault = found ? append(batch, frame) : Fault::kNone; fault != Fault::kNone) {
+      // The frames before it still go out. The fault is met again at the start of a batch.
+      batch.rewind(before);
+      return batch.bytes() == 0 ? fault : Fault::kNone;
+    }
+    after_batch_ = ahead;
+    if (!found) break;
+  }
+  return Fault::kNone;
+}
+
+void Sender::advance(Batch& batch, std::size_t written) {
+  if (!tail_.empty()) {
+    tail_.consume(written);
+  } else if (written == batch.bytes()) {
+    cursor_ = after_batch_;
+  } else {
+    keep_partial_frame(batch, written);
+  }
+  if (tail_.empty()) {
+    sent_ = cursor_.requests;
+  }
+  for (; cursor_.responses > 0; --cursor_.responses) {
+    responses_.pop();
+  }
+  retire();
+}
+
+bool Sender::queue_response(const ReadRequest& request) {
+  if (responses_.full()) return false;
+  responses_.push(request);
+  return true;
+}
+
+// Whatever was sent before the oldest Read has completed, so that Read is the oldest request.
+SendRequest* Sender::oldest_read() const {
+  return !opening_read_unanswered_ && sent_ > 0 ? &sends_[0] : nullptr;
+}
+
+void Sender::on_read_answered() {
+  --cursor_.reads_in_flight;
+  if (!std::exchange(opening_read_unanswered_, false)) {
+    complete_oldest();
+    retire();
+  }
+}
+
+// Whole messages take turns, since peers forbid most ways of interleaving them.
+bool Sender::next_frame(Cursor& cursor, Frame& frame) const {
+  if (cursor.offset == 0) {
+    if (std::exchange(cursor.empty_write, false)) {
+      frame.header = {.opcode = Opcode::kWrite, .stag_or_queue = kPlaceholderStag};
+      return true;
+    }
+    if (std::exchange(cursor.empty_read, false)) {
+      frame_read(cursor, frame);
+      return true;
+    }
+    const bool can_request = request_is_ready(cursor);
+    const bool can_respond = cursor.responses < responses_.size();
+    if (!can_request && !can_respond) return false;
+    cursor.responding = can_respond && !(can_request && cursor.responding);
+  }
+  if (cursor.responding) {
+    frame_response(cursor, frame);
+  } else {
+    frame_request(cursor, frame);
+  }
+  return true;
+}
+
+// Steps over requests that put nothing on the wire.
+bool Sender::request_is_ready(Cursor& cursor) const {
+  for (; cursor.requests < sends_.size(); ++cursor.requests) {
+    const SendRequest& request = sends_[cursor.requests];
+    if (request.has(spi::kOpReadFence) && cursor.reads_in_flight > 0) return false;
+    if (request.type == spi::RequestType::kRead) {
+      return cursor.reads_in_flight < std::max(read_limit_, 1U);
+    }
+    if (!request.is_local() || request.status != spi::kSuccess) return true;
+  }
+  return false;
+}
+
+void Sender::frame_request(Cursor& cursor, Frame& frame) const {
+  SendRequest& request = sends_[cursor.requests];
+  frame.request = &request;
+  if (request.type == spi::RequestType::kRead) {
+    frame_read(cursor, frame);
+  } else if (request.type == spi::RequestType::kWrite) {
+    frame.header = {.opcode = Opcode::kWrite,
+                    .stag_or_queue = request.remote_key,
+                    .offset = request.remote_address};
+    cut(cursor, frame, request.length);
+  } else {
+    const bool solicited = request.has(spi::kOpSolicitEvent);
+    frame.header = {.opcode = solicited ? Opcode::kSendSolicited : Opcode::kSend,
+                    .stag_or_queue = kSendQueueNumber,
+                    .message_number = cursor.send_number};
+    cut(cursor, frame, request.length);
+    cursor.send_number += frame.header.last ? 1 : 0;
+  }
+  cursor.requests += frame.header.last ? 1 : 0;
+}
+
+void Sender::frame_response(Cursor& cursor, Frame& frame) const {
+  const ReadRequest& read = responses_[cursor.responses];
+  frame.response_to = &read;
+  frame.header = {.opcode = Opcode::kReadResponse,
+                  .stag_or_queue = read.sink_stag,
+                  .offset = read.sink_address};
+  cut(cursor, frame, read.length);
+  cursor.responses += frame.header.last ? 1 : 0;
+}
+
+void Sender::frame_read(Cursor& cursor, Frame& frame) {
+  frame.header = {.opcode = Opcode::kReadRequest,
+                  .payload = kReadRequestBytes,
+                  .stag_or_queue = kReadQueueNumber,
+                  .message_number = cursor.read_number++};
+  ++cursor.reads_in_flight;
+}
+
+// Gives the frame as much of its message as fits.
+void Sender::cut(Cursor& cursor, Frame& frame, std::uint32_t message_length) const {
+  Header& header = frame.header;
+  const std::uint32_t left = message_length - cursor.offset;
+  frame.offset = cursor.offset;
+  header.offset += cursor.offset;
+  header.payload = std::min(left, frame_limit_ - header.size() - kCrcBytes);
+  header.last = header.payload == left;
+  cursor.offset = header.last ? 0 : cursor.offset + header.payload;
+}
+
+Fault Sender::append(Batch& batch, const Frame& frame) {
+  const Header& header = frame.header;
+  SendRequest* const request = frame.request;
+  const bool is_read = header.opcode == Opcode::kReadRequest;
+  if (request != nullptr && is_read && read_limit_ == 0) {
+    request->status = spi::kDataError;
+  }
+  if (request != nullptr && request->status != spi::kSuccess) return Fault::kLocalFailure;
+
+  const std::size_t fixed_bytes = header.size() + (is_read ? kReadRequestBytes : 0);
+  std::byte* const fixed = batch.extend(fixed_bytes);
+  header.store(fixed);
+  if (is_read) {
+    const ReadRequest read = request == nullptr
+                                 ? ReadRequest{}
+                                 : ReadRequest{.length = request->length,
+                                               .source_stag = request->remote_key,
+                                               .source_address = request->remote_address};
+    read.store(fixed + header.size());
+  }
+  std::uint32_t crc = crc_ ? crc32c().extend(kCrcSeed, {fixed, fixed_bytes}) : 0;
+  if (const Fault fault = is_read ? Fault::kNone : append_payload(batch, frame, crc);
+      fault != Fault::kNone) {
+    return fault;
+  }
+
+  const std::uint32_t padding = padding_after(header.payload);
+  std::byte* const trailer = batch.extend(padding + kCrcBytes);
+  store_little32(trailer, 0);
+  store_little32(trailer + padding, crc_ ? ~crc32c().extend(crc, {trailer, padding}) : 0);
+  return Fault::kNone;
+}
+
+Fault Sender::append_payload(Batch& batch, const Frame& frame, std::uint32_t& crc) {
+  const ReadRequest* const read = frame.response_to;
+  // The client may change memory while a peer reads it, so a response's CRC needs a still copy.
+  const bool must_copy = crc_ && read != nullptr;
+  const std::uint32_t end = frame.offset + frame.header.payload;
+  for (std::uint32_t offset = frame.offset; offset < end;) {
+    ConstBytes piece = read == nullptr
+                           ? sends_.locate(*frame.request, offset)
+                           : keys_.locate(read->source_stag, read->source_address + offset,
+                                          end - offset, kRemoteRead);
+    if (piece.empty()) return read == nullptr ? Fault::kLocalFailure : Fault::kReadUnknownKey;
+    piece = piece.first(std::min<std::size_t>(piece.size(), end - offset));
+    piece = must_copy || piece.size() < kShortestSlice ? batch.copy(piece) : batch.refer(piece);
+    if (crc_) {
+      crc = crc32c().extend(crc, piece);
+    }
+    offset += static_cast<std::uint32_t>(piece.size());
+  }
+  return Fault::kNone;
+}
+
+// Moves the cursor past every frame that the socket has begun, and saves the rest of the last.
+void Sender::keep_partial_frame(Batch& batch, std::size_t written) {
+  std::size_t frames_end = 0;
+  while (frames_end < written) {
+    sent_ = cursor_.requests;
+    Frame frame;
+    next_frame(cursor_, frame);
+    frames_end += frame.header.frame_size();
+  }
+  std::size_t skip = written;
+  std::size_t wanted = frames_end - written;
+  for (const ConstBytes slice : batch.slices()) {
+    const std::size_t skipped = std::min(skip, slice.size());
+    const std::size_t count = std::min(wanted, slice.size() - skipped);
+    std::ranges::copy(slice.subspan(skipped, count), tail_.space());
+    tail_.grow(count);
+    skip -= skipped;
+    wanted -= count;
+  }
+}
+
+void Sender::retire() {
+  while (sent_ > 0 && sends_[0].type != spi::RequestType::kRead) {
+    complete_oldest();
+  }
+}
+
+void Sender::complete_oldest() {
+  sends_.complete_oldest();
+  --sent_;
+  --cursor_.requests;
+}
+
+}  // namespace ndverbs::soft::iwarp

@@ -1,0 +1,97 @@
+#pragma once
+
+#include <cstdint>
+
+#include "soft/iwarp/batch.hpp"
+#include "soft/iwarp/mpa.hpp"
+#include "soft/iwarp/tail.hpp"
+#include "soft/limits.hpp"
+#include "soft/queues/work_queues.hpp"
+
+namespace ndverbs::soft::iwarp {
+
+// Turns requests and the peer's Reads into frames, and completes requests in order.
+class Sender {
+ public:
+  Sender(WorkQueues& queues, const Terms& terms);
+
+  // The largest whole frame to send. Not between fill() and advance().
+  void set_frame_limit(std::uint32_t bytes);
+
+  // Whether fill() might have anything to give.
+  [[nodiscard]] bool has_work() const {
+    return !held_ && (cursor_.requests < sends_.size() || !responses_.empty() || !tail_.empty() ||
+                      cursor_.empty_write || cursor_.empty_read);
+  }
+  // Puts the next bytes to write in `batch`, which is left empty if there are none or on a fault.
+  // Nothing changes until advance(), which must come before any other call.
+  Fault fill(Batch& batch);
+  void advance(Batch& batch, std::size_t written);
+
+  // A responder sends nothing until this is called.
+  void release_hold() { held_ = false; }
+  // Sends a zero-length Write at the next gap between messages.
+  void nudge() { cursor_.empty_write = true; }
+
+  // False if the peer has too many Reads in flight.
+  bool queue_response(const ReadRequest& request);
+
+  [[nodiscard]] bool awaits_opening_response() const { return opening_read_unanswered_; }
+  // The Read that the next response answers, if it is not the opening one. Null if there is none.
+  [[nodiscard]] SendRequest* oldest_read() const;
+  [[nodiscard]] bool awaits_response() const { return cursor_.reads_in_flight > 0; }
+  void on_read_answered();
+
+  // What must still be written after the stream has ended.
+  Tail& tail() { return tail_; }
+
+ private:
+  // A place in the outgoing stream, always between two frames.
+  struct Cursor {
+    std::uint32_t requests = 0;   // How many of the send queue's are wholly behind it.
+    std::uint32_t responses = 0;  // The same for responses_.
+    std::uint32_t offset = 0;     // In the message that it is inside.
+    std::uint32_t send_number = 1;
+    std::uint32_t read_number = 1;
+    std::uint32_t reads_in_flight = 0;
+    bool responding = false;  // Whether the current, or else the latest, message is a response.
+    bool empty_write = false;
+    bool empty_read = false;
+  };
+
+  struct Frame {
+    Header header;
+    std::uint32_t offset = 0;
+    SendRequest* request = nullptr;
+    const ReadRequest* response_to = nullptr;
+  };
+
+  // These move only the cursor that they are given, so a partial write can retrace them.
+  bool next_frame(Cursor& cursor, Frame& frame) const;
+  bool request_is_ready(Cursor& cursor) const;
+  void frame_request(Cursor& cursor, Frame& frame) const;
+  void frame_response(Cursor& cursor, Frame& frame) const;
+  static void frame_read(Cursor& cursor, Frame& frame);
+  void cut(Cursor& cursor, Frame& frame, std::uint32_t message_length) const;
+
+  Fault append(Batch& batch, const Frame& frame);
+  Fault append_payload(Batch& batch, const Frame& frame, std::uint32_t& crc);
+  void keep_partial_frame(Batch& batch, std::size_t written);
+  void retire();
+  void complete_oldest();
+
+  SendQueue& sends_;
+  const KeyTable& keys_;
+  Cursor cursor_;
+  Cursor after_batch_;
+  std::uint32_t sent_ = 0;  // Requests whose every byte the socket has taken.
+  std::uint32_t frame_limit_ = kSmallestFrameLimit;
+  std::uint32_t read_limit_;
+  bool crc_;
+  bool held_;
+  bool opening_read_unanswered_;
+  SlotRing<ReadRequest> responses_{kMaxReadsInFlight};
+  Tail tail_;
+};
+
+}  // namespace ndverbs::soft::iwarp

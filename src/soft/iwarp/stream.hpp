@@ -1,0 +1,44 @@
+#pragma once
+
+#include <optional>
+
+#include "soft/iwarp/receiver.hpp"
+#include "soft/iwarp/sender.hpp"
+#include "soft/time.hpp"
+
+namespace ndverbs::soft::iwarp {
+
+// One iWARP connection after its start-up frames: the two directions, and the rules for its first
+// moments. It does no I/O and reads no clock.
+class Stream {
+ public:
+  // A responder holds its frames until the initiator's first, as iWARP demands. Outside
+  // peer-to-peer mode that frame may never come, so the hold ends after `grace`, if there is one.
+  Stream(WorkQueues& queues, const Terms& terms, Time now, std::optional<Duration> grace);
+
+  Sender& sender() { return sender_; }
+  Receiver& receiver() { return receiver_; }
+
+  // Gives the receiver `input`, and acts on what it finds.
+  void consume(ConstBytes input);
+
+  // Whether the client may be told that the connection stands.
+  [[nodiscard]] bool established() const { return !needs_frame_ || receiver_.has_seen_frame(); }
+
+  [[nodiscard]] Time deadline() const { return deadline_; }
+  void on_deadline(Time now);
+
+  // Ends the stream for `fault`, or with no word to the peer if that is kNone. Gives the bytes
+  // that must still be written.
+  Tail finish(Fault fault);
+
+ private:
+  Sender sender_;
+  Receiver receiver_;
+  bool crc_;
+  bool needs_frame_;
+  Duration nudge_wait_{};
+  Time deadline_ = kNever;
+};
+
+}  // namespace ndverbs::soft::iwarp

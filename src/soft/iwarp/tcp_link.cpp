@@ -1,0 +1,123 @@
+// A link's events, and its end.
+#include "soft/iwarp/tcp_link.hpp"
+
+#include "soft/iwarp/tcp_transport.hpp"
+
+namespace ndverbs::soft::iwarp {
+
+TcpLink::TcpLink(TcpTransport& transport, const os::SocketAddress& local,
+                 const os::SocketAddress& peer)
+    : Link(local, peer),
+      transport_(transport),
+      reactor_(transport.device().reactor()),
+      timer_(reactor_, [this] { on_deadline(); }) {}
+
+void TcpLink::on_ready(os::SocketEvents events) noexcept {
+  if (state_ == State::kStreaming) [[likely]] {
+    serve_stream(events);
+  } else if (state_ == State::kLingering) {
+    linger();
+  } else if (state_ == State::kDialing) {
+    attempt([this] { on_dialed(); });
+  } else if (state_ == State::kAwaitingReply || state_ == State::kAwaitingRequest) {
+    attempt([this] { read_startup(); });
+  } else if (state_ == State::kRequested) {
+    // The initiator has given up, or has spoken out of turn.
+    if (socket_.receive(transport_.staging()).error != os::SocketError::kWouldBlock) end({});
+  }
+}
+
+void TcpLink::on_deadline() noexcept {
+  const Time now = Clock::now();
+  if (state_ == State::kLingering) {
+    close();
+  } else if (now >= give_up_at_) {
+    refuse_peer("it did not answer in time", {.cause = spi::kIoTimeout});
+  } else {
+    if (now >= stream_->deadline()) stream_->on_deadline(now);
+    timer_.set(std::min(give_up_at_, stream_->deadline()));
+    transmit();
+  }
+}
+
+// False if the link has ended instead.
+bool TcpLink::set_interest(os::SocketEvents interest) {
+  if (os::Poller::set_interest(*watch_, interest)) return true;
+  if (state_ == State::kLingering) {
+    close();
+  } else {
+    end({.cause = spi::kInsufficientResources});
+  }
+  return false;
+}
+
+void TcpLink::abort(HRESULT cause) {
+  end({.cause = cause,
+       .terminate = cause == spi::kCanceled ? Fault::kNone : receive_fault(cause),
+       .linger = state_ == State::kStreaming,
+       .keep_held = false});
+}
+
+void TcpLink::release() noexcept {
+  events_ = nullptr;
+  if (state_ == State::kRequested) {
+    reject({});
+  } else {
+    abort(spi::kCanceled);
+  }
+  released_ = true;
+  if (state_ == State::kClosed) transport_.retire(place_);
+}
+
+void TcpLink::end(const Ending& ending, Offer refusal) {
+  if (state_ >= State::kLingering) return;
+  reactor_.forget_active(*this);
+  if (stream_ && ending.linger) farewell_ = stream_->finish(ending.terminate);
+  stream_.reset();
+  if (WorkQueues* const queues = std::exchange(queues_, nullptr)) {
+    if (state_ == State::kStreaming) {
+      queues->close(ending.keep_held);
+    } else {
+      queues->release();
+    }
+  }
+
+  if (ending.linger) {
+    state_ = State::kLingering;
+    timer_.set(Clock::now() + transport_.device().settings().timeout);
+    if (!farewell_) socket_.finish_sending();
+    linger();
+  } else {
+    close();
+  }
+  if (LinkEvents* const events = std::exchange(events_, nullptr)) {
+    events->on_closed(ending.cause, std::move(refusal));
+  }
+}
+
+// Closing a socket that has unread input resets the connection, which would destroy sends that we
+// have reported as complete. So finish writing, and discard input until the peer has closed too.
+void TcpLink::linger() {
+  if (farewell_ && !farewell_->empty()) farewell_->consume(socket_.send(farewell_->bytes()).bytes);
+  if (farewell_ && farewell_->empty()) {
+    farewell_.reset();
+    socket_.finish_sending();
+  }
+  const os::Transfer input = socket_.receive(transport_.staging());
+  if (input.bytes == 0 && input.error != os::SocketError::kWouldBlock) {
+    close();
+  } else {
+    set_interest(farewell_ ? os::kReadable | os::kWritable : os::kReadable);
+  }
+}
+
+void TcpLink::close() {
+  state_ = State::kClosed;
+  timer_.set(kNever);
+  watch_.reset();
+  socket_.close();
+  farewell_.reset();
+  if (released_) transport_.retire(place_);
+}
+
+}  // namespace ndverbs::soft::iwarp

@@ -1,0 +1,122 @@
+#pragma once
+
+#include <list>
+#include <optional>
+#include <string_view>
+
+#include "soft/iwarp/stream.hpp"
+#include "soft/reactor.hpp"
+#include "soft/transport.hpp"
+
+namespace ndverbs::soft::iwarp {
+
+class TcpTransport;
+
+// Drives one connection's socket. Its three stages are in three files: the start-up frames in
+// tcp_link_start.cpp, the stream in tcp_link_stream.cpp, and the close in tcp_link.cpp.
+class TcpLink final : public Link, private os::Poller::Watcher {
+ public:
+  TcpLink(TcpTransport& transport, const os::SocketAddress& local, const os::SocketAddress& peer);
+  void set_place(std::list<TcpLink>::iterator place) { place_ = place; }
+
+  // Takes an accepted socket, and reports the peer's request by on_reply().
+  void await_request(os::TcpSocket socket) noexcept;
+
+  void connect(WorkQueues& queues, Offer ours) noexcept override;
+  void complete() noexcept override;
+  void accept(WorkQueues& queues, Offer ours) noexcept override;
+  void reject(ConstBytes private_data) noexcept override;
+
+  void transmit() override;
+  void resume_receiving() override { update_stream_interest(); }
+  void abort(HRESULT cause) override;
+
+ private:
+  enum class State : std::uint8_t {
+    kNew,
+    kDialing,
+    kAwaitingReply,
+    kReplied,
+    kAwaitingRequest,
+    kRequested,
+    kStreaming,
+    kLingering,
+    kClosed,
+  };
+
+  // How a connection ends.
+  struct Ending {
+    HRESULT cause = spi::kConnectionAborted;
+    Fault terminate = Fault::kNone;  // What to tell the peer.
+    bool linger = false;             // Whether the peer may still be reading.
+    bool keep_held = true;           // Whether messages in the backlog stay deliverable.
+  };
+
+  void release() noexcept override;
+  void on_ready(os::SocketEvents events) noexcept override;
+  void on_deadline() noexcept;
+  bool set_interest(os::SocketEvents interest);
+  // Ends the link if `step` runs out of memory.
+  template <class Step>
+  void attempt(Step step) noexcept;
+
+  void dial();
+  void on_dialed();
+  bool send_startup(const StartupFrame& frame, Role role);
+  void read_startup();
+  void on_startup_lost(os::SocketError error);
+  void take_reply(const StartupFrame& reply);
+  void take_request();
+  void refuse_peer(std::string_view reason, const Ending& ending);
+
+  void start_stream(const Terms& terms);
+  void serve_stream(os::SocketEvents events);
+  void receive();
+  bool read_once();
+  void on_receive_fault();
+  void write_batches();
+  void follow_segment_size();
+  void update_stream_interest();
+  bool backlog_is_full() const;
+
+  void end(const Ending& ending, Offer refusal = {});
+  void linger();
+  void close();
+
+  TcpTransport& transport_;
+  Reactor& reactor_;
+  std::list<TcpLink>::iterator place_;
+  State state_ = State::kNew;
+  bool released_ = false;
+  os::TcpSocket socket_;
+  os::Poller::Watch watch_;
+  Reactor::Timer timer_;
+  Time give_up_at_ = kNever;
+  WorkQueues* queues_ = nullptr;
+
+  Offer ours_;
+  std::uint8_t revision_ = 2;
+  std::optional<StartupReader> startup_;
+  StartupFrame request_;
+  Terms terms_;
+
+  std::unique_ptr<Stream> stream_;
+  bool established_ = false;
+  bool awaiting_room_ = false;
+  bool hung_up_ = false;
+  os::SocketError write_error_ = os::SocketError::kNone;
+  std::uint32_t long_batches_ = 0;
+
+  std::optional<Tail> farewell_;
+};
+
+template <class Step>
+void TcpLink::attempt(Step step) noexcept {
+  try {
+    step();
+  } catch (const std::exception&) {
+    end({.cause = spi::kInsufficientResources});
+  }
+}
+
+}  // namespace ndverbs::soft::iwarp

@@ -1,0 +1,171 @@
+// A link from its TCP connection to the end of the start-up frames.
+#include <algorithm>
+
+#include "soft/iwarp/tcp_transport.hpp"
+
+namespace ndverbs::soft::iwarp {
+
+// An initiator sends its request as soon as it has connected.
+constexpr std::chrono::milliseconds kRequestPatience = std::chrono::seconds(10);
+
+void TcpLink::connect(WorkQueues& queues, Offer ours) noexcept {
+  queues_ = &queues;
+  queues.reserve(*this);
+  ours_ = std::move(ours);
+  give_up_at_ = Clock::now() + transport_.device().settings().timeout;
+  timer_.set(give_up_at_);
+  attempt([this] { dial(); });
+}
+
+void TcpLink::dial() {
+  watch_.reset();
+  os::SocketError error = socket_.dial(local_, peer_);
+  // ND's ports are a space of their own, where a connector may share its listener's.
+  if (error != os::SocketError::kNone && local_.port() != 0) {
+    error = socket_.dial(local_.with_port(0), peer_);
+  }
+  if (error != os::SocketError::kNone) {
+    const bool no_route = error == os::SocketError::kNetworkUnreachable;
+    end({.cause = no_route ? spi::kBadNetworkName : status_of(error)});
+    return;
+  }
+  state_ = State::kDialing;
+  watch_ = reactor_.watch(socket_.handle(), *this);
+  set_interest(os::kWritable);
+}
+
+void TcpLink::on_dialed() {
+  if (const os::SocketError error = socket_.dial_result(); error != os::SocketError::kNone) {
+    end({.cause = error == os::SocketError::kReset ? spi::kConnectionRefused : status_of(error)});
+    return;
+  }
+  local_ = socket_.local_address();
+  // TCP can connect a socket to itself when it dials an unused local port.
+  if (local_ == peer_) {
+    end({.cause = spi::kConnectionRefused});
+    return;
+  }
+  const Settings& settings = transport_.device().settings();
+  socket_.tune(settings.timeout);
+  state_ = State::kAwaitingReply;
+  startup_.emplace(Role::kResponder);
+  if (send_startup(make_request(ours_, settings.crc, revision_), Role::kInitiator)) {
+    set_interest(os::kReadable);
+  }
+}
+
+void TcpLink::await_request(os::TcpSocket socket) noexcept {
+  socket_ = std::move(socket);
+  state_ = State::kAwaitingRequest;
+  give_up_at_ = Clock::now() + std::min(kRequestPatience, transport_.device().settings().timeout);
+  timer_.set(give_up_at_);
+  attempt([this] {
+    startup_.emplace(Role::kInitiator);
+    watch_ = reactor_.watch(socket_.handle(), *this);
+    if (set_interest(os::kReadable)) read_startup();
+  });
+}
+
+// Nothing has been written before, so a healthy socket takes the whole frame.
+bool TcpLink::send_startup(const StartupFrame& frame, Role role) {
+  const std::vector<std::byte> bytes = encode(frame, role);
+  if (socket_.send(ConstBytes(bytes)).bytes == bytes.size()) return true;
+  end({.cause = spi::kConnectionRefused});
+  return false;
+}
+
+void TcpLink::read_startup() {
+  auto progress = StartupReader::Progress::kIncomplete;
+  while (progress == StartupReader::Progress::kIncomplete) {
+    const os::Transfer input = socket_.receive(startup_->space());
+    if (input.bytes == 0) {
+      if (input.error != os::SocketError::kWouldBlock) on_startup_lost(input.error);
+      return;
+    }
+    progress = startup_->advance(input.bytes);
+  }
+  if (progress == StartupReader::Progress::kMalformed) {
+    refuse_peer("it does not speak iWARP", {.cause = spi::kConnectionRefused});
+  } else if (state_ == State::kAwaitingReply) {
+    take_reply(startup_->frame());
+  } else {
+    take_request();
+  }
+}
+
+void TcpLink::on_startup_lost(os::SocketError error) {
+  const bool closed = error == os::SocketError::kNone || error == os::SocketError::kReset;
+  // A peer that knows only the first revision closes without a word.
+  if (closed && state_ == State::kAwaitingReply && startup_->untouched() && revision_ == 2) {
+    revision_ = 1;
+    dial();
+  } else {
+    end({.cause = closed ? spi::kConnectionRefused : status_of(error)});
+  }
+}
+
+void TcpLink::take_reply(const StartupFrame& reply) {
+  Offer peers = offer_in(reply);
+  if (reply.rejected) {
+    end({.cause = spi::kConnectionRefused}, std::move(peers));
+    return;
+  }
+  const auto terms = initiator_terms(ours_, transport_.device().settings().crc, reply);
+  if (!terms) {
+    refuse_peer(reply.markers ? "it wants MPA markers" : describe(Fault::kNoMatchingReady),
+                {.cause = spi::kConnectionRefused});
+    return;
+  }
+  terms_ = *terms;
+  state_ = State::kReplied;
+  timer_.set(kNever);
+  // Frames that follow the reply wait in the socket until the client has completed the connection.
+  if (set_interest(0)) events_->on_reply(std::move(peers));
+}
+
+void TcpLink::take_request() {
+  request_ = startup_->frame();
+  Offer peers = offer_in(request_);
+  state_ = State::kRequested;
+  timer_.set(kNever);
+  socket_.tune(transport_.device().settings().timeout);
+  if (request_.markers) {
+    transport_.device().peer_log().write(base::LogLevel::kWarn, "rejected {}: it wants MPA markers",
+                                         peer_);
+    reject({});
+  } else {
+    events_->on_reply(std::move(peers));
+  }
+}
+
+// Anyone can reach a listening port, so a stranger there is not worth a warning.
+void TcpLink::refuse_peer(std::string_view reason, const Ending& ending) {
+  const bool stranger = state_ == State::kAwaitingRequest;
+  transport_.device().peer_log().write(stranger ? base::LogLevel::kInfo : base::LogLevel::kWarn,
+                                       "no iWARP connection with {}: {}", peer_, reason);
+  end(ending);
+}
+
+void TcpLink::complete() noexcept {
+  attempt([this] { start_stream(terms_); });
+}
+
+void TcpLink::accept(WorkQueues& queues, Offer ours) noexcept {
+  queues_ = &queues;
+  queues.reserve(*this);
+  attempt([&] {
+    const StartupFrame reply = make_reply(request_, ours, transport_.device().settings().crc);
+    if (send_startup(reply, Role::kResponder)) start_stream(responder_terms(reply));
+  });
+}
+
+// MPA has no message for an initiator that changes its mind. The close tells the responder.
+void TcpLink::reject(ConstBytes private_data) noexcept {
+  attempt([&] {
+    const bool told = state_ == State::kRequested &&
+                      send_startup(make_rejection(request_, private_data), Role::kResponder);
+    end({.cause = spi::kConnectionRefused, .linger = told});
+  });
+}
+
+}  // namespace ndverbs::soft::iwarp

@@ -1,0 +1,156 @@
+// A link's data path: moving bytes between its socket and its stream.
+#include <algorithm>
+#include <bit>
+
+#include "soft/iwarp/tcp_transport.hpp"
+
+namespace ndverbs::soft::iwarp {
+namespace {
+
+// What one connection may do before the others, and the lock's waiters, get their turn.
+constexpr int kReadsPerTurn = 32;
+constexpr int kBatchesPerTurn = 8;
+
+// Fits Ethernet with IPv6 and TCP's time stamps.
+constexpr std::uint32_t kAssumedSegmentSize = 1428;
+
+}  // namespace
+
+void TcpLink::start_stream(const Terms& terms) {
+  const Settings& settings = transport_.device().settings();
+  const Time now = Clock::now();
+  stream_ = std::make_unique<Stream>(*queues_, terms, now, settings.first_send_grace);
+  terms_ = terms;
+  startup_.reset();
+  state_ = State::kStreaming;
+  queues_->open(*this);
+  follow_segment_size();
+  established_ = stream_->established();
+  give_up_at_ = established_ ? kNever : now + settings.timeout;
+  timer_.set(std::min(give_up_at_, stream_->deadline()));
+  if (established_) events_->on_established();
+  if (set_interest(os::kReadable)) transmit();
+}
+
+void TcpLink::serve_stream(os::SocketEvents events) {
+  if ((events & os::kHungUp) != 0) hung_up_ = true;
+  if ((events & os::kWritable) != 0) awaiting_room_ = false;
+  if (events != os::kWritable) receive();
+  if (state_ == State::kStreaming) transmit();
+}
+
+// After a hang-up the socket holds all that will ever come, and that is read whatever the limits.
+void TcpLink::receive() {
+  for (int reads = 0; hung_up_ || (reads < kReadsPerTurn && !backlog_is_full()); ++reads) {
+    if (!read_once()) return;
+  }
+}
+
+// True if another read may find more.
+bool TcpLink::read_once() {
+  Receiver& receiver = stream_->receiver();
+  const Receiver::ReadPlan plan = receiver.plan_read();
+  const Bytes staging =
+      transport_.staging().first(std::min(plan.staged, transport_.staging().size()));
+  const os::Transfer input = socket_.receive(plan.direct, staging);
+  if (input.bytes > 0) {
+    reactor_.note_active(*this);
+    const std::size_t direct = std::min(input.bytes, plan.direct.size());
+    if (direct > 0) receiver.placed(plan.direct.first(direct));
+    stream_->consume(staging.first(input.bytes - direct));
+  }
+
+  if (!established_ && stream_->established()) [[unlikely]] {
+    established_ = true;
+    give_up_at_ = kNever;
+    timer_.set(stream_->deadline());
+    events_->on_established();
+  }
+  if (receiver.fault() != Fault::kNone) [[unlikely]] {
+    on_receive_fault();
+    return false;
+  }
+  if (input.bytes > 0) return hung_up_ || input.bytes == plan.direct.size() + staging.size();
+  if (input.error == os::SocketError::kWouldBlock && !hung_up_) return false;
+
+  const os::SocketError error = input.error != os::SocketError::kNone ? input.error : write_error_;
+  const bool closed = error == os::SocketError::kNone || error == os::SocketError::kReset;
+  if (!closed) {
+    transport_.device().peer_log().write(base::LogLevel::kWarn, "lost the connection with {}: {}",
+                                         peer_, spi::status_name(status_of(error)));
+    if (queues_->sends().size() > 0) queues_->sends()[0].status = spi::kIoTimeout;
+  }
+  // A responder takes a close before the first frame as the initiator's rejection.
+  const bool rejected = closed && terms_.role == Role::kResponder;
+  end({.cause = rejected ? spi::kConnectionRefused : spi::kConnectionAborted});
+  return false;
+}
+
+void TcpLink::on_receive_fault() {
+  const Fault fault = stream_->receiver().fault();
+  const bool reported = stream_->receiver().fault_is_peers_report();
+  transport_.device().peer_log().write(
+      base::LogLevel::kWarn, "{} the connection with {}: {} (iWARP Terminate {:#06x})",
+      reported ? "the peer ended" : "ended", peer_, describe(fault), static_cast<unsigned>(fault));
+  if (reported) {
+    if (queues_->sends().size() > 0) queues_->sends()[0].status = request_status(fault);
+    end({});
+    return;
+  }
+  // The peer's earlier Reads were sound, and should not be blamed for this.
+  write_batches();
+  end({.terminate = fault, .linger = true});
+}
+
+void TcpLink::transmit() {
+  write_batches();
+  if (state_ != State::kStreaming) return;
+  if (write_error_ != os::SocketError::kNone) [[unlikely]] {
+    // What the peer sent before the failure is still to be delivered.
+    hung_up_ = true;
+    receive();
+  } else {
+    update_stream_interest();
+  }
+}
+
+void TcpLink::write_batches() {
+  Sender& sender = stream_->sender();
+  Batch& batch = transport_.batch();
+  for (int batches = 1; !awaiting_room_ && sender.has_work(); ++batches) {
+    if (const Fault fault = sender.fill(batch); fault != Fault::kNone) [[unlikely]] {
+      end({.terminate = fault, .linger = true});
+      return;
+    }
+    const std::size_t bytes = batch.bytes();
+    const os::Transfer output = bytes > 0 ? socket_.send(batch.slices()) : os::Transfer{};
+    sender.advance(batch, output.bytes);
+    if (bytes == 0) return;
+    if (output.error != os::SocketError::kWouldBlock) write_error_ = output.error;
+    awaiting_room_ = output.bytes < bytes || batches == kBatchesPerTurn;
+    // The segment size grows with the window at first, and later changes rarely.
+    if (bytes > kLargestFrameLimit / 4 &&
+        (std::has_single_bit(++long_batches_) || long_batches_ % 1024 == 0)) {
+      follow_segment_size();
+    }
+  }
+}
+
+void TcpLink::follow_segment_size() {
+  const auto& chosen = transport_.device().settings().frame_bytes;
+  const std::uint32_t size = chosen ? *chosen : socket_.segment_size();
+  stream_->sender().set_frame_limit(size != 0 ? size : kAssumedSegmentSize);
+}
+
+// While we do not read, TCP holds the sender back.
+void TcpLink::update_stream_interest() {
+  if (state_ != State::kStreaming) return;
+  set_interest((backlog_is_full() ? os::kHungUp : os::kReadable) |
+               (awaiting_room_ ? os::kWritable : 0));
+}
+
+bool TcpLink::backlog_is_full() const {
+  return queues_->inbox().held_bytes() >= transport_.device().settings().backlog_bytes;
+}
+
+}  // namespace ndverbs::soft::iwarp

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <list>
+
+#include "soft/reactor.hpp"
+#include "soft/transport.hpp"
+
+namespace ndverbs::soft::iwarp {
+
+class TcpTransport;
+
+// A listening socket, and the connections on it that have not yet made their request.
+class TcpPort final : public Port, private os::Poller::Watcher {
+ public:
+  TcpPort(TcpTransport& transport, PortEvents& events);
+
+  HRESULT bind(const os::SocketAddress& address) override;
+  os::SocketAddress address() const override { return address_; }
+  HRESULT listen() override;
+
+ private:
+  // A link reports its request as if that were a reply.
+  struct Handshake final : LinkEvents {
+    explicit Handshake(TcpPort& owner) : port(owner) {}
+    void on_reply(Offer peers) noexcept override;
+    void on_closed(HRESULT cause, Offer refusal) noexcept override;
+
+    TcpPort& port;
+    std::list<Handshake>::iterator place;
+    LinkHandle link;
+  };
+
+  void on_ready(os::SocketEvents events) noexcept override;
+  os::SocketError admit_one() noexcept;
+  void rest() noexcept;
+
+  TcpTransport& transport_;
+  PortEvents& events_;
+  os::SocketAddress address_;
+  os::TcpSocket socket_;
+  os::Poller::Watch watch_;
+  Reactor::Timer rest_timer_;
+  std::list<Handshake> handshakes_;  // Oldest first.
+};
+
+}  // namespace ndverbs::soft::iwarp

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <list>
+
+#include "soft/device.hpp"
+#include "soft/iwarp/tcp_link.hpp"
+
+namespace ndverbs::soft::iwarp {
+
+// iWARP over the system's TCP. It owns the links, which may outlive their ND objects.
+class TcpTransport final : public Transport {
+ public:
+  explicit TcpTransport(Device& device);
+
+  std::uint32_t max_caller_data() const override { return kMaxPrivateData; }
+  std::uint32_t max_callee_data() const override { return kMaxPrivateData; }
+  LinkHandle create_link(const os::SocketAddress& local, const os::SocketAddress& peer) override;
+  std::unique_ptr<Port> create_port(PortEvents& events) override;
+  bool has_farewells() const override { return !links_.empty(); }
+
+  Device& device() { return device_; }
+  // The link is freed soon, once no call can be inside it.
+  void retire(std::list<TcpLink>::iterator link);
+
+  // These serve one read or write at a time, so all links share them.
+  Batch& batch() { return *batch_; }
+  Bytes staging() { return {staging_.get(), kStagingBytes}; }
+
+ private:
+  static constexpr std::size_t kStagingBytes = std::size_t{128} * 1024;
+
+  Device& device_;
+  std::unique_ptr<Batch> batch_ = std::make_unique_for_overwrite<Batch>();
+  RawMemory staging_ = allocate_raw(kStagingBytes);
+  std::list<TcpLink> links_;
+  std::list<TcpLink> retired_;
+  Reactor::Timer reaper_;
+};
+
+}  // namespace ndverbs::soft::iwarp

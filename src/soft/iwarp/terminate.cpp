@@ -1,0 +1,104 @@
+#include "soft/iwarp/terminate.hpp"
+
+#include <algorithm>
+
+#include "soft/wire/crc.hpp"
+
+namespace ndverbs::soft::iwarp {
+namespace {
+
+constexpr unsigned kCarriesLengthAndHeader = 0xc000;
+constexpr unsigned kCarriesReadRequest = 0x2000;
+
+unsigned layer_and_type(Fault fault) { return static_cast<unsigned>(fault) >> 8U; }
+
+Fault access_fault(Access access, Fault unknown_key, Fault out_of_bounds) {
+  switch (access) {
+    case Access::kGranted: return Fault::kNone;
+    case Access::kUnknownKey: return unknown_key;
+    case Access::kOutOfBounds: return out_of_bounds;
+    case Access::kForbidden: break;
+  }
+  return Fault::kAccessForbidden;
+}
+
+}  // namespace
+
+Fault read_fault(Access access) {
+  return access_fault(access, Fault::kReadUnknownKey, Fault::kReadOutOfBounds);
+}
+
+Fault write_fault(Access access) {
+  return access_fault(access, Fault::kTaggedUnknownKey, Fault::kTaggedOutOfBounds);
+}
+
+Fault receive_fault(HRESULT status) {
+  if (status == spi::kDataOverrun) return Fault::kMessageTooLong;
+  return status == spi::kNoMemory ? Fault::kNoReceive : Fault::kLocalFailure;
+}
+
+std::string_view describe(Fault fault) {
+  switch (fault) {
+    case Fault::kLocalFailure: return "a local request failed";
+    case Fault::kReadUnknownKey:
+    case Fault::kTaggedUnknownKey: return "a read or write named an unknown key";
+    case Fault::kReadOutOfBounds:
+    case Fault::kTaggedOutOfBounds: return "a read or write went outside its region";
+    case Fault::kAccessForbidden: return "a read or write lacked the right to its region";
+    case Fault::kBadRdmapVersion:
+    case Fault::kTaggedVersion:
+    case Fault::kUntaggedVersion: return "a frame had an unknown protocol version";
+    case Fault::kUnexpectedOpcode: return "a frame had an unexpected opcode";
+    case Fault::kStreamFailure: return "a read was malformed, or too many were in flight";
+    case Fault::kCannotInvalidate: return "a Send with Invalidate could not be carried out";
+    case Fault::kNoReceive: return "a message found no receive that could take it";
+    case Fault::kBadQueue:
+    case Fault::kBadMessageNumber:
+    case Fault::kBadOffset: return "a frame was out of sequence";
+    case Fault::kMessageTooLong: return "a message was longer than its receive";
+    case Fault::kBadCrc: return "a frame had a wrong CRC";
+    case Fault::kBadFraming: return "a frame had an impossible length";
+    case Fault::kNoMatchingReady: return "the two sides share no way to open a stream";
+    case Fault::kNone: break;
+  }
+  return "an unlisted error";
+}
+
+// These are the answers of Mellanox's driver, against which programs were written.
+HRESULT request_status(Fault fault) {
+  if (fault == Fault::kNoReceive) return spi::kIoTimeout;
+  const unsigned kind = layer_and_type(fault);
+  const bool protection = kind == layer_and_type(Fault::kReadUnknownKey) ||
+                          kind == layer_and_type(Fault::kTaggedUnknownKey);
+  return protection ? spi::kAccessViolation : spi::kDataError;
+}
+
+std::uint32_t store_terminate(std::byte* to, Fault fault, ConstBytes culprit, bool crc) {
+  const Header header{
+      .opcode = Opcode::kTerminate,
+      .payload = kTerminateControlBytes + static_cast<std::uint32_t>(culprit.size()),
+      .stag_or_queue = kTerminateQueueNumber,
+      .message_number = 1};
+  const unsigned flags = (culprit.empty() ? 0 : kCarriesLengthAndHeader) |
+                         (culprit.size() == kLongestCulprit ? kCarriesReadRequest : 0);
+  header.store(to);
+  std::byte* const payload = to + header.size();
+  store_big(payload, static_cast<std::uint16_t>(fault));
+  store_big(payload + 2, static_cast<std::uint16_t>(flags));
+  // Every header is a multiple of four bytes, so there is no padding.
+  std::byte* const end = std::ranges::copy(culprit, payload + kTerminateControlBytes).out;
+  store_little32(end, crc ? ~crc32c().extend(kCrcSeed, {to, end}) : 0);
+  return header.frame_size();
+}
+
+Fault load_terminate(const std::byte* payload) {
+  const unsigned word = load_big<std::uint16_t>(payload);
+  // siw exchanges the layer and the type. Undo that where the result as sent makes little sense.
+  const unsigned kind = word >> 8U;
+  const bool exchanged = kind == 0x21 || kind == 0x10;
+  const unsigned meant = exchanged ? ((kind & 0xfU) << 4U) | (kind >> 4U) : kind;
+  const auto fault = static_cast<Fault>((meant << 8U) | (word & 0xffU));
+  return fault == Fault::kNone ? Fault::kStreamFailure : fault;
+}
+
+}  // namespace ndverbs::soft::iwarp

@@ -1,0 +1,167 @@
+#include "soft/nd/adapter.hpp"
+
+#include <limits>
+
+#include "soft/nd/addresses.hpp"
+#include "soft/nd/connector.hpp"
+#include "soft/nd/listener.hpp"
+#include "soft/nd/memory.hpp"
+
+namespace ndverbs::soft {
+
+HRESULT Adapter::QueryInterface(const GUID& iid, void** object) noexcept {
+  if (object == nullptr || iid != spi::IAdapterDetails::kIid) {
+    return Object::QueryInterface(iid, object);
+  }
+  AddRef();
+  *object = static_cast<spi::IAdapterDetails*>(this);
+  return spi::kSuccess;
+}
+
+HRESULT Adapter::CreateOverlappedFile(HANDLE* file) noexcept {
+  if (file == nullptr) return spi::kInvalidParameter;
+  return guarded([&] {
+    *file = files_.create();
+    return *file != nullptr ? spi::kSuccess : spi::kInsufficientResources;
+  });
+}
+
+HRESULT Adapter::Query(spi::AdapterInfo* info, ULONG* size) noexcept {
+  if (size == nullptr) return spi::kInvalidParameter2;
+  if (std::exchange(*size, sizeof *info) < sizeof *info || info == nullptr) {
+    return spi::kBufferOverflow;
+  }
+  // The documents say the first version, and every client passes the second.
+  if (info->info_version != spi::kVersion2 && info->info_version != spi::kVersion1) {
+    return spi::kInvalidParameter1;
+  }
+  *info = {
+      .info_version = info->info_version,
+      .vendor_id = 0,
+      .device_id = 0,
+      .adapter_id = id_,
+      .max_registration_size = std::numeric_limits<SIZE_T>::max(),
+      .max_window_size = std::numeric_limits<SIZE_T>::max(),
+      .max_initiator_sge = kMaxSges,
+      .max_receive_sge = kMaxSges,
+      .max_read_sge = kMaxSges,
+      .max_transfer_length = kMaxTransferBytes,
+      .max_inline_data_size = kMaxInlineBytes,
+      .max_inbound_read_limit = kMaxReadsInFlight,
+      .max_outbound_read_limit = kMaxReadsInFlight,
+      .max_receive_queue_depth = kMaxQueueDepth,
+      .max_initiator_queue_depth = kMaxQueueDepth,
+      .max_shared_receive_queue_depth = kMaxSharedQueueDepth,
+      .max_completion_queue_depth = kMaxCompletionDepth,
+      .inline_request_threshold = 256,
+      .large_request_threshold = 65536,
+      .max_caller_data = device_->transport().max_caller_data(),
+      .max_callee_data = device_->transport().max_callee_data(),
+      .adapter_flags = spi::kAdapterInOrderDma | spi::kAdapterCqResize | spi::kAdapterLoopback,
+  };
+  return spi::kSuccess;
+}
+
+HRESULT Adapter::QueryAddressList(SOCKET_ADDRESS_LIST* list, ULONG* size) noexcept {
+  return report_addresses({&device_->address(), 1}, list, size);
+}
+
+template <class Class, class... Arguments>
+HRESULT Adapter::create_on_file(const GUID& iid, HANDLE handle, void** object,
+                                Arguments... arguments) {
+  File file = files_.find(handle);
+  if (!file) return spi::kInvalidHandle;
+  return create<Class>(iid, object, *this, std::move(file), arguments...);
+}
+
+HRESULT Adapter::CreateCompletionQueue(const GUID& iid, HANDLE file, ULONG depth, USHORT group,
+                                       KAFFINITY affinity, void** object) noexcept {
+  if (depth == 0 || depth > kMaxCompletionDepth) return spi::kInvalidParameter3;
+  return create_on_file<CompletionQueue>(iid, file, object, depth, Affinity{group, affinity});
+}
+
+HRESULT Adapter::CreateMemoryRegion(const GUID& iid, HANDLE file, void** object) noexcept {
+  return create_on_file<MemoryRegion>(iid, file, object);
+}
+
+HRESULT Adapter::CreateMemoryWindow(const GUID& iid, void** object) noexcept {
+  return create<MemoryWindow>(iid, object, *this);
+}
+
+HRESULT Adapter::CreateSharedReceiveQueue(const GUID& iid, HANDLE file, ULONG depth, ULONG sges,
+                                          ULONG threshold, USHORT group, KAFFINITY affinity,
+                                          void** object) noexcept {
+  if (depth == 0 || depth > kMaxSharedQueueDepth) return spi::kInvalidParameter3;
+  if (sges > kMaxSges) return spi::kInvalidParameter4;
+  return create_on_file<SharedReceiveQueue>(iid, file, object, ReceiveQueueSize{depth, sges},
+                                            threshold, Affinity{group, affinity});
+}
+
+HRESULT Adapter::CreateQueuePair(const GUID& iid, spi::IUnknown* receive_results,
+                                 spi::IUnknown* send_results, void* context, ULONG receive_depth,
+                                 ULONG send_depth, ULONG receive_sges, ULONG send_sges,
+                                 ULONG inline_bytes, void** object) noexcept {
+  QueuePair::Parts parts{child_of<CompletionQueue>(*this, receive_results),
+                         child_of<CompletionQueue>(*this, send_results)};
+  if (!parts.receive_results) return spi::kInvalidParameter2;
+  if (!parts.send_results) return spi::kInvalidParameter3;
+  if (receive_depth > kMaxQueueDepth) return spi::kInvalidParameter5;
+  if (send_depth > kMaxQueueDepth) return spi::kInvalidParameter6;
+  if (receive_sges > kMaxSges) return spi::kInvalidParameter7;
+  if (send_sges > kMaxSges) return spi::kInvalidParameter8;
+  if (inline_bytes > kMaxInlineBytes) return spi::kInvalidParameter9;
+  return create<QueuePair>(iid, object, *this, std::move(parts), context,
+                           SendQueueSize{send_depth, send_sges, inline_bytes},
+                           ReceiveQueueSize{receive_depth, receive_sges});
+}
+
+HRESULT Adapter::CreateQueuePairWithSrq(const GUID& iid, spi::IUnknown* receive_results,
+                                        spi::IUnknown* send_results, spi::IUnknown* shared_queue,
+                                        void* context, ULONG send_depth, ULONG send_sges,
+                                        ULONG inline_bytes, void** object) noexcept {
+  QueuePair::Parts parts{child_of<CompletionQueue>(*this, receive_results),
+                         child_of<CompletionQueue>(*this, send_results),
+                         child_of<SharedReceiveQueue>(*this, shared_queue)};
+  if (!parts.receive_results) return spi::kInvalidParameter2;
+  if (!parts.send_results) return spi::kInvalidParameter3;
+  if (!parts.shared_receives) return spi::kInvalidParameter4;
+  if (send_depth > kMaxQueueDepth) return spi::kInvalidParameter6;
+  if (send_sges > kMaxSges) return spi::kInvalidParameter7;
+  if (inline_bytes > kMaxInlineBytes) return spi::kInvalidParameter8;
+  return create<QueuePair>(iid, object, *this, std::move(parts), context,
+                           SendQueueSize{send_depth, send_sges, inline_bytes}, ReceiveQueueSize{});
+}
+
+HRESULT Adapter::CreateConnector(const GUID& iid, HANDLE file, void** object) noexcept {
+  return create_on_file<Connector>(iid, file, object);
+}
+
+HRESULT Adapter::CreateListener(const GUID& iid, HANDLE file, void** object) noexcept {
+  return create_on_file<Listener>(iid, file, object);
+}
+
+ULONG Adapter::GetDetailFlags() noexcept {
+  return spi::kDetailSoftware | spi::kDetailKeepsFirstSendRule;
+}
+
+HRESULT Adapter::GetCounter(ULONG index, const char** name, UINT64* value) noexcept {
+  using enum spi::RequestType;
+  if (name == nullptr || value == nullptr) return spi::kInvalidParameter;
+  const os::Guard guard(mutex());
+  const std::pair<const char*, UINT64> counters[] = {
+      {"sends", domain_.tally(kSend).requests},
+      {"bytes_sent", domain_.tally(kSend).bytes},
+      {"receives", domain_.tally(kReceive).requests},
+      {"bytes_received", domain_.tally(kReceive).bytes},
+      {"reads", domain_.tally(kRead).requests},
+      {"bytes_read", domain_.tally(kRead).bytes},
+      {"writes", domain_.tally(kWrite).requests},
+      {"bytes_written", domain_.tally(kWrite).bytes},
+      {"late_messages", domain_.late_messages},
+  };
+  if (index >= std::size(counters)) return spi::kNoMoreEntries;
+  std::tie(*name, *value) = counters[index];
+  return spi::kSuccess;
+}
+
+}  // namespace ndverbs::soft

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <memory>
+
+#include "os/overlapped_file.hpp"
+#include "os/random.hpp"
+#include "soft/device.hpp"
+#include "soft/nd/object.hpp"
+#include "spi/extensions.hpp"
+
+namespace ndverbs::soft {
+
+// One opening of an adapter, which is also a protection domain.
+class Adapter final : public Object<spi::IND2Adapter>, private spi::IAdapterDetails {
+ public:
+  Adapter(UINT64 id, std::shared_ptr<Device> device) : id_(id), device_(std::move(device)) {}
+
+  Device& device() const { return *device_; }
+  os::Mutex& mutex() const { return device_->reactor().mutex(); }
+  Domain& domain() { return domain_; }
+
+  HRESULT QueryInterface(const GUID& iid, void** object) noexcept override;
+  ULONG AddRef() noexcept override { return Object::AddRef(); }
+  ULONG Release() noexcept override { return Object::Release(); }
+
+  HRESULT CreateOverlappedFile(HANDLE* file) noexcept override;
+  HRESULT Query(spi::AdapterInfo* info, ULONG* size) noexcept override;
+  HRESULT QueryAddressList(SOCKET_ADDRESS_LIST* list, ULONG* size) noexcept override;
+  HRESULT CreateCompletionQueue(const GUID& iid, HANDLE file, ULONG depth, USHORT group,
+                                KAFFINITY affinity, void** object) noexcept override;
+  HRESULT CreateMemoryRegion(const GUID& iid, HANDLE file, void** object) noexcept override;
+  HRESULT CreateMemoryWindow(const GUID& iid, void** object) noexcept override;
+  HRESULT CreateSharedReceiveQueue(const GUID& iid, HANDLE file, ULONG depth, ULONG sges,
+                                   ULONG threshold, USHORT group, KAFFINITY affinity,
+                                   void** object) noexcept override;
+  HRESULT CreateQueuePair(const GUID& iid, spi::IUnknown* receive_results,
+                          spi::IUnknown* send_results, void* context, ULONG receive_depth,
+                          ULONG send_depth, ULONG receive_sges, ULONG send_sges, ULONG inline_bytes,
+                          void** object) noexcept override;
+  HRESULT CreateQueuePairWithSrq(const GUID& iid, spi::IUnknown* receive_results,
+                                 spi::IUnknown* send_results, spi::IUnknown* shared_queue,
+                                 void* context, ULONG send_depth, ULONG send_sges,
+                                 ULONG inline_bytes, void** object) noexcept override;
+  HRESULT CreateConnector(const GUID& iid, HANDLE file, void** object) noexcept override;
+  HRESULT CreateListener(const GUID& iid, HANDLE file, void** object) noexcept override;
+
+ private:
+  spi::Transport GetTransport() noexcept override { return device_->protocol(); }
+  ULONG GetDetailFlags() noexcept override;
+  HRESULT GetCounter(ULONG index, const char** name, UINT64* value) noexcept override;
+
+  template <class Class, class... Arguments>
+  HRESULT create_on_file(const GUID& iid, HANDLE handle, void** object, Arguments... arguments);
+
+  UINT64 id_;
+  std::shared_ptr<Device> device_;
+  Domain domain_{KeyTable(os::RandomNumbers())};
+  os::OverlappedFiles files_;
+};
+
+}  // namespace ndverbs::soft

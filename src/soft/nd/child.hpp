@@ -1,0 +1,92 @@
+// The objects that an adapter creates.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "os/overlapped_file.hpp"
+#include "soft/nd/adapter.hpp"
+
+namespace ndverbs::soft {
+
+template <class Interface>
+class Child : public Object<Interface> {
+ public:
+  Adapter& adapter() const { return *adapter_; }
+
+ protected:
+  explicit Child(Adapter& adapter) : adapter_(hold(adapter)), mutex_(adapter.mutex()) {}
+  os::Mutex& mutex() const { return mutex_; }
+
+ private:
+  Held<Adapter> adapter_;
+  os::Mutex& mutex_;
+};
+
+// Empty unless `unknown` is a Class that `adapter` created.
+template <class Class>
+Held<Class> child_of(const Adapter& adapter, spi::IUnknown* unknown) {
+  void* found = nullptr;
+  if (unknown == nullptr || unknown->QueryInterface(Class::kOwnIid, &found) != spi::kSuccess) {
+    return nullptr;
+  }
+  Held<Class> child(static_cast<Class*>(static_cast<typename Class::Interface*>(found)));
+  return &child->adapter() == &adapter ? std::move(child) : nullptr;
+}
+
+using File = std::shared_ptr<os::OverlappedFile>;
+
+template <class Interface>
+class OverlappedChild : public Child<Interface> {
+ public:
+  HRESULT GetOverlappedResult(OVERLAPPED* overlapped, BOOL wait) noexcept override {
+    return overlapped == nullptr ? spi::kInvalidParameter
+                                 : os::request_status(overlapped, wait != 0);
+  }
+
+ protected:
+  OverlappedChild(Adapter& adapter, File file)
+      : Child<Interface>(adapter), file_(std::move(file)) {}
+  os::OverlappedFile& file() const { return *file_; }
+
+ private:
+  File file_;
+};
+
+// Overlapped requests that wait for the same event.
+class PendingRequests {
+ public:
+  explicit PendingRequests(os::OverlappedFile& file) : file_(file) {}
+
+  HRESULT add(OVERLAPPED* request) noexcept {
+    return guarded([&] {
+      requests_.push_back(request);
+      os::begin_request(request);
+      return spi::kPending;
+    });
+  }
+
+  void finish_all(HRESULT status) noexcept {
+    for (OVERLAPPED* const request : requests_) file_.finish(request, status);
+    requests_.clear();
+  }
+
+ private:
+  os::OverlappedFile& file_;
+  std::vector<OVERLAPPED*> requests_;
+};
+
+// Where a client asked to be notified. A software adapter has no interrupt to steer.
+struct Affinity {
+  HRESULT report(USHORT* group_out, KAFFINITY* mask_out) const {
+    if (group_out == nullptr || mask_out == nullptr) return spi::kInvalidParameter;
+    *group_out = group;
+    *mask_out = mask;
+    return spi::kSuccess;
+  }
+
+  USHORT group;
+  KAFFINITY mask;
+};
+
+}  // namespace ndverbs::soft

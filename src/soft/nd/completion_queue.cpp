@@ -1,0 +1,78 @@
+#include "soft/nd/completion_queue.hpp"
+
+#include <thread>
+
+namespace ndverbs::soft {
+
+CompletionQueue::CompletionQueue(Adapter& adapter, File file, ULONG depth, Affinity affinity)
+    : OverlappedChild(adapter, std::move(file)),
+      reactor_(adapter.device().reactor()),
+      affinity_(affinity),
+      ring_(std::in_place, depth, static_cast<CompletionRing::Observer&>(*this)),
+      overflow_timer_(reactor_, [this] {
+        for (WorkQueues* const queues : users_) queues->abort(spi::kBufferOverflow);
+      }) {}
+
+CompletionQueue::~CompletionQueue() {
+  const os::Guard guard(mutex());
+  notifications_.finish_all(spi::kCanceled);
+  overflow_timer_.set(kNever);
+  ring_.reset();
+}
+
+HRESULT CompletionQueue::CancelOverlappedRequests() noexcept {
+  const os::Guard guard(mutex());
+  ring_->disarm();
+  notifications_.finish_all(spi::kCanceled);
+  return spi::kSuccess;
+}
+
+HRESULT CompletionQueue::Resize(ULONG depth) noexcept {
+  if (depth == 0 || depth > kMaxCompletionDepth) return spi::kInvalidParameter;
+  const os::Guard guard(mutex());
+  if (depth < ring_->size()) return spi::kBufferOverflow;
+  return guarded([&] {
+    ring_->resize(depth);
+    return spi::kSuccess;
+  });
+}
+
+HRESULT CompletionQueue::Notify(ULONG type, OVERLAPPED* overlapped) noexcept {
+  using enum CompletionRing::Wake;
+  static_assert(spi::kNotifyErrors == 0 && spi::kNotifyAny == 1 && spi::kNotifySolicited == 2);
+  constexpr CompletionRing::Wake kWakes[] = {kOverflow, kAny, kSolicited};
+  if (type >= std::size(kWakes)) return spi::kInvalidParameter1;
+  if (overlapped == nullptr) return spi::kInvalidParameter2;
+
+  const os::Guard guard(mutex());
+  if (ring_->overflowed()) return spi::kBufferOverflow;
+  if (ring_->arm(kWakes[type])) {
+    on_wake();
+    return spi::kSuccess;
+  }
+  reactor_.hand_over();
+  return notifications_.add(overlapped);
+}
+
+ULONG CompletionQueue::GetResults(spi::Result* results, ULONG capacity) noexcept {
+  // The lock is not fair, and a caller that spins here would keep it from those who wait.
+  constexpr int kMostYields = 100;
+  for (int yields = 0; mutex().has_waiters() && yields < kMostYields; ++yields) {
+    std::this_thread::yield();
+  }
+  const os::Guard guard(mutex());
+  if (ring_->empty()) reactor_.poll();
+  return ring_->take(capacity, [results](std::uint32_t index, const Completion& completion) {
+    results[index] = {completion.status, completion.bytes, completion.queue_pair_context,
+                      completion.request_context, completion.type};
+  });
+}
+
+// The queue pair that overflowed us is in the middle of its work, so they are all ended later.
+void CompletionQueue::on_overflow() {
+  base::warn("a completion queue overflowed, which ends its connections");
+  notifications_.finish_all(spi::kBufferOverflow);
+  overflow_timer_.set(Time{});
+}
+
+}  // namespace ndverbs::soft

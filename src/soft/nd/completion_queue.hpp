@@ -1,0 +1,41 @@
+#pragma once
+
+#include <optional>
+#include <unordered_set>
+
+#include "soft/nd/child.hpp"
+
+namespace ndverbs::soft {
+
+class CompletionQueue final : public OverlappedChild<spi::IND2CompletionQueue>,
+                              private CompletionRing::Observer {
+ public:
+  CompletionQueue(Adapter& adapter, File file, ULONG depth, Affinity affinity);
+  ~CompletionQueue() override;
+
+  CompletionRing& ring() { return *ring_; }
+  // The queue pairs that an overflow would end.
+  void add_user(WorkQueues& queues) { users_.insert(&queues); }
+  void remove_user(WorkQueues& queues) { users_.erase(&queues); }
+
+  HRESULT CancelOverlappedRequests() noexcept override;
+  HRESULT GetNotifyAffinity(USHORT* group, KAFFINITY* mask) noexcept override {
+    return affinity_.report(group, mask);
+  }
+  HRESULT Resize(ULONG depth) noexcept override;
+  HRESULT Notify(ULONG type, OVERLAPPED* overlapped) noexcept override;
+  ULONG GetResults(spi::Result* results, ULONG capacity) noexcept override;
+
+ private:
+  void on_wake() override { notifications_.finish_all(spi::kSuccess); }
+  void on_overflow() override;
+
+  Reactor& reactor_;
+  Affinity affinity_;
+  std::optional<CompletionRing> ring_;
+  PendingRequests notifications_{file()};
+  std::unordered_set<WorkQueues*> users_;
+  Reactor::Timer overflow_timer_;
+};
+
+}  // namespace ndverbs::soft

@@ -1,0 +1,227 @@
+#include "soft/nd/connector.hpp"
+
+#include <algorithm>
+
+#include "soft/nd/addresses.hpp"
+#include "soft/nd/listener.hpp"
+
+namespace ndverbs::soft {
+namespace {
+
+ConstBytes private_bytes(const void* data, ULONG size) {
+  return {static_cast<const std::byte*>(data), data == nullptr ? 0 : size};
+}
+
+Offer make_offer(ULONG inbound_reads, ULONG outbound_reads, ConstBytes data) {
+  return {std::min<std::uint32_t>(inbound_reads, kMaxReadsInFlight),
+          std::min<std::uint32_t>(outbound_reads, kMaxReadsInFlight),
+          {data.begin(), data.end()}};
+}
+
+}  // namespace
+
+Connector::~Connector() {
+  const os::Guard guard(mutex());
+  if (listener_ != nullptr) listener_->withdraw(*this);
+  hang_up();
+  disconnect_notices_.finish_all(spi::kCanceled);
+}
+
+void Connector::await_request(Listener* listener) {
+  listener_ = listener;
+  state_ = listener != nullptr ? State::kAwaitingRequest : State::kFresh;
+}
+
+void Connector::take_request(LinkHandle link, Offer peers) {
+  listener_ = nullptr;
+  link_ = std::move(link);
+  link_->observe(*this);
+  local_ = link_->local_address();
+  peer_ = link_->peer_address();
+  peers_ = std::move(peers);
+  state_ = State::kRequested;
+}
+
+HRESULT Connector::CancelOverlappedRequests() noexcept {
+  const os::Guard guard(mutex());
+  if (step_ != nullptr) hang_up();
+  disconnect_notices_.finish_all(spi::kCanceled);
+  return spi::kSuccess;
+}
+
+// As with Mellanox's driver, a port that is in use is not noticed here.
+HRESULT Connector::Bind(const sockaddr* address, ULONG size) noexcept {
+  const auto local = bound_address(adapter().device().address(), address, size);
+  const os::Guard guard(mutex());
+  if (state_ != State::kFresh) return spi::kAddressAlreadyAssociated;
+  if (!local) return spi::kInvalidAddress;
+  local_ = *local;
+  state_ = State::kBound;
+  return spi::kSuccess;
+}
+
+HRESULT Connector::Connect(spi::IUnknown* queue_pair, const sockaddr* address, ULONG address_size,
+                           ULONG inbound_reads, ULONG outbound_reads, const void* data,
+                           ULONG data_size, OVERLAPPED* overlapped) noexcept {
+  Transport& transport = adapter().device().transport();
+  auto pair = child_of<QueuePair>(adapter(), queue_pair);
+  const auto peer = os::SocketAddress::from(address, address_size);
+  if (!pair) return spi::kInvalidParameter1;
+  if (!peer) return spi::kInvalidAddress;
+  if (data_size > transport.max_caller_data()) return spi::kInvalidBufferSize;
+  if (overlapped == nullptr) return spi::kInvalidParameter8;
+
+  const os::Guard guard(mutex());
+  if (state_ == State::kFresh) return spi::kAddressNotAssociated;
+  if (state_ != State::kBound || pair->queues().state() != WorkQueues::State::kIdle) {
+    return spi::kConnectionActive;
+  }
+  if (peer->family() != local_.family()) return spi::kInvalidAddress;
+  return guarded([&] {
+    Offer ours = make_offer(inbound_reads, outbound_reads, private_bytes(data, data_size));
+    link_ = transport.create_link(local_, *peer);
+    link_->observe(*this);
+    peer_ = *peer;
+    queue_pair_ = std::move(pair);
+    begin_step(State::kConnecting, overlapped);
+    link_->connect(queue_pair_->queues(), std::move(ours));
+    return spi::kPending;
+  });
+}
+
+HRESULT Connector::CompleteConnect(OVERLAPPED* overlapped) noexcept {
+  if (overlapped == nullptr) return spi::kInvalidParameter;
+  const os::Guard guard(mutex());
+  if (const HRESULT refusal = refusal_unless(State::kReplied)) return refusal;
+  begin_step(State::kOpening, overlapped);
+  link_->complete();
+  return spi::kPending;
+}
+
+HRESULT Connector::Accept(spi::IUnknown* queue_pair, ULONG inbound_reads, ULONG outbound_reads,
+                          const void* data, ULONG data_size, OVERLAPPED* overlapped) noexcept {
+  auto pair = child_of<QueuePair>(adapter(), queue_pair);
+  if (!pair) return spi::kInvalidParameter1;
+  if (data_size > adapter().device().transport().max_callee_data()) return spi::kInvalidBufferSize;
+  if (overlapped == nullptr) return spi::kInvalidParameter6;
+
+  const os::Guard guard(mutex());
+  if (const HRESULT refusal = refusal_unless(State::kRequested)) return refusal;
+  if (pair->queues().state() != WorkQueues::State::kIdle) return spi::kConnectionActive;
+  return guarded([&] {
+    Offer ours = make_offer(inbound_reads, outbound_reads, private_bytes(data, data_size));
+    queue_pair_ = std::move(pair);
+    begin_step(State::kOpening, overlapped);
+    link_->accept(queue_pair_->queues(), std::move(ours));
+    return spi::kPending;
+  });
+}
+
+HRESULT Connector::Reject(const void* data, ULONG data_size) noexcept {
+  if (data_size > adapter().device().transport().max_callee_data()) return spi::kInvalidBufferSize;
+  const os::Guard guard(mutex());
+  if (state_ == State::kFailed) return spi::kSuccess;  // The peer has already gone.
+  if (state_ != State::kRequested && state_ != State::kReplied) return spi::kConnectionInvalid;
+  link_->reject(private_bytes(data, data_size));
+  hang_up();
+  return spi::kSuccess;
+}
+
+HRESULT Connector::GetReadLimits(ULONG* inbound_reads, ULONG* outbound_reads) noexcept {
+  const os::Guard guard(mutex());
+  if (!peers_) return spi::kConnectionInvalid;
+  if (inbound_reads != nullptr) *inbound_reads = peers_->inbound_reads;
+  if (outbound_reads != nullptr) *outbound_reads = peers_->outbound_reads;
+  return spi::kSuccess;
+}
+
+HRESULT Connector::GetPrivateData(void* data, ULONG* size) noexcept {
+  if (size == nullptr) return spi::kInvalidParameter2;
+  const os::Guard guard(mutex());
+  if (!peers_) return spi::kConnectionInvalid;
+  const std::vector<std::byte>& bytes = peers_->private_data;
+  const std::size_t copied = data == nullptr ? 0 : std::min<std::size_t>(*size, bytes.size());
+  std::copy_n(bytes.begin(), copied, static_cast<std::byte*>(data));
+  *size = static_cast<ULONG>(bytes.size());
+  return copied < bytes.size() ? spi::kBufferOverflow : spi::kSuccess;
+}
+
+HRESULT Connector::GetLocalAddress(sockaddr* address, ULONG* size) noexcept {
+  const os::Guard guard(mutex());
+  if (local_.empty()) return spi::kAddressNotAssociated;
+  return report_address(link_ ? link_->local_address() : local_, address, size);
+}
+
+HRESULT Connector::GetPeerAddress(sockaddr* address, ULONG* size) noexcept {
+  const os::Guard guard(mutex());
+  return peer_.empty() ? spi::kConnectionInvalid : report_address(peer_, address, size);
+}
+
+HRESULT Connector::NotifyDisconnect(OVERLAPPED* overlapped) noexcept {
+  if (overlapped == nullptr) return spi::kInvalidParameter;
+  const os::Guard guard(mutex());
+  if (state_ == State::kDisconnected) return spi::kSuccess;
+  if (state_ != State::kConnected && state_ != State::kOpening) return spi::kInvalidDeviceState;
+  return disconnect_notices_.add(overlapped);
+}
+
+// It finishes at once: the client's memory is not touched again, and the link sees to the rest.
+HRESULT Connector::Disconnect(OVERLAPPED* /*overlapped*/) noexcept {
+  const os::Guard guard(mutex());
+  if (!queue_pair_) return spi::kConnectionInvalid;
+  hang_up();
+  WorkQueues& queues = queue_pair_->queues();
+  if (queues.state() == WorkQueues::State::kIdle) queues.close(false);
+  disconnect_notices_.finish_all(spi::kConnectionDisconnected);
+  return spi::kSuccess;
+}
+
+void Connector::on_reply(Offer peers) noexcept {
+  peers_ = std::move(peers);
+  local_ = link_->local_address();
+  state_ = State::kReplied;
+  finish_step(spi::kSuccess);
+}
+
+void Connector::on_established() noexcept {
+  state_ = State::kConnected;
+  finish_step(spi::kSuccess);
+}
+
+void Connector::on_closed(HRESULT cause, Offer refusal) noexcept {
+  if (state_ == State::kConnecting) peers_ = std::move(refusal);
+  state_ = state_ == State::kConnected ? State::kDisconnected : State::kFailed;
+  failure_ = state_ == State::kFailed && step_ == nullptr ? spi::kConnectionRefused : cause;
+  finish_step(cause);
+  disconnect_notices_.finish_all(spi::kSuccess);
+}
+
+HRESULT Connector::refusal_unless(State wanted) const {
+  if (state_ == wanted) return spi::kSuccess;
+  if (state_ == State::kFailed) return failure_;
+  const bool active = state_ == State::kOpening || state_ == State::kConnected;
+  return active ? spi::kConnectionActive : spi::kConnectionInvalid;
+}
+
+void Connector::begin_step(State state, OVERLAPPED* overlapped) {
+  state_ = state;
+  step_ = overlapped;
+  os::begin_request(overlapped);
+}
+
+void Connector::finish_step(HRESULT status) {
+  if (step_ != nullptr) file().finish(std::exchange(step_, nullptr), status);
+}
+
+void Connector::hang_up() {
+  link_.reset();
+  if (state_ == State::kConnected) {
+    state_ = State::kDisconnected;
+  } else if (state_ < State::kConnected) {
+    state_ = State::kFailed;
+    failure_ = spi::kConnectionInvalid;
+  }
+  finish_step(spi::kCanceled);
+}
+
+}  // namespace ndverbs::soft

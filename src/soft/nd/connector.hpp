@@ -1,0 +1,71 @@
+#pragma once
+
+#include "soft/nd/queue_pair.hpp"
+
+namespace ndverbs::soft {
+
+class Listener;
+
+// Serves one connection, and holds its queue pair until it is itself released.
+class Connector final : public OverlappedChild<spi::IND2Connector>, private LinkEvents {
+ public:
+  Connector(Adapter& adapter, File file) : OverlappedChild(adapter, std::move(file)) {}
+  ~Connector() override;
+
+  // For the listener, with the lock held. A null listener leaves the connector fresh again.
+  bool is_fresh() const { return state_ == State::kFresh; }
+  void await_request(Listener* listener);
+  void take_request(LinkHandle link, Offer peers);
+
+  HRESULT CancelOverlappedRequests() noexcept override;
+  HRESULT Bind(const sockaddr* address, ULONG size) noexcept override;
+  HRESULT Connect(spi::IUnknown* queue_pair, const sockaddr* address, ULONG address_size,
+                  ULONG inbound_reads, ULONG outbound_reads, const void* data, ULONG data_size,
+                  OVERLAPPED* overlapped) noexcept override;
+  HRESULT CompleteConnect(OVERLAPPED* overlapped) noexcept override;
+  HRESULT Accept(spi::IUnknown* queue_pair, ULONG inbound_reads, ULONG outbound_reads,
+                 const void* data, ULONG data_size, OVERLAPPED* overlapped) noexcept override;
+  HRESULT Reject(const void* data, ULONG data_size) noexcept override;
+  HRESULT GetReadLimits(ULONG* inbound_reads, ULONG* outbound_reads) noexcept override;
+  HRESULT GetPrivateData(void* data, ULONG* size) noexcept override;
+  HRESULT GetLocalAddress(sockaddr* address, ULONG* size) noexcept override;
+  HRESULT GetPeerAddress(sockaddr* address, ULONG* size) noexcept override;
+  HRESULT NotifyDisconnect(OVERLAPPED* overlapped) noexcept override;
+  HRESULT Disconnect(OVERLAPPED* overlapped) noexcept override;
+
+ private:
+  enum class State : std::uint8_t {
+    kFresh,
+    kBound,
+    kConnecting,  // Connect is pending.
+    kReplied,
+    kAwaitingRequest,
+    kRequested,
+    kOpening,  // Accept or CompleteConnect is pending.
+    kConnected,
+    kFailed,  // It ended before it was connected.
+    kDisconnected,
+  };
+
+  void on_reply(Offer peers) noexcept override;
+  void on_established() noexcept override;
+  void on_closed(HRESULT cause, Offer refusal) noexcept override;
+
+  HRESULT refusal_unless(State wanted) const;
+  void begin_step(State state, OVERLAPPED* overlapped);
+  void finish_step(HRESULT status);
+  void hang_up();
+
+  State state_ = State::kFresh;
+  HRESULT failure_ = spi::kSuccess;
+  Listener* listener_ = nullptr;
+  os::SocketAddress local_;
+  os::SocketAddress peer_;
+  std::optional<Offer> peers_;
+  Held<QueuePair> queue_pair_;
+  LinkHandle link_;
+  OVERLAPPED* step_ = nullptr;
+  PendingRequests disconnect_notices_{file()};
+};
+
+}  // namespace ndverbs::soft

@@ -1,0 +1,53 @@
+#pragma once
+
+#include <list>
+
+#include "soft/nd/child.hpp"
+
+namespace ndverbs::soft {
+
+class Connector;
+
+class Listener final : public OverlappedChild<spi::IND2Listener>, private PortEvents {
+ public:
+  Listener(Adapter& adapter, File file) : OverlappedChild(adapter, std::move(file)) {}
+  ~Listener() override;
+
+  // Cancels the request of a connector that is going away. With the lock held.
+  void withdraw(Connector& connector);
+
+  HRESULT CancelOverlappedRequests() noexcept override;
+  HRESULT Bind(const sockaddr* address, ULONG size) noexcept override;
+  HRESULT Listen(ULONG backlog) noexcept override;
+  HRESULT GetLocalAddress(sockaddr* address, ULONG* size) noexcept override;
+  HRESULT GetConnectionRequest(spi::IUnknown* connector, OVERLAPPED* overlapped) noexcept override;
+
+ private:
+  // A peer that waits for the client to ask. It leaves the queue if it gives up.
+  struct Request final : LinkEvents {
+    explicit Request(std::list<Request>& owner) : queue(owner) {}
+    void on_closed(HRESULT /*cause*/, Offer /*refusal*/) noexcept override { queue.erase(place); }
+
+    std::list<Request>& queue;
+    std::list<Request>::iterator place;
+    LinkHandle link;
+    Offer peers;
+  };
+
+  // A client that waits for a peer.
+  struct Taker {
+    Connector* connector;
+    OVERLAPPED* overlapped;
+  };
+
+  void on_request(LinkHandle link, Offer peers) noexcept override;
+  void give_to_taker(LinkHandle link, Offer peers);
+  void cancel_takers();
+
+  std::unique_ptr<Port> port_;
+  std::size_t backlog_ = 0;  // Zero until it listens.
+  std::list<Request> requests_;
+  std::list<Taker> takers_;
+};
+
+}  // namespace ndverbs::soft

@@ -1,0 +1,56 @@
+// Memory regions, and the windows that are bound to them.
+#pragma once
+
+#include <array>
+#include <bit>
+#include <unordered_set>
+
+#include "soft/nd/child.hpp"
+
+namespace ndverbs::soft {
+
+// ND's remote token is the key in network byte order. The same swap leads back.
+inline UINT32 swap_remote_token(UINT32 value) {
+  return load_big<UINT32>(std::bit_cast<std::array<std::byte, 4>>(value).data());
+}
+
+class MemoryWindow;
+
+// Registering pins nothing and finishes at once: it only enters a range in the key table.
+class MemoryRegion final : public OverlappedChild<spi::IND2MemoryRegion> {
+ public:
+  MemoryRegion(Adapter& adapter, File file) : OverlappedChild(adapter, std::move(file)) {}
+  ~MemoryRegion() override;
+
+  HRESULT CancelOverlappedRequests() noexcept override { return spi::kSuccess; }
+  HRESULT Register(const void* buffer, SIZE_T length, ULONG flags,
+                   OVERLAPPED* overlapped) noexcept override;
+  HRESULT Deregister(OVERLAPPED* overlapped) noexcept override;
+  UINT32 GetLocalToken() noexcept override { return key_; }
+  UINT32 GetRemoteToken() noexcept override { return swap_remote_token(key_); }
+
+ private:
+  friend MemoryWindow;
+
+  std::atomic<std::uint32_t> key_{0};
+  std::unordered_set<MemoryWindow*> windows_;
+};
+
+class MemoryWindow final : public Child<spi::IND2MemoryWindow> {
+ public:
+  explicit MemoryWindow(Adapter& adapter) : Child(adapter) {}
+  ~MemoryWindow() override;
+
+  UINT32 GetRemoteToken() noexcept override { return swap_remote_token(key_); }
+
+  // With the lock held.
+  bool is_bound() const { return region_ != nullptr; }
+  HRESULT bind(MemoryRegion& region, const void* buffer, SIZE_T length, ULONG flags) noexcept;
+  void invalidate() noexcept;
+
+ private:
+  MemoryRegion* region_ = nullptr;
+  std::atomic<std::uint32_t> key_{0};
+};
+
+}  // namespace ndverbs::soft

@@ -1,0 +1,70 @@
+#include "soft/nd/provider.hpp"
+
+#include <vector>
+
+#include "soft/nd/adapter.hpp"
+#include "soft/nd/addresses.hpp"
+
+namespace ndverbs::soft {
+namespace {
+
+class Provider final : public Object<spi::IND2Provider> {
+ public:
+  HRESULT QueryAddressList(SOCKET_ADDRESS_LIST* list, ULONG* size) noexcept override {
+    return guarded([&] {
+      std::vector<os::SocketAddress> addresses;
+      for (const os::LocalAddress& local : os::local_addresses()) {
+        if (protocol_) addresses.push_back(local.address);
+      }
+      return report_addresses(addresses, list, size);
+    });
+  }
+
+  HRESULT ResolveAddress(const sockaddr* address, ULONG size, UINT64* id) noexcept override {
+    if (id == nullptr) return spi::kInvalidParameter3;
+    return guarded([&] {
+      const auto local = os::SocketAddress::from(address, size);
+      const auto found = local && protocol_ ? adapter_id_of(*local) : std::nullopt;
+      *id = found.value_or(0);
+      return found ? spi::kSuccess : spi::kInvalidAddress;
+    });
+  }
+
+  HRESULT OpenAdapter(const GUID& iid, UINT64 id, void** adapter) noexcept override {
+    return guarded([&] {
+      const auto address = address_of_adapter(id);
+      if (!address || !protocol_) return spi::kInvalidParameter2;
+      return create<Adapter>(iid, adapter, id, std::make_shared<Device>(*address, *protocol_));
+    });
+  }
+
+ private:
+  std::optional<spi::Transport> protocol_ = chosen_protocol();
+};
+
+class ProviderFactory final : public Object<spi::IClassFactory> {
+ public:
+  HRESULT CreateInstance(spi::IUnknown* outer, const GUID& iid, void** object) noexcept override {
+    return outer == nullptr ? create<Provider>(iid, object) : spi::kNoAggregation;
+  }
+
+  HRESULT LockServer(BOOL lock) noexcept override {
+    if (lock != 0) {
+      ++library_users;
+    } else {
+      --library_users;
+    }
+    return spi::kSuccess;
+  }
+};
+
+}  // namespace
+
+HRESULT get_class_object(const GUID& iid, void** object) noexcept {
+  return iid == spi::IClassFactory::kIid ? create<ProviderFactory>(iid, object)
+                                         : create<Provider>(iid, object);
+}
+
+bool can_unload() noexcept { return library_users == 0; }
+
+}  // namespace ndverbs::soft

@@ -1,0 +1,104 @@
+#include "soft/nd/queue_pair.hpp"
+
+#include "soft/nd/memory.hpp"
+
+namespace ndverbs::soft {
+
+QueuePair::QueuePair(Adapter& adapter, Parts parts, void* context, const SendQueueSize& send_size,
+                     const ReceiveQueueSize& receive_size)
+    : Child(adapter), parts_(std::move(parts)) {
+  const bool shared = parts_.shared_receives != nullptr;
+  ReceiveQueue& receives =
+      shared ? parts_.shared_receives->receives() : own_receives_.emplace(receive_size);
+  const os::Guard guard(mutex());
+  queues_.emplace(WorkQueueSetup{adapter.domain(), send_size, parts_.send_results->ring(), receives,
+                                 shared, parts_.receive_results->ring(), context});
+  try {
+    parts_.send_results->add_user(*queues_);
+    parts_.receive_results->add_user(*queues_);
+  } catch (const std::bad_alloc&) {
+    dismantle();
+    throw;
+  }
+}
+
+// Its connector holds a reference, so it has no connection by now.
+QueuePair::~QueuePair() {
+  const os::Guard guard(mutex());
+  dismantle();
+}
+
+void QueuePair::dismantle() {
+  parts_.send_results->remove_user(*queues_);
+  parts_.receive_results->remove_user(*queues_);
+  queues_.reset();
+  own_receives_.reset();
+}
+
+HRESULT QueuePair::Flush() noexcept {
+  const os::Guard guard(mutex());
+  queues_->abort(spi::kCanceled);
+  return spi::kSuccess;
+}
+
+HRESULT QueuePair::Send(void* context, const spi::Sge* sges, ULONG count, ULONG flags) noexcept {
+  return post({context, spi::RequestType::kSend, flags}, sges, count);
+}
+
+HRESULT QueuePair::Read(void* context, const spi::Sge* sges, ULONG count, UINT64 address,
+                        UINT32 token, ULONG flags) noexcept {
+  return post({context, spi::RequestType::kRead, flags & ~spi::kOpInline, address,
+               swap_remote_token(token)},
+              sges, count);
+}
+
+HRESULT QueuePair::Write(void* context, const spi::Sge* sges, ULONG count, UINT64 address,
+                         UINT32 token, ULONG flags) noexcept {
+  return post({context, spi::RequestType::kWrite, flags, address, swap_remote_token(token)}, sges,
+              count);
+}
+
+HRESULT QueuePair::post(const SendRequest& request, const spi::Sge* sges, ULONG count) {
+  if (sges == nullptr && count != 0) return spi::kInvalidParameter2;
+  const os::Guard guard(mutex());
+  return queues_->post_send(request, {sges, count});
+}
+
+HRESULT QueuePair::Receive(void* context, const spi::Sge* sges, ULONG count) noexcept {
+  if (sges == nullptr && count != 0) return spi::kInvalidParameter2;
+  const os::Guard guard(mutex());
+  return queues_->post_receive(context, {sges, count});
+}
+
+HRESULT QueuePair::Bind(void* context, spi::IUnknown* region, spi::IUnknown* window,
+                        const void* buffer, SIZE_T length, ULONG flags) noexcept {
+  const auto own_region = child_of<MemoryRegion>(adapter(), region);
+  const auto own_window = child_of<MemoryWindow>(adapter(), window);
+  if (!own_region) return spi::kInvalidParameter2;
+  if (!own_window) return spi::kInvalidParameter3;
+  const os::Guard guard(mutex());
+  if (can_act_now()) {
+    const HRESULT status = own_window->bind(*own_region, buffer, length, flags);
+    if (status != spi::kSuccess) return status;
+  }
+  return queues_->post_send({context, spi::RequestType::kBind, flags}, {});
+}
+
+HRESULT QueuePair::Invalidate(void* context, spi::IUnknown* window, ULONG flags) noexcept {
+  const auto own_window = child_of<MemoryWindow>(adapter(), window);
+  if (!own_window) return spi::kInvalidParameter2;
+  SendRequest request{context, spi::RequestType::kInvalidate, flags};
+  const os::Guard guard(mutex());
+  if (can_act_now()) {
+    if (!own_window->is_bound()) request.status = spi::kInvalidDeviceRequest;
+    own_window->invalidate();
+  }
+  return queues_->post_send(request, {});
+}
+
+// Whether a request posted now would be neither refused nor cancelled.
+bool QueuePair::can_act_now() {
+  return queues_->state() == WorkQueues::State::kOpen && !queues_->sends().full();
+}
+
+}  // namespace ndverbs::soft

@@ -1,0 +1,45 @@
+#pragma once
+
+#include <optional>
+
+#include "soft/nd/completion_queue.hpp"
+#include "soft/nd/shared_receive_queue.hpp"
+
+namespace ndverbs::soft {
+
+class QueuePair final : public Child<spi::IND2QueuePair> {
+ public:
+  struct Parts {
+    Held<CompletionQueue> receive_results;
+    Held<CompletionQueue> send_results;
+    Held<SharedReceiveQueue> shared_receives;
+  };
+
+  QueuePair(Adapter& adapter, Parts parts, void* context, const SendQueueSize& send_size,
+            const ReceiveQueueSize& receive_size);
+  ~QueuePair() override;
+
+  WorkQueues& queues() { return *queues_; }
+
+  HRESULT Flush() noexcept override;
+  HRESULT Send(void* context, const spi::Sge* sges, ULONG count, ULONG flags) noexcept override;
+  HRESULT Receive(void* context, const spi::Sge* sges, ULONG count) noexcept override;
+  HRESULT Bind(void* context, spi::IUnknown* region, spi::IUnknown* window, const void* buffer,
+               SIZE_T length, ULONG flags) noexcept override;
+  HRESULT Invalidate(void* context, spi::IUnknown* window, ULONG flags) noexcept override;
+  HRESULT Read(void* context, const spi::Sge* sges, ULONG count, UINT64 address, UINT32 token,
+               ULONG flags) noexcept override;
+  HRESULT Write(void* context, const spi::Sge* sges, ULONG count, UINT64 address, UINT32 token,
+                ULONG flags) noexcept override;
+
+ private:
+  HRESULT post(const SendRequest& request, const spi::Sge* sges, ULONG count);
+  bool can_act_now();
+  void dismantle();
+
+  Parts parts_;
+  std::optional<ReceiveQueue> own_receives_;
+  std::optional<WorkQueues> queues_;
+};
+
+}  // namespace ndverbs::soft

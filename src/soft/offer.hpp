@@ -1,0 +1,18 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "soft/wire/bytes.hpp"
+
+namespace ndverbs::soft {
+
+// What one side proposes for a connection, from the point of view of the side that holds this.
+// A peer's offer is therefore already turned round: its outbound reads are our inbound ones.
+struct Offer {
+  std::uint32_t inbound_reads = 0;
+  std::uint32_t outbound_reads = 0;
+  std::vector<std::byte> private_data;
+};
+
+}  // namespace ndverbs::soft

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <span>
+#include <vector>
+
+#include "soft/wire/bytes.hpp"
+#include "spi/nd.hpp"
+
+namespace ndverbs::soft {
+
+using Rights = std::uint32_t;
+inline constexpr Rights kLocalRead = 1;
+inline constexpr Rights kLocalWrite = 2;
+inline constexpr Rights kRemoteRead = 4;
+inline constexpr Rights kRemoteWrite = 8;
+
+enum class Access : std::uint8_t { kGranted, kUnknownKey, kOutOfBounds, kForbidden };
+
+// The registered memory of one adapter instance. Every use of memory looks its key up afresh, so
+// memory whose key is gone is never touched again.
+class KeyTable {
+ public:
+  // `draw` gives unpredictable numbers. A key is one of them whole, and never zero.
+  explicit KeyTable(std::function<std::uint32_t()> draw);
+
+  std::uint32_t add(const void* start, std::size_t length, Rights rights);
+  void remove(std::uint32_t key);
+
+  [[nodiscard]] Access check(std::uint32_t key, std::uint64_t address, std::uint64_t length,
+                             Rights wanted) const {
+    const Grant& grant = grants_[key & mask_];
+    if (grant.key != key || key == 0) return Access::kUnknownKey;
+    if ((grant.rights & wanted) != wanted) return Access::kForbidden;
+    // An address below the start wraps to an offset past any length.
+    const std::uint64_t offset = address - grant.start;
+    return offset <= grant.length && length <= grant.length - offset ? Access::kGranted
+                                                                     : Access::kOutOfBounds;
+  }
+
+  // The memory that a peer names, or nothing if check() refuses it.
+  [[nodiscard]] Bytes locate(std::uint32_t key, std::uint64_t address, std::size_t length,
+                             Rights wanted) const {
+    if (check(key, address, length, wanted) != Access::kGranted) return {};
+    return {reinterpret_cast<std::byte*>(static_cast<std::uintptr_t>(address)), length};
+  }
+
+  // From `offset` in a request's buffers to the end of the buffer that holds it. Nothing if the
+  // offset is past them all, or if that buffer is not registered.
+  [[nodiscard]] Bytes locate(std::span<const spi::Sge> buffers, std::uint32_t offset,
+                             Rights wanted) const {
+    for (const spi::Sge& buffer : buffers) {
+      if (offset < buffer.length) {
+        return locate(buffer.token, reinterpret_cast<std::uintptr_t>(buffer.buffer) + offset,
+                      buffer.length - offset, wanted);
+      }
+      offset -= buffer.length;
+    }
+    return {};
+  }
+
+ private:
+  struct Grant {
+    std::uint32_t key = 0;
+    Rights rights = 0;
+    std::uint64_t start = 0;
+    std::uint64_t length = 0;
+  };
+
+  void grow();
+
+  std::function<std::uint32_t()> draw_;
+  std::vector<Grant> grants_;  // Indexed by the low bits of the key, and at most half full.
+  std::uint32_t mask_;
+  std::size_t count_ = 0;
+};
+
+}  // namespace ndverbs::soft

@@ -1,0 +1,87 @@
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <functional>
+#include <list>
+#include <span>
+
+#include "soft/limits.hpp"
+#include "soft/queues/completion_ring.hpp"
+
+namespace ndverbs::soft {
+
+// A receive that a message has taken from its queue.
+struct ClaimedReceive {
+  void* context = nullptr;
+  SlotCount* slots = nullptr;
+  std::uint32_t length = 0;
+  std::uint32_t buffer_count = 0;
+  std::array<spi::Sge, kMaxSges> buffers{};
+};
+
+struct ReceiveQueueSize {
+  std::uint32_t depth = 0;
+  std::uint32_t sges = 0;
+};
+
+// Posted receives, of one queue pair or shared by many.
+class ReceiveQueue {
+ public:
+  // Something that holds a message for which there was no receive.
+  class Waiter {
+   public:
+    Waiter(const Waiter&) = delete;
+    Waiter& operator=(const Waiter&) = delete;
+
+    // Called once for each wait(), in order, when a receive can be claimed.
+    virtual void on_receive_posted() = 0;
+
+   protected:
+    Waiter() = default;
+    ~Waiter() = default;
+
+   private:
+    friend ReceiveQueue;
+    // The one node moves between this list and the queue's, so waiting allocates nothing.
+    std::list<Waiter*> home_{this};
+    std::list<Waiter*>::iterator node_ = home_.begin();
+  };
+
+  explicit ReceiveQueue(const ReceiveQueueSize& size);
+  ReceiveQueue(const ReceiveQueue&) = delete;
+  ReceiveQueue& operator=(const ReceiveQueue&) = delete;
+  ~ReceiveQueue();
+
+  HRESULT post(void* context, std::span<const spi::Sge> buffers);
+  [[nodiscard]] bool empty() const { return receives_.empty(); }
+  [[nodiscard]] std::uint32_t size() const { return receives_.size(); }
+  // The queue is not empty.
+  void claim(ClaimedReceive& into);
+
+  void wait(Waiter& waiter);
+  void stop_waiting(Waiter& waiter);
+
+  // `depth` is at least size().
+  void resize(std::uint32_t depth) { receives_.resize(depth); }
+  // Calls `on_low` after each claim that leaves fewer receives than `threshold`.
+  void watch_level(std::uint32_t threshold, std::function<void()> on_low);
+  [[nodiscard]] bool is_low() const { return size() < threshold_; }
+
+ private:
+  // Its buffer list follows it in memory.
+  struct Posted {
+    void* context;
+    std::uint32_t length;
+    std::uint32_t buffer_count;
+  };
+
+  SlotRing<Posted> receives_;
+  SlotCount::Owner slots_ = SlotCount::create();
+  std::uint32_t max_sges_;
+  std::uint32_t threshold_ = 0;
+  std::function<void()> on_low_;
+  std::list<Waiter*> waiters_;
+};
+
+}  // namespace ndverbs::soft

@@ -1,0 +1,84 @@
+#include "soft/queues/send_queue.hpp"
+
+#include <algorithm>
+
+#include "soft/limits.hpp"
+
+namespace ndverbs::soft {
+
+SendQueue::SendQueue(const SendQueueSize& size, Domain& domain, CompletionRing& completions,
+                     void* queue_pair_context)
+    : requests_(size.depth, std::max<std::size_t>(size.sges * sizeof(spi::Sge), size.inline_bytes)),
+      limits_(size),
+      domain_(domain),
+      completions_(completions),
+      queue_pair_context_(queue_pair_context) {}
+
+SendQueue::~SendQueue() {
+  for (; !requests_.empty(); requests_.pop()) {
+    slots_->give_back();
+  }
+}
+
+HRESULT SendQueue::post(const SendRequest& request, std::span<const spi::Sge> buffers) {
+  const bool is_inline = request.has(spi::kOpInline);
+  if (!is_inline && buffers.size() > limits_.sges) return spi::kDataOverrun;
+  const std::uint64_t length = total_length(buffers);
+  if (length > (is_inline ? limits_.inline_bytes : kMaxTransferBytes)) return spi::kBufferOverflow;
+  if (full()) return spi::kNoMoreEntries;
+
+  slots_->take();
+  SendRequest& queued = requests_.push(request);
+  queued.length = static_cast<std::uint32_t>(length);
+  if (is_inline) {
+    auto* copy = trailing<std::byte>(queued);
+    for (const spi::Sge& buffer : buffers) {
+      copy = std::copy_n(static_cast<const std::byte*>(buffer.buffer), buffer.length, copy);
+    }
+  } else {
+    queued.buffer_count = static_cast<std::uint32_t>(buffers.size());
+    std::ranges::copy(buffers, trailing<spi::Sge>(queued));
+  }
+  return spi::kSuccess;
+}
+
+Bytes SendQueue::locate(SendRequest& request, std::uint32_t offset) const {
+  if (request.has(spi::kOpInline)) {
+    return {trailing<std::byte>(request) + offset, request.length - offset};
+  }
+  const Bytes piece =
+      domain_.keys.locate({trailing<spi::Sge>(request), request.buffer_count}, offset,
+                          request.type == spi::RequestType::kRead ? kLocalWrite : kLocalRead);
+  if (piece.empty()) {
+    request.status = spi::kAccessViolation;
+  }
+  return piece;
+}
+
+void SendQueue::complete_oldest() {
+  domain_.count(requests_[0].type, requests_[0].length);
+  finish_oldest(spi::kSuccess);
+}
+
+void SendQueue::flush() {
+  while (!requests_.empty()) {
+    const HRESULT failure = requests_[0].status;
+    finish_oldest(failure == spi::kSuccess ? spi::kCanceled : failure);
+  }
+}
+
+void SendQueue::finish_oldest(HRESULT status) {
+  const SendRequest& request = requests_[0];
+  if (status == spi::kSuccess && request.has(spi::kOpSilentSuccess)) {
+    slots_->give_back();
+  } else {
+    completions_.push({.status = status,
+                       .queue_pair_context = queue_pair_context_,
+                       .request_context = request.context,
+                       .type = request.type,
+                       .slots = slots_.get()});
+  }
+  requests_.pop();
+}
+
+}  // namespace ndverbs::soft

@@ -1,0 +1,76 @@
+#include "soft/queues/work_queues.hpp"
+
+namespace ndverbs::soft {
+
+WorkQueues::WorkQueues(const WorkQueueSetup& setup)
+    : receives_are_shared_(setup.receives_are_shared),
+      keys_(setup.domain.keys),
+      receives_(setup.receives),
+      sends_(setup.send_size, setup.domain, setup.send_completions, setup.context),
+      inbox_(setup.receives, *this, setup.domain, setup.receive_completions, setup.context) {}
+
+HRESULT WorkQueues::post_send(const SendRequest& request, std::span<const spi::Sge> buffers) {
+  if (state_ < State::kOpen) return spi::kConnectionInvalid;
+  const HRESULT status = sends_.post(request, buffers);
+  if (status != spi::kSuccess) return status;
+  if (state_ == State::kOpen) [[likely]] {
+    driver_->transmit();
+  } else {
+    sends_.flush();
+  }
+  return spi::kSuccess;
+}
+
+HRESULT WorkQueues::post_receive(void* context, std::span<const spi::Sge> buffers) {
+  if (receives_are_shared_) return spi::kInvalidDeviceRequest;
+  const HRESULT status = receives_.post(context, buffers);
+  if (state_ == State::kClosed) {
+    inbox_.cancel_receives();
+  }
+  return status;
+}
+
+void WorkQueues::abort(HRESULT cause) {
+  if (driver_ != nullptr) {
+    driver_->abort(cause);
+  }
+  if (state_ != State::kClosed) {
+    close(false);
+  }
+}
+
+void WorkQueues::reserve(QueueDriver& driver) {
+  state_ = State::kConnecting;
+  driver_ = &driver;
+}
+
+void WorkQueues::release() {
+  state_ = State::kIdle;
+  driver_ = nullptr;
+}
+
+void WorkQueues::open(QueueDriver& driver) {
+  state_ = State::kOpen;
+  driver_ = &driver;
+}
+
+void WorkQueues::close(bool keep_held) {
+  state_ = State::kClosed;
+  driver_ = nullptr;
+  // The cause of a failure should be the first error that the client sees.
+  sends_.flush();
+  inbox_.close(keep_held);
+  if (!receives_are_shared_) {
+    inbox_.cancel_receives();
+  }
+}
+
+void WorkQueues::on_receive_posted() {
+  if (!inbox_.deliver_held()) {
+    abort(inbox_.failure());
+  } else if (driver_ != nullptr) {
+    driver_->resume_receiving();
+  }
+}
+
+}  // namespace ndverbs::soft

@@ -1,0 +1,117 @@
+#include "soft/reactor.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace ndverbs::soft {
+namespace {
+
+using namespace std::chrono_literals;
+
+// How stale a polling caller lets its view of the other sockets become.
+constexpr Duration kSweepInterval = 50us;
+// After traffic on a second socket, every poll asks the poller for this long.
+constexpr Duration kManyActivePeriod = 2ms;
+// Callers count as polling if they do so this often in one period. Fewer polls, such as the last
+// look before a sleep, leave the thread at work.
+constexpr std::uint32_t kBusyPolls = 8;
+constexpr Duration kStandbyPeriod = 1ms;
+
+}  // namespace
+
+os::Poller::Watch Reactor::watch(os::SocketHandle socket, os::Poller::Watcher& watcher) {
+  if (!thread_.joinable()) thread_ = std::thread([this] { run(); });
+  return poller_.watch(socket, watcher);
+}
+
+void Reactor::poll() {
+  const std::uint32_t polls = polls_.load(std::memory_order_relaxed) + 1;
+  polls_.store(polls, std::memory_order_relaxed);
+  // Left asleep on the sockets, the thread would be stirred by every packet that we take first.
+  if (polls == kBusyPolls) poller_.wake();
+
+  const Time now = Clock::now();
+  if (now >= next_sweep_ || now < many_active_until_ || active_ == nullptr) {
+    poller_.dispatch();
+    fire_timers(now);
+    next_sweep_ = now + kSweepInterval;
+  } else {
+    active_->on_ready(os::kReadable);
+  }
+}
+
+void Reactor::hand_over() {
+  polls_.store(0, std::memory_order_relaxed);
+  if (standing_by_.exchange(0) != 0) os::futex_wake_one(standing_by_);
+}
+
+void Reactor::stop() {
+  if (!thread_.joinable()) return;
+  {
+    const os::Guard guard(mutex_);
+    stopping_ = true;
+    hand_over();
+    poller_.wake();
+  }
+  thread_.join();
+}
+
+void Reactor::wait(os::Lock& lock, Time deadline) {
+  sleeping_until_ = timers_.empty() ? deadline : std::min(deadline, timers_.begin()->first);
+  poller_.wait(lock, sleeping_until_);
+  sleeping_until_ = Time::min();
+  fire_timers(Clock::now());
+}
+
+void Reactor::run() {
+  os::Lock lock(mutex_);
+  while (!stopping_) {
+    if (polls_.load(std::memory_order_relaxed) >= kBusyPolls) {
+      stand_by(lock);
+    } else {
+      wait(lock, kNever);
+    }
+  }
+}
+
+// Without the lock, so that the callers never meet this thread.
+void Reactor::stand_by(os::Lock& lock) {
+  standing_by_ = 1;
+  lock.unlock();
+  while (standing_by_ != 0 && polls_.exchange(0, std::memory_order_relaxed) >= kBusyPolls) {
+    os::futex_wait(standing_by_, 1, Clock::now() + kStandbyPeriod);
+  }
+  lock.lock();
+  standing_by_ = 0;
+}
+
+void Reactor::fire_timers(Time now) {
+  while (!timers_.empty() && timers_.begin()->first <= now) {
+    Timer& timer = *timers_.begin()->second;
+    timer.set(kNever);
+    timer.action_();
+  }
+}
+
+void Reactor::change_active(os::Poller::Watcher& watcher) {
+  if (std::exchange(active_, &watcher) != nullptr) {
+    many_active_until_ = Clock::now() + kManyActivePeriod;
+  }
+}
+
+Reactor::Timer::Timer(Reactor& reactor, std::function<void()> action)
+    : reactor_(reactor), action_(std::move(action)) {
+  Timers nursery{{kNever, this}};
+  spare_ = nursery.extract(nursery.begin());
+}
+
+void Reactor::Timer::set(Time when) {
+  if (when == this->when()) return;
+  if (spare_.empty()) spare_ = reactor_.timers_.extract(place_);
+  if (when == kNever) return;
+  spare_.key() = when;
+  place_ = reactor_.timers_.insert(std::exchange(spare_, {}));
+  if (when < reactor_.sleeping_until_) reactor_.poller_.wake();
+}
+
+}  // namespace ndverbs::soft

@@ -1,0 +1,90 @@
+#pragma once
+
+#include <atomic>
+#include <functional>
+#include <map>
+#include <thread>
+
+#include "os/poller.hpp"
+#include "soft/time.hpp"
+
+namespace ndverbs::soft {
+
+// Who does an adapter's I/O: the callers while they poll, and a thread while they do not.
+// Its mutex guards all of the adapter, and is held for every call here but stop().
+class Reactor {
+ public:
+  class Timer;
+
+  Reactor() = default;
+  Reactor(const Reactor&) = delete;
+  Reactor& operator=(const Reactor&) = delete;
+  ~Reactor() { stop(); }
+
+  os::Mutex& mutex() { return mutex_; }
+
+  // Starts the thread, if this is the first socket.
+  os::Poller::Watch watch(os::SocketHandle socket, os::Poller::Watcher& watcher);
+
+  // A polling caller reads the latest socket that had data without asking the poller.
+  void note_active(os::Poller::Watcher& watcher) {
+    if (active_ != &watcher) [[unlikely]]
+      change_active(watcher);
+  }
+  void forget_active(const os::Poller::Watcher& watcher) {
+    if (active_ == &watcher) active_ = nullptr;
+  }
+
+  // A caller has found nothing to do, and lends its thread.
+  void poll();
+  // A caller is about to sleep.
+  void hand_over();
+
+  // Ends the thread. Whoever still needs progress then calls wait().
+  void stop();
+  void wait(os::Lock& lock, Time deadline);
+
+ private:
+  using Timers = std::multimap<Time, Timer*>;
+
+  void run();
+  void stand_by(os::Lock& lock);
+  void fire_timers(Time now);
+  void change_active(os::Poller::Watcher& watcher);
+
+  os::Mutex mutex_;
+  os::Poller poller_;
+  Timers timers_;
+  os::Poller::Watcher* active_ = nullptr;
+  Time next_sweep_{};
+  Time many_active_until_{};
+  Time sleeping_until_ = Time::min();
+  // Written under the lock, and read by the thread without it while it stands by.
+  std::atomic<std::uint32_t> polls_{0};
+  std::atomic<std::uint32_t> standing_by_{0};
+  bool stopping_ = false;
+  std::thread thread_;
+};
+
+// Setting one allocates nothing. Its action runs outside any other callback.
+class Reactor::Timer {
+ public:
+  Timer(Reactor& reactor, std::function<void()> action);
+  Timer(const Timer&) = delete;
+  Timer& operator=(const Timer&) = delete;
+  ~Timer() { set(kNever); }
+
+  Time when() const { return spare_.empty() ? place_->first : kNever; }
+  // kNever cancels it.
+  void set(Time when);
+
+ private:
+  friend Reactor;
+
+  Reactor& reactor_;
+  std::function<void()> action_;
+  Timers::node_type spare_;  // Its node, while that is not among the reactor's timers.
+  Timers::iterator place_;
+};
+
+}  // namespace ndverbs::soft

@@ -1,0 +1,26 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+
+#include "spi/extensions.hpp"
+
+namespace ndverbs::soft {
+
+// From NDVERBS_SOFT. Empty if the software adapter is off.
+std::optional<spi::Transport> chosen_protocol();
+
+// docs/softnd.md describes these.
+struct Settings {
+  static Settings from_environment();
+
+  bool crc = false;
+  std::optional<std::uint32_t> frame_bytes;
+  std::size_t backlog_bytes = std::size_t{16} << 20U;
+  std::chrono::milliseconds timeout = std::chrono::seconds(60);
+  std::optional<std::chrono::milliseconds> first_send_grace;
+};
+
+}  // namespace ndverbs::soft

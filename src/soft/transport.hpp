@@ -1,0 +1,95 @@
+// What the ND objects need of a protocol. Every call, each way, is made with the adapter's lock
+// held, and an event may come from inside any call.
+#pragma once
+
+#include <memory>
+
+#include "os/socket.hpp"
+#include "soft/offer.hpp"
+#include "soft/queues/work_queues.hpp"
+
+namespace ndverbs::soft {
+
+class LinkEvents {
+ public:
+  // The peer has accepted. The link waits for complete() or reject().
+  virtual void on_reply(Offer /*peers*/) noexcept {}
+  virtual void on_established() noexcept {}
+  // The last event. `refusal` carries the private data of a peer that rejected us.
+  virtual void on_closed(HRESULT cause, Offer refusal) noexcept = 0;
+
+ protected:
+  ~LinkEvents() = default;
+};
+
+// One connection. Failures are reported by on_closed(), after its queues have been let go.
+class Link : public QueueDriver {
+ public:
+  struct Release {
+    void operator()(Link* link) const noexcept { link->release(); }
+  };
+
+  void observe(LinkEvents& events) { events_ = &events; }
+  const os::SocketAddress& local_address() const { return local_; }
+  const os::SocketAddress& peer_address() const { return peer_; }
+
+  // The active side: connect(), and complete() after the reply.
+  virtual void connect(WorkQueues& queues, Offer ours) noexcept = 0;
+  virtual void complete() noexcept = 0;
+  // The passive side.
+  virtual void accept(WorkQueues& queues, Offer ours) noexcept = 0;
+  // Instead of accept() or complete().
+  virtual void reject(ConstBytes private_data) noexcept = 0;
+
+ protected:
+  Link(const os::SocketAddress& local, const os::SocketAddress& peer)
+      : local_(local), peer_(peer) {}
+  ~Link() = default;
+
+  // Ends the connection, with no further event. The link lives on for as long as it needs.
+  virtual void release() noexcept = 0;
+
+  LinkEvents* events_ = nullptr;
+  os::SocketAddress local_;
+  os::SocketAddress peer_;
+};
+
+using LinkHandle = std::unique_ptr<Link, Link::Release>;
+
+class PortEvents {
+ public:
+  // Dropping the link refuses it.
+  virtual void on_request(LinkHandle link, Offer peers) noexcept = 0;
+
+ protected:
+  ~PortEvents() = default;
+};
+
+// Where requests arrive.
+class Port {
+ public:
+  virtual ~Port() = default;
+  virtual HRESULT bind(const os::SocketAddress& address) = 0;
+  virtual os::SocketAddress address() const = 0;
+  virtual HRESULT listen() = 0;
+};
+
+class Transport {
+ public:
+  virtual ~Transport() = default;
+
+  // The most private data in a request, and in a reply or a rejection.
+  virtual std::uint32_t max_caller_data() const = 0;
+  virtual std::uint32_t max_callee_data() const = 0;
+
+  // If the local port is taken, the link uses another.
+  virtual LinkHandle create_link(const os::SocketAddress& local, const os::SocketAddress& peer) = 0;
+  virtual std::unique_ptr<Port> create_port(PortEvents& events) = 0;
+
+  // Whether released links still have something to tell their peers.
+  virtual bool has_farewells() const = 0;
+};
+
+HRESULT status_of(os::SocketError error);
+
+}  // namespace ndverbs::soft
