@@ -36,6 +36,11 @@ Connection::~Connection() {
   queue_pair_.reset();
 }
 
+os::SocketAddress Connection::local_address() const noexcept {
+  const os::Guard control(control_mutex);
+  return connector_ ? connector_->local() : os::SocketAddress{};
+}
+
 void Connection::require_idle() const {
   if (state() == State::kEnded) fail(EINVAL, "an endpoint connects only once; open a new one");
   if (state() != State::kIdle) fail(EISCONN, "the endpoint is connected or connecting already");

@@ -54,8 +54,8 @@ class Connection final : private QueuePair::Owner {
   State state() const noexcept { return state_.load(std::memory_order_acquire); }
   // Throws if it has been used.
   void require_idle() const;
-  // Null before connect() or accept().
-  const Connector* connector() const noexcept { return connector_.get(); }
+  // Empty before connect() or accept(). An observer must not call it.
+  os::SocketAddress local_address() const noexcept;
   const QueueSizes& sizes() const noexcept { return queue_pair_->sizes(); }
   std::uint32_t number() const noexcept { return queue_pair_->number(); }
   ReadLimits read_limits() const noexcept {

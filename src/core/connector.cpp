@@ -24,12 +24,13 @@ Connector::~Connector() {
 
 void Connector::read_request() noexcept {
   unanswered_ = true;
-  local_ = address_from(*connector_, &spi::IND2Connector::GetLocalAddress, {});
   peer_ = address_from(*connector_, &spi::IND2Connector::GetPeerAddress, {});
   read_offer();
 }
 
 void Connector::read_offer() noexcept {
+  // An automatic port may be known only now.
+  local_ = address_from(*connector_, &spi::IND2Connector::GetLocalAddress, local_);
   // After any other status the length may be set, and means nothing.
   auto length = static_cast<ULONG>(offer_.bytes.size());
   const HRESULT status = connector_->GetPrivateData(offer_.bytes.data(), &length);

@@ -7,3 +7,4 @@ if(NOT WIN32)
   set_target_properties(ndverbs-fi PROPERTIES
                         LIBRARY_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/libfabric")
 endif()
+add_dependencies(ndverbs-fi softnd)

@@ -40,6 +40,9 @@ class Endpoint final : public fid_ep, private core::Connection::Observer {
   void enable();
 
   static fi_ops_cm* connection_ops() noexcept;
+  bool has_begun() const noexcept {
+    return path.connection && path.connection->state() != core::Connection::State::kIdle;
+  }
   void take_handle(struct fid& handle);
   void set_name(void* address, std::size_t length);
   int get_name(void* address, std::size_t* length);

@@ -34,7 +34,7 @@ void Endpoint::take_handle(struct fid& handle) {
 
 void Endpoint::set_name(void* address, std::size_t length) {
   const os::Guard guard(mutex_);
-  if (request_ || (path.connection && path.connection->connector() != nullptr)) {
+  if (request_ || has_begun()) {
     fail(FI_EOPBADSTATE, "the endpoint has its address from its connection");
   }
   const auto name = read_address(&required(static_cast<char*>(address), "addr"), length, "addr");
@@ -49,6 +49,7 @@ void Endpoint::set_name(void* address, std::size_t length) {
 
 int Endpoint::get_name(void* address, std::size_t* length) {
   const os::Guard guard(mutex_);
+  if (has_begun()) local_ = path.connection->local_address();
   return write_address(local_.empty() ? domain_->core().device().address() : local_, address,
                        length);
 }
@@ -74,7 +75,6 @@ void Endpoint::connect(const void* address, const void* data, std::size_t length
   const os::SocketAddress source =
       core::source_address(domain_->core().device(), local_, destination);
   if (!bound_) bound_ = std::make_unique<core::Connector>(domain_->core().adapter(), source);
-  local_ = bound_->local();
   peer_ = destination;
   path.connection->connect(std::move(bound_), destination, {framed.bytes()}, *this);
 }
@@ -92,7 +92,7 @@ void Endpoint::accept(const void* data, std::size_t length) {
 void Endpoint::shutdown(std::uint64_t flags) {
   if (flags != 0) fail(FI_EBADFLAGS, "fi_shutdown takes no flags");
   const os::Guard guard(mutex_);
-  if (!path.connection || path.connection->connector() == nullptr) {
+  if (!has_begun()) {
     fail(FI_ENOTCONN, "cannot shut down an endpoint that never connected");
   }
   path.connection->disconnect();
