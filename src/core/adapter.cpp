@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <map>
 
-#include "core/error.hpp"
+#include "core/create.hpp"
 
 namespace ndverbs::core {
 namespace {
@@ -49,6 +49,19 @@ Adapter::Adapter(const Device& device)
       info_(limits_of(*adapter_)),
       traits_(traits_of(*adapter_)) {
   dispatcher_->attach(file_.get());
+  // Some drivers report a depth for shared queues, and cannot make one.
+  spi::Ref<spi::IND2SharedReceiveQueue> trial;
+  ULONG& shared_depth = info_.max_shared_receive_queue_depth;
+  shared_depth = std::min(shared_depth, info_.max_completion_queue_depth);
+  if (shared_depth != 0 && error_number(create_shared_queue(1, 1, trial)) == EOPNOTSUPP)
+    shared_depth = 0;
+}
+
+HRESULT Adapter::create_shared_queue(ULONG depth, ULONG sge,
+                                     spi::Ref<spi::IND2SharedReceiveQueue>& queue) const noexcept {
+  return try_create(queue, [&](const GUID& iid, void** out) {
+    return adapter_->CreateSharedReceiveQueue(iid, file(), depth, sge, 0, 0, 0, out);
+  });
 }
 
 }  // namespace ndverbs::core

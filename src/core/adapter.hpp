@@ -27,6 +27,9 @@ class Adapter {
   const spi::AdapterInfo& info() const noexcept { return info_; }
   const Traits& traits() const noexcept { return traits_; }
 
+  HRESULT create_shared_queue(ULONG depth, ULONG sge,
+                              spi::Ref<spi::IND2SharedReceiveQueue>& queue) const noexcept;
+
   // Turns ND's remote token into the key that Linux uses, and back.
   std::uint32_t convert_key(std::uint32_t key) const noexcept {
     if (!traits_.swaps_tokens) return key;

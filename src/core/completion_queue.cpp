@@ -11,6 +11,11 @@ constexpr std::size_t kLargestFirstDepth = 65536;
 
 }  // namespace
 
+Reservation::Reservation(CompletionQueue& queue, std::size_t count)
+    : queue_(queue), part_(queue.reserve(count)), count_(count) {}
+
+Reservation::~Reservation() { queue_.unreserve(part_, count_); }
+
 CompletionQueue::CompletionQueue(Domain& domain, std::size_t size, std::function<void()> wake)
     : domain_(domain),
       backlog_limit_(size == 0 ? kUsualDepth : std::clamp(size, kBatch, kLargestFirstDepth)),

@@ -10,30 +10,33 @@ namespace {
   throw Error(ENOMEM, describe_refusal(adapter, sizes));
 }
 
-const QueueSizes& legal_sizes(const Adapter& adapter, const QueueSizes& sizes) {
+QueueSizes legal_sizes(const Adapter& adapter, const QueueSetup& setup) {
+  QueueSizes sizes = setup.sizes;
+  if (setup.shared_receives != nullptr) sizes.rx_depth = sizes.rx_sge = 0;
   if (!within(sizes, largest_sizes(adapter))) refuse_sizes(adapter, sizes);
   return sizes;
 }
 
 }  // namespace
 
-Reservation::Reservation(CompletionQueue& queue, std::size_t count)
-    : queue_(queue), part_(queue.reserve(count)), count_(count) {}
-
-Reservation::~Reservation() { queue_.unreserve(part_, count_); }
-
 QueuePair::QueuePair(Domain& domain, const QueueSetup& setup, Owner& owner)
     : adapter_(*domain.adapter()),
-      sizes_(legal_sizes(adapter_, setup.sizes)),
+      sizes_(legal_sizes(adapter_, setup)),
+      shared_receives_(setup.shared_receives),
       owner_(owner),
       transmit_room_(setup.transmit_completions, sizes_.tx_depth),
-      receive_room_(setup.receive_completions, sizes_.rx_depth),
+      receive_room_(
+          shared_receives_ != nullptr
+              ? shared_receives_->room_in(setup.receive_completions)
+              : std::make_shared<Reservation>(setup.receive_completions, sizes_.rx_depth)),
       listing_(domain.queue_pairs(), *this),
       number_(QueuePairTable::index_of(listing_.id) + 1) {
   transmits_.reserve(sizes_.tx_depth);
   receives_.reserve(sizes_.rx_depth);
   const HRESULT status =
-      create_queue_pair(adapter_, sizes_, *receive_room_.part().queue, *transmit_room_.part().queue,
+      create_queue_pair(adapter_, sizes_,
+                        {*receive_room_->part().queue, *transmit_room_.part().queue,
+                         shared_receives_ != nullptr ? &shared_receives_->nd() : nullptr},
                         reinterpret_cast<void*>(listing_.id), queue_pair_);
   if (is_size_refusal(status)) refuse_sizes(adapter_, sizes_);
   check(status, "create a queue pair");
@@ -47,12 +50,14 @@ QueuePair::~QueuePair() {
   queue_pair_.reset();
   collect_all();
   cancel_last(transmits_, transmits_.size(), transmit_room_.queue());
-  cancel_last(receives_, receives_.size(), receive_room_.queue());
+  cancel_last(receives_, receives_.size(), receive_room_->queue());
 }
 
 void QueuePair::collect_all() noexcept {
   if (!transmits_.empty()) transmit_room_.queue().collect_all(transmit_room_.part());
-  if (!receives_.empty()) receive_room_.queue().collect_all(receive_room_.part());
+  if (!receives_.empty() || shared_receives_ != nullptr) {
+    receive_room_->queue().collect_all(receive_room_->part());
+  }
 }
 
 bool QueuePair::make_transmit_room(std::size_t count) noexcept {
@@ -61,17 +66,19 @@ bool QueuePair::make_transmit_room(std::size_t count) noexcept {
 }
 
 bool QueuePair::make_receive_room() noexcept {
-  receive_room_.queue().collect(receive_room_.part());
+  receive_room_->queue().collect(receive_room_->part());
   return receives_.size() < sizes_.rx_depth;
 }
 
-void QueuePair::note_unusual(const spi::Result& result) noexcept {
+Posted QueuePair::retire_unusual(const spi::Result& result) noexcept {
   if (result.status == spi::kSuccess) {
-    has_received_ = true;
-    owner_.on_first_message();
+    receives_are_usual_ = shared_receives_ == nullptr;
+    if (!std::exchange(has_received_, true)) owner_.on_first_message();
   } else if (result.status != spi::kCanceled) {
     owner_.on_failure(result.status);
   }
+  if (result.request_type != spi::RequestType::kReceive) return transmits_.pop();
+  return shared_receives_ != nullptr ? shared_receives_->retire(result) : receives_.pop();
 }
 
 void QueuePair::cancel_unissued(std::size_t count) noexcept {

@@ -5,34 +5,16 @@
 #include "core/domain.hpp"
 #include "core/queue_sizes.hpp"
 #include "core/ring.hpp"
+#include "core/shared_receive_queue.hpp"
 #include "core/work.hpp"
 
 namespace ndverbs::core {
-
-class CompletionQueue;
-struct CompletionPart;
-
-// Room in a completion queue.
-class Reservation {
- public:
-  Reservation(CompletionQueue& queue, std::size_t count);
-  ~Reservation();
-  Reservation(const Reservation&) = delete;
-  Reservation& operator=(const Reservation&) = delete;
-
-  CompletionQueue& queue() const noexcept { return queue_; }
-  CompletionPart& part() const noexcept { return part_; }
-
- private:
-  CompletionQueue& queue_;
-  CompletionPart& part_;
-  std::size_t count_;
-};
 
 struct QueueSetup {
   QueueSizes sizes;
   CompletionQueue& transmit_completions;
   CompletionQueue& receive_completions;
+  SharedReceiveQueue* shared_receives = nullptr;  // With one, the rx sizes do not count.
 };
 
 // Every call, construction and destruction too, is made with the domain's lock held.
@@ -56,7 +38,7 @@ class QueuePair {
   spi::IND2QueuePair& nd() const noexcept { return *queue_pair_; }
   const QueueSizes& sizes() const noexcept { return sizes_; }
   std::uint32_t number() const noexcept { return number_; }
-  CompletionQueue& receive_completions() const noexcept { return receive_room_.queue(); }
+  CompletionQueue& receive_completions() const noexcept { return receive_room_->queue(); }
   bool has_received() const noexcept { return has_received_; }
 
   HRESULT post(const Work& work) noexcept {
@@ -102,13 +84,11 @@ class QueuePair {
   // hear of it.
   bool retire(const spi::Result& result, Completion& completion) noexcept {
     const bool is_receive = result.request_type == spi::RequestType::kReceive;
-    if (result.status != spi::kSuccess || (is_receive && !has_received_)) [[unlikely]] {
-      note_unusual(result);
-      const Posted& posted = (is_receive ? receives_ : transmits_).pop();
-      return complete(posted, result.status, result.bytes_transferred, completion);
-    }
-    const Posted& posted = (is_receive ? receives_ : transmits_).pop();
-    return complete(posted, spi::kSuccess, result.bytes_transferred, completion);
+    const bool usual = result.status == spi::kSuccess && (!is_receive || receives_are_usual_);
+    const Posted posted =
+        usual ? (is_receive ? receives_ : transmits_).pop() : retire_unusual(result);
+    return complete(posted, usual ? spi::kSuccess : result.status, result.bytes_transferred,
+                    completion);
   }
 
  private:
@@ -131,7 +111,7 @@ class QueuePair {
 
   NDVERBS_COLD bool make_transmit_room(std::size_t count) noexcept;
   NDVERBS_COLD bool make_receive_room() noexcept;
-  NDVERBS_COLD void note_unusual(const spi::Result& result) noexcept;
+  NDVERBS_COLD Posted retire_unusual(const spi::Result& result) noexcept;
   void collect_all() noexcept;
   void cancel_last(Ring<Posted>& requests, std::size_t count, CompletionQueue& queue) noexcept;
 
@@ -140,10 +120,12 @@ class QueuePair {
   QueueSizes sizes_;
   Ring<Posted> transmits_;
   Ring<Posted> receives_;
+  bool receives_are_usual_ = false;  // Past the first, and not shared.
   bool has_received_ = false;
+  SharedReceiveQueue* shared_receives_;
   Owner& owner_;
   Reservation transmit_room_;
-  Reservation receive_room_;
+  std::shared_ptr<Reservation> receive_room_;
   Listing listing_;
   std::uint32_t number_;
 };

@@ -23,7 +23,7 @@ class SizeProbe {
 
   bool opens(const QueueSizes& sizes) const {
     spi::Ref<spi::IND2QueuePair> trial;
-    const HRESULT status = create_queue_pair(adapter_, sizes, *queue_, *queue_, nullptr, trial);
+    const HRESULT status = create_queue_pair(adapter_, sizes, {*queue_, *queue_}, nullptr, trial);
     if (is_size_refusal(status)) return false;
     check(status, "create a queue pair");
     return true;
@@ -108,12 +108,17 @@ bool is_size_refusal(HRESULT status) noexcept {
 }
 
 HRESULT create_queue_pair(const Adapter& adapter, const QueueSizes& sizes,
-                          spi::IUnknown& receive_queue, spi::IUnknown& transmit_queue,
-                          void* context, spi::Ref<spi::IND2QueuePair>& queue_pair) noexcept {
+                          const AttachedQueues& queues, void* context,
+                          spi::Ref<spi::IND2QueuePair>& queue_pair) noexcept {
   const auto narrow = [](std::size_t size) { return static_cast<ULONG>(size); };
   return try_create(queue_pair, [&](const GUID& iid, void** out) {
-    return adapter.nd().CreateQueuePair(iid, &receive_queue, &transmit_queue, context,
-                                        narrow(sizes.rx_depth), narrow(sizes.tx_depth),
+    if (queues.shared_receives != nullptr) {
+      return adapter.nd().CreateQueuePairWithSrq(
+          iid, &queues.receive_results, &queues.transmit_results, queues.shared_receives, context,
+          narrow(sizes.tx_depth), narrow(sizes.tx_sge), narrow(sizes.inline_size), out);
+    }
+    return adapter.nd().CreateQueuePair(iid, &queues.receive_results, &queues.transmit_results,
+                                        context, narrow(sizes.rx_depth), narrow(sizes.tx_depth),
                                         narrow(sizes.rx_sge), narrow(sizes.tx_sge),
                                         narrow(sizes.inline_size), out);
   });

@@ -53,8 +53,15 @@ std::string describe_refusal(const Adapter& adapter, const QueueSizes& wanted);
 // Whether a status from making a queue pair is about its sizes.
 bool is_size_refusal(HRESULT status) noexcept;
 
+// The ND queues that a queue pair is attached to.
+struct AttachedQueues {
+  spi::IUnknown& receive_results;
+  spi::IUnknown& transmit_results;
+  spi::IUnknown* shared_receives = nullptr;
+};
+
 HRESULT create_queue_pair(const Adapter& adapter, const QueueSizes& sizes,
-                          spi::IUnknown& receive_queue, spi::IUnknown& transmit_queue,
-                          void* context, spi::Ref<spi::IND2QueuePair>& queue_pair) noexcept;
+                          const AttachedQueues& queues, void* context,
+                          spi::Ref<spi::IND2QueuePair>& queue_pair) noexcept;
 
 }  // namespace ndverbs::core

@@ -28,7 +28,7 @@ bool needs_locks(const fi_info& info) {
 
 Domain::Domain(Fabric& fabric, const fi_info& info, void* context)
     : fid_domain{}, fabric_(fabric), core_(device_for(info), needs_locks(info)) {
-  static constinit fi_ops base_ops = object_ops<Domain>();
+  static constinit fi_ops base_ops = object_ops<Domain>(kNotOffered, kNotOffered, open_domain_ops);
   static constinit fi_ops_domain domain_ops{.size = sizeof(fi_ops_domain),
                                             .av_open = kNotOffered,
                                             .cq_open = Call<&Domain::open_completion_queue>{},
@@ -37,7 +37,7 @@ Domain::Domain(Fabric& fabric, const fi_info& info, void* context)
                                             .cntr_open = kNotOffered,
                                             .poll_open = kNotOffered,
                                             .stx_ctx = kNotOffered,
-                                            .srx_ctx = kNotOffered,
+                                            .srx_ctx = Call<&Domain::open_shared_receive>{},
                                             .query_atomic = Refuse<FI_EOPNOTSUPP>{},
                                             .query_collective = kNotOffered,
                                             .endpoint2 = Call<&Domain::open_endpoint_with_flags>{}};
@@ -48,6 +48,10 @@ Domain::Domain(Fabric& fabric, const fi_info& info, void* context)
 
 void Domain::open_completion_queue(fi_cq_attr* attributes, fid_cq** opened, void* context) {
   *opened = new CompletionQueue(*this, required(attributes, "attr"), context);
+}
+
+void Domain::open_shared_receive(fi_rx_attr* attributes, fid_ep** opened, void* context) {
+  *opened = new SharedReceive(*this, attributes != nullptr ? *attributes : fi_rx_attr{}, context);
 }
 
 void Domain::open_endpoint(fi_info* info, fid_ep** opened, void* context) {

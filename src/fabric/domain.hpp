@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/domain.hpp"
+#include "fabric/credits.hpp"
 #include "fabric/fabric.hpp"
 
 namespace ndverbs::fabric {
@@ -15,7 +16,10 @@ class Domain final : public fid_domain, public Usable {
   const core::Adapter& adapter() const noexcept { return *core_.adapter(); }
   const Fabric& fabric() const noexcept { return *fabric_; }
 
+  SendCredits send_credits = nullptr;  // Set by ofi_rxm.
+
  private:
+  void open_shared_receive(fi_rx_attr* attributes, fid_ep** opened, void* context);
   void open_completion_queue(fi_cq_attr* attributes, fid_cq** opened, void* context);
   void open_endpoint(fi_info* info, fid_ep** opened, void* context);
   int open_endpoint_with_flags(fi_info* info, fid_ep** opened, std::uint64_t flags, void* context);

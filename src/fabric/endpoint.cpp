@@ -33,6 +33,8 @@ Endpoint::Endpoint(Domain& domain, const fi_info& info, void* context)
       receive_flags_(info.rx_attr != nullptr ? info.rx_attr->op_flags : 0),
       local_(read_address(info.src_addr, info.src_addrlen, "src_addr")),
       peer_(read_address(info.dest_addr, info.dest_addrlen, "dest_addr")),
+      needs_shared_receive_(info.ep_attr != nullptr &&
+                            info.ep_attr->rx_ctx_cnt == FI_SHARED_CONTEXT),
       spare_events_(2) {
   static constinit fi_ops base_ops =
       object_ops<Endpoint>(Call<&Endpoint::bind>{}, Call<&Endpoint::control>{});
@@ -63,6 +65,12 @@ void Endpoint::bind(struct fid* object, std::uint64_t flags) {
   if (path.connection) fail(FI_EOPBADSTATE, "fi_ep_bind must come before fi_enable");
   switch (required(object, "fid").fclass) {
     case FI_CLASS_CQ: bind_completion_queue(object_of<CompletionQueue>(object), flags); break;
+    case FI_CLASS_SRX_CTX:
+      if (shared_receive_ || &object_of<SharedReceive>(object).domain() != &*domain_) {
+        fail(FI_EINVAL, "an endpoint binds to one shared receive context, of its own domain");
+      }
+      shared_receive_.bind(object_of<SharedReceive>(object));
+      break;
     case FI_CLASS_EQ:
       if (events_) fail(FI_EINVAL, "the endpoint has an event queue already");
       events_.bind(object_of<EventQueue>(object));
@@ -145,13 +153,18 @@ void Endpoint::enable() {
     fail(FI_ENOCQ, "the endpoint needs a completion queue for {}: call fi_ep_bind first",
          lacks_transmit ? "FI_TRANSMIT" : "FI_RECV");
   }
+  if (needs_shared_receive_ && !shared_receive_) {
+    fail(FI_EOPBADSTATE, "rx_ctx_cnt is FI_SHARED_CONTEXT: bind a shared receive context first");
+  }
   enable_failed_ = true;
   path.connection.emplace(
       domain_->core(),
       core::QueueSetup{path.sizes, (transmit_queue_ ? transmit_queue_ : receive_queue_)->core(),
-                       (receive_queue_ ? receive_queue_ : transmit_queue_)->core()});
+                       (receive_queue_ ? receive_queue_ : transmit_queue_)->core(),
+                       shared_receive_ ? &shared_receive_->core() : nullptr});
   enable_failed_ = false;
-  msg = message_ops();
+  msg = shared_receive_ ? send_only_ops() : message_ops();
+  if (counts_credits()) msg = credited_message_ops();
   rma = rma_ops();
 }
 

@@ -8,6 +8,7 @@
 #include "fabric/completion_queue.hpp"
 #include "fabric/connect_request.hpp"
 #include "fabric/event_queue.hpp"
+#include "fabric/shared_receive.hpp"
 
 namespace ndverbs::fabric {
 
@@ -28,7 +29,14 @@ class Endpoint final : public fid_ep, private core::Connection::Observer {
   Endpoint(Domain& domain, const fi_info& info, void* context);
   ~Endpoint();
 
+  const Domain& domain() const noexcept { return *domain_; }
+  // Shared receives are nobody's to promise to one peer.
+  bool counts_credits() const noexcept {
+    return domain_->send_credits != nullptr && !shared_receive_;
+  }
+
   DataPath path;
+  Credits credits;
 
  private:
   void bind(struct fid* object, std::uint64_t flags);
@@ -59,6 +67,7 @@ class Endpoint final : public fid_ep, private core::Connection::Observer {
   Use<EventQueue> events_;
   Use<CompletionQueue> transmit_queue_;
   Use<CompletionQueue> receive_queue_;
+  Use<SharedReceive> shared_receive_;
   os::Mutex mutex_;  // Guards set-up calls against each other.
   std::uint64_t caps_;
   std::uint64_t receive_flags_;
@@ -66,6 +75,7 @@ class Endpoint final : public fid_ep, private core::Connection::Observer {
   os::SocketAddress peer_;
   std::unique_ptr<core::Connector> bound_;  // From fi_setname, until fi_connect.
   std::shared_ptr<ConnectRequest> request_;
+  bool needs_shared_receive_;
   bool enable_failed_ = false;
   Events spare_events_;
 };

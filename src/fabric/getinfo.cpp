@@ -101,13 +101,17 @@ class Search {
     std::optional<core::QueueSizes>& sizes = sizes_[adapter];
     Offer offer(candidate.device, *adapter, query_.version);
     apply_hints(offer, hints, query_.version);
-    if (!sizes) sizes = sizes_that_open(*adapter, sizes_in(hints));
+    const bool shared = offer.endpoint.rx_ctx_cnt == FI_SHARED_CONTEXT;
+    core::QueueSizes chosen = sizes_in(hints);
+    if (shared) chosen.rx_depth = 1;
+    if (!sizes) sizes = sizes_that_open(*adapter, chosen);
     if (!sizes) {
-      const auto asked = core::with_defaults(*adapter, sizes_in(hints), default_sizes());
+      const auto asked = core::with_defaults(*adapter, chosen, default_sizes());
       fail(FI_ENODATA, "unsupported hint: tx_attr and rx_attr: {}",
            core::describe_refusal(*adapter, asked));
     }
     offer.set_sizes(*sizes);
+    if (shared) offer.rx.size = shared_receive_sizes(*adapter, sizes_in(hints)).rx_depth;
     offer.route = candidate.route;
     found_.push_back(offer.publish());
   }

@@ -95,6 +95,7 @@ void apply_endpoint_hints(Offer& offer, const fi_ep_attr& asked) {
       fail(FI_ENODATA, "unsupported hint: ep_attr->rx_ctx_cnt: the adapter has no shared queues");
     }
     offer.endpoint.rx_ctx_cnt = FI_SHARED_CONTEXT;
+    offer.rx.size = offer.shared_receive_depth;
   }
   need_limits(asked, offer.endpoint,
               {{"ep_attr->max_msg_size", &fi_ep_attr::max_msg_size},

@@ -7,9 +7,9 @@ namespace {
 
 constexpr auto kSend = core::Operation::kSend;
 
-NDVERBS_INLINE ssize_t receive_on(fid_ep* endpoint, const Buffers& buffers,
+NDVERBS_INLINE ssize_t receive_on(Endpoint& endpoint, const Buffers& buffers,
                                   void* context) noexcept {
-  DataPath& path = path_of(endpoint);
+  DataPath& path = endpoint.path;
   return receive_into(buffers, path.sizes.rx_sge, path.max_length,
                       [&](const spi::Sge* entries, ULONG count) {
                         const core::DataGuard guard(path.lock);
@@ -17,22 +17,39 @@ NDVERBS_INLINE ssize_t receive_on(fid_ep* endpoint, const Buffers& buffers,
                       });
 }
 
-ssize_t receive_buffer(fid_ep* endpoint, void* buffer, std::size_t length, void* descriptor,
+ssize_t receive_on(SharedReceive& shared, const Buffers& buffers, void* context) noexcept {
+  Domain& domain = shared.domain();
+  return receive_into(buffers, shared.core().sge(), domain.adapter().info().max_transfer_length,
+                      [&](const spi::Sge* entries, ULONG count) {
+                        const core::DataGuard guard(domain.core().lock());
+                        return shared.core().receive(context, entries, count);
+                      });
+}
+
+template <class Receiver>
+ssize_t receive_buffer(fid_ep* receiver, void* buffer, std::size_t length, void* descriptor,
                        fi_addr_t, void* context) {
   const iovec vector{buffer, length};
-  return receive_on(endpoint, {&vector, &descriptor, 1}, context);
+  return receive_on(object_of<Receiver>(receiver), {&vector, &descriptor, 1}, context);
 }
 
-ssize_t receive_vector(fid_ep* endpoint, const iovec* vector, void** descriptors, std::size_t count,
+template <class Receiver>
+ssize_t receive_vector(fid_ep* receiver, const iovec* vector, void** descriptors, std::size_t count,
                        fi_addr_t, void* context) {
-  return receive_on(endpoint, {vector, descriptors, count}, context);
+  return receive_on(object_of<Receiver>(receiver), {vector, descriptors, count}, context);
 }
 
-ssize_t receive_message(fid_ep* endpoint, const fi_msg* message, std::uint64_t flags) {
+template <class Receiver>
+ssize_t receive_message(fid_ep* receiver, const fi_msg* message, std::uint64_t flags) {
   if ((flags & FI_MULTI_RECV) != 0) return -FI_EBADFLAGS;
-  return receive_vector(endpoint, message->msg_iov, message->desc, message->iov_count, 0,
-                        message->context);
+  return receive_vector<Receiver>(receiver, message->msg_iov, message->desc, message->iov_count, 0,
+                                  message->context);
 }
+
+constexpr auto kReceiveElsewhere = [](auto...) -> ssize_t {
+  base::warn("this endpoint has a shared receive context: post receives there");
+  return -FI_ENOSYS;
+};
 
 ssize_t send_buffer(fid_ep* endpoint, const void* buffer, std::size_t length, void* descriptor,
                     fi_addr_t, void* context) {
@@ -59,19 +76,46 @@ ssize_t inject_buffer(fid_ep* endpoint, const void* buffer, std::size_t length, 
   return transmit<kSend>(path_of(endpoint), {&vector, nullptr, 1}, nullptr, FI_INJECT);
 }
 
+constexpr fi_ops_msg with_sends(decltype(fi_ops_msg::recv) buffer,
+                                decltype(fi_ops_msg::recvv) vector,
+                                decltype(fi_ops_msg::recvmsg) message) {
+  return {.size = sizeof(fi_ops_msg),
+          .recv = buffer,
+          .recvv = vector,
+          .recvmsg = message,
+          .send = send_buffer,
+          .sendv = send_vector,
+          .sendmsg = send_message,
+          .inject = inject_buffer,
+          .senddata = [](auto...) { return refuse_cq_data(); },
+          .injectdata = [](auto...) { return refuse_cq_data(); }};
+}
+
 }  // namespace
 
 fi_ops_msg* message_ops() noexcept {
-  static constinit fi_ops_msg table{.size = sizeof(fi_ops_msg),
-                                    .recv = receive_buffer,
-                                    .recvv = receive_vector,
-                                    .recvmsg = receive_message,
-                                    .send = send_buffer,
-                                    .sendv = send_vector,
-                                    .sendmsg = send_message,
-                                    .inject = inject_buffer,
-                                    .senddata = [](auto...) { return refuse_cq_data(); },
-                                    .injectdata = [](auto...) { return refuse_cq_data(); }};
+  static constinit fi_ops_msg table =
+      with_sends(receive_buffer<Endpoint>, receive_vector<Endpoint>, receive_message<Endpoint>);
+  return &table;
+}
+
+fi_ops_msg* send_only_ops() noexcept {
+  static constinit fi_ops_msg table =
+      with_sends(kReceiveElsewhere, kReceiveElsewhere, kReceiveElsewhere);
+  return &table;
+}
+
+fi_ops_msg* shared_receive_ops() noexcept {
+  static constinit fi_ops_msg table{sizeof table,
+                                    receive_buffer<SharedReceive>,
+                                    receive_vector<SharedReceive>,
+                                    receive_message<SharedReceive>,
+                                    kNotOffered,
+                                    kNotOffered,
+                                    kNotOffered,
+                                    kNotOffered,
+                                    kNotOffered,
+                                    kNotOffered};
   return &table;
 }
 

@@ -68,6 +68,8 @@ Offer::Offer(const fi_info& from)
 void Offer::set_device(const core::Device& device, const core::Adapter& adapter) {
   const bool iwarp = adapter.traits().may_be_iwarp();
   domain_name = device.name;
+  shared_receive_depth = adapter.info().max_shared_receive_queue_depth;
+  domain.max_ep_srx_ctx = shared_receive_depth != 0 ? kManyObjects : 0;
   fabric_name = iwarp ? "Ethernet-iWARP" : "IB-0xfe80000000000000";
   endpoint.protocol = iwarp ? FI_PROTO_IWARP : FI_PROTO_RDMA_CM_IB_RC;
   endpoint.max_msg_size = adapter.info().max_transfer_length;
@@ -110,6 +112,14 @@ core::QueueSizes sizes_in(const fi_info* info) noexcept {
   const fi_tx_attr tx = copy_or_zero(info->tx_attr);
   const fi_rx_attr rx = copy_or_zero(info->rx_attr);
   return {tx.size, rx.size, tx.iov_limit, rx.iov_limit, tx.inject_size};
+}
+
+core::QueueSizes shared_receive_sizes(const core::Adapter& adapter,
+                                      const core::QueueSizes& chosen) {
+  core::QueueSizes defaults = default_sizes();
+  defaults.rx_depth =
+      std::min<std::size_t>(defaults.rx_depth, adapter.info().max_shared_receive_queue_depth);
+  return core::with_defaults(adapter, chosen, defaults);
 }
 
 std::optional<core::QueueSizes> sizes_that_open(const core::Adapter& adapter,

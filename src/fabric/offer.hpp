@@ -36,10 +36,14 @@ struct Offer {
   std::string domain_name;
   std::string fabric_name;
   Route route;
+  std::size_t shared_receive_depth = 0;
 };
 
 // The sizes in `info`, which may be null or incomplete; zero where it has none.
 core::QueueSizes sizes_in(const fi_info* info) noexcept;
+
+// `chosen`, with defaults for the zeros among a shared receive context's two sizes.
+core::QueueSizes shared_receive_sizes(const core::Adapter& adapter, const core::QueueSizes& chosen);
 
 // Sizes that open: `chosen` as they are, and defaults for its zeros, stepped down and logged if
 // need be. Empty if nothing opens with what was chosen.

@@ -7,6 +7,9 @@ namespace ndverbs::fabric {
 
 fi_ops_msg* message_ops() noexcept;
 fi_ops_rma* rma_ops() noexcept;
+// For an endpoint with a shared receive context, and for that context.
+fi_ops_msg* send_only_ops() noexcept;
+fi_ops_msg* shared_receive_ops() noexcept;
 
 // Makes messages and RMA fail with `Code`. The other kinds of transfer are never offered.
 template <int Code>

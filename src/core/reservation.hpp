@@ -1,0 +1,27 @@
+#pragma once
+
+#include <cstddef>
+
+namespace ndverbs::core {
+
+class CompletionQueue;
+struct CompletionPart;
+
+// Room in a completion queue. Made and destroyed with the domain's lock held.
+class Reservation {
+ public:
+  Reservation(CompletionQueue& queue, std::size_t count);
+  ~Reservation();
+  Reservation(const Reservation&) = delete;
+  Reservation& operator=(const Reservation&) = delete;
+
+  CompletionQueue& queue() const noexcept { return queue_; }
+  CompletionPart& part() const noexcept { return part_; }
+
+ private:
+  CompletionQueue& queue_;
+  CompletionPart& part_;
+  std::size_t count_;
+};
+
+}  // namespace ndverbs::core

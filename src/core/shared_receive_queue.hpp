@@ -1,0 +1,43 @@
+// Receives that any of several queue pairs may use. They finish in no common order, so each has a
+// record of its own.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "core/domain.hpp"
+#include "core/reservation.hpp"
+#include "core/work.hpp"
+
+namespace ndverbs::core {
+
+// Apart from construction and destruction, calls are made with the domain's lock held. It must
+// outlive its queue pairs. Receives that no message used are dropped with it, as on Linux.
+class SharedReceiveQueue {
+ public:
+  SharedReceiveQueue(Domain& domain, std::size_t depth, std::size_t sge);
+
+  spi::IND2SharedReceiveQueue& nd() const noexcept { return *queue_; }
+  std::size_t depth() const noexcept { return records_.size(); }
+  std::size_t sge() const noexcept { return sge_; }
+
+  HRESULT receive(void* context, const spi::Sge* sge, ULONG count) noexcept;
+
+  // For queue pairs. All that use one completion queue share one reservation in it.
+  std::shared_ptr<Reservation> room_in(CompletionQueue& queue);
+  Posted retire(const spi::Result& result) noexcept;
+
+ private:
+  struct Record {
+    void* context;
+    Record* next_free;
+  };
+
+  std::size_t sge_;
+  std::vector<Record> records_;
+  Record* first_free_ = nullptr;
+  std::vector<std::weak_ptr<Reservation>> rooms_;
+  spi::Ref<spi::IND2SharedReceiveQueue> queue_;
+};
+
+}  // namespace ndverbs::core
