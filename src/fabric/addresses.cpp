@@ -92,18 +92,13 @@ std::vector<Route> routes_of(const Query& query) {
     routes.push_back(hinted);
   } else {
     for (const auto& address : look_up(name, family, (query.flags & FI_NUMERICHOST) != 0)) {
-      Route route = hinted;
+      Route& route = routes.emplace_back(hinted);
       os::SocketAddress& named = names_source ? route.source : route.destination;
       // A service alone gives its port to the address in the hints.
-      named = name.host.empty() && named.family() == address.family()
-                  ? named.with_port(address.port())
-                  : address;
-      if (name.host.empty() &&
-          !has_family(names_source ? hinted.source : hinted.destination, address.family())) {
-        continue;
-      }
+      const bool port_only = name.host.empty() && !named.empty();
+      named = port_only ? named.with_port(address.port()) : address;
       route.destination = route.destination.as_destination();
-      routes.push_back(route);
+      if (port_only) break;
     }
   }
   std::erase_if(routes, [&](const Route& route) {
