@@ -14,6 +14,7 @@ void Socket::close() noexcept {
 }
 
 SocketError Socket::bind(const SocketAddress& address) noexcept {
+  if (address.family() == AF_INET6) set_option(IPPROTO_IPV6, IPV6_V6ONLY, 1);
   return outcome_of(::bind(handle_, address.get(), static_cast<socklen_t>(address.size())));
 }
 
@@ -36,25 +37,18 @@ int Socket::option(int level, int name) const noexcept {
 }
 
 SocketError TcpSocket::open_at(const SocketAddress& local) noexcept {
-  return open_and_bind(local, false);
+  const SocketError error = open(local.family(), SOCK_STREAM);
+  if (error != SocketError::kNone) return error;
+  allow_prompt_rebinding();
+  return bind(local);
 }
 
 SocketError TcpSocket::listen() noexcept { return outcome_of(::listen(handle(), SOMAXCONN)); }
 
-SocketError TcpSocket::dial(const SocketAddress& local, const SocketAddress& peer) noexcept {
-  SocketError error = open_and_bind(local, local.port() == 0);
-  if (error == SocketError::kNone) {
-    error = outcome_of(connect(handle(), peer.get(), static_cast<socklen_t>(peer.size())));
-  }
+SocketError TcpSocket::dial(const SocketAddress& peer) noexcept {
+  const SocketError error =
+      outcome_of(connect(handle(), peer.get(), static_cast<socklen_t>(peer.size())));
   return error == SocketError::kWouldBlock ? SocketError::kNone : error;
-}
-
-SocketError TcpSocket::open_and_bind(const SocketAddress& local,
-                                     bool port_chosen_by_connect) noexcept {
-  const SocketError error = open(local.family(), SOCK_STREAM);
-  if (error != SocketError::kNone) return error;
-  prepare_to_bind(port_chosen_by_connect);
-  return bind(local);
 }
 
 }  // namespace ndverbs::os

@@ -51,6 +51,7 @@ class Socket {
   SocketError open(int family, int type, int protocol = 0) noexcept;
   void close() noexcept;
 
+  // An IPv6 socket serves IPv6 alone.
   SocketError bind(const SocketAddress& address) noexcept;
   SocketAddress local_address() const noexcept;
 
@@ -73,8 +74,8 @@ class TcpSocket : public Socket {
   SocketError listen() noexcept;
   SocketError accept(TcpSocket& connection, SocketAddress& peer) noexcept;
 
-  // Opens and starts to connect. A local port of 0 is chosen now, among those free for this peer.
-  SocketError dial(const SocketAddress& local, const SocketAddress& peer) noexcept;
+  // Starts to connect.
+  SocketError dial(const SocketAddress& peer) noexcept;
   // Once the socket is writable or has hung up.
   SocketError dial_result() const noexcept { return socket_error(option(SOL_SOCKET, SO_ERROR)); }
 
@@ -91,8 +92,7 @@ class TcpSocket : public Socket {
   void finish_sending() noexcept;
 
  private:
-  void prepare_to_bind(bool port_chosen_by_connect) noexcept;
-  SocketError open_and_bind(const SocketAddress& local, bool port_chosen_by_connect) noexcept;
+  void allow_prompt_rebinding() noexcept;
 };
 
 }  // namespace ndverbs::os

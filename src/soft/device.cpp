@@ -4,10 +4,8 @@
 
 namespace ndverbs::soft {
 
-Device::Device(const os::SocketAddress& address, spi::Transport protocol)
-    : address_(address),
-      protocol_(protocol),
-      transport_(std::make_unique<iwarp::TcpTransport>(*this)) {}
+Device::Device(spi::Transport protocol)
+    : protocol_(protocol), transport_(std::make_unique<iwarp::TcpTransport>(*this)) {}
 
 Device::~Device() {
   constexpr auto kFarewellPatience = std::chrono::milliseconds(250);

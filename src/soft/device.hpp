@@ -9,16 +9,15 @@
 
 namespace ndverbs::soft {
 
-// One protocol on one local address: the part of an adapter that does I/O.
+// One protocol on all local addresses: the part of an adapter that does I/O.
 class Device {
  public:
-  Device(const os::SocketAddress& address, spi::Transport protocol);
+  explicit Device(spi::Transport protocol);
   Device(const Device&) = delete;
   Device& operator=(const Device&) = delete;
   // Gives closing connections a moment to finish.
   ~Device();
 
-  const os::SocketAddress& address() const { return address_; }
   spi::Transport protocol() const { return protocol_; }
   const Settings& settings() const { return settings_; }
   PeerLog& peer_log() { return peer_log_; }
@@ -26,7 +25,6 @@ class Device {
   Transport& transport() { return *transport_; }
 
  private:
-  os::SocketAddress address_;
   spi::Transport protocol_;
   Settings settings_ = Settings::from_environment();
   PeerLog peer_log_;

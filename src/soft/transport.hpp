@@ -33,8 +33,10 @@ class Link : public QueueDriver {
   const os::SocketAddress& local_address() const { return local_; }
   const os::SocketAddress& peer_address() const { return peer_; }
 
-  // The active side: connect(), and complete() after the reply.
-  virtual void connect(WorkQueues& queues, Offer ours) noexcept = 0;
+  // The active side: bind(), connect(), and complete() after the reply. If the local port is taken,
+  // the link uses another.
+  virtual HRESULT bind(const os::SocketAddress& local) = 0;
+  virtual void connect(const os::SocketAddress& peer, WorkQueues& queues, Offer ours) noexcept = 0;
   virtual void complete() noexcept = 0;
   // The passive side.
   virtual void accept(WorkQueues& queues, Offer ours) noexcept = 0;
@@ -42,8 +44,6 @@ class Link : public QueueDriver {
   virtual void reject(ConstBytes private_data) noexcept = 0;
 
  protected:
-  Link(const os::SocketAddress& local, const os::SocketAddress& peer)
-      : local_(local), peer_(peer) {}
   ~Link() = default;
 
   // Ends the connection, with no further event. The link lives on for as long as it needs.
@@ -82,8 +82,7 @@ class Transport {
   virtual std::uint32_t max_caller_data() const = 0;
   virtual std::uint32_t max_callee_data() const = 0;
 
-  // If the local port is taken, the link uses another.
-  virtual LinkHandle create_link(const os::SocketAddress& local, const os::SocketAddress& peer) = 0;
+  virtual LinkHandle create_link() = 0;
   virtual std::unique_ptr<Port> create_port(PortEvents& events) = 0;
 
   // Whether released links still have something to tell their peers.

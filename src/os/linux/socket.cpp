@@ -56,11 +56,7 @@ SocketError Socket::open(int family, int type, int protocol) noexcept {
   return handle_ == kNoSocket ? last_socket_error() : SocketError::kNone;
 }
 
-void TcpSocket::prepare_to_bind(bool port_chosen_by_connect) noexcept {
-  set_option(SOL_SOCKET, SO_REUSEADDR, 1);
-  // Otherwise closed connections would use up the ports at some 500 connections a second.
-  if (port_chosen_by_connect) set_option(IPPROTO_IP, IP_BIND_ADDRESS_NO_PORT, 1);
-}
+void TcpSocket::allow_prompt_rebinding() noexcept { set_option(SOL_SOCKET, SO_REUSEADDR, 1); }
 
 SocketError TcpSocket::accept(TcpSocket& connection, SocketAddress& peer) noexcept {
   sockaddr_in6 address{};

@@ -64,10 +64,7 @@ SocketError Socket::open(int family, int type, int protocol) noexcept {
 }
 
 // Closed connections do not hold a port here, and SO_REUSEADDR would let us steal a live one.
-void TcpSocket::prepare_to_bind(bool port_chosen_by_connect) noexcept {
-  constexpr int kReuseUnicastPort = 0x3007;
-  if (port_chosen_by_connect) set_option(SOL_SOCKET, kReuseUnicastPort, 1);
-}
+void TcpSocket::allow_prompt_rebinding() noexcept {}
 
 SocketError TcpSocket::accept(TcpSocket& connection, SocketAddress& peer) noexcept {
   sockaddr_in6 address{};

@@ -5,10 +5,8 @@
 
 namespace ndverbs::soft::iwarp {
 
-TcpLink::TcpLink(TcpTransport& transport, const os::SocketAddress& local,
-                 const os::SocketAddress& peer)
-    : Link(local, peer),
-      transport_(transport),
+TcpLink::TcpLink(TcpTransport& transport)
+    : transport_(transport),
       reactor_(transport.device().reactor()),
       timer_(reactor_, [this] { on_deadline(); }) {}
 

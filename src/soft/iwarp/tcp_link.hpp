@@ -16,13 +16,14 @@ class TcpTransport;
 // tcp_link_start.cpp, the stream in tcp_link_stream.cpp, and the close in tcp_link.cpp.
 class TcpLink final : public Link, private os::Poller::Watcher {
  public:
-  TcpLink(TcpTransport& transport, const os::SocketAddress& local, const os::SocketAddress& peer);
+  explicit TcpLink(TcpTransport& transport);
   void set_place(std::list<TcpLink>::iterator place) { place_ = place; }
 
   // Takes an accepted socket, and reports the peer's request by on_reply().
-  void await_request(os::TcpSocket socket) noexcept;
+  void await_request(os::TcpSocket socket, const os::SocketAddress& peer) noexcept;
 
-  void connect(WorkQueues& queues, Offer ours) noexcept override;
+  HRESULT bind(const os::SocketAddress& local) override;
+  void connect(const os::SocketAddress& peer, WorkQueues& queues, Offer ours) noexcept override;
   void complete() noexcept override;
   void accept(WorkQueues& queues, Offer ours) noexcept override;
   void reject(ConstBytes private_data) noexcept override;

@@ -8,7 +8,19 @@ namespace ndverbs::soft::iwarp {
 // An initiator sends its request as soon as it has connected.
 constexpr std::chrono::milliseconds kRequestPatience = std::chrono::seconds(10);
 
-void TcpLink::connect(WorkQueues& queues, Offer ours) noexcept {
+// ND's ports are a space of their own, where a connector may share its listener's.
+HRESULT TcpLink::bind(const os::SocketAddress& local) {
+  watch_.reset();
+  os::SocketError error = socket_.open_at(local);
+  if (error != os::SocketError::kNone && local.port() != 0) {
+    error = socket_.open_at(local.with_port(0));
+  }
+  if (error == os::SocketError::kNone) local_ = socket_.local_address();
+  return status_of(error);
+}
+
+void TcpLink::connect(const os::SocketAddress& peer, WorkQueues& queues, Offer ours) noexcept {
+  peer_ = peer;
   queues_ = &queues;
   queues.reserve(*this);
   ours_ = std::move(ours);
@@ -18,12 +30,11 @@ void TcpLink::connect(WorkQueues& queues, Offer ours) noexcept {
 }
 
 void TcpLink::dial() {
-  watch_.reset();
-  os::SocketError error = socket_.dial(local_, peer_);
-  // ND's ports are a space of their own, where a connector may share its listener's.
-  if (error != os::SocketError::kNone && local_.port() != 0) {
-    error = socket_.dial(local_.with_port(0), peer_);
-  }
+  os::SocketError error = socket_.dial(peer_);
+  // An earlier connection between the same two ports may still be winding down.
+  const bool ports_taken =
+      error == os::SocketError::kAddressInUse || error == os::SocketError::kAddressUnavailable;
+  if (ports_taken && bind(local_.with_port(0)) == spi::kSuccess) error = socket_.dial(peer_);
   if (error != os::SocketError::kNone) {
     const bool no_route = error == os::SocketError::kNetworkUnreachable;
     end({.cause = no_route ? spi::kBadNetworkName : status_of(error)});
@@ -54,8 +65,10 @@ void TcpLink::on_dialed() {
   }
 }
 
-void TcpLink::await_request(os::TcpSocket socket) noexcept {
+void TcpLink::await_request(os::TcpSocket socket, const os::SocketAddress& peer) noexcept {
   socket_ = std::move(socket);
+  local_ = socket_.local_address();
+  peer_ = peer;
   state_ = State::kAwaitingRequest;
   give_up_at_ = Clock::now() + std::min(kRequestPatience, transport_.device().settings().timeout);
   timer_.set(give_up_at_);
@@ -96,7 +109,9 @@ void TcpLink::read_startup() {
 void TcpLink::on_startup_lost(os::SocketError error) {
   const bool closed = error == os::SocketError::kNone || error == os::SocketError::kReset;
   // A peer that knows only the first revision closes without a word.
-  if (closed && state_ == State::kAwaitingReply && startup_->untouched() && revision_ == 2) {
+  const bool retry =
+      closed && state_ == State::kAwaitingReply && startup_->untouched() && revision_ == 2;
+  if (retry && bind(local_) == spi::kSuccess) {
     revision_ = 1;
     dial();
   } else {

@@ -52,12 +52,12 @@ os::SocketError TcpPort::admit_one() noexcept try {
   const os::SocketError error = socket_.accept(connection, peer);
   if (error != os::SocketError::kNone) return error;
 
-  LinkHandle link = transport_.create_link(address_, peer);
+  LinkHandle link = transport_.create_link();
   Handshake& handshake = handshakes_.emplace_back(*this);
   handshake.place = std::prev(handshakes_.end());
   handshake.link = std::move(link);
   handshake.link->observe(handshake);
-  static_cast<TcpLink&>(*handshake.link).await_request(std::move(connection));
+  static_cast<TcpLink&>(*handshake.link).await_request(std::move(connection), peer);
   return os::SocketError::kNone;
 } catch (const std::exception&) {
   return os::SocketError::kNoResources;

@@ -9,9 +9,8 @@ static_assert(Batch::kMaxSlices <= os::TcpSocket::kMaxSlices);
 TcpTransport::TcpTransport(Device& device)
     : device_(device), reaper_(device.reactor(), [this] { retired_.clear(); }) {}
 
-LinkHandle TcpTransport::create_link(const os::SocketAddress& local,
-                                     const os::SocketAddress& peer) {
-  TcpLink& link = links_.emplace_front(*this, local, peer);
+LinkHandle TcpTransport::create_link() {
+  TcpLink& link = links_.emplace_front(*this);
   link.set_place(links_.begin());
   return LinkHandle(&link);
 }

@@ -14,7 +14,7 @@ class TcpTransport final : public Transport {
 
   std::uint32_t max_caller_data() const override { return kMaxPrivateData; }
   std::uint32_t max_callee_data() const override { return kMaxPrivateData; }
-  LinkHandle create_link(const os::SocketAddress& local, const os::SocketAddress& peer) override;
+  LinkHandle create_link() override;
   std::unique_ptr<Port> create_port(PortEvents& events) override;
   bool has_farewells() const override { return !links_.empty(); }
 

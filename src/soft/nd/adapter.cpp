@@ -39,7 +39,7 @@ HRESULT Adapter::Query(spi::AdapterInfo* info, ULONG* size) noexcept {
       .info_version = info->info_version,
       .vendor_id = 0,
       .device_id = 0,
-      .adapter_id = id_,
+      .adapter_id = kId,
       .max_registration_size = std::numeric_limits<SIZE_T>::max(),
       .max_window_size = std::numeric_limits<SIZE_T>::max(),
       .max_initiator_sge = kMaxSges,
@@ -63,7 +63,7 @@ HRESULT Adapter::Query(spi::AdapterInfo* info, ULONG* size) noexcept {
 }
 
 HRESULT Adapter::QueryAddressList(SOCKET_ADDRESS_LIST* list, ULONG* size) noexcept {
-  return report_addresses({&device_->address(), 1}, list, size);
+  return guarded([&] { return report_local_addresses(true, list, size); });
 }
 
 template <class Class, class... Arguments>

@@ -10,10 +10,12 @@
 
 namespace ndverbs::soft {
 
-// One opening of an adapter, which is also a protection domain.
+// One opening of the adapter, which serves every local address. It is a protection domain.
 class Adapter final : public Object<spi::IND2Adapter>, private spi::IAdapterDetails {
  public:
-  Adapter(UINT64 id, std::shared_ptr<Device> device) : id_(id), device_(std::move(device)) {}
+  static constexpr UINT64 kId = 1;
+
+  explicit Adapter(std::shared_ptr<Device> device) : device_(std::move(device)) {}
 
   Device& device() const { return *device_; }
   os::Mutex& mutex() const { return device_->reactor().mutex(); }
@@ -52,7 +54,6 @@ class Adapter final : public Object<spi::IND2Adapter>, private spi::IAdapterDeta
   template <class Class, class... Arguments>
   HRESULT create_on_file(const GUID& iid, HANDLE handle, void** object, Arguments... arguments);
 
-  UINT64 id_;
   std::shared_ptr<Device> device_;
   Domain domain_{KeyTable(os::RandomNumbers())};
   os::OverlappedFiles files_;

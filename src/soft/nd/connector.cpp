@@ -49,26 +49,31 @@ HRESULT Connector::CancelOverlappedRequests() noexcept {
   return spi::kSuccess;
 }
 
-// As with Mellanox's driver, a port that is in use is not noticed here.
+// As with Mellanox's driver, a port that is in use is no error.
 HRESULT Connector::Bind(const sockaddr* address, ULONG size) noexcept {
-  const auto local = bound_address(adapter().device().address(), address, size);
+  const auto local = os::SocketAddress::from(address, size);
   const os::Guard guard(mutex());
   if (state_ != State::kFresh) return spi::kAddressAlreadyAssociated;
   if (!local) return spi::kInvalidAddress;
-  local_ = *local;
-  state_ = State::kBound;
-  return spi::kSuccess;
+  return guarded([&] {
+    LinkHandle link = adapter().device().transport().create_link();
+    if (const HRESULT failure = link->bind(*local)) return failure;
+    link_ = std::move(link);
+    link_->observe(*this);
+    local_ = link_->local_address();
+    state_ = State::kBound;
+    return spi::kSuccess;
+  });
 }
 
 HRESULT Connector::Connect(spi::IUnknown* queue_pair, const sockaddr* address, ULONG address_size,
                            ULONG inbound_reads, ULONG outbound_reads, const void* data,
                            ULONG data_size, OVERLAPPED* overlapped) noexcept {
-  Transport& transport = adapter().device().transport();
   auto pair = child_of<QueuePair>(adapter(), queue_pair);
   const auto peer = os::SocketAddress::from(address, address_size);
   if (!pair) return spi::kInvalidParameter1;
   if (!peer) return spi::kInvalidAddress;
-  if (data_size > transport.max_caller_data()) return spi::kInvalidBufferSize;
+  if (data_size > adapter().device().transport().max_caller_data()) return spi::kInvalidBufferSize;
   if (overlapped == nullptr) return spi::kInvalidParameter8;
 
   const os::Guard guard(mutex());
@@ -79,12 +84,11 @@ HRESULT Connector::Connect(spi::IUnknown* queue_pair, const sockaddr* address, U
   if (peer->family() != local_.family()) return spi::kInvalidAddress;
   return guarded([&] {
     Offer ours = make_offer(inbound_reads, outbound_reads, private_bytes(data, data_size));
-    link_ = transport.create_link(local_, *peer);
-    link_->observe(*this);
+
     peer_ = *peer;
     queue_pair_ = std::move(pair);
     begin_step(State::kConnecting, overlapped);
-    link_->connect(queue_pair_->queues(), std::move(ours));
+    link_->connect(peer_, queue_pair_->queues(), std::move(ours));
     return spi::kPending;
   });
 }

@@ -28,7 +28,7 @@ HRESULT Listener::CancelOverlappedRequests() noexcept {
 
 HRESULT Listener::Bind(const sockaddr* address, ULONG size) noexcept {
   Device& device = adapter().device();
-  const auto local = bound_address(device.address(), address, size);
+  const auto local = os::SocketAddress::from(address, size);
   const os::Guard guard(mutex());
   if (port_) return spi::kAddressAlreadyAssociated;
   if (!local) return spi::kInvalidAddress;

@@ -1,7 +1,5 @@
 #include "soft/nd/provider.hpp"
 
-#include <vector>
-
 #include "soft/nd/adapter.hpp"
 #include "soft/nd/addresses.hpp"
 
@@ -11,30 +9,23 @@ namespace {
 class Provider final : public Object<spi::IND2Provider> {
  public:
   HRESULT QueryAddressList(SOCKET_ADDRESS_LIST* list, ULONG* size) noexcept override {
-    return guarded([&] {
-      std::vector<os::SocketAddress> addresses;
-      for (const os::LocalAddress& local : os::local_addresses()) {
-        if (protocol_) addresses.push_back(local.address);
-      }
-      return report_addresses(addresses, list, size);
-    });
+    return guarded([&] { return report_local_addresses(protocol_.has_value(), list, size); });
   }
 
   HRESULT ResolveAddress(const sockaddr* address, ULONG size, UINT64* id) noexcept override {
     if (id == nullptr) return spi::kInvalidParameter3;
     return guarded([&] {
       const auto local = os::SocketAddress::from(address, size);
-      const auto found = local && protocol_ ? adapter_id_of(*local) : std::nullopt;
-      *id = found.value_or(0);
-      return found ? spi::kSuccess : spi::kInvalidAddress;
+      if (!protocol_ || !local || !is_local(*local)) return spi::kInvalidAddress;
+      *id = Adapter::kId;
+      return spi::kSuccess;
     });
   }
 
   HRESULT OpenAdapter(const GUID& iid, UINT64 id, void** adapter) noexcept override {
     return guarded([&] {
-      const auto address = address_of_adapter(id);
-      if (!address || !protocol_) return spi::kInvalidParameter2;
-      return create<Adapter>(iid, adapter, id, std::make_shared<Device>(*address, *protocol_));
+      if (!protocol_ || id != Adapter::kId) return spi::kInvalidParameter2;
+      return create<Adapter>(iid, adapter, std::make_shared<Device>(*protocol_));
     });
   }
 
