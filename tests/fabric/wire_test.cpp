@@ -1,0 +1,110 @@
+// What a peer that is not ours sees, and what it can do to us.
+#include <gtest/gtest.h>
+
+#include "fabric/fixture/iwarp_peer.hpp"
+
+namespace ndverbs::test {
+namespace {
+
+TEST(Iwarp, ConnectionDataIsOneLengthByteAndThePayload) {
+  for (const std::string& data : {std::string(), pattern(55)}) {
+    const TcpSocket server = TcpSocket::listening();
+    Side client(HostPort{"127.0.0.1", server.port()});
+    client.connect(data);
+    const IwarpPeer acceptor(server.accept());
+    EXPECT_EQ(acceptor.read_greeting(), with_length(data));
+    acceptor.reply(with_length(data), true);
+    const Event refusal = next_event(*client.eq);
+    EXPECT_EQ(refusal.error, FI_ECONNREFUSED);
+    EXPECT_EQ(refusal.data, data);
+
+    const Listener listener;
+    const IwarpPeer accepted(listener, with_length(data));
+    Event request = listener.next_request();
+    EXPECT_EQ(request.data, data);
+    Side side(std::move(request.info));
+    side.accept(data);
+    EXPECT_EQ(accepted.read_greeting(), with_length(data));
+
+    const IwarpPeer rejected(listener, with_length(""));
+    must(fi_reject(listener.pep.get(), listener.next_request().info->handle, data.data(),
+                   data.size()));
+    EXPECT_EQ(rejected.read_greeting(), with_length(data));
+  }
+}
+
+TEST(Iwarp, LengthByteIsTrustedOnlyAsFarAsTheDataGoes) {
+  const Listener listener;
+  const auto data_of = [&](const std::string& private_data) {
+    const IwarpPeer peer(listener, private_data);
+    return listener.next_request().data;
+  };
+  EXPECT_EQ(data_of(""), "");
+  EXPECT_EQ(data_of(with_length("ab") + "padding"), "ab");
+  // An adapter that pads adds zeros; nothing else may show.
+  const std::string cut = data_of(
+      "\xff"
+      "ab");
+  EXPECT_LE(cut.size(), 55U);
+  EXPECT_EQ(cut.find_first_not_of('\0', 2), std::string::npos);
+}
+
+TEST(Iwarp, OneMessageIsOneSendWithNothingAdded) {
+  const Listener listener;
+  IwarpPeer peer(listener, with_length(""));
+  Side server(listener.next_request().info);
+  must(fi_enable(server.ep.get()));
+  const Buffer& target = server.post_receive(5);
+  server.accept();
+  peer.read_greeting();
+  peer.send_message("hello");
+  await_event(*server.eq, FI_CONNECTED);
+  EXPECT_EQ(await_success(*server.rx).len, 5U);
+  EXPECT_EQ(target.view(), "hello");
+
+  Pieces source(*server.domain, pattern(401), {1, 300, 100});
+  must(fi_sendv(server.ep.get(), source.iov(), source.descs(), source.count(), 0, nullptr));
+  await_success(*server.tx);
+  server.ep.reset();
+  const IwarpPeer::Frame frame = peer.read_frame().value();
+  EXPECT_EQ(frame.opcode, IwarpPeer::kSend);
+  EXPECT_EQ(frame.payload, pattern(401));
+  EXPECT_FALSE(peer.read_frame());
+}
+
+TEST(Iwarp, ServerThatNeverAnswersBlocksNoCall) {
+  const TcpSocket server = TcpSocket::listening();
+  Side client(HostPort{"127.0.0.1", server.port()});
+  must(fi_enable(client.ep.get()));
+  client.post_receive(8);
+  client.connect();
+  const IwarpPeer silent(server.accept());
+  silent.read_greeting();
+  EXPECT_TRUE(stays_empty(*client.eq));
+  client.ep.reset();
+  expect_cancelled(*client.rx, 0, 1);
+  EXPECT_FALSE(silent.read_frame()) << "the attempt must end on the wire too";
+}
+
+TEST(Iwarp, ServerOfAnotherProtocolFailsTheConnect) {
+  const TcpSocket server = TcpSocket::listening();
+  Side client(HostPort{"127.0.0.1", server.port()});
+  client.connect();
+  const TcpSocket web = server.accept();
+  web.write("HTTP/1.1 400 Bad Request\r\n\r\n");
+  EXPECT_NE(next_event(*client.eq).error, 0);
+}
+
+TEST(Iwarp, StrayConnectionsDoNotDisturbAListener) {
+  const Listener listener;
+  const TcpSocket silent = TcpSocket::connected_to(listener.address().port);
+  TcpSocket::connected_to(listener.address().port)
+      .write("GET / HTTP/1.1\r\nHost: localhost\r\n\r\n");
+  Side client(listener.address());
+  Side server = establish(client, listener);
+  expect_delivery(client, server);
+  EXPECT_TRUE(stays_empty(*listener.eq));
+}
+
+}  // namespace
+}  // namespace ndverbs::test
