@@ -1,7 +1,3 @@
-if(NOT TARGET ndverbs::fabric)
-  return()
-endif()
-
 add_library(example_fabric_steps STATIC fabric/buffer.c fabric/connection.c)
 target_include_directories(example_fabric_steps PUBLIC fabric)
 target_link_libraries(example_fabric_steps PUBLIC ndverbs::fabric)

@@ -38,6 +38,8 @@ struct node open_node(const char* provider, const char* address, const char* por
   }
   hints->caps = FI_MSG;
   hints->mode = FI_RX_CQ_DATA;
+  /* Linux's verbs provider finds an IPv6 address only if it is told the format. */
+  hints->addr_format = strchr(address, ':') != NULL ? FI_SOCKADDR_IN6 : FI_FORMAT_UNSPEC;
   hints->ep_attr->type = FI_EP_MSG;
   hints->domain_attr->mr_mode = FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
   hints->fabric_attr->prov_name = strdup(provider); /* fi_freeinfo frees it */

@@ -1,5 +1,5 @@
 # The programs that the tests in this folder run. pytest runs the tests themselves.
-if(NDVERBS_SANITIZE OR NOT TARGET ndverbs::fabric)
+if(NDVERBS_SANITIZE)
   return()
 endif()
 
@@ -8,12 +8,7 @@ add_executable(interop_peer ${peer_sources})
 target_link_libraries(interop_peer PRIVATE example_fabric_steps)
 
 # What ./dev builds for the demo and for these tests.
-add_custom_target(lab_demo DEPENDS messages)
-foreach(module IN ITEMS softnd ndverbs-fi)
-  if(TARGET ${module})
-    add_dependencies(lab_demo ${module})
-  endif()
-endforeach()
+add_custom_target(lab_demo DEPENDS messages ndverbs-fi softnd)
 add_custom_target(lab_interop DEPENDS interop_peer)
 add_dependencies(lab_interop lab_demo)
 
