@@ -1,5 +1,7 @@
 #include "core/listener.hpp"
 
+#include <algorithm>
+
 #include "core/create.hpp"
 
 namespace ndverbs::core {
@@ -11,12 +13,18 @@ bool wildcard_covers(const os::SocketAddress& wildcard, const os::SocketAddress&
 }
 
 // Where to bind, as devices whose address is the one to bind to.
-std::vector<Device> places_for(const os::SocketAddress& address) {
-  const Devices devices;
+std::vector<Device> places_for(const Devices& devices, const os::SocketAddress& address) {
   if (!address.is_wildcard()) return {devices.with_address(address)};
+  // Software alone can take the wildcard itself, which also covers addresses that appear later.
+  const bool software_alone = std::ranges::all_of(
+      devices.all(), [](const Device& device) { return device.driver->is_software(); });
   std::vector<Device> places;
-  for (const Device& device : devices.all()) {
-    if (wildcard_covers(address, device.address())) places.push_back(device);
+  for (Device device : devices.all()) {
+    if (!wildcard_covers(address, device.address())) continue;
+    if (software_alone)
+      device.local.address = os::SocketAddress::wildcard(device.address().family());
+    const auto same = [&](const Device& place) { return place.address() == device.address(); };
+    if (std::ranges::none_of(places, same)) places.push_back(std::move(device));
   }
   if (places.empty())
     fail(EADDRNOTAVAIL, "cannot listen on {}; {}", address.text(), devices.summary());
@@ -90,11 +98,20 @@ class Listener::Port {
       return;
     }
     try {
-      owner_.on_request_(device_, std::move(request));
+      const Device& device = device_with(request->local());
+      owner_.on_request_(device, std::move(request));
     } catch (const std::exception&) {
       report_exception();
     }
     await_request();
+  }
+
+  // A wildcard's request may have come through another of the adapter's interfaces.
+  const Device& device_with(const os::SocketAddress& local) const noexcept {
+    for (const Device& device : owner_.devices_.all()) {
+      if (device.address().same_host(local)) return device;
+    }
+    return device_;
   }
 
   void await_request() noexcept {
@@ -124,7 +141,7 @@ class Listener::Port {
 
 Listener::Listener(const os::SocketAddress& address, OnRequest on_request)
     : on_request_(std::move(on_request)) {
-  const std::vector<Device> places = places_for(address);
+  const std::vector<Device> places = places_for(devices_, address);
   // The port that the first adapter picks may be taken on another.
   constexpr int kAttempts = 16;
   for (int attempt = 1;; ++attempt) {

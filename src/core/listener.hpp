@@ -32,6 +32,7 @@ class Listener {
 
   os::SocketAddress address_;
   OnRequest on_request_;
+  Devices devices_;
   std::vector<std::unique_ptr<Port>> ports_;
 };
 

@@ -67,6 +67,19 @@ TEST(Wildcard, ListenerTakesLoopbackConnections) {
   }
 }
 
+TEST(Wildcard, DomainOpenedBeforeListeningServesEveryAddressOfItsAdapter) {
+  const Listener listener(local_info({}, "::"));
+  Host server;
+  for (const char* host : {"127.0.0.1", "127.0.0.2", "::1"}) {
+    Side client(HostPort{host, listener.address().port});
+    client.connect();
+    const Fid<fid_ep> accepted = server.open_endpoint(*listener.next_request().info);
+    must(fi_accept(accepted.get(), nullptr, 0));
+    await_event(*client.eq, FI_CONNECTED);
+    EXPECT_EQ(name_of(accepted->fid).host, host);
+  }
+}
+
 TEST(Connect, SetnameChoosesTheListeningAddress) {
   const Host host(local_info({}, "0.0.0.0"));
   const Info chosen = local_info();
