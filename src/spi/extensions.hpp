@@ -23,4 +23,16 @@ struct IAdapterDetails : IUnknown {
   virtual HRESULT GetCounter(ULONG index, const char** name, UINT64* value) noexcept = 0;
 };
 
+// The accepting side sends at once, whatever iWARP requires.
+inline constexpr ULONG kForgoFirstSendRule = 0x1;
+
+// Found by QueryInterface on a software adapter, by a client that stands in for a card.
+struct IAdapterControls : IUnknown {
+  static constexpr GUID kIid{
+      0x2B84E6C1, 0x5D0A, 0x47F3, {0x91, 0x6E, 0xC3, 0x27, 0x8A, 0x4D, 0xF0, 0x15}};
+
+  // Gives up help that cards do not give, on this adapter instance. Call it before all else.
+  virtual void Forgo(ULONG flags) noexcept = 0;
+};
+
 }  // namespace ndverbs::spi

@@ -1,11 +1,13 @@
 #include "profiles/adapter.hpp"
 
 #include "profiles/connector.hpp"
+#include "spi/extensions.hpp"
 
 namespace ndverbs::profiles {
 
 Adapter::Adapter(spi::Ref<spi::IND2Adapter> adapter, const Profile& profile)
     : Wrapper(std::move(adapter)), profile_(profile) {
+  spi::query<spi::IAdapterControls>(inner())->Forgo(profile_.forgoes);
   ULONG size = sizeof info_;
   inner().Query(&info_, &size);
   profile_.describe(info_);

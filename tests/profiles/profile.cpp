@@ -5,6 +5,7 @@
 
 #include "base/log.hpp"
 #include "os/environment.hpp"
+#include "spi/extensions.hpp"
 
 namespace ndverbs::profiles {
 namespace {
@@ -32,6 +33,9 @@ void describe_connectx5(spi::AdapterInfo& info) {
 }
 
 constexpr std::array kProfiles{
+    // softnd without its optional interfaces, which leaves the first-send rule to the client.
+    Profile{
+        .name = "plain", .describe = [](spi::AdapterInfo&) {}, .forgoes = spi::kForgoFirstSendRule},
     // Any one size may be at its maximum while the others are at their defaults, but not all.
     Profile{.name = "connectx5",
             .describe = describe_connectx5,

@@ -16,6 +16,8 @@ struct Profile {
   UINT64 (*queue_bytes)(const spi::AdapterInfo& info) = nullptr;
   // The receiver gets the largest size, filled up with zeros, as on InfiniBand and RoCE.
   bool pads_private_data = false;
+  // The help that softnd must not give: spi::kForgo flags.
+  ULONG forgoes = 0;
 };
 
 // The profile named in NDVERBS_TEST_PROFILE now. Null, with a warning, if there is no such profile.

@@ -19,7 +19,9 @@ constexpr std::uint32_t kAssumedSegmentSize = 1428;
 void TcpLink::start_stream(const Terms& terms) {
   const Settings& settings = transport_.device().settings();
   const Time now = Clock::now();
-  stream_ = std::make_unique<Stream>(*queues_, terms, now, settings.first_send_grace);
+  const auto grace = queues_->domain().keeps_first_send_rule ? settings.first_send_grace
+                                                             : std::chrono::milliseconds(0);
+  stream_ = std::make_unique<Stream>(*queues_, terms, now, grace);
   terms_ = terms;
   startup_.reset();
   state_ = State::kStreaming;

@@ -10,11 +10,14 @@
 namespace ndverbs::soft {
 
 HRESULT Adapter::QueryInterface(const GUID& iid, void** object) noexcept {
-  if (object == nullptr || iid != spi::IAdapterDetails::kIid) {
+  if (object != nullptr && iid == spi::IAdapterDetails::kIid) {
+    *object = static_cast<spi::IAdapterDetails*>(this);
+  } else if (object != nullptr && iid == spi::IAdapterControls::kIid) {
+    *object = static_cast<spi::IAdapterControls*>(this);
+  } else {
     return Object::QueryInterface(iid, object);
   }
   AddRef();
-  *object = static_cast<spi::IAdapterDetails*>(this);
   return spi::kSuccess;
 }
 
@@ -141,7 +144,12 @@ HRESULT Adapter::CreateListener(const GUID& iid, HANDLE file, void** object) noe
 }
 
 ULONG Adapter::GetDetailFlags() noexcept {
-  return spi::kDetailSoftware | spi::kDetailKeepsFirstSendRule;
+  return spi::kDetailSoftware |
+         (domain_.keeps_first_send_rule ? spi::kDetailKeepsFirstSendRule : 0);
+}
+
+void Adapter::Forgo(ULONG flags) noexcept {
+  domain_.keeps_first_send_rule = (flags & spi::kForgoFirstSendRule) == 0;
 }
 
 HRESULT Adapter::GetCounter(ULONG index, const char** name, UINT64* value) noexcept {

@@ -11,7 +11,9 @@
 namespace ndverbs::soft {
 
 // One opening of the adapter, which serves every local address. It is a protection domain.
-class Adapter final : public Object<spi::IND2Adapter>, private spi::IAdapterDetails {
+class Adapter final : public Object<spi::IND2Adapter>,
+                      private spi::IAdapterDetails,
+                      private spi::IAdapterControls {
  public:
   static constexpr UINT64 kId = 1;
 
@@ -50,6 +52,7 @@ class Adapter final : public Object<spi::IND2Adapter>, private spi::IAdapterDeta
   spi::Transport GetTransport() noexcept override { return device_->protocol(); }
   ULONG GetDetailFlags() noexcept override;
   HRESULT GetCounter(ULONG index, const char** name, UINT64* value) noexcept override;
+  void Forgo(ULONG flags) noexcept override;
 
   template <class Class, class... Arguments>
   HRESULT create_on_file(const GUID& iid, HANDLE handle, void** object, Arguments... arguments);

@@ -24,6 +24,7 @@ struct Domain {
   KeyTable keys;
   std::array<Tally, static_cast<std::size_t>(spi::RequestType::kWrite) + 1> tallies{};
   std::uint64_t late_messages = 0;
+  bool keeps_first_send_rule = true;
 };
 
 }  // namespace ndverbs::soft

@@ -4,7 +4,7 @@ namespace ndverbs::soft {
 
 WorkQueues::WorkQueues(const WorkQueueSetup& setup)
     : receives_are_shared_(setup.receives_are_shared),
-      keys_(setup.domain.keys),
+      domain_(setup.domain),
       receives_(setup.receives),
       sends_(setup.send_size, setup.domain, setup.send_completions, setup.context),
       inbox_(setup.receives, *this, setup.domain, setup.receive_completions, setup.context) {}

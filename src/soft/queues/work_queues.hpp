@@ -40,7 +40,8 @@ class WorkQueues final : private ReceiveQueue::Waiter {
   explicit WorkQueues(const WorkQueueSetup& setup);
 
   [[nodiscard]] State state() const { return state_; }
-  [[nodiscard]] const KeyTable& keys() const { return keys_; }
+  [[nodiscard]] const KeyTable& keys() const { return domain_.keys; }
+  [[nodiscard]] const Domain& domain() const { return domain_; }
   SendQueue& sends() { return sends_; }
   Inbox& inbox() { return inbox_; }
 
@@ -63,7 +64,7 @@ class WorkQueues final : private ReceiveQueue::Waiter {
   State state_ = State::kIdle;
   bool receives_are_shared_;
   QueueDriver* driver_ = nullptr;
-  const KeyTable& keys_;
+  const Domain& domain_;
   ReceiveQueue& receives_;
   SendQueue sends_;
   Inbox inbox_;
