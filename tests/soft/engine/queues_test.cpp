@@ -1,0 +1,112 @@
+#include <cstring>
+#include <map>
+
+#include "soft/engine/queue_rig.hpp"
+
+namespace ndverbs::test {
+namespace {
+
+using soft::Access;
+
+// Hands a whole or unfinished message to the inbox, as an engine would.
+void arrive(QueueRig& rig, soft::ConstBytes bytes, bool whole = true, bool solicited = false) {
+  soft::Inbox& inbox = rig.queues.inbox();
+  ASSERT_TRUE(inbox.begin());
+  while (!bytes.empty()) {
+    const soft::Bytes space = inbox.space();
+    const std::size_t count = std::min(space.size(), bytes.size());
+    ASSERT_GT(count, 0U);
+    std::memcpy(space.data(), bytes.data(), count);
+    inbox.advance(static_cast<std::uint32_t>(count));
+    bytes = bytes.subspan(count);
+  }
+  if (whole) inbox.finish(solicited);
+}
+
+TEST(KeyTable, FindsEveryLiveKeyAndNoDeadOneAsItGrows) {
+  std::mt19937 random(1);
+  soft::KeyTable keys(std::ref(random));
+  std::map<std::uint32_t, std::uintptr_t> live;
+  for (std::uintptr_t start = 1; start <= 5000; ++start) {
+    ASSERT_TRUE(live.emplace(keys.add(tag(start), 1, soft::kRemoteRead), start).second);
+    if (start % 3 != 0) continue;
+    const auto dead = live.extract(live.begin());
+    keys.remove(dead.key());
+    ASSERT_EQ(keys.check(dead.key(), dead.mapped(), 1, soft::kRemoteRead), Access::kUnknownKey);
+  }
+  for (const auto& [key, start] : live) {
+    ASSERT_EQ(keys.check(key, start, 1, soft::kRemoteRead), Access::kGranted);
+  }
+  EXPECT_EQ(keys.check(0, 0, 0, 0), Access::kUnknownKey);
+}
+
+TEST(KeyTable, ARangeThatWrapsIsOutOfBounds) {
+  soft::KeyTable keys([] { return 5U; });
+  const std::uint32_t key = keys.add(tag(4096), 100, soft::kRemoteWrite);
+  EXPECT_EQ(keys.check(key, 4196, 0, soft::kRemoteWrite), Access::kGranted);
+  EXPECT_EQ(keys.check(key, 4100, UINT64_MAX - 3, soft::kRemoteWrite), Access::kOutOfBounds);
+  EXPECT_EQ(keys.check(key, UINT64_MAX, 4098, soft::kRemoteWrite), Access::kOutOfBounds);
+}
+
+TEST(Backlog, KeepsRandomMessagesWholeAndInOrder) {
+  std::mt19937 random(2);
+  QueueRig rig;
+  std::deque<Data> held;
+  for (std::uint32_t step = 0; step < 1500; ++step) {
+    if (held.empty() || random() % 2 == 0) {
+      // Sizes near a chunk's bring records and payloads up against its end.
+      const std::size_t sizes[] = {random() % 20, 32'750 + random() % 20, random() % 70'000};
+      arrive(rig, held.emplace_back(pattern(sizes[random() % 3], step)));
+    } else {
+      const Region& into = rig.receive(1, held.front().size());
+      ASSERT_EQ(rig.done().size(), 1U);
+      ASSERT_TRUE(into.bytes == held.front());
+      held.pop_front();
+    }
+    ASSERT_EQ(rig.queues.inbox().held_bytes() == 0, held.empty());
+  }
+}
+
+TEST(Backlog, OnlyWholeMessagesOutliveThePeer) {
+  QueueRig rig;
+  arrive(rig, pattern(5));
+  arrive(rig, pattern(6), false);
+  rig.queues.close(true);
+  rig.receive(1, 9);
+  rig.receive(2, 9);
+  EXPECT_EQ(rig.done(), (Dones{{1, spi::kSuccess, 5}, {2, spi::kCanceled}}));
+}
+
+TEST(Backlog, AHeldMessageThatOverrunsItsReceiveEndsTheConnection) {
+  QueueRig rig;
+  arrive(rig, pattern(5));
+  arrive(rig, pattern(1));
+  rig.receive(1, 4);
+  rig.receive(2, 4);
+  EXPECT_STATUS(rig.aborted, spi::kDataOverrun);
+  EXPECT_EQ(rig.done(), (Dones{{1, spi::kDataOverrun}, {2, spi::kCanceled}}));
+}
+
+TEST(CompletionRing, AnEntryWakesAtMostOnceAndOnlyThoseWhoAsked) {
+  using enum soft::CompletionRing::Wake;
+  QueueRig rig;
+  for (int i = 0; i < 4; ++i) rig.receive(1, 0);
+  arrive(rig, {});
+  EXPECT_FALSE(rig.completions.arm(kSolicited));
+  arrive(rig, {});
+  EXPECT_EQ(rig.wakes, 0);
+  arrive(rig, {}, true, true);
+  EXPECT_EQ(rig.wakes, 1);
+  EXPECT_FALSE(rig.completions.arm(kAny));
+  rig.completions.disarm();
+  arrive(rig, {});
+  EXPECT_TRUE(rig.completions.arm(kAny));
+
+  EXPECT_FALSE(rig.completions.arm(kSolicited));
+  rig.receive(2, 0);
+  rig.queues.close(false);
+  EXPECT_EQ(rig.wakes, 2);
+}
+
+}  // namespace
+}  // namespace ndverbs::test

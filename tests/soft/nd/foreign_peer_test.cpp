@@ -1,0 +1,143 @@
+// The adapter against a peer that is played byte by byte.
+#include "soft/iwarp_frames.hpp"
+#include "soft/nd/client.hpp"
+#include "support/log.hpp"
+#include "support/tcp.hpp"
+
+namespace ndverbs::test {
+namespace {
+
+void say(const TcpSocket& peer, const Data& bytes) {
+  peer.write({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
+}
+
+void expect_to_hear(const TcpSocket& peer, const Data& bytes) {
+  EXPECT_EQ(text(peer.read(bytes.size())), bytes);
+}
+
+void expect_close(const TcpSocket& peer) { EXPECT_EQ(peer.read(1), ""); }
+
+// Our end dials a peer, which has heard the request.
+struct Dialled {
+  Dialled() { expect_to_hear(peer, mpa_request("1002 0004 8010 c010")); }
+
+  TcpSocket dial() {
+    end.begin_connect(address_of("127.0.0.1", static_cast<std::uint16_t>(std::stoi(port.port()))));
+    return port.accept();
+  }
+
+  Host host;
+  End end{host};
+  TcpSocket port = TcpSocket::listening();
+  TcpSocket peer = dial();
+};
+
+// A peer dials our end.
+struct Called {
+  explicit Called(const Environment& settings = {}) : host(settings) {}
+
+  // As stock siw does, outside peer-to-peer mode.
+  void accept() {
+    say(peer, mpa_request("1002 0004 0080 0080"));
+    end.take_request(listening);
+    end.begin_accept();
+    EXPECT_OK(end.step.wait());
+    end.watch_disconnect();
+    expect_to_hear(peer, mpa_reply("1002 0004 0010 0010"));
+  }
+
+  Host host;
+  End end{host};
+  Listening listening{host};
+  TcpSocket peer = TcpSocket::connected_to(std::to_string(listening.address.port()));
+};
+
+TEST(ForeignResponder, MaySendBehindItsReplyAndIsNudgedUntilItListens) {
+  Dialled call;
+  const Memory& into = call.end.receive(1, 5);
+  say(call.peer, mpa_reply("1002 0004 8010 8010") + hello_send());
+  EXPECT_OK(call.end.step.wait());
+  call.end.begin_complete();
+  expect_to_hear(call.peer, empty_write() + empty_read() + empty_write());
+  say(call.peer, empty_response());
+  EXPECT_OK(call.end.step.wait());
+  EXPECT_EQ(call.end.await(1), (Dones{{1, spi::kSuccess, 5}}));
+  EXPECT_EQ(into.bytes, text("hello"));
+}
+
+TEST(ForeignResponder, ThatClosesWithoutAWordIsTriedWithTheFirstRevision) {
+  Dialled call;
+  call.peer.close();
+  const TcpSocket second = call.port.accept();
+  expect_to_hear(second, mpa_request("0001 0000"));
+  say(second, mpa_reply("0001 0002 6f6b"));
+  EXPECT_OK(call.end.step.wait());
+  EXPECT_EQ(call.end.private_data(), text("ok"));
+  call.end.begin_complete();
+  EXPECT_OK(call.end.step.wait());
+  expect_to_hear(second, empty_write());
+}
+
+TEST(ForeignResponder, ThatSpeaksAnotherProtocolIsNamed) {
+  Dialled call;
+  const Log log([&] {
+    say(call.peer, text("SSH-2.0\r\n"));
+    EXPECT_STATUS(call.end.step.wait(), spi::kConnectionRefused);
+  });
+  EXPECT_TRUE(log.has_line({call.port.port(), "does not speak iWARP"}));
+}
+
+TEST(ForeignInitiator, ThatWantsMarkersIsRejected) {
+  const Called call;
+  say(call.peer, mpa_request("8001 0000"));
+  expect_to_hear(call.peer, mpa_reply("2001 0000"));
+  expect_close(call.peer);
+}
+
+TEST(ForeignInitiator, ThatStaysSilentIsDropped) {
+  const Called call(setting("NDVERBS_SOFT_TIMEOUT_MS", "100"));
+  say(call.peer, text("MPA ID"));
+  expect_close(call.peer);
+}
+
+TEST(ForeignInitiator, HearsOurFirstSendAfterItsOwnOrAfterTheGrace) {
+  Called waiting(setting("NDVERBS_FIRST_SEND_GRACE_MS", "never"));
+  Called greeted;
+  for (Called* const call : {&waiting, &greeted}) {
+    call->accept();
+    call->end.send(1, text("hello"));
+  }
+  expect_to_hear(greeted.peer, hello_send());
+  EXPECT_FALSE(becomes_readable(waiting.peer.handle(), 0));
+  say(waiting.peer, empty_write());
+  expect_to_hear(waiting.peer, hello_send());
+}
+
+TEST(ForeignInitiator, ThatLeavesDuringTheHoldCancelsEachHeldRequestOnce) {
+  Called call(setting("NDVERBS_FIRST_SEND_GRACE_MS", "never"));
+  call.accept();
+  call.end.send(1, text("a"));
+  call.end.send(2, text("b"), spi::kOpSilentSuccess);
+  call.peer.close();
+  EXPECT_OK(call.end.disconnected.wait());
+  EXPECT_EQ(call.end.drain(), (Dones{{1, spi::kCanceled}, {2, spi::kCanceled}}));
+}
+
+TEST(ForeignInitiator, ThatHasFrozenBlocksNoCall) {
+  auto call = std::make_unique<Called>();
+  call->accept();
+  say(call->peer, empty_write());
+  const spi::Sge sge = call->host.memory(Data(4 << 20)).sge();
+  for (std::uintptr_t number = 0; number < 16; ++number) {
+    EXPECT_OK(call->end.queues->Send(tag(number), &sge, 1, 0));
+  }
+  EXPECT_OK(call->end.connector->Disconnect(nullptr));
+  const Dones done = call->end.drain();
+  ASSERT_EQ(done.size(), 16U);
+  EXPECT_EQ(done.back(), (Done{15, spi::kCanceled}));
+  const TcpSocket frozen = std::move(call->peer);
+  call.reset();
+}
+
+}  // namespace
+}  // namespace ndverbs::test

@@ -1,0 +1,215 @@
+#include <cstring>
+#include <thread>
+
+#include "soft/nd/client.hpp"
+#include "support/log.hpp"
+
+namespace ndverbs::test {
+namespace {
+
+constexpr std::size_t kMiB = 1 << 20;
+
+void expect_message(const End& from, const End& to, std::size_t size) {
+  const Data sent = pattern(size, static_cast<std::uint32_t>(size));
+  const Memory& into = to.receive(1, size);
+  from.send(2, sent);
+  EXPECT_EQ(to.await(1), (Dones{{1, spi::kSuccess, static_cast<ULONG>(size)}}));
+  EXPECT_EQ(from.await(1), (Dones{{2}}));
+  EXPECT_TRUE(into.bytes == sent) << size;
+}
+
+TEST(Messages, OfEverySizeCrossBothWaysUnderEachSetting) {
+  for (const Environment& settings :
+       std::vector<Environment>{{},
+                                {{"NDVERBS_SOFT_CRC", "on"}, {"NDVERBS_SOFT_FRAME_SIZE", "64k"}},
+                                {{"NDVERBS_SOFT_CRC", "on"}, {"NDVERBS_SOFT_FRAME_SIZE", "1448"}},
+                                {{"NDVERBS_SOFT_FRAME_SIZE", "128"}}}) {
+    const ConnectedPair pair(settings);
+    for (const std::size_t size : {0, 1, 3, 1023, 1424, 16385, 65536, 6 * 1024 * 1024 + 1}) {
+      expect_message(pair.active, pair.passive, size);
+      expect_message(pair.passive, pair.active, size);
+    }
+  }
+}
+
+TEST(Messages, MayBeCutDifferentlyAtEachEnd) {
+  ConnectedPair pair(setting("NDVERBS_SOFT_FRAME_SIZE", "64k"));
+  Memory& from = pair.active_host.memory(pattern(200'000));
+  Memory& into = pair.passive_host.memory(Data(200'001));
+  const spi::Sge sources[] = {from.sge(0, 7), {}, from.sge(7, 99'993), from.sge(100'000, 100'000)};
+  const spi::Sge sinks[] = {
+      into.sge(0, 70'001), into.sge(70'001, 1), {}, into.sge(70'002, 129'999)};
+  EXPECT_OK(pair.passive.queues->Receive(tag(1), sinks, 4));
+  EXPECT_OK(pair.active.queues->Send(tag(2), sources, 4, 0));
+  EXPECT_EQ(pair.passive.await(1), (Dones{{1, spi::kSuccess, 200'000}}));
+  EXPECT_TRUE(into.bytes == from.bytes + Data(1));
+}
+
+TEST(Messages, InlineOnesNeedNoRegionAndAnyNumberOfPieces) {
+  const ConnectedPair pair;
+  Data sent = pattern(20);
+  std::vector<spi::Sge> pieces;
+  for (std::byte& byte : sent) pieces.push_back({&byte, 1, 0});
+  const Memory& into = pair.passive.receive(1, 20);
+  EXPECT_OK(pair.active.queues->Send(tag(2), pieces.data(), 20, spi::kOpInline));
+  EXPECT_EQ(pair.passive.await(1), (Dones{{1, spi::kSuccess, 20}}));
+  EXPECT_EQ(into.bytes, sent);
+}
+
+TEST(Messages, ARefusedPostLeavesTheConnectionUsable) {
+  ConnectedPair pair({}, {.depth = 2});
+  Memory& memory = pair.active_host.memory(Data(257));
+  const std::vector<spi::Sge> many(9, memory.sge());
+  const spi::Sge huge[] = {{nullptr, 0xffffffff, 0}, {nullptr, 2, 0}};
+  spi::IND2QueuePair& queues = *pair.active.queues;
+  EXPECT_STATUS(queues.Send(nullptr, many.data(), 9, 0), spi::kDataOverrun);
+  EXPECT_STATUS(queues.Receive(nullptr, many.data(), 9), spi::kDataOverrun);
+  EXPECT_STATUS(queues.Send(nullptr, many.data(), 1, spi::kOpInline), spi::kBufferOverflow);
+  EXPECT_STATUS(queues.Send(nullptr, huge, 2, 0), spi::kBufferOverflow);
+  EXPECT_STATUS(queues.Send(nullptr, nullptr, 1, 0), spi::kInvalidParameter2);
+  expect_message(pair.active, pair.passive, 5);
+}
+
+TEST(Messages, KeepTheirSlotUntilTheirResultIsCollected) {
+  const ConnectedPair pair({}, {.depth = 2});
+  pair.active.send(1, {});
+  pair.active.send(2, {});
+  EXPECT_STATUS(pair.active.queues->Send(tag(3), nullptr, 0, 0), spi::kNoMoreEntries);
+  EXPECT_EQ(pair.active.await(1), (Dones{{1}}));
+  EXPECT_OK(pair.active.queues->Send(tag(3), nullptr, 0, 0));
+}
+
+TEST(Messages, CannotBeSentBeforeTheConnection) {
+  const Pair pair;
+  EXPECT_STATUS(pair.active.queues->Send(nullptr, nullptr, 0, 0), spi::kConnectionInvalid);
+}
+
+TEST(Messages, OneLongerThanItsReceiveEndsTheConnectionAndSparesTheNextByte) {
+  ConnectedPair pair;
+  Memory& into = pair.passive_host.memory(Data(1024));
+  const spi::Sge too_short = into.sge(0, 1023);
+  EXPECT_OK(pair.passive.queues->Receive(tag(1), &too_short, 1));
+  pair.passive.receive(2, 1024);
+  const Log log([&] {
+    pair.active.send(3, Data(1024, std::byte{1}));
+    EXPECT_EQ(pair.passive.await(2), (Dones{{1, spi::kDataOverrun}, {2, spi::kCanceled}}));
+    EXPECT_OK(pair.active.disconnected.wait());
+  });
+  EXPECT_EQ(into.bytes.back(), std::byte{0});
+  EXPECT_TRUE(log.has_line({"the peer ended", "127.0.0.1", "longer than its receive"}));
+}
+
+TEST(Messages, AnUnregisteredBufferFailsItsRequest) {
+  ConnectedPair pair;
+  spi::Sge beyond = pair.active_host.memory(Data(8)).sge();
+  ++beyond.length;
+  pair.passive.receive(1, 9);
+  EXPECT_OK(pair.active.queues->Send(tag(2), &beyond, 1, 0));
+  EXPECT_EQ(pair.active.await(1), (Dones{{2, spi::kAccessViolation}}));
+  EXPECT_EQ(pair.passive.await(1), (Dones{{1, spi::kCanceled}}));
+}
+
+TEST(LateReceives, GetTheirMessagesInOrder) {
+  const ConnectedPair pair;
+  const std::size_t sizes[] = {5, 0, 4 * kMiB, 1};
+  for (const std::size_t size : sizes) pair.active.send(0, pattern(size));
+  pair.active.await(4);
+  while (pair.passive_host.counter("late_messages") < 4) std::this_thread::yield();
+  for (const std::size_t size : sizes) {
+    const Memory& into = pair.passive.receive(1, size);
+    EXPECT_EQ(pair.passive.await(1), (Dones{{1, spi::kSuccess, static_cast<ULONG>(size)}}));
+    EXPECT_TRUE(into.bytes == pattern(size));
+  }
+}
+
+TEST(LateReceives, PastTheLimitHoldTheSenderBackAndLoseNothing) {
+  ConnectedPair pair(setting("NDVERBS_SOFT_BACKLOG", "64k"));
+  constexpr std::size_t kCount = 60;
+  Memory& from = pair.active_host.memory(pattern(kMiB + kCount));
+  for (std::size_t i = 0; i < kCount; ++i) {
+    const spi::Sge sge = from.sge(i, kMiB);
+    EXPECT_OK(pair.active.queues->Send(tag(i), &sge, 1, 0));
+  }
+  // Far longer than it would take to swallow them all.
+  std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  const std::size_t sent_unasked = pair.active.drain().size();
+  EXPECT_LT(sent_unasked, kCount);
+  EXPECT_EQ(pair.passive_host.counter("late_messages"), 1U);
+
+  Memory& into = pair.passive_host.memory(Data(kMiB));
+  for (std::size_t i = 0; i < kCount; ++i) {
+    const spi::Sge sge = into.sge();
+    EXPECT_OK(pair.passive.queues->Receive(tag(i), &sge, 1));
+    ASSERT_EQ(pair.passive.await(1), (Dones{{i, spi::kSuccess, kMiB}}));
+    ASSERT_EQ(std::memcmp(into.bytes.data(), &from.bytes[i], kMiB), 0);
+  }
+  EXPECT_EQ(pair.active.await(kCount - sent_unasked).back(), Done{kCount - 1});
+}
+
+TEST(LateReceives, StillGetWhatThePeerSentBeforeItClosed) {
+  ConnectedPair pair(setting("NDVERBS_SOFT_BACKLOG", "16"));
+  // Unread input at the closing end is what would turn a careless close into a reset.
+  pair.passive.send(9, pattern(300'000));
+  pair.active.send(1, pattern(3000));
+  pair.active.send(2, pattern(7));
+  pair.active.await(2);
+  pair.active.connector.reset();
+
+  const Memory& first = pair.passive.receive(3, 3000);
+  EXPECT_OK(pair.passive.disconnected.wait());
+  EXPECT_OK(pair.passive.connector->Disconnect(nullptr));
+  EXPECT_OK(pair.passive.queues->Flush());
+  const Memory& second = pair.passive.receive(4, 7);
+  pair.passive.receive(5, 7);
+  Dones done = pair.passive.await(4);
+  std::erase_if(done, [](const Done& one) { return one.number == 9; });
+  EXPECT_EQ(done, (Dones{{3, spi::kSuccess, 3000}, {4, spi::kSuccess, 7}, {5, spi::kCanceled}}));
+  EXPECT_EQ(first.bytes + second.bytes, pattern(3000) + pattern(7));
+}
+
+TEST(Closing, ACompletedSendArrivesThoughItsAdapterIsReleasedAtOnce) {
+  Host host;
+  End receiver(host);
+  const Memory& into = receiver.receive(1, 3 * kMiB);
+  {
+    Host leaving;
+    End sender(leaving);
+    connect(sender, receiver);
+    sender.send(2, pattern(3 * kMiB));
+    EXPECT_EQ(sender.await(1), (Dones{{2}}));
+  }
+  EXPECT_EQ(receiver.await(1), (Dones{{1, spi::kSuccess, 3 * kMiB}}));
+  EXPECT_TRUE(into.bytes == pattern(3 * kMiB));
+}
+
+TEST(Progress, TwoPollingThreadsExchangeMessages) {
+  ConnectedPair pair;
+  const auto play = [](End& end, bool serves) {
+    constexpr std::uint32_t kRounds = 50;
+    std::uint32_t outgoing = 0;
+    const spi::Sge out{&outgoing, sizeof outgoing, 0};
+    for (; outgoing < kRounds; ++outgoing) {
+      const Memory& into = end.receive(1, sizeof outgoing);
+      const auto send = [&] {
+        require(end.queues->Send(nullptr, &out, 1, spi::kOpInline | spi::kOpSilentSuccess));
+      };
+      if (serves) send();
+      while (end.drain().empty()) std::this_thread::yield();
+      EXPECT_EQ(std::memcmp(into.bytes.data(), &outgoing, sizeof outgoing), 0);
+      if (!serves) send();
+    }
+  };
+  std::thread other(play, std::ref(pair.passive), false);
+  play(pair.active, true);
+  other.join();
+}
+
+TEST(Progress, GoesOnAfterACallerStopsPolling) {
+  ConnectedPair pair;
+  for (int i = 0; i < 100; ++i) EXPECT_EQ(pair.passive.drain(), Dones{});
+  pair.active.connector.reset();
+  EXPECT_OK(pair.passive.disconnected.wait());
+}
+
+}  // namespace
+}  // namespace ndverbs::test
