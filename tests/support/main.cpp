@@ -2,11 +2,13 @@
 #include <gtest/gtest.h>
 
 #include <chrono>
-#include <condition_variable>
+
 #include <cstdio>
 #include <cstdlib>
-#include <mutex>
+
 #include <thread>
+
+#include "os/mutex.hpp"
 
 namespace ndverbs::test {
 namespace {
@@ -16,11 +18,11 @@ constexpr std::chrono::seconds kCaseTimeLimit{60};
 // Many cases share a process, so a hang must name its case rather than wait for ctest's limit.
 class Watchdog : public testing::EmptyTestEventListener {
   void OnTestStart(const testing::TestInfo& test) override {
-    thread_ = std::jthread([&test](const std::stop_token& finished) {
-      std::mutex mutex;
-      std::unique_lock lock(mutex);
-      std::condition_variable_any().wait_for(lock, finished, kCaseTimeLimit, [] { return false; });
-      if (!finished.stop_requested()) {
+    finished_ = false;
+    thread_ = std::thread([this, &test] {
+      os::Lock lock(mutex_);
+      if (!changed_.wait_for(
+              lock, [this] { return finished_; }, os::Clock::now() + kCaseTimeLimit)) {
         std::printf("[  HUNG    ] %s.%s\n", test.test_suite_name(), test.name());
         std::fflush(stdout);
         std::_Exit(EXIT_FAILURE);
@@ -28,9 +30,20 @@ class Watchdog : public testing::EmptyTestEventListener {
     });
   }
 
-  void OnTestEnd(const testing::TestInfo& /*test*/) override { thread_ = {}; }
+  void OnTestEnd(const testing::TestInfo& /*test*/) override {
+    {
+      const os::Guard guard(mutex_);
+      finished_ = true;
+      changed_.notify_all();
+    }
+    thread_.join();
+  }
 
-  std::jthread thread_;
+  // MinGW's condition variable can deadlock when it is notified just as a wait begins.
+  os::Mutex mutex_;
+  os::Condition changed_;
+  bool finished_ = false;
+  std::thread thread_;
 };
 
 }  // namespace
