@@ -154,6 +154,11 @@ int CompletionQueue::arm() noexcept {
 
 int CompletionQueue::try_wait() noexcept {
   wait_.clear();
+  const std::uint64_t signals = signals_.load();
+  return signals_seen_.exchange(signals) != signals ? -FI_EAGAIN : arm_if_empty();
+}
+
+int CompletionQueue::arm_if_empty() noexcept {
   if (const int failure = arm(); failure != 0) return failure;
   const core::DataGuard guard(lock_);
   return queue_.has_entries() ? -FI_EAGAIN : 0;
@@ -161,7 +166,7 @@ int CompletionQueue::try_wait() noexcept {
 
 int CompletionQueue::control(int command, void* argument) {
   // As on Linux, the first wait needs no fi_trywait.
-  if (command == FI_GETWAIT && try_wait() != 0) wait_.wake();
+  if (command == FI_GETWAIT && arm_if_empty() != 0) wait_.wake();
   return wait_.control(command, argument);
 }
 

@@ -31,6 +31,7 @@ class CompletionQueue final : public fid_cq, public Usable {
   void signal() noexcept;
   int control(int command, void* argument);
   int arm() noexcept;
+  int arm_if_empty() noexcept;
 
   core::DataLock& lock_;
   Use<Domain> domain_;
