@@ -13,6 +13,12 @@ else()
   find_package(GTest REQUIRED)
 endif()
 
+# What a test that uses the provider needs. On Windows the provider lies beside libfabric.dll.
+set(NDVERBS_FABRIC_TEST_ENVIRONMENT FI_PROVIDER=ndverbs)
+if(NOT WIN32)
+  list(APPEND NDVERBS_FABRIC_TEST_ENVIRONMENT "FI_PROVIDER_PATH=${PROJECT_BINARY_DIR}/lib/libfabric")
+endif()
+
 # ndverbs_test_program(NAME SOURCES PATTERN... [LINK TARGET...]): a GoogleTest program. It gets
 # GoogleTest's main unless it links its own. Not optimised, which halves the time to compile it.
 function(ndverbs_test_program name)

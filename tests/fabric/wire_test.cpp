@@ -72,6 +72,45 @@ TEST(Iwarp, OneMessageIsOneSendWithNothingAdded) {
   EXPECT_FALSE(peer.read_frame());
 }
 
+// Two ends of our own would agree on any byte order.
+TEST(Iwarp, KeysAreTheSteeringTagsOnTheWire) {
+  const Listener listener(local_info(with_rma));
+  IwarpPeer peer(listener, with_length(""));
+  Side server(listener.next_request().info);
+  must(fi_enable(server.ep.get()));
+  server.post_receive(0);
+  server.accept();
+  peer.read_greeting();
+  Buffer& target = server.buffer(5, FI_REMOTE_WRITE);
+  peer.write_to(target.remote(), "hello");
+  peer.send_message("");
+  await_event(*server.eq, FI_CONNECTED);
+  await_success(*server.rx);
+  EXPECT_EQ(target.view(), "hello");
+
+  server.post_write("reply",
+                    {0x1122334455667788, 5, 0xffffffff'0a0b0c0d});  // Linux drops the high half.
+  EXPECT_EQ(peer.read_frame().value().target, "\x0a\x0b\x0c\x0d\x11\x22\x33\x44\x55\x66\x77\x88");
+}
+
+TEST(Iwarp, PeerThatServesNoReadsGetsNone) {
+  const Listener listener(local_info(with_rma));
+  IwarpPeer peer(listener, with_length(""), 0);
+  Side server(listener.next_request().info);
+  must(fi_enable(server.ep.get()));
+  server.post_receive(0);
+  server.accept();
+  peer.read_greeting();
+  peer.send_message("");
+  await_event(*server.eq, FI_CONNECTED);
+  await_success(*server.rx);
+  Buffer& bytes = server.buffer(8, FI_READ);
+  EXPECT_EQ(fi_read(server.ep.get(), bytes.data(), 8, bytes.desc(), 0, 0x1000, 1, nullptr),
+            -FI_EOPNOTSUPP);
+  server.post_send("still connected");
+  EXPECT_EQ(peer.read_frame().value().payload, "still connected");
+}
+
 TEST(Iwarp, ServerThatNeverAnswersBlocksNoCall) {
   const TcpSocket server = TcpSocket::listening();
   Side client(HostPort{"127.0.0.1", server.port()});

@@ -5,6 +5,8 @@
 #include <utility>
 #include <vector>
 
+#include "os/environment.hpp"
+
 namespace ndverbs::test {
 
 using Environment = std::vector<std::pair<std::string, std::string>>;
@@ -31,5 +33,21 @@ class Process {
 
 std::uint32_t this_process_id();
 void set_environment(const std::string& name, const std::string& value);
+
+// Sets a variable for as long as it lives. An empty value unsets it.
+class ScopedVariable {
+ public:
+  ScopedVariable(std::string name, const std::string& value)
+      : name_(std::move(name)), before_(os::environment_variable(name_.c_str()).value_or("")) {
+    set_environment(name_, value);
+  }
+  ScopedVariable(const ScopedVariable&) = delete;
+  ScopedVariable& operator=(const ScopedVariable&) = delete;
+  ~ScopedVariable() { set_environment(name_, before_); }
+
+ private:
+  std::string name_;
+  std::string before_;
+};
 
 }  // namespace ndverbs::test

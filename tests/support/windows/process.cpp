@@ -2,6 +2,7 @@
 
 #include <array>
 #include <cstdlib>
+#include <list>
 #include <system_error>
 
 #include "os/platform.hpp"
@@ -37,23 +38,16 @@ Process::Process(const std::vector<std::string>& arguments, const Environment& e
   }
 
   // The child inherits this process's variables, so they are changed for the length of the call.
-  Environment saved;
-  for (const auto& [name, value] : environment) {
-    const char* old = std::getenv(name.c_str());
-    saved.emplace_back(name, old != nullptr ? old : "");
-    set_environment(name, value);
-  }
+  std::list<ScopedVariable> variables;
+  for (const auto& [name, value] : environment) variables.emplace_back(name, value);
   STARTUPINFOA startup{};
   startup.cb = sizeof startup;
   PROCESS_INFORMATION child{};
   const bool started = CreateProcessA(program.data(), command.data(), nullptr, nullptr, FALSE, 0,
                                       nullptr, nullptr, &startup, &child) != 0;
-  const DWORD error = GetLastError();
-  for (const auto& [name, value] : saved) {
-    set_environment(name, value);
-  }
   if (!started) {
-    throw std::system_error(static_cast<int>(error), std::system_category(), "CreateProcess");
+    throw std::system_error(static_cast<int>(GetLastError()), std::system_category(),
+                            "CreateProcess");
   }
   AssignProcessToJobObject(job_that_ends_with_this_process(), child.hProcess);
   CloseHandle(child.hThread);

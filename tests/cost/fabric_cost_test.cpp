@@ -1,0 +1,88 @@
+// The provider over ndnull, where a request that reaches the adapter completes at once.
+#include <gtest/gtest.h>
+
+#include <cstdio>
+
+#include "cost/callgrind.hpp"
+#include "fabric/fixture/connection.hpp"
+#include "support/process.hpp"
+
+namespace ndverbs::test {
+namespace {
+
+constexpr std::size_t kMessageSize = 512;
+
+// The accepting end of a connection, after the peer's first message.
+Side accept_on_null(fi_threading threading, bool holds) {
+  const ScopedVariable roce("NDVERBS_TEST_NULL_IS_ROCE", holds ? "" : "1");
+  const ScopedVariable grace("NDVERBS_FIRST_SEND_GRACE_MS", "never");
+  const Listener listener(
+      local_info([&](fi_info& hints) { hints.domain_attr->threading = threading; }));
+  Side side(listener.next_request().info);
+  side.accept();
+  await_event(*side.eq, FI_CONNECTED);
+  side.post_send("greeting");
+  fi_cq_msg_entry entry{};
+  EXPECT_EQ(fi_cq_read(side.tx.get(), &entry, 1), holds ? -FI_EAGAIN : 1);
+  side.post_receive(8);
+  poll_completion(*side.rx);
+  if (holds) poll_completion(*side.tx);
+  return side;
+}
+
+// `post` is one of fi_send and fi_recv.
+double instructions_for(auto post, Side& side, fid_cq& queue) {
+  Buffer& bytes = side.buffer(kMessageSize);
+  bool failed = false;
+  const Cost cost = cost_of([&] {
+    fi_cq_msg_entry entry{};
+    failed |= post(side.ep.get(), bytes.data(), kMessageSize, bytes.desc(), 0, nullptr) != 0;
+    failed |= fi_cq_read(&queue, &entry, 1) != 1;
+  });
+  EXPECT_FALSE(failed);
+  return cost.instructions;
+}
+
+struct Counts {
+  double send;
+  double receive;
+};
+
+Counts count_instructions(fi_threading threading, bool holds) {
+  Side side = accept_on_null(threading, holds);
+  const Counts counts{instructions_for(fi_send, side, *side.tx),
+                      instructions_for(fi_recv, side, *side.rx)};
+  std::printf("%s, %s: send %g, receive %g instructions\n", fi_tostr(&threading, FI_TYPE_THREADING),
+              holds ? "after a hold" : "never held", counts.send, counts.receive);
+  return counts;
+}
+
+TEST(Cost, HoldLeavesNotOneInstructionBehind) {
+  for (const fi_threading threading : {FI_THREAD_DOMAIN, FI_THREAD_SAFE}) {
+    const Counts never_held = count_instructions(threading, false);
+    const Counts after_hold = count_instructions(threading, true);
+    EXPECT_EQ(after_hold.send, never_held.send);
+    EXPECT_EQ(after_hold.receive, never_held.receive);
+  }
+}
+
+// ndnull's queues hold 2,048 entries, cannot be resized, and end the process if they overflow.
+TEST(NullAdapter, CompletionQueueOutgrowsTheAdaptersLargest) {
+  constexpr std::size_t kEndpoints = 20;
+  Host host;
+  Buffer& bytes = host.buffer(8);
+  const std::size_t depth = host.info->rx_attr->size;
+  std::vector<Fid<fid_ep>> endpoints;
+  for (std::size_t number = 0; number < kEndpoints * depth; ++number) {
+    if (number % depth == 0)
+      must(fi_enable(endpoints.emplace_back(host.open_endpoint(*host.info)).get()));
+    must(fi_recv(endpoints.back().get(), bytes.data(), 8, bytes.desc(), 0, context(number)));
+  }
+  std::set<void*> seen;
+  for (fi_cq_msg_entry entry{}; fi_cq_read(host.rx.get(), &entry, 1) == 1;)
+    seen.insert(entry.op_context);
+  EXPECT_EQ(seen.size(), kEndpoints * depth);
+}
+
+}  // namespace
+}  // namespace ndverbs::test

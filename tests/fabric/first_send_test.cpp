@@ -1,0 +1,199 @@
+// iWARP's rule that the side that connected sends first, as a peer on the wire sees it. Whichever
+// of the provider and the adapter keeps the rule, a program sees the same.
+#include <gtest/gtest.h>
+
+#include <chrono>
+
+#include "fabric/fixture/iwarp_peer.hpp"
+#include "support/process.hpp"
+
+namespace ndverbs::test {
+namespace {
+
+constexpr const char* kGraceSetting = "NDVERBS_FIRST_SEND_GRACE_MS";
+constexpr const char* kDefaultGrace = "";
+
+// The software adapter reads the setting when it opens, and the provider when it accepts. Under a
+// vendor profile the rule is the provider's to keep, so the adapter below must not cover for it.
+Listener listener_for(const char* grace, const Options& options) {
+  const bool is_profile = os::environment_variable("NDVERBS_TEST_PROFILE").has_value();
+  const ScopedVariable setting(kGraceSetting, is_profile ? "0" : grace);
+  return Listener(local_info(options.hints));
+}
+
+// A connection that we accepted, from a peer that has said nothing yet.
+struct Accepted {
+  explicit Accepted(const char* grace = "never", const Options& options = {.hints = with_rma})
+      : listener(listener_for(grace, options)),
+        peer(listener, with_length("")),
+        server(listener.next_request().info, options) {
+    const ScopedVariable setting(kGraceSetting, grace);
+    must(fi_enable(server.ep.get()));
+    server.post_receive(5, 100);
+    server.accept();
+    peer.read_greeting();
+    await_event(*server.eq, FI_CONNECTED);
+  }
+
+  bool acceptor_has_spoken(int milliseconds = kQuietMs) const {
+    return becomes_readable(peer.socket.handle(), milliseconds);
+  }
+  std::string next_payload() const { return peer.read_frame().value().payload; }
+
+  Listener listener;
+  IwarpPeer peer;
+  Side server;
+};
+
+// The server greets a peer that drops any connection whose acceptor speaks first.
+bool strict_peer_gets_the_greeting(const char* grace) {
+  Accepted link(grace);
+  link.server.post_send("welcome");
+  if (link.acceptor_has_spoken(400)) return false;
+  link.peer.send_message("hello");
+  return link.next_payload() == "welcome";
+}
+
+TEST(FirstSend, StrictPeerKeepsTheConnectionOnlyWithTheHoldOn) {
+  EXPECT_TRUE(strict_peer_gets_the_greeting("never"));
+  EXPECT_TRUE(strict_peer_gets_the_greeting("60000"));
+  EXPECT_FALSE(strict_peer_gets_the_greeting("0"));
+}
+
+TEST(FirstSend, SilentPeerGetsTheGreetingAfterTheGrace) {
+  const auto start = std::chrono::steady_clock::now();
+  Accepted link(kDefaultGrace);
+  link.server.post_send("welcome");
+  EXPECT_EQ(link.next_payload(), "welcome");  // The program makes no call meanwhile.
+  EXPECT_GE(std::chrono::steady_clock::now() - start, std::chrono::milliseconds(230));
+  await_success(*link.server.tx);
+}
+
+TEST(FirstSend, WriteThatLeavesNoCompletionStillEndsTheHold) {
+  Accepted link(kDefaultGrace);
+  link.server.post_send("welcome");
+  link.peer.write_to(link.server.buffer(5, FI_REMOTE_WRITE).remote(), "hello");
+  EXPECT_EQ(link.next_payload(), "welcome");
+}
+
+TEST(FirstSend, HeldOperationsLeaveInOrderWithInjectedDataCopied) {
+  Accepted link;
+  Side& server = link.server;
+  std::string bytes = "one";
+  must(fi_inject(server.ep.get(), bytes.data(), 3, 0));
+  bytes = "two";
+  must(fi_inject_write(server.ep.get(), bytes.data(), 3, 0, 0x1000, 1));
+  bytes = "bad";
+  server.post_write(pattern(400), {0x1000, 400, 1}, 0);
+  Pieces source(*server.domain, pattern(500), {200, 300});
+  {
+    // The arrays are the program's again once the call returns.
+    std::vector<iovec> pieces(source.iov(), source.iov() + 2);
+    must(fi_sendv(server.ep.get(), pieces.data(), source.descs(), 2, 0, context(1)));
+    pieces.assign(2, {});
+  }
+  EXPECT_TRUE(stays_empty(*server.tx));
+  EXPECT_FALSE(link.acceptor_has_spoken());
+
+  link.peer.send_message("hello");
+  for (const std::string& expected :
+       {std::string("one"), std::string("two"), pattern(400), pattern(500)}) {
+    EXPECT_EQ(link.next_payload(), expected);  // The program has read neither queue since.
+  }
+  server.post_send("after", 2);
+  EXPECT_EQ(link.next_payload(), "after");
+  for (std::size_t number = 0; number < 3; ++number)
+    EXPECT_EQ(await_success(*server.tx).op_context, context(number));
+  EXPECT_EQ(await_success(*server.rx).op_context, context(100));
+  EXPECT_EQ(server.buffers[0].view(), "hello");
+}
+
+TEST(FirstSend, HoldEndsWhenTheProgramItselfTakesTheFirstMessage) {
+  Accepted link("never", {.wait = FI_WAIT_NONE});
+  link.server.post_send("welcome");
+  link.peer.send_message("hello");
+  EXPECT_EQ(poll_completion(*link.server.rx).len, 5U);
+  EXPECT_EQ(link.next_payload(), "welcome");
+}
+
+TEST(FirstSend, HoldEndsInADomainWithoutLocks) {
+  Accepted link("never",
+                {.hints = [](fi_info& hints) { hints.domain_attr->threading = FI_THREAD_DOMAIN; }});
+  for (std::size_t number = 0; number < 40; ++number) {
+    if (number == 20) link.peer.send_message("hello");
+    link.server.post_send(std::to_string(number), number);
+  }
+  for (std::size_t number = 0; number < 40; ++number) {
+    EXPECT_EQ(await_success(*link.server.tx).op_context, context(number));
+    EXPECT_EQ(link.next_payload(), std::to_string(number));
+  }
+}
+
+TEST(FirstSend, EndpointsThatShareQueuesAreReleasedEachByItsOwnPeer) {
+  const Options options{
+      .hints = [](fi_info& hints) { hints.ep_attr->rx_ctx_cnt = FI_SHARED_CONTEXT; }};
+  const Listener listener = listener_for("never", options);
+  const ScopedVariable setting(kGraceSetting, "never");
+  Host server(local_info(options.hints));
+  Buffer& target = server.buffer(8);
+  Fid<fid_ep> shared;
+  must(fi_srx_context(server.domain.get(), server.info->rx_attr, Out(shared), nullptr));
+  std::deque<IwarpPeer> peers;
+  std::vector<Fid<fid_ep>> endpoints;
+  for (int count = 0; count < 3; ++count) {
+    const IwarpPeer& peer = peers.emplace_back(listener, with_length(""));
+    fid_ep* endpoint =
+        endpoints.emplace_back(server.open_endpoint(*listener.next_request().info)).get();
+    must(fi_ep_bind(endpoint, &shared->fid, 0));
+    must(fi_recv(shared.get(), target.data(), 8, target.desc(), 0, nullptr));
+    must(fi_accept(endpoint, nullptr, 0));
+    peer.read_greeting();
+    await_event(*server.eq, FI_CONNECTED);
+    must(fi_inject(endpoint, "welcome", 7, 0));
+  }
+  for (IwarpPeer& peer : peers) {
+    EXPECT_FALSE(becomes_readable(peer.socket.handle(), kQuietMs));
+    peer.send_message("hello");
+    EXPECT_EQ(peer.read_frame().value().payload, "welcome");
+  }
+  for (int count = 0; count < 3; ++count) await_success(*server.rx);
+}
+
+TEST(FirstSend, FullHoldSaysTryAgain) {
+  Accepted link("never", {.hints = [](fi_info& hints) { hints.tx_attr->size = 4; }});
+  for (std::size_t number = 0; number < 4; ++number) link.server.post_send("held", number);
+  EXPECT_EQ(fi_inject(link.server.ep.get(), "more", 4, 0), -FI_EAGAIN);
+  link.peer.send_message("hello");
+  for (std::size_t number = 0; number < 4; ++number)
+    EXPECT_EQ(await_success(*link.server.tx).op_context, context(number));
+}
+
+TEST(FirstSend, EveryEndOfTheConnectionCancelsEachHeldOperationOnce) {
+  const std::vector<std::function<void(Accepted&)>> endings = {
+      [](Accepted& link) { must(fi_shutdown(link.server.ep.get(), 0)); },
+      [](Accepted& link) { link.server.ep.reset(); },
+      [](Accepted& link) { link.peer.socket.close(); },
+      [](Accepted& link) { link.peer.send_message("longer than its receive"); },
+  };
+  for (const auto& end : endings) {
+    Accepted link;
+    link.server.post_send("held", 0);
+    link.server.post_read(8, {0x1000, 8, 1}, 1);
+    must(fi_inject(link.server.ep.get(), "silent", 6, 0));
+    link.server.post_send(pattern(1000), 2);
+    end(link);
+    expect_cancelled(*link.server.tx, 0, 3);
+    link.server.ep.reset();
+    EXPECT_TRUE(stays_empty(*link.server.tx));
+  }
+}
+
+TEST(FirstSend, SideThatConnectedIsNotHeld) {
+  const ScopedVariable setting(kGraceSetting, "never");
+  Pair pair;
+  expect_delivery(pair.client, pair.server);
+  expect_delivery(pair.server, pair.client);
+}
+
+}  // namespace
+}  // namespace ndverbs::test
