@@ -15,7 +15,9 @@ CpuFeatures cpu_features() noexcept {
   return {.carryless_multiply = (registers[2] & 2) != 0};
 #else
   __builtin_cpu_init();
-  return {.carryless_multiply = static_cast<bool>(__builtin_cpu_supports("pclmul"))};
+  CpuFeatures features;
+  features.carryless_multiply = __builtin_cpu_supports("pclmul");
+  return features;
 #endif
 }
 

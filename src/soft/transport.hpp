@@ -13,7 +13,7 @@ namespace ndverbs::soft {
 class LinkEvents {
  public:
   // The peer has accepted. The link waits for complete() or reject().
-  virtual void on_reply(Offer /*peers*/) noexcept {}
+  virtual void on_reply(Offer&& /*peers*/) noexcept {}
   virtual void on_established() noexcept {}
   // The last event. `refusal` carries the private data of a peer that rejected us.
   virtual void on_closed(HRESULT cause, Offer refusal) noexcept = 0;

@@ -131,10 +131,9 @@ void TcpLink::write_batches() {
     if (output.error != os::SocketError::kWouldBlock) write_error_ = output.error;
     awaiting_room_ = output.bytes < bytes || batches == kBatchesPerTurn;
     // The segment size grows with the window at first, and later changes rarely.
-    if (bytes > kLargestFrameLimit / 4 &&
-        (std::has_single_bit(++long_batches_) || long_batches_ % 1024 == 0)) {
-      follow_segment_size();
-    }
+    if (bytes < kLargestFrameLimit / 4) continue;
+    ++long_batches_;
+    if (std::has_single_bit(long_batches_) || long_batches_ % 1024 == 0) follow_segment_size();
   }
 }
 

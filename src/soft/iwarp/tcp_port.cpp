@@ -69,7 +69,7 @@ void TcpPort::rest() noexcept {
   rest_timer_.set(Clock::now() + std::chrono::milliseconds(100));
 }
 
-void TcpPort::Handshake::on_reply(Offer peers) noexcept {
+void TcpPort::Handshake::on_reply(Offer&& peers) noexcept {
   port.events_.on_request(std::move(link), std::move(peers));
   port.handshakes_.erase(place);
 }

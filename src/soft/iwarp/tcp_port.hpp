@@ -22,7 +22,7 @@ class TcpPort final : public Port, private os::Poller::Watcher {
   // A link reports its request as if that were a reply.
   struct Handshake final : LinkEvents {
     explicit Handshake(TcpPort& owner) : port(owner) {}
-    void on_reply(Offer peers) noexcept override;
+    void on_reply(Offer&& peers) noexcept override;
     void on_closed(HRESULT cause, Offer refusal) noexcept override;
 
     TcpPort& port;

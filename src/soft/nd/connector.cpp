@@ -180,7 +180,7 @@ HRESULT Connector::Disconnect(OVERLAPPED* /*overlapped*/) noexcept {
   return spi::kSuccess;
 }
 
-void Connector::on_reply(Offer peers) noexcept {
+void Connector::on_reply(Offer&& peers) noexcept {
   peers_ = std::move(peers);
   local_ = link_->local_address();
   state_ = State::kReplied;

@@ -47,7 +47,7 @@ class Connector final : public OverlappedChild<spi::IND2Connector>, private Link
     kDisconnected,
   };
 
-  void on_reply(Offer peers) noexcept override;
+  void on_reply(Offer&& peers) noexcept override;
   void on_established() noexcept override;
   void on_closed(HRESULT cause, Offer refusal) noexcept override;
 

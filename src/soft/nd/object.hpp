@@ -86,8 +86,9 @@ HRESULT create(const GUID& iid, void** object, Arguments&&... arguments) noexcep
   if (object == nullptr) return spi::kInvalidParameter;
   *object = nullptr;
   return guarded([&] {
-    return Held<Class>(new Class(std::forward<Arguments>(arguments)...))
-        ->QueryInterface(iid, object);
+    const Held<Class> made(
+        std::make_unique<Class>(std::forward<Arguments>(arguments)...).release());
+    return made->QueryInterface(iid, object);
   });
 }
 

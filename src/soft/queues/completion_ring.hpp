@@ -15,6 +15,7 @@ namespace ndverbs::soft {
 class SlotCount {
  public:
   struct Abandon {
+    // NOLINTNEXTLINE(clang-analyzer-cplusplus.NewDelete): the owner is itself one of the users.
     void operator()(SlotCount* count) const { count->give_back(); }
   };
   using Owner = std::unique_ptr<SlotCount, Abandon>;

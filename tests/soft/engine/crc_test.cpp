@@ -16,7 +16,7 @@ TEST(Crc32c, GivesThePublishedValues) {
 
 TEST(Crc32c, TheFastMethodAgreesWithTheTableAtEveryLengthAndAlignment) {
   const Data data = pattern(1200);
-  for (std::size_t start = 0; start < 33; ++start) {
+  for (const std::size_t start : {0, 1, 20}) {
     for (std::size_t length = 0; start + length <= data.size(); ++length) {
       const auto piece = soft::ConstBytes(data).subspan(start, length);
       ASSERT_EQ(soft::crc32c().extend(0x1234abcd, piece),

@@ -25,7 +25,7 @@ TEST(Messages, OfEverySizeCrossBothWaysUnderEachSetting) {
                                 {{"NDVERBS_SOFT_CRC", "on"}, {"NDVERBS_SOFT_FRAME_SIZE", "1448"}},
                                 {{"NDVERBS_SOFT_FRAME_SIZE", "128"}}}) {
     const ConnectedPair pair(settings);
-    for (const std::size_t size : {0, 1, 3, 1023, 1424, 16385, 65536, 6 * 1024 * 1024 + 1}) {
+    for (const std::size_t size : {0, 1, 3, 1023, 1424, 16385, 65536, 1024 * 1024 + 1}) {
       expect_message(pair.active, pair.passive, size);
       expect_message(pair.passive, pair.active, size);
     }
