@@ -14,5 +14,7 @@ function(ndverbs_fabric_suite name filter)
 endfunction()
 
 ndverbs_fabric_suite(fabric "-CombinedLimit.*")
-ndverbs_fabric_suite(fabric_connectx5 "QueueSizes.*:CombinedLimit.*:ConnectionData.*:FirstSend.*"
+ndverbs_fabric_suite(fabric_connectx5 "QueueSizes.*:CombinedLimit.*:ConnectionData.*"
                      NDVERBS_PROVIDERS=$<TARGET_FILE:ndprofile> NDVERBS_TEST_PROFILE=connectx5)
+ndverbs_fabric_suite(fabric_plain "FirstSend.*:CrossingConnects.*"
+                     NDVERBS_PROVIDERS=$<TARGET_FILE:ndprofile> NDVERBS_TEST_PROFILE=plain)

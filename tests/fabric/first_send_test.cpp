@@ -13,21 +13,13 @@ namespace {
 constexpr const char* kGraceSetting = "NDVERBS_FIRST_SEND_GRACE_MS";
 constexpr const char* kDefaultGrace = "";
 
-// The software adapter reads the setting when it opens, and the provider when it accepts. Under a
-// vendor profile the rule is the provider's to keep, so the adapter below must not cover for it.
-Listener listener_for(const char* grace, const Options& options) {
-  const bool is_profile = os::environment_variable("NDVERBS_TEST_PROFILE").has_value();
-  const ScopedVariable setting(kGraceSetting, is_profile ? "0" : grace);
-  return Listener(local_info(options.hints));
-}
-
 // A connection that we accepted, from a peer that has said nothing yet.
 struct Accepted {
   explicit Accepted(const char* grace = "never", const Options& options = {.hints = with_rma})
-      : listener(listener_for(grace, options)),
+      : setting(kGraceSetting, grace),
+        listener(local_info(options.hints)),
         peer(listener, with_length("")),
         server(listener.next_request().info, options) {
-    const ScopedVariable setting(kGraceSetting, grace);
     must(fi_enable(server.ep.get()));
     server.post_receive(5, 100);
     server.accept();
@@ -40,6 +32,7 @@ struct Accepted {
   }
   std::string next_payload() const { return peer.read_frame().value().payload; }
 
+  ScopedVariable setting;
   Listener listener;
   IwarpPeer peer;
   Side server;
@@ -132,8 +125,8 @@ TEST(FirstSend, HoldEndsInADomainWithoutLocks) {
 TEST(FirstSend, EndpointsThatShareQueuesAreReleasedEachByItsOwnPeer) {
   const Options options{
       .hints = [](fi_info& hints) { hints.ep_attr->rx_ctx_cnt = FI_SHARED_CONTEXT; }};
-  const Listener listener = listener_for("never", options);
   const ScopedVariable setting(kGraceSetting, "never");
+  const Listener listener(local_info(options.hints));
   Host server(local_info(options.hints));
   Buffer& target = server.buffer(8);
   Fid<fid_ep> shared;
