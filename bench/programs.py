@@ -16,20 +16,44 @@ class Link:
     client: Machine
     address: str  # the server's
 
-    def run(self, port: int, server: Sequence[Argument], client: Sequence[Argument]) -> str:
-        """Run each end on a core of its own, and return the client's output."""
+    def run(
+        self, server: Sequence[Argument], client: Sequence[Argument], port: int | None = None
+    ) -> str:
+        """Run each end on a core of its own, and return the client's output.
+
+        The server is ready when it listens on the TCP port, or without one, when it says so.
+        """
         cores = sorted(os.sched_getaffinity(0))
-        serving = self.server.serve(port, "taskset", "-c", cores[0], *server)
+        if port:
+            serving = self.server.serve(port, "taskset", "-c", cores[0], *server)
+        else:
+            serving = self.server.start("taskset", "-c", cores[0], *server)
+            serving.expect("^listening")
         calling = self.client.start("taskset", "-c", cores[-1], *client)
         return finish_all(serving, calling)[1]
+
+    def rate(self, program: str, *arguments: Argument) -> float:
+        """Run one of the programs in this folder, and return its count of operations a second."""
+        path, rest = self.server.built(program), (self.address, fresh_port(), *arguments)
+        output = self.run([path, "server", *rest], [path, "client", *rest])
+        return float(output.splitlines()[-1].removesuffix(" a second"))
+
+
+def _count(size: int) -> int:
+    """Enough messages for a run of about a second."""
+    return min(100_000, (2 << 30) // size)
 
 
 def fi_pingpong(link: Link, provider: str, size: int) -> float:
     """Microseconds for one message one way, as Debian's fi_pingpong reports it."""
     port = fresh_port()
-    iterations = min(100_000, (2 << 30) // size)
     command: list[Argument] = ["fi_pingpong", "-p", provider, "-e", "msg", "-S", size]
-    command += ["-I", iterations]
-    output = link.run(port, [*command, "-B", port], [*command, "-P", port, link.address])
+    command += ["-I", _count(size)]
+    output = link.run([*command, "-B", port], [*command, "-P", port, link.address], port)
     names, values = (line.split() for line in output.splitlines()[-2:])
     return float(values[names.index("usec/xfer")])
+
+
+def bandwidth(link: Link, operation: str, size: int) -> float:
+    """Megabytes a second through our provider, with 16 operations in flight."""
+    return link.rate("bench_stream", "ndverbs", operation, size, 16, _count(size)) * size / 1e6

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from bench.comparison import Comparison, Target
-from bench.programs import Link, fi_pingpong
+from bench.programs import Link, bandwidth, fi_pingpong
 from lab.bed import Lab
 
 SIZES = {"64 B": 64, "1 MiB": 1 << 20}
@@ -25,4 +25,13 @@ def pingpong(lab: Lab) -> Iterator[Comparison]:
         yield Comparison(title, "µs", ours, "libfabric 2.6 `tcp`", tcp, Target(1.25))
 
 
-GROUPS = {group.__name__: group for group in (pingpong,)}
+def rma(lab: Lab) -> Iterator[Comparison]:
+    """One-sided transfers beside our own messages."""
+    measure = partial(bandwidth, _loopback(lab), size=1 << 20)
+    for operation in ("write", "read"):
+        title = f"`fi_{operation}` bandwidth, 1 MiB"
+        ours, send = partial(measure, operation), partial(measure, "send")
+        yield Comparison(title, "MB/s", ours, "our `fi_send`", send, Target(0.9, at_least=True))
+
+
+GROUPS = {group.__name__: group for group in (pingpong, rma)}

@@ -31,12 +31,13 @@ static struct fid_cq* open_completion_queue(struct fid_domain* domain, size_t si
   return completions;
 }
 
-struct node open_node(const char* provider, const char* address, const char* port, bool server) {
+struct node open_node(const char* provider, uint64_t caps, const char* address, const char* port,
+                      bool server) {
   struct fi_info* hints = fi_allocinfo();
   if (hints == NULL) {
     fail("out of memory");
   }
-  hints->caps = FI_MSG;
+  hints->caps = caps;
   hints->mode = FI_RX_CQ_DATA;
   /* Linux's verbs provider finds an IPv6 address only if it is told the format. */
   hints->addr_format = strchr(address, ':') != NULL ? FI_SOCKADDR_IN6 : FI_FORMAT_UNSPEC;

@@ -44,7 +44,8 @@ size_t check_result(ssize_t result, const char* call);
 _Noreturn void fail(const char* why);
 
 /* A server listens on the address; a client will connect to it. */
-struct node open_node(const char* provider, const char* address, const char* port, bool server);
+struct node open_node(const char* provider, uint64_t caps, const char* address, const char* port,
+                      bool server);
 void close_node(struct node* node);
 
 /* Makes an endpoint from node->info or from a request. Post receives, then connect or accept. */

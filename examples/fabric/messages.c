@@ -84,7 +84,7 @@ int main(int argc, char** argv) {
     fail("usage: messages server|client SERVER-ADDRESS PORT [PROVIDER]");
   }
   const bool server = strcmp(argv[1], "server") == 0;
-  struct node node = open_node(argc == 5 ? argv[4] : "verbs", argv[2], argv[3], server);
+  struct node node = open_node(argc == 5 ? argv[4] : "verbs", FI_MSG, argv[2], argv[3], server);
   struct side side = {
       .incoming = open_buffer(&node, kLargest, FI_RECV),
       .outgoing = open_buffer(&node, kLargest, FI_SEND),

@@ -25,6 +25,10 @@ def test_200_connections_whose_first_message_leaves_at_once(pair):
     pair.play("connect_many_times")
 
 
+def test_server_speaks_first(pair):
+    pair.play("let_the_server_speak_first")
+
+
 def test_overrun(pair):
     pair.play(*pair.by_role("suffer_overrun", "send_too_much"))
 

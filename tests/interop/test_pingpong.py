@@ -34,3 +34,24 @@ def test_against_itself_at_every_size(lab, libfabric):
 @pytest.mark.parametrize("size", [64, 1 << 20])
 def test_against_the_guest(lab, role, size):
     ping_pong(Pair(lab.native, lab.guest.with_env(FI_PROVIDER="verbs"), role), size)
+
+
+RXM_SIZES = {"eager": 1024, "segmented": 40000, "rendezvous": 1 << 20}
+
+
+def under_rxm(machine):
+    # rxm's default completion queue is larger than rxe allows.
+    return machine.with_env(FI_PROVIDER=f"{machine.provider},ofi_rxm", FI_UNIVERSE_SIZE="8")
+
+
+@pytest.mark.parametrize("libfabric", ["1.17", "2.6"])
+@pytest.mark.parametrize("size", RXM_SIZES)
+def test_rxm_against_itself(lab, libfabric, size):
+    ours = lab.native.with_libfabric(libfabric)
+    ping_pong(Pair(ours, ours, "client"), RXM_SIZES[size], "rdm", ";ofi_rxm")
+
+
+@pytest.mark.parametrize("size", RXM_SIZES)
+def test_rxm_against_the_guest(lab, role, size):
+    pair = Pair(under_rxm(lab.native), under_rxm(lab.guest), role)
+    ping_pong(pair, RXM_SIZES[size], "rdm", ";ofi_rxm")

@@ -90,3 +90,29 @@ void connect_many_times(const struct peer* peer) {
     part(peer, &connection);
   }
 }
+
+/* iWARP forbids this, and a program must not need to know. */
+void let_the_server_speak_first(const struct peer* peer) {
+  enum { kShort = 40, kLong = 5000 };
+  const struct buffer* buffer = peer->server ? &peer->outgoing : &peer->incoming;
+  const struct vector injected = slice(buffer, 0, kShort);
+  const struct vector sent = slice(buffer, kShort, kLong);
+
+  struct connection connection = next_connection(peer);
+  if (!peer->server) {
+    post_receive(&connection, injected);
+    post_receive(&connection, sent);
+  }
+  post_receive(&connection, slice(&peer->incoming, 0, 0));
+  establish(peer, &connection);
+  if (peer->server) {
+    CHECK(fi_inject(connection.endpoint, make_data(peer, kShort, 1), kShort, 0));
+    fill(&injected, 0); /* The buffer is ours again, however long the message is held. */
+    send_and_wait(&connection, sent, 2);
+  } else {
+    finish_receive(&connection, injected, 1);
+    finish_receive(&connection, sent, 2);
+  }
+  swap_greetings(peer, &connection);
+  part(peer, &connection);
+}

@@ -20,6 +20,10 @@ static const struct part {
     PART(suffer_hang_up),
     PART(send_early),
     PART(receive_late),
+    PART(let_the_server_speak_first),
+    PART(read_and_write),
+    PART(write_with_a_wrong_key),
+    PART(suffer_a_wrong_key),
 };
 
 static const struct part* find_part(const char* name) {
@@ -37,9 +41,9 @@ int main(int argc, char** argv) {
   }
   const struct part* chosen = find_part(argv[5]);
   struct peer peer = {.server = strcmp(argv[1], "server") == 0};
-  peer.node = open_node(argv[4], argv[2], argv[3], peer.server);
-  peer.incoming = open_buffer(&peer.node, kBufferSize, FI_RECV);
-  peer.outgoing = open_buffer(&peer.node, kBufferSize, FI_SEND);
+  peer.node = open_node(argv[4], FI_MSG | FI_RMA, argv[2], argv[3], peer.server);
+  peer.incoming = open_buffer(&peer.node, kBufferSize, FI_RECV | FI_READ);
+  peer.outgoing = open_buffer(&peer.node, kBufferSize, FI_SEND | FI_WRITE);
 
   chosen->play(&peer);
 

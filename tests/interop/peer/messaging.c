@@ -18,7 +18,9 @@ void suffer_overrun(const struct peer* peer) {
   const struct vector beyond = slice(&peer->incoming, kRoom, kRoom);
   fill(&beyond, 1);
   post_receive(&connection, slice(&peer->incoming, 0, kRoom));
-  finish_greeting(peer, &connection);
+  establish(peer, &connection);
+  finish_receive(&connection, slice(&peer->incoming, 0, 0), 0);
+  inject_empty(peer, &connection);
 
   const struct fi_cq_err_entry error = wait_for_failure(connection.receives);
   EXPECT(error.err == FI_EIO);

@@ -7,6 +7,7 @@
 void exchange_connection_data(const struct peer* peer);
 void reject_with_data(const struct peer* peer);
 void connect_many_times(const struct peer* peer);
+void let_the_server_speak_first(const struct peer* peer);
 
 /* messaging.c */
 void send_too_much(const struct peer* peer);
@@ -16,3 +17,8 @@ void send_and_linger(const struct peer* peer);
 void suffer_hang_up(const struct peer* peer);
 void send_early(const struct peer* peer);
 void receive_late(const struct peer* peer);
+
+/* rma.c */
+void read_and_write(const struct peer* peer);
+void write_with_a_wrong_key(const struct peer* peer);
+void suffer_a_wrong_key(const struct peer* peer);

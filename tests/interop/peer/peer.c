@@ -81,6 +81,10 @@ void send_and_wait(const struct connection* connection, struct vector message, s
   EXPECT(wait_for_completion(connection->sends).op_context == message.pieces[0].iov_base);
 }
 
+void inject_empty(const struct peer* peer, const struct connection* connection) {
+  CHECK(fi_inject(connection->endpoint, peer->outgoing.bytes, 0, 0));
+}
+
 struct fi_cq_err_entry wait_for_failure(struct fid_cq* completions) {
   struct fi_cq_data_entry entry;
   EXPECT(fi_cq_sread(completions, &entry, 1, NULL, kWaitMs) == -FI_EAVAIL);

@@ -46,6 +46,9 @@ void post_send(const struct connection* connection, struct vector message, size_
 void finish_receive(const struct connection* connection, struct vector message, size_t seed);
 void send_and_wait(const struct connection* connection, struct vector message, size_t seed);
 
+/* For when the other end may break the connection before it has acknowledged the message. */
+void inject_empty(const struct peer* peer, const struct connection* connection);
+
 /* Waits for the next completion, which must be a failure. */
 struct fi_cq_err_entry wait_for_failure(struct fid_cq* completions);
 
