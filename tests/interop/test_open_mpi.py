@@ -7,12 +7,11 @@ from lab.cache import require
 
 @pytest.mark.parametrize("run", range(20))
 def test_four_ranks_all_send_to_all_at_once(lab, run):
-    provider = "ndverbs;ofi_rxm"
     settings = {
         "pml": "cm",
         "mtl": "ofi",
         "btl": "self",
-        "mtl_ofi_provider_include": provider,
+        "mtl_ofi_provider_include": "ndverbs;ofi_rxm",
         "mtl_base_verbose": "1",
         "mpi_yield_when_idle": "1",
     }
@@ -22,6 +21,6 @@ def test_four_ranks_all_send_to_all_at_once(lab, run):
     )
     mpirun = (require("mpirun.openmpi", "openmpi-bin"), "--allow-run-as-root", "--oversubscribe")
     output = machine.run(*mpirun, "-n", 4, machine.built("all_to_all"))
-    assert output.count(f"mtl:ofi:prov: {provider}") == 4
+    assert output.count("mtl:ofi:provider: soft-") == 4, "each rank opens a domain of ours"
     for rank in range(4):
         assert f"rank {rank}: 0 wrong words" in output

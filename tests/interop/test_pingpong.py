@@ -6,7 +6,8 @@ import pytest
 from pairing import Pair
 
 from lab.machine import fresh_port
-from lab.process import finish_all
+
+LOST_FAREWELL = "cq_readerr: local QP operation error"
 
 
 def ping_pong(pair, size, endpoint="msg", layer=""):
@@ -21,8 +22,13 @@ def ping_pong(pair, size, endpoint="msg", layer=""):
     server, client = pair.by_role(pair.ours, pair.linux)
     serving = server.serve(control_port, *command(server), "-B", control_port)
     calling = client.start(*command(client), "-P", control_port, pair.server_address)
-    for output in finish_all(serving, calling):
-        assert re.search(r"^\S+ +5 +=5 ", output, re.MULTILINE), "every message is answered"
+    ours, linux = pair.by_role(serving, calling)
+    ours.finish()
+    # After its results each end sends a farewell, and hangs up on receiving the other's. siw fails
+    # a send that it has just delivered if it sees that hang-up first.
+    assert linux.wait() == 0 or (pair.linux.name == "guest" and LOST_FAREWELL in linux.output)
+    for process in (ours, linux):
+        assert re.search(r"^\S+ +5 +=5 ", process.output, re.MULTILINE), "all are answered"
 
 
 @pytest.mark.parametrize("libfabric", ["1.17", "2.6"])

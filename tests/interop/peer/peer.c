@@ -28,9 +28,9 @@ struct connection begin_greeting(const struct peer* peer) {
 void swap_greetings(const struct peer* peer, const struct connection* connection) {
   if (peer->server) {
     finish_receive(connection, slice(&peer->incoming, 0, 0), 0);
-  }
-  send_and_wait(connection, slice(&peer->outgoing, 0, 0), 0);
-  if (!peer->server) {
+    send_and_wait(connection, slice(&peer->outgoing, 0, 0), 0);
+  } else {
+    inject_empty(peer, connection);
     finish_receive(connection, slice(&peer->incoming, 0, 0), 0);
   }
 }

@@ -46,7 +46,8 @@ void post_send(const struct connection* connection, struct vector message, size_
 void finish_receive(const struct connection* connection, struct vector message, size_t seed);
 void send_and_wait(const struct connection* connection, struct vector message, size_t seed);
 
-/* For when the other end may break the connection before it has acknowledged the message. */
+/* For a message that the other end may answer by hanging up. Its completion could then be an error
+ * though it arrived: rxe may not have acknowledged it yet, and siw may see the end first. */
 void inject_empty(const struct peer* peer, const struct connection* connection);
 
 /* Waits for the next completion, which must be a failure. */
