@@ -34,7 +34,8 @@ class Link:
 
     def rate(self, program: str, *arguments: Argument) -> float:
         """Run one of the programs in this folder, and return its count of operations a second."""
-        path, rest = self.server.built(program), (self.address, fresh_port(), *arguments)
+        path = self.server.built(program)
+        rest: list[Argument] = [self.address, fresh_port(), *arguments]
         output = self.run([path, "server", *rest], [path, "client", *rest])
         return float(output.splitlines()[-1].removesuffix(" a second"))
 
