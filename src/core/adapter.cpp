@@ -47,7 +47,7 @@ Adapter::Adapter(const Device& device)
       adapter_(driver_.open(device.adapter_id)),
       file_(overlapped_file_of(*adapter_)),
       info_(limits_of(*adapter_)),
-      traits_(traits_of(*adapter_)) {
+      traits_(traits_of(*adapter_, info_, device.local.link)) {
   dispatcher_->attach(file_.get());
   // Some drivers report a depth for shared queues, and cannot make one.
   spi::Ref<spi::IND2SharedReceiveQueue> trial;

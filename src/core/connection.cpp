@@ -158,6 +158,10 @@ void Connection::end(HRESULT cause) noexcept {
   if (from == State::kHolding || from == State::kOpen || cause == spi::kCanceled) {
     observer_->on_ended();
   } else {
+    // A refusal that carries data came from a program, so the protocol was the right one.
+    if (from == State::kDialling && connector_->offer().length == 0) {
+      explain_software_failure(*domain_.adapter(), connector_->peer(), cause);
+    }
     observer_->on_failed(cause, from == State::kDialling ? connector_->offer() : PeerOffer{});
   }
 }

@@ -1,9 +1,11 @@
 #include "core/devices.hpp"
 
 #include <algorithm>
+#include <set>
 #include <tuple>
 
 #include "base/text.hpp"
+#include "core/adapter.hpp"
 #include "core/error.hpp"
 
 namespace ndverbs::core {
@@ -17,7 +19,8 @@ auto preference(const Device& device) {
 
 }  // namespace
 
-Devices::Devices() : drivers_(find_drivers()), interfaces_(os::local_addresses()) {
+Devices::Devices(const os::Catalog& catalog)
+    : drivers_(find_drivers(catalog)), interfaces_(os::local_addresses()) {
   for (const Driver* driver : drivers_.usable) {
     try {
       add_addresses(*driver);
@@ -32,7 +35,29 @@ void Devices::add_addresses(const Driver& driver) {
   for (const os::SocketAddress& address : driver.addresses()) {
     const auto has_it = [&](const Device& device) { return device.address().same_host(address); };
     if (std::ranges::any_of(devices_, has_it)) continue;
-    if (auto device = describe(driver, address)) devices_.push_back(std::move(*device));
+    if (auto device = describe(driver, address); device && opens(*device))
+      devices_.push_back(std::move(*device));
+  }
+}
+
+// An adapter that does not open leaves its addresses to the next driver that lists them.
+bool Devices::opens(const Device& device) {
+  static os::Mutex mutex;
+  static auto& opened = *new std::set<std::pair<const Driver*, UINT64>>;
+  const os::Guard guard(mutex);
+  if (device.driver->is_software() || opened.contains({device.driver, device.adapter_id}))
+    return true;
+  try {
+    Adapter::open(device);
+    opened.emplace(device.driver, device.adapter_id);
+    return true;
+  } catch (const Error& error) {
+    const auto listed = [&](const SkippedDriver& skipped) {
+      return skipped.reason == error.what();
+    };
+    if (std::ranges::none_of(skipped(), listed))
+      skip_driver(drivers_.skipped, device.driver->path(), error.what());
+    return false;
   }
 }
 
@@ -55,9 +80,10 @@ std::optional<Device> Devices::find(const os::SocketAddress& local) const {
   for (const Device& device : devices_) {
     if (device.address().same_host(local)) return device;
   }
-  // A driver may have an address that it does not list, as with all of 127/8.
-  for (const Driver* driver : drivers_.usable) {
-    if (auto device = describe(*driver, local)) return device;
+  // An adapter may have an address that it does not list, as with all of 127/8.
+  for (const Device& listed : devices_) {
+    if (auto device = describe(*listed.driver, local); device && device->same_adapter(listed))
+      return device;
   }
   return std::nullopt;
 }

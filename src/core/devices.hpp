@@ -25,7 +25,7 @@ struct Device {
 // The machine at one moment.
 class Devices {
  public:
-  Devices();
+  explicit Devices(const os::Catalog& catalog = os::system_catalog());
 
   // Best first: hardware, then addresses that other machines can reach, IPv4 before IPv6. Software
   // has only the addresses that no hardware has.
@@ -42,6 +42,7 @@ class Devices {
 
  private:
   void add_addresses(const Driver& driver);
+  bool opens(const Device& device);
   std::optional<Device> describe(const Driver& driver, const os::SocketAddress& address) const;
   std::optional<Device> find(const os::SocketAddress& local) const;
 

@@ -7,6 +7,7 @@
 
 #include "core/adapter.hpp"
 #include "core/data_lock.hpp"
+#include "core/software_notice.hpp"
 
 namespace ndverbs::core {
 
@@ -52,7 +53,9 @@ class QueuePairTable {
 class Domain {
  public:
   Domain(Device device, bool thread_safe)
-      : lock_(thread_safe), device_(std::move(device)), adapter_(Adapter::open(device_)) {}
+      : lock_(thread_safe), device_(std::move(device)), adapter_(Adapter::open(device_)) {
+    announce_software(device_, *adapter_);
+  }
 
   const Device& device() const noexcept { return device_; }
   const std::shared_ptr<Adapter>& adapter() const noexcept { return adapter_; }

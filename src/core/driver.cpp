@@ -34,8 +34,9 @@ spi::Ref<spi::IND2Provider> load_provider(const std::string& path, const GUID& p
 
 Driver::Driver(std::string path, const GUID& provider_id)
     : path_(std::move(path)),
+      provider_id_(provider_id),
       provider_(load_provider(path_, provider_id)),
-      software_(path_ == os::packaged_library_path("softnd")) {}
+      software_(spi::query<spi::ISoftwareProvider>(*provider_) != nullptr) {}
 
 std::vector<os::SocketAddress> Driver::addresses() const {
   // The list may grow between the call that sizes it and the call that fills it.

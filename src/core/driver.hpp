@@ -18,6 +18,8 @@ class Driver {
 
   const std::string& path() const noexcept { return path_; }
 
+  const GUID& provider_id() const noexcept { return provider_id_; }
+
   // Read afresh on each call.
   std::vector<os::SocketAddress> addresses() const;
 
@@ -30,6 +32,7 @@ class Driver {
 
  private:
   std::string path_;
+  GUID provider_id_;
   spi::Ref<spi::IND2Provider> provider_;
   bool software_;
 };

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "core/driver.hpp"
+#include "os/catalog.hpp"
 
 namespace ndverbs::core {
 
@@ -19,7 +20,7 @@ struct Drivers {
 };
 
 // Looks again on each call; a driver is loaded only once.
-Drivers find_drivers();
+Drivers find_drivers(const os::Catalog& catalog);
 
 // Adds a driver to `skipped`, and logs that once for each reason.
 void skip_driver(std::vector<SkippedDriver>& skipped, const std::string& path,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/create.hpp"
+#include "core/software_notice.hpp"
 
 namespace ndverbs::core {
 namespace {
@@ -48,6 +49,7 @@ class Listener::Port {
         arrival_(adapter_->dispatcher(), [this](HRESULT status) { on_arrival(status); }),
         pause_(adapter_->dispatcher(), [this] { await_request(); }),
         address_(device.address().with_port(port)) {
+    announce_software(device, *adapter_);
     check(listener_->Bind(address_.get(), address_.size()), "listen on " + address_.text());
     read_address();
     // ND's documents promise a port only after Listen, though drivers have it sooner.

@@ -19,6 +19,11 @@ struct Traits {
   }
 };
 
-Traits traits_of(spi::IND2Adapter& adapter);
+Traits traits_of(spi::IND2Adapter& adapter, const spi::AdapterInfo& info, os::LinkKind link);
+
+// From what ND does say. kUnknown when that is not enough.
+spi::Transport guess_transport(const spi::AdapterInfo& info, os::LinkKind link) noexcept;
+
+const char* transport_name(spi::Transport transport) noexcept;
 
 }  // namespace ndverbs::core

@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "core/software_notice.hpp"
 #include "fabric/entry.hpp"
 #include "fabric/hints.hpp"
 #include "fabric/provider.hpp"
@@ -97,6 +98,7 @@ class Search {
           fmt::format(" {} ({})", candidate.device.name, candidate.device.address().host());
       return;
     }
+    if (name != nullptr && candidate.device.driver->is_software()) core::note_software_wanted();
     const std::shared_ptr<core::Adapter> adapter = core::Adapter::open(candidate.device);
     std::optional<core::QueueSizes>& sizes = sizes_[adapter];
     Offer offer(candidate.device, *adapter, query_.version);

@@ -12,6 +12,12 @@ inline constexpr ULONG kDetailSoftware = 0x1;
 // The adapter itself holds back the accepting side's requests for as long as iWARP requires.
 inline constexpr ULONG kDetailKeepsFirstSendRule = 0x2;
 
+// Found by QueryInterface on a provider whose adapters are all software. It adds no method.
+struct ISoftwareProvider : IND2Provider {
+  static constexpr GUID kIid{
+      0x2C8B7E19, 0x5D04, 0x47A6, {0xB3, 0x9F, 0x1A, 0xE6, 0x70, 0x4C, 0xD2, 0x85}};
+};
+
 // Found by QueryInterface on an adapter.
 struct IAdapterDetails : IUnknown {
   static constexpr GUID kIid{

@@ -6,8 +6,11 @@
 namespace ndverbs::soft {
 namespace {
 
-class Provider final : public Object<spi::IND2Provider> {
+class Provider final : public Object<spi::ISoftwareProvider> {
  public:
+  HRESULT QueryInterface(const GUID& iid, void** object) noexcept override {
+    return Object::QueryInterface(iid == spi::IND2Provider::kIid ? kIid : iid, object);
+  }
   HRESULT QueryAddressList(SOCKET_ADDRESS_LIST* list, ULONG* size) noexcept override {
     return guarded([&] { return report_local_addresses(protocol_.has_value(), list, size); });
   }

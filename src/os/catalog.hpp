@@ -1,0 +1,39 @@
+// The Winsock catalog, where NetworkDirect providers are installed. Linux's is empty.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "os/platform.hpp"
+
+namespace ndverbs::os {
+
+// The fields of WSAPROTOCOL_INFOW that tell a NetworkDirect provider from the rest.
+struct CatalogEntry {
+  GUID provider_id{};
+  std::string name;
+  std::uint32_t service_flags = 0;
+  std::uint32_t provider_flags = 0;
+  int version = 0;
+  int address_family = AF_UNSPEC;
+  int socket_type = 0;
+  int protocol = 0;
+  int protocol_max_offset = 0;
+};
+
+// An interface, since Wine has no catalog to test with. Calls throw std::system_error.
+class Catalog {
+ public:
+  // Hidden entries too.
+  virtual std::vector<CatalogEntry> entries() const = 0;
+  // The provider's DLL, with environment variables expanded.
+  virtual std::string path_of(const GUID& provider_id) const = 0;
+
+ protected:
+  ~Catalog() = default;
+};
+
+const Catalog& system_catalog() noexcept;
+
+}  // namespace ndverbs::os
