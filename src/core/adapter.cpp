@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/create.hpp"
+#include "spi/mana.hpp"
 
 namespace ndverbs::core {
 namespace {
@@ -12,6 +13,15 @@ os::FileHandle overlapped_file_of(spi::IND2Adapter& adapter) {
   HANDLE file = nullptr;
   check(adapter.CreateOverlappedFile(&file), "create the adapter's overlapped file");
   return os::FileHandle(file);
+}
+
+// A driver might hand out its plain queue whatever is asked for, so the queue itself is asked too.
+bool offers_immediates(spi::IND2Adapter& adapter, HANDLE file) {
+  spi::Ref<spi::IND2ManaCompletionQueue> trial;
+  try_create(trial, [&](const GUID& iid, void** out) {
+    return adapter.CreateCompletionQueue(iid, file, 1, 0, 0, out);
+  });
+  return trial && spi::query<spi::IND2ManaCompletionQueue>(*trial);
 }
 
 spi::AdapterInfo limits_of(spi::IND2Adapter& adapter) {
@@ -49,12 +59,21 @@ Adapter::Adapter(const Device& device)
       info_(limits_of(*adapter_)),
       traits_(traits_of(*adapter_, info_, device.local.link)) {
   dispatcher_->attach(file_.get());
+  traits_.has_immediates = offers_immediates(*adapter_, file());
   // Some drivers report a depth for shared queues, and cannot make one.
   spi::Ref<spi::IND2SharedReceiveQueue> trial;
   ULONG& shared_depth = info_.max_shared_receive_queue_depth;
   shared_depth = std::min(shared_depth, info_.max_completion_queue_depth);
   if (shared_depth != 0 && error_number(create_shared_queue(1, 1, trial)) == EOPNOTSUPP)
     shared_depth = 0;
+}
+
+spi::Ref<spi::IND2CompletionQueue> Adapter::create_completion_queue(std::size_t depth) const {
+  return create<spi::IND2CompletionQueue>(
+      "create a completion queue", [&](const GUID& plain, void** out) {
+        const GUID& iid = traits_.has_immediates ? spi::IND2ManaCompletionQueue::kIid : plain;
+        return adapter_->CreateCompletionQueue(iid, file(), static_cast<ULONG>(depth), 0, 0, out);
+      });
 }
 
 HRESULT Adapter::create_shared_queue(ULONG depth, ULONG sge,

@@ -27,6 +27,7 @@ class Adapter {
   const spi::AdapterInfo& info() const noexcept { return info_; }
   const Traits& traits() const noexcept { return traits_; }
 
+  spi::Ref<spi::IND2CompletionQueue> create_completion_queue(std::size_t depth) const;
   HRESULT create_shared_queue(ULONG depth, ULONG sge,
                               spi::Ref<spi::IND2SharedReceiveQueue>& queue) const noexcept;
 

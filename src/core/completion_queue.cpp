@@ -1,6 +1,6 @@
 #include "core/completion_queue.hpp"
 
-#include "core/create.hpp"
+#include "core/error.hpp"
 
 namespace ndverbs::core {
 namespace {
@@ -18,10 +18,11 @@ Reservation::~Reservation() { queue_.unreserve(part_, count_); }
 
 CompletionQueue::CompletionQueue(Domain& domain, std::size_t size, std::function<void()> wake)
     : domain_(domain),
+      has_immediates_(domain.adapter()->traits().has_immediates),
       backlog_limit_(size == 0 ? kUsualDepth : std::clamp(size, kBatch, kLargestFirstDepth)),
       wake_(std::move(wake)) {
   kept_.reserve(backlog_limit_);
-  first_queue_ = add_part(std::max(backlog_limit_, kUsualDepth)).queue.get();
+  sole_queue_ = add_part(std::max(backlog_limit_, kUsualDepth)).queue.get();
 }
 
 CompletionQueue::~CompletionQueue() {
@@ -35,15 +36,12 @@ CompletionQueue::~CompletionQueue() {
 CompletionPart& CompletionQueue::add_part(std::size_t depth) {
   const Adapter& adapter = *domain_.adapter();
   depth = std::min<std::size_t>(depth, adapter.info().max_completion_queue_depth);
-  auto queue = create<spi::IND2CompletionQueue>(
-      "create a completion queue", [&](const GUID& iid, void** out) {
-        return adapter.nd().CreateCompletionQueue(iid, adapter.file(), static_cast<ULONG>(depth), 0,
-                                                  0, out);
-      });
+
   std::unique_ptr<CompletionPart> part(
-      new CompletionPart{std::move(queue), depth, 0, {adapter.dispatcher(), [this](HRESULT status) {
-                                                        on_notified(status);
-                                                      }}});
+      new CompletionPart{adapter.create_completion_queue(depth),
+                         depth,
+                         0,
+                         {adapter.dispatcher(), [this](HRESULT status) { on_notified(status); }}});
   return *parts_.emplace_back(std::move(part));
 }
 
@@ -61,6 +59,7 @@ CompletionPart& CompletionQueue::part_with_room(std::size_t count) {
     return last;
   }
   CompletionPart& added = add_part(doubled);
+  sole_queue_ = nullptr;
   wake();  // Whoever waits has not armed the new part.
   if (watchers_ != 0) arm();
   return added;
@@ -80,7 +79,7 @@ void CompletionQueue::unreserve(CompletionPart& part, std::size_t count) noexcep
 }
 
 // reserve() has made room, unless queue pairs have closed one after another while nobody polled.
-void CompletionQueue::keep(const Completion& completion) noexcept {
+void CompletionQueue::keep(Completion completion) noexcept {
   try {
     kept_.reserve(kept_.size() + 1);
     kept_.push(completion);
@@ -90,24 +89,22 @@ void CompletionQueue::keep(const Completion& completion) noexcept {
   }
 }
 
-void CompletionQueue::keep_results(std::span<const spi::Result> results) noexcept {
-  for (const spi::Result& result : results) {
-    if (Completion completion; retire(result, completion)) keep(completion);
+template <class Result>
+void CompletionQueue::collect_as(CompletionPart& part, std::size_t limit) noexcept {
+  Result results[kBatch];
+  while (kept_.size() < limit) {
+    const auto asked = static_cast<ULONG>(std::min(limit - kept_.size(), kBatch));
+    const ULONG count = get_results(*part.queue, results, asked);
+    keep_results<Result>({results, count});
+    if (count < asked) return;
   }
 }
 
-void CompletionQueue::keep_refused(Completion refused, std::span<const spi::Result> rest) noexcept {
-  keep(refused);
-  keep_results(rest);
-}
-
 void CompletionQueue::collect_up_to(CompletionPart& part, std::size_t limit) noexcept {
-  spi::Result results[kBatch];
-  while (kept_.size() < limit) {
-    const auto asked = static_cast<ULONG>(std::min(limit - kept_.size(), kBatch));
-    const ULONG count = part.queue->GetResults(results, asked);
-    keep_results({results, count});
-    if (count < asked) return;
+  if (has_immediates_) {
+    collect_as<spi::ManaResult>(part, limit);
+  } else {
+    collect_as<spi::Result>(part, limit);
   }
 }
 

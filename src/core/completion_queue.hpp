@@ -34,10 +34,11 @@ class CompletionQueue {
   // that it refuses ends the poll, and is the first offered by the next.
   template <class Take>
   std::size_t poll(std::size_t most, Take take) noexcept {
-    if (!kept_.empty() || parts_.size() > 1) [[unlikely]] {
+    if (!kept_.empty() || sole_queue_ == nullptr) [[unlikely]] {
       return poll_kept(most, take);
     }
-    return poll_part(*first_queue_, most, take);
+    return has_immediates_ ? poll_part<spi::ManaResult>(*sole_queue_, most, take)
+                           : poll_part<spi::Result>(*sole_queue_, most, take);
   }
 
   // Asks for a wake-up at the next completion. Poll afterwards: what is there already may cause
@@ -55,7 +56,7 @@ class CompletionQueue {
   void collect(CompletionPart& part) noexcept;
   void collect_all(CompletionPart& part) noexcept;
   // Adds an entry that ND did not make. Follow the last one with wake().
-  void keep(const Completion& completion) noexcept;
+  void keep(Completion completion) noexcept;
   void wake() const noexcept { wake_(); }
   // While anyone watches, the dispatcher collects, so that results are seen though nobody polls.
   void watch() noexcept;
@@ -64,18 +65,20 @@ class CompletionQueue {
  private:
   static constexpr std::size_t kBatch = 32;
 
-  template <class Take>
-  std::size_t poll_part(spi::IND2CompletionQueue& queue, std::size_t most, Take& take) noexcept {
-    spi::Result results[kBatch];
+  template <class Result, class Take>
+  NDVERBS_INLINE std::size_t poll_part(spi::IND2CompletionQueue& queue, std::size_t most,
+                                       Take& take) noexcept {
+    Result results[kBatch];
     std::size_t taken = 0;
     for (;;) {
       const auto asked = static_cast<ULONG>(std::min(most - taken, kBatch));
-      const ULONG count = queue.GetResults(results, asked);
-      for (const spi::Result* result = results; result != results + count; ++result) {
+      const ULONG count = get_results(queue, results, asked);
+      for (const Result* result = results; result != results + count; ++result) {
         Completion completion;
         if (!retire(*result, completion)) continue;
         if (!take(completion)) [[unlikely]] {
-          keep_refused(completion, {result + 1, results + count});
+          keep(completion);
+          keep_results<Result>({result + 1, results + count});
           return taken;
         }
         ++taken;
@@ -94,14 +97,22 @@ class CompletionQueue {
   }
 
   // False if the program is not to hear of this result.
-  bool retire(const spi::Result& result, Completion& completion) noexcept {
+  template <class Result>
+  NDVERBS_INLINE bool retire(const Result& result, Completion& completion) noexcept {
     const auto id = reinterpret_cast<QueuePairTable::Id>(result.queue_pair_context);
     QueuePair* queue_pair = domain_.queue_pairs().find(id);
     return queue_pair != nullptr && queue_pair->retire(result, completion);
   }
 
-  NDVERBS_COLD void keep_refused(Completion refused, std::span<const spi::Result> rest) noexcept;
-  void keep_results(std::span<const spi::Result> results) noexcept;
+  template <class Result>
+  NDVERBS_COLD void keep_results(std::span<const Result> results) noexcept {
+    for (const Result& result : results) {
+      if (Completion completion; retire(result, completion)) keep(completion);
+    }
+  }
+
+  template <class Result>
+  void collect_as(CompletionPart& part, std::size_t limit) noexcept;
   void collect_up_to(CompletionPart& part, std::size_t limit) noexcept;
   void collect_from_each(std::size_t limit) noexcept;
   CompletionPart& part_with_room(std::size_t count);
@@ -110,7 +121,8 @@ class CompletionQueue {
   void look_for_watchers() noexcept;
 
   Domain& domain_;
-  spi::IND2CompletionQueue* first_queue_ = nullptr;
+  spi::IND2CompletionQueue* sole_queue_ = nullptr;  // Null once there are several.
+  bool has_immediates_;
   Ring<Completion> kept_;  // Out of ND, and not yet taken.
   std::vector<std::unique_ptr<CompletionPart>> parts_;
   std::size_t next_part_ = 0;

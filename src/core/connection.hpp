@@ -62,8 +62,9 @@ class Connection final : private QueuePair::Owner {
     return {inbound_reads_.load(), outbound_reads_.load()};
   }
 
-  // The data path. The caller holds the domain's lock, and has kept to sizes().
-  HRESULT post(const Work& work) noexcept {
+  // The data path. The caller holds the domain's lock, has kept to sizes(), and asks for
+  // an immediate only if the adapter has them.
+  NDVERBS_INLINE HRESULT post(const Work& work) noexcept {
     return work.posted.operation == Operation::kRead ? post_read(work) : post_one(work);
   }
 
@@ -72,7 +73,7 @@ class Connection final : private QueuePair::Owner {
   }
 
  private:
-  HRESULT post_one(const Work& work) noexcept {
+  NDVERBS_INLINE HRESULT post_one(const Work& work) noexcept {
     if (state() != State::kOpen) [[unlikely]]
       return post_unopened(work);
     return queue_pair_->post(work);

@@ -70,15 +70,33 @@ bool QueuePair::make_receive_room() noexcept {
   return receives_.size() < sizes_.rx_depth;
 }
 
-Posted QueuePair::retire_unusual(const spi::Result& result) noexcept {
-  if (result.status == spi::kSuccess) {
-    receives_are_usual_ = shared_receives_ == nullptr;
-    if (!std::exchange(has_received_, true)) owner_.on_first_message();
-  } else if (result.status != spi::kCanceled) {
+std::optional<Completion> QueuePair::failure_of(const Posted& posted,
+                                                HRESULT status) const noexcept {
+  if (posted.report == Report::kNever) return std::nullopt;
+  return Completion{posted.context, status, 0, 0, number_, posted.operation};
+}
+
+// A failure, or a receive that is the first, is shared, or has an immediate.
+std::optional<Completion> QueuePair::retire_unusual(const spi::ManaResult& result) noexcept {
+  if (result.status != spi::kSuccess && result.status != spi::kCanceled)
     owner_.on_failure(result.status);
+  if (is_transmit(result)) return failure_of(transmits_.pop(), result.status);
+  const Posted posted = shared_receives_ != nullptr
+                            ? shared_receives_->retire(result.request_context)
+                            : receives_.pop();
+  if (result.status != spi::kSuccess) return failure_of(posted, result.status);
+
+  receives_are_usual_ = shared_receives_ == nullptr;
+  if (!std::exchange(has_received_, true)) owner_.on_first_message();
+  Operation operation = Operation::kReceive;
+  if (result.request_type == spi::ManaRequestType::kReceiveWithImmediate) {
+    operation = Operation::kReceiveWithImmediate;
+  } else if (result.request_type == spi::ManaRequestType::kWriteWithImmediateArrived) {
+    operation = Operation::kWriteWithImmediateArrived;
   }
-  if (result.request_type != spi::RequestType::kReceive) return transmits_.pop();
-  return shared_receives_ != nullptr ? shared_receives_->retire(result) : receives_.pop();
+  const std::uint32_t immediate = operation != Operation::kReceive ? result.immediate : 0;
+  return Completion{posted.context, spi::kSuccess, result.bytes_transferred,
+                    immediate,      number_,       operation};
 }
 
 void QueuePair::cancel_unissued(std::size_t count) noexcept {
@@ -90,8 +108,7 @@ void QueuePair::cancel_last(Ring<Posted>& requests, std::size_t count,
   if (count == 0) return;
   const std::size_t first = requests.size() - count;
   for (std::size_t index = first; index < requests.size(); ++index) {
-    Completion completion;
-    if (complete(requests[index], spi::kCanceled, 0, completion)) queue.keep(completion);
+    if (const auto canceled = failure_of(requests[index], spi::kCanceled)) queue.keep(*canceled);
   }
   requests.truncate(first);
   queue.wake();

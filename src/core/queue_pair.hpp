@@ -4,6 +4,7 @@
 
 #include "core/domain.hpp"
 #include "core/queue_sizes.hpp"
+#include "core/results.hpp"
 #include "core/ring.hpp"
 #include "core/shared_receive_queue.hpp"
 #include "core/work.hpp"
@@ -41,7 +42,7 @@ class QueuePair {
   CompletionQueue& receive_completions() const noexcept { return receive_room_->queue(); }
   bool has_received() const noexcept { return has_received_; }
 
-  HRESULT post(const Work& work) noexcept {
+  NDVERBS_INLINE HRESULT post(const Work& work) noexcept {
     if (!has_transmit_room()) [[unlikely]]
       return spi::kNoMoreEntries;
     const HRESULT status = issue(work);
@@ -65,30 +66,46 @@ class QueuePair {
     return transmits_.size() + count <= sizes_.tx_depth || make_transmit_room(count);
   }
   void record(const Posted& posted) noexcept { transmits_.push(posted); }
-  HRESULT issue(const Work& work) noexcept {
-    if (work.posted.operation == Operation::kSend) {
-      return queue_pair_->Send(nullptr, work.sge, work.sge_count, work.flags);
+  NDVERBS_INLINE HRESULT issue(const Work& work) noexcept {
+    const auto token = [&] { return adapter_.convert_key(work.remote_key); };
+    switch (work.posted.operation) {
+      case Operation::kSend: return nd().Send(nullptr, work.sge, work.sge_count, work.flags);
+      case Operation::kWrite:
+        return nd().Write(nullptr, work.sge, work.sge_count, work.remote_address, token(),
+                          work.flags);
+      case Operation::kRead:
+        return nd().Read(nullptr, work.sge, work.sge_count, work.remote_address, token(),
+                         work.flags);
+      case Operation::kSendWithImmediate:
+        return mana().SendWithImmediate(nullptr, work.sge, work.sge_count, work.flags,
+                                        work.immediate);
+      default:
+        return mana().WriteWithImmediate(nullptr, work.sge, work.sge_count, work.remote_address,
+                                         token(), work.flags, work.immediate);
     }
-    const UINT32 token = adapter_.convert_key(work.remote_key);
-    if (work.posted.operation == Operation::kWrite) {
-      return queue_pair_->Write(nullptr, work.sge, work.sge_count, work.remote_address, token,
-                                work.flags);
-    }
-    return queue_pair_->Read(nullptr, work.sge, work.sge_count, work.remote_address, token,
-                             work.flags);
   }
   // Cancels the last `count` recorded requests, which were never issued.
   void cancel_unissued(std::size_t count) noexcept;
 
   // Matches a result with its request, which ND finishes in order. False if the program is not to
   // hear of it.
-  bool retire(const spi::Result& result, Completion& completion) noexcept {
-    const bool is_receive = result.request_type == spi::RequestType::kReceive;
-    const bool usual = result.status == spi::kSuccess && (!is_receive || receives_are_usual_);
-    const Posted posted =
-        usual ? (is_receive ? receives_ : transmits_).pop() : retire_unusual(result);
-    return complete(posted, usual ? spi::kSuccess : result.status, result.bytes_transferred,
-                    completion);
+  template <class Result>
+  NDVERBS_INLINE bool retire(const Result& result, Completion& completion) noexcept {
+    if (result.status == spi::kSuccess) [[likely]] {
+      if (is_transmit(result)) {
+        const Posted& posted = transmits_.pop();
+        completion = {posted.context, spi::kSuccess, 0, 0, number_, posted.operation};
+        return posted.report == Report::kAlways;
+      }
+      if (is_plain_receive(result) && receives_are_usual_) [[likely]] {
+        completion = {receives_.pop().context, spi::kSuccess, result.bytes_transferred, 0, number_,
+                      Operation::kReceive};
+        return true;
+      }
+    }
+    const std::optional<Completion> unusual = retire_unusual(widened(result));
+    if (unusual) completion = *unusual;
+    return unusual.has_value();
   }
 
  private:
@@ -101,17 +118,15 @@ class QueuePair {
     QueuePairTable::Id id;
   };
 
-  bool complete(const Posted& posted, HRESULT status, ULONG bytes,
-                Completion& completion) const noexcept {
-    const bool succeeded = status == spi::kSuccess;
-    const bool has_length = succeeded && posted.operation == Operation::kReceive;
-    completion = {posted.context, status, has_length ? bytes : 0, number_, posted.operation};
-    return posted.report == Report::kAlways || (posted.report == Report::kFailure && !succeeded);
+  // Only on an adapter that has immediates.
+  spi::IND2ManaQueuePair& mana() const noexcept {
+    return static_cast<spi::IND2ManaQueuePair&>(nd());
   }
 
+  std::optional<Completion> failure_of(const Posted& posted, HRESULT status) const noexcept;
   NDVERBS_COLD bool make_transmit_room(std::size_t count) noexcept;
   NDVERBS_COLD bool make_receive_room() noexcept;
-  NDVERBS_COLD Posted retire_unusual(const spi::Result& result) noexcept;
+  NDVERBS_COLD std::optional<Completion> retire_unusual(const spi::ManaResult& result) noexcept;
   void collect_all() noexcept;
   void cancel_last(Ring<Posted>& requests, std::size_t count, CompletionQueue& queue) noexcept;
 

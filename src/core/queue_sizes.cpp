@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/create.hpp"
+#include "spi/mana.hpp"
 
 namespace ndverbs::core {
 namespace {
@@ -12,14 +13,10 @@ constexpr QueueSizes kSmallestSizes{1, 1, 1, 1, 0};
 // Finds out which sizes open, by opening them.
 class SizeProbe {
  public:
-  SizeProbe(const Adapter& adapter, const QueueSizes& most) : adapter_(adapter) {
-    const auto depth = static_cast<ULONG>(std::min<std::size_t>(
-        most.tx_depth + most.rx_depth, adapter.info().max_completion_queue_depth));
-    queue_ = create<spi::IND2CompletionQueue>(
-        "create a completion queue", [&](const GUID& iid, void** out) {
-          return adapter.nd().CreateCompletionQueue(iid, adapter.file(), depth, 0, 0, out);
-        });
-  }
+  SizeProbe(const Adapter& adapter, const QueueSizes& most)
+      : adapter_(adapter),
+        queue_(adapter.create_completion_queue(std::min<std::size_t>(
+            most.tx_depth + most.rx_depth, adapter.info().max_completion_queue_depth))) {}
 
   bool opens(const QueueSizes& sizes) const {
     spi::Ref<spi::IND2QueuePair> trial;
@@ -111,7 +108,8 @@ HRESULT create_queue_pair(const Adapter& adapter, const QueueSizes& sizes,
                           const AttachedQueues& queues, void* context,
                           spi::Ref<spi::IND2QueuePair>& queue_pair) noexcept {
   const auto narrow = [](std::size_t size) { return static_cast<ULONG>(size); };
-  return try_create(queue_pair, [&](const GUID& iid, void** out) {
+  return try_create(queue_pair, [&](const GUID& plain, void** out) {
+    const GUID& iid = adapter.traits().has_immediates ? spi::IND2ManaQueuePair::kIid : plain;
     if (queues.shared_receives != nullptr) {
       return adapter.nd().CreateQueuePairWithSrq(
           iid, &queues.receive_results, &queues.transmit_results, queues.shared_receives, context,

@@ -34,8 +34,8 @@ HRESULT SharedReceiveQueue::receive(void* context, const spi::Sge* sge, ULONG co
   return status;
 }
 
-Posted SharedReceiveQueue::retire(const spi::Result& result) noexcept {
-  auto* record = static_cast<Record*>(result.request_context);
+Posted SharedReceiveQueue::retire(void* request_context) noexcept {
+  auto* record = static_cast<Record*>(request_context);
   record->next_free = std::exchange(first_free_, record);
   return {record->context, Operation::kReceive, Report::kAlways};
 }

@@ -25,7 +25,7 @@ class SharedReceiveQueue {
 
   // For queue pairs. All that use one completion queue share one reservation in it.
   std::shared_ptr<Reservation> room_in(CompletionQueue& queue);
-  Posted retire(const spi::Result& result) noexcept;
+  Posted retire(void* request_context) noexcept;
 
  private:
   struct Record {

@@ -13,6 +13,8 @@ struct Traits {
   bool needs_hold = true;
   // The driver gives and takes remote tokens in network order, as ND's documents say.
   bool swaps_tokens = true;
+  // Its queues have the interfaces of spi/mana.hpp.
+  bool has_immediates = false;
 
   bool may_be_iwarp() const noexcept {
     return transport == spi::Transport::kIwarp || transport == spi::Transport::kUnknown;

@@ -7,7 +7,17 @@
 
 namespace ndverbs::core {
 
-enum class Operation : std::uint8_t { kReceive, kSend, kWrite, kRead };
+enum class Operation : std::uint8_t {
+  kReceive,
+  kSend,
+  kWrite,
+  kRead,
+  kSendWithImmediate,
+  kWriteWithImmediate,
+  // What a receive turns out to have been used for.
+  kReceiveWithImmediate,
+  kWriteWithImmediateArrived,
+};
 
 // Which outcomes the program hears of. ND is always asked for all: that keeps queues in step.
 enum class Report : std::uint8_t { kAlways, kFailure, kNever };
@@ -27,12 +37,14 @@ struct Work {
   ULONG flags;  // ND's kOp flags.
   std::uint64_t remote_address;
   std::uint32_t remote_key;  // As Linux has it.
+  std::uint32_t immediate;   // In host order.
 };
 
 struct Completion {
   void* context;
   HRESULT status;
-  std::uint32_t length;  // Of a receive that succeeded; otherwise 0.
+  std::uint32_t length;     // Of a receive that succeeded; otherwise 0.
+  std::uint32_t immediate;  // Likewise.
   std::uint32_t queue_pair;
   Operation operation;
 };

@@ -4,8 +4,14 @@ namespace ndverbs::fabric {
 namespace {
 
 // In the order of core::Operation.
-constexpr std::uint64_t kCompletionFlags[] = {FI_MSG | FI_RECV, FI_MSG | FI_SEND, FI_RMA | FI_WRITE,
-                                              FI_RMA | FI_READ};
+constexpr std::uint64_t kCompletionFlags[] = {FI_MSG | FI_RECV,
+                                              FI_MSG | FI_SEND,
+                                              FI_RMA | FI_WRITE,
+                                              FI_RMA | FI_READ,
+                                              FI_MSG | FI_SEND,
+                                              FI_RMA | FI_WRITE,
+                                              FI_MSG | FI_RECV | FI_REMOTE_CQ_DATA,
+                                              FI_RMA | FI_REMOTE_WRITE | FI_REMOTE_CQ_DATA};
 
 template <class Entry>
 void fill_entry(Entry& entry, const core::Completion& completion) noexcept {
@@ -16,7 +22,7 @@ void fill_entry(Entry& entry, const core::Completion& completion) noexcept {
   }
   if constexpr (requires { entry.data; }) {
     entry.buf = nullptr;
-    entry.data = 0;
+    entry.data = completion.immediate;
   }
   if constexpr (requires { entry.tag; }) entry.tag = 0;
 }

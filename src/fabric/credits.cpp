@@ -42,21 +42,36 @@ ssize_t with_credit(fid_ep* endpoint, bool for_credit_message, Post post) {
   return result;
 }
 
-template <auto fi_ops_msg::* Plain>
+template <class Call>
+Call plain_call(Call fi_ops_msg::* call) {
+  return message_ops()->*call;
+}
+
+template <class Call>
+Call plain_call(Call fi_ops_rma::* call) {
+  return rma_ops()->*call;
+}
+
+template <auto Plain>
 constexpr auto kSpendingCredit = [](fid_ep* endpoint, auto... arguments) {
-  return with_credit(endpoint, false,
-                     [&] { return (message_ops()->*Plain)(endpoint, arguments...); });
+  return with_credit(endpoint, false, [&] { return plain_call(Plain)(endpoint, arguments...); });
 };
 
-template <auto fi_ops_msg::* Plain>
+template <auto Plain>
 constexpr auto kEarningCredit = [](fid_ep* endpoint, auto... arguments) {
-  const ssize_t result = (message_ops()->*Plain)(endpoint, arguments...);
+  const ssize_t result = plain_call(Plain)(endpoint, arguments...);
   if (result == 0) {
     credits_of(endpoint).count_receive();
     grant_credits(endpoint);
   }
   return result;
 };
+
+// A write uses up a receive only if it has data for the peer's completion queue.
+ssize_t write_credited_message(fid_ep* endpoint, const fi_msg_rma* message, std::uint64_t flags) {
+  const auto post = [&] { return rma_ops()->writemsg(endpoint, message, flags); };
+  return (flags & FI_REMOTE_CQ_DATA) != 0 ? with_credit(endpoint, false, post) : post();
+}
 
 ssize_t send_credited_message(fid_ep* endpoint, const fi_msg* message, std::uint64_t flags) {
   return with_credit(endpoint, (flags & kCreditMessage) != 0,
@@ -80,18 +95,26 @@ int open_domain_ops(fid*, const char* name, std::uint64_t flags, void** ops, voi
   return 0;
 }
 
-fi_ops_msg* credited_message_ops() noexcept {
-  static constinit fi_ops_msg table{.size = sizeof(fi_ops_msg),
-                                    .recv = kEarningCredit<&fi_ops_msg::recv>,
-                                    .recvv = kEarningCredit<&fi_ops_msg::recvv>,
-                                    .recvmsg = kEarningCredit<&fi_ops_msg::recvmsg>,
-                                    .send = kSpendingCredit<&fi_ops_msg::send>,
-                                    .sendv = kSpendingCredit<&fi_ops_msg::sendv>,
-                                    .sendmsg = send_credited_message,
-                                    .inject = kSpendingCredit<&fi_ops_msg::inject>,
-                                    .senddata = kSpendingCredit<&fi_ops_msg::senddata>,
-                                    .injectdata = kSpendingCredit<&fi_ops_msg::injectdata>};
-  return &table;
+void use_credited_ops(fid_ep& endpoint) noexcept {
+  static constinit fi_ops_msg messages{.size = sizeof(fi_ops_msg),
+                                       .recv = kEarningCredit<&fi_ops_msg::recv>,
+                                       .recvv = kEarningCredit<&fi_ops_msg::recvv>,
+                                       .recvmsg = kEarningCredit<&fi_ops_msg::recvmsg>,
+                                       .send = kSpendingCredit<&fi_ops_msg::send>,
+                                       .sendv = kSpendingCredit<&fi_ops_msg::sendv>,
+                                       .sendmsg = send_credited_message,
+                                       .inject = kSpendingCredit<&fi_ops_msg::inject>,
+                                       .senddata = kSpendingCredit<&fi_ops_msg::senddata>,
+                                       .injectdata = kSpendingCredit<&fi_ops_msg::injectdata>};
+  static fi_ops_rma rma = [] {
+    fi_ops_rma table = *rma_ops();
+    table.writemsg = write_credited_message;
+    table.writedata = kSpendingCredit<&fi_ops_rma::writedata>;
+    table.injectdata = kSpendingCredit<&fi_ops_rma::injectdata>;
+    return table;
+  }();
+  endpoint.msg = &messages;
+  endpoint.rma = &rma;
 }
 
 }  // namespace ndverbs::fabric

@@ -54,7 +54,7 @@ class Credits {
 // fi_open_ops on a domain.
 int open_domain_ops(fid* domain, const char* name, std::uint64_t flags, void** ops, void* context);
 
-// Message calls that keep the counts, in place of the plain ones. Other programs pay nothing.
-fi_ops_msg* credited_message_ops() noexcept;
+// Puts calls that keep the counts in place of the plain ones. Other programs pay nothing.
+void use_credited_ops(fid_ep& endpoint) noexcept;
 
 }  // namespace ndverbs::fabric

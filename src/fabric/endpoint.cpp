@@ -26,7 +26,7 @@ core::QueueSizes first_sizes(const core::Adapter& adapter, const fi_info& info) 
 Endpoint::Endpoint(Domain& domain, const fi_info& info, void* context)
     : fid_ep{},
       path{domain.core().lock(), first_sizes(domain.adapter(), info),
-           domain.adapter().info().max_transfer_length,
+           domain.adapter().info().max_transfer_length, domain.adapter().traits().has_immediates,
            info.tx_attr != nullptr ? info.tx_attr->op_flags : 0},
       domain_(domain),
       caps_(info.caps),
@@ -164,8 +164,8 @@ void Endpoint::enable() {
                        shared_receive_ ? &shared_receive_->core() : nullptr});
   enable_failed_ = false;
   msg = shared_receive_ ? send_only_ops() : message_ops();
-  if (counts_credits()) msg = credited_message_ops();
   rma = rma_ops();
+  if (counts_credits()) use_credited_ops(*this);
 }
 
 }  // namespace ndverbs::fabric

@@ -17,6 +17,7 @@ struct DataPath {
   core::DataLock& lock;
   core::QueueSizes sizes;
   std::size_t max_length;
+  bool has_immediates;
   std::uint64_t default_flags = 0;             // For the calls that take no flags.
   std::uint64_t forced_flags = FI_COMPLETION;  // None with selective completion.
   std::optional<core::Connection> connection;

@@ -130,11 +130,27 @@ void apply_mr_mode(Offer& offer, const fi_info& hints, std::uint32_t version) {
   }
 }
 
+// A write with CQ data uses up one of the peer's receives, and the program must say that it knows.
+void apply_cq_data(Offer& offer, const fi_info& hints) {
+  const std::uint64_t modes = hints.mode | (hints.rx_attr != nullptr ? hints.rx_attr->mode : 0);
+  const std::size_t asked = hints.domain_attr != nullptr ? hints.domain_attr->cq_data_size : 0;
+  if (asked != 0 && offer.domain.cq_data_size == 0) {
+    fail(FI_ENODATA,
+         "unsupported hint: domain_attr->cq_data_size is {}; this adapter has no immediate data",
+         asked);
+  }
+  need_at_most("domain_attr->cq_data_size", asked, offer.domain.cq_data_size);
+  if ((hints.mode & FI_RX_CQ_DATA) == 0) offer.info.mode &= ~FI_RX_CQ_DATA;
+  if ((modes & FI_RX_CQ_DATA) != 0) return;
+  if (asked != 0)
+    fail(FI_ENODATA, "unsupported hint: domain_attr->cq_data_size needs the mode FI_RX_CQ_DATA");
+  offer.rx.mode = offer.domain.cq_data_size = 0;
+}
+
 void apply_domain_hints(Offer& offer, const fi_domain_attr& asked) {
   need_flags("domain_attr->caps", asked.caps, offer.domain.caps, FI_TYPE_CAPS);
   need_limits(asked, offer.domain,
-              {{"domain_attr->cq_data_size", &fi_domain_attr::cq_data_size},
-               {"domain_attr->cq_cnt", &fi_domain_attr::cq_cnt},
+              {{"domain_attr->cq_cnt", &fi_domain_attr::cq_cnt},
                {"domain_attr->ep_cnt", &fi_domain_attr::ep_cnt},
                {"domain_attr->tx_ctx_cnt", &fi_domain_attr::tx_ctx_cnt},
                {"domain_attr->rx_ctx_cnt", &fi_domain_attr::rx_ctx_cnt},
@@ -177,6 +193,7 @@ void apply_hints(Offer& offer, const fi_info* hints, std::uint32_t version) {
     apply_domain_hints(offer, *hints->domain_attr);
     apply_mr_mode(offer, *hints, version);
   }
+  apply_cq_data(offer, *hints);
   if (hints->tx_attr != nullptr) check_tx_hints(offer, *hints->tx_attr);
   if (hints->rx_attr != nullptr) check_rx_hints(offer, *hints->rx_attr);
 

@@ -6,6 +6,7 @@ namespace ndverbs::fabric {
 namespace {
 
 constexpr auto kSend = core::Operation::kSend;
+constexpr auto kSendWithData = core::Operation::kSendWithImmediate;
 
 NDVERBS_INLINE ssize_t receive_on(Endpoint& endpoint, const Buffers& buffers,
                                   void* context) noexcept {
@@ -65,15 +66,32 @@ ssize_t send_vector(fid_ep* endpoint, const iovec* vector, void** descriptors, s
 }
 
 ssize_t send_message(fid_ep* endpoint, const fi_msg* message, std::uint64_t flags) {
-  if ((flags & FI_REMOTE_CQ_DATA) != 0) return refuse_cq_data();
   DataPath& path = path_of(endpoint);
-  return transmit<kSend>(path, {message->msg_iov, message->desc, message->iov_count},
-                         message->context, given_flags(path, flags));
+  const Buffers buffers{message->msg_iov, message->desc, message->iov_count};
+  flags = given_flags(path, flags);
+  if ((flags & FI_REMOTE_CQ_DATA) == 0)
+    return transmit<kSend>(path, buffers, message->context, flags);
+  return transmit<kSendWithData>(path, buffers, message->context, flags, {.data = message->data});
 }
 
 ssize_t inject_buffer(fid_ep* endpoint, const void* buffer, std::size_t length, fi_addr_t) {
   const iovec vector{const_cast<void*>(buffer), length};
   return transmit<kSend>(path_of(endpoint), {&vector, nullptr, 1}, nullptr, FI_INJECT);
+}
+
+ssize_t send_with_data(fid_ep* endpoint, const void* buffer, std::size_t length, void* descriptor,
+                       std::uint64_t data, fi_addr_t, void* context) {
+  DataPath& path = path_of(endpoint);
+  const iovec vector{const_cast<void*>(buffer), length};
+  return transmit<kSendWithData>(path, {&vector, &descriptor, 1}, context, usual_flags(path),
+                                 {.data = data});
+}
+
+ssize_t inject_with_data(fid_ep* endpoint, const void* buffer, std::size_t length,
+                         std::uint64_t data, fi_addr_t) {
+  const iovec vector{const_cast<void*>(buffer), length};
+  return transmit<kSendWithData>(path_of(endpoint), {&vector, nullptr, 1}, nullptr, FI_INJECT,
+                                 {.data = data});
 }
 
 constexpr fi_ops_msg with_sends(decltype(fi_ops_msg::recv) buffer,
@@ -87,8 +105,8 @@ constexpr fi_ops_msg with_sends(decltype(fi_ops_msg::recv) buffer,
           .sendv = send_vector,
           .sendmsg = send_message,
           .inject = inject_buffer,
-          .senddata = [](auto...) { return refuse_cq_data(); },
-          .injectdata = [](auto...) { return refuse_cq_data(); }};
+          .senddata = send_with_data,
+          .injectdata = inject_with_data};
 }
 
 }  // namespace

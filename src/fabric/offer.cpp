@@ -53,6 +53,10 @@ Offer::Offer(const core::Device& device, const core::Adapter& adapter, std::uint
             .caps = kDomainCaps,
             .max_err_data = UINT8_MAX,
             .mr_cnt = 16 * kManyObjects};
+  if (adapter.traits().has_immediates) {
+    domain.cq_data_size = sizeof(std::uint32_t);
+    info.mode = rx.mode = FI_RX_CQ_DATA;
+  }
   set_device(device, adapter);
   set_sizes(core::largest_sizes(adapter));
 }
@@ -68,6 +72,7 @@ Offer::Offer(const fi_info& from)
 void Offer::set_device(const core::Device& device, const core::Adapter& adapter) {
   const bool iwarp = adapter.traits().may_be_iwarp();
   domain_name = device.name;
+  if (!adapter.traits().has_immediates) domain.cq_data_size = 0;
   shared_receive_depth = adapter.info().max_shared_receive_queue_depth;
   domain.max_ep_srx_ctx = shared_receive_depth != 0 ? kManyObjects : 0;
   fabric_name = iwarp ? "Ethernet-iWARP" : "IB-0xfe80000000000000";

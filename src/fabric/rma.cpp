@@ -5,6 +5,8 @@
 namespace ndverbs::fabric {
 namespace {
 
+constexpr auto kWriteWithData = core::Operation::kWriteWithImmediate;
+
 template <core::Operation Kind, class Memory>
 ssize_t access_buffer(fid_ep* endpoint, Memory* buffer, std::size_t length, void* descriptor,
                       fi_addr_t, std::uint64_t address, std::uint64_t key, void* context) {
@@ -24,7 +26,10 @@ ssize_t access_vector(fid_ep* endpoint, const iovec* vector, void** descriptors,
 
 template <core::Operation Kind>
 ssize_t access_message(fid_ep* endpoint, const fi_msg_rma* message, std::uint64_t flags) {
-  if (Kind == core::Operation::kWrite && (flags & FI_REMOTE_CQ_DATA) != 0) return refuse_cq_data();
+  if constexpr (Kind == core::Operation::kWrite) {
+    if ((flags & FI_REMOTE_CQ_DATA) != 0)
+      return access_message<kWriteWithData>(endpoint, message, flags);
+  }
   if (message->rma_iov_count != 1) {
     base::warn("rma_iov_count is {}; it must be 1", message->rma_iov_count);
     return -FI_EINVAL;
@@ -32,7 +37,24 @@ ssize_t access_message(fid_ep* endpoint, const fi_msg_rma* message, std::uint64_
   DataPath& path = path_of(endpoint);
   return transmit<Kind>(path, {message->msg_iov, message->desc, message->iov_count},
                         message->context, given_flags(path, flags),
-                        {message->rma_iov->addr, message->rma_iov->key});
+                        {message->rma_iov->addr, message->rma_iov->key, message->data});
+}
+
+ssize_t write_with_data(fid_ep* endpoint, const void* buffer, std::size_t length, void* descriptor,
+                        std::uint64_t data, fi_addr_t, std::uint64_t address, std::uint64_t key,
+                        void* context) {
+  DataPath& path = path_of(endpoint);
+  const iovec vector{const_cast<void*>(buffer), length};
+  return transmit<kWriteWithData>(path, {&vector, &descriptor, 1}, context, usual_flags(path),
+                                  {address, key, data});
+}
+
+ssize_t inject_write_with_data(fid_ep* endpoint, const void* buffer, std::size_t length,
+                               std::uint64_t data, fi_addr_t, std::uint64_t address,
+                               std::uint64_t key) {
+  const iovec vector{const_cast<void*>(buffer), length};
+  return transmit<kWriteWithData>(path_of(endpoint), {&vector, nullptr, 1}, nullptr, FI_INJECT,
+                                  {address, key, data});
 }
 
 ssize_t inject_write(fid_ep* endpoint, const void* buffer, std::size_t length, fi_addr_t,
@@ -54,8 +76,8 @@ fi_ops_rma* rma_ops() noexcept {
                                     .writev = access_vector<kWrite>,
                                     .writemsg = access_message<kWrite>,
                                     .inject = inject_write,
-                                    .writedata = [](auto...) { return refuse_cq_data(); },
-                                    .injectdata = [](auto...) { return refuse_cq_data(); }};
+                                    .writedata = write_with_data,
+                                    .injectdata = inject_write_with_data};
   return &table;
 }
 

@@ -15,9 +15,11 @@ struct Buffers {
   std::size_t count;
 };
 
-struct RemoteMemory {
+// What goes to the peer beside the bytes. ND takes the low halves of the last two.
+struct Remote {
   std::uint64_t address = 0;
   std::uint64_t key = 0;
+  std::uint64_t data = 0;
 };
 
 // Buffers as ND takes them. Empty ones are left out, and need no descriptor.
@@ -54,7 +56,8 @@ inline DataPath& path_of(fid_ep* endpoint) noexcept { return object_of<Endpoint>
 // FI_COMPLETION in `flags` decides whether it is reported.
 template <core::Operation Kind>
 NDVERBS_INLINE ssize_t transmit(DataPath& path, const Buffers& buffers, void* context,
-                                std::uint64_t flags, const RemoteMemory& remote = {}) noexcept {
+                                std::uint64_t flags, const Remote& remote = {}) noexcept {
+  if (Kind >= core::Operation::kSendWithImmediate && !path.has_immediates) return refuse_cq_data();
   if (buffers.count > 1 && buffers.count > path.sizes.tx_sge) [[unlikely]] {
     return refuse_count(buffers.count, path.sizes.tx_sge);
   }
@@ -77,7 +80,8 @@ NDVERBS_INLINE ssize_t transmit(DataPath& path, const Buffers& buffers, void* co
                                                 list.count,
                                                 nd_flags,
                                                 remote.address,
-                                                static_cast<std::uint32_t>(remote.key)});
+                                                static_cast<std::uint32_t>(remote.key),
+                                                static_cast<std::uint32_t>(remote.data)});
   path.lock.unlock();
   return status == spi::kSuccess ? 0 : post_failure(status);
 }
