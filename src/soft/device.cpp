@@ -8,7 +8,7 @@ Device::Device(spi::Transport protocol)
     : protocol_(protocol), transport_(std::make_unique<iwarp::TcpTransport>(*this)) {}
 
 Device::~Device() {
-  constexpr auto kFarewellPatience = std::chrono::milliseconds(250);
+  constexpr auto kFarewellPatience = std::chrono::milliseconds(500);
   reactor_.stop();
   os::Lock lock(reactor_.mutex());
   const Time deadline = Clock::now() + kFarewellPatience;

@@ -5,7 +5,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "soft/wire/bytes.hpp"
+#include "soft/wire/crc.hpp"
 
 namespace ndverbs::soft::iwarp {
 
@@ -60,6 +60,12 @@ constexpr std::uint32_t header_bytes(bool tagged) {
 
 constexpr std::uint32_t trailer_bytes(std::uint32_t payload) {
   return padding_after(payload) + kCrcBytes;
+}
+
+// Fills in the CRC field of a frame that is whole in memory.
+inline void seal(Bytes frame, bool crc) {
+  const ConstBytes covered = frame.first(frame.size() - kCrcBytes);
+  store_little32(&frame[covered.size()], crc ? ~crc32c().extend(kCrcSeed, covered) : 0);
 }
 
 struct Header {

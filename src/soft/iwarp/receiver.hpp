@@ -32,6 +32,16 @@ class Receiver {
   // What a Terminate should quote of the frame at fault.
   [[nodiscard]] ConstBytes culprit() const { return {head_.data(), culprit_bytes_}; }
 
+  // Where the input stands: inside a header, or this many bytes before the next.
+  ConstBytes unfinished_header() const {
+    return {head_.data(), part_ == Part::kHeader ? gathered_ : 0};
+  }
+  std::size_t rest_of_frame() const {
+    return part_ == Part::kHeader
+               ? 0
+               : header_.payload - placed_ + trailer_bytes(header_.payload) - gathered_;
+  }
+
  private:
   enum class Part : std::uint8_t { kHeader, kPayload, kTrailer };
 

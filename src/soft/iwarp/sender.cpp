@@ -89,6 +89,18 @@ void Sender::on_read_answered() {
   }
 }
 
+bool Sender::append_closing_read() {
+  if (held_ || read_limit_ == 0 || cursor_.reads_in_flight > 0 || cursor_.offset > 0) return false;
+  Frame frame;
+  frame_read(cursor_, frame);
+  std::byte* const start = tail_.space();
+  frame.header.store(start);
+  ReadRequest{}.store(start + frame.header.size());
+  seal({start, frame.header.frame_size()}, crc_);
+  tail_.grow(frame.header.frame_size());
+  return true;
+}
+
 // Whole messages take turns, since peers forbid most ways of interleaving them.
 bool Sender::next_frame(Cursor& cursor, Frame& frame) const {
   if (cursor.offset == 0) {

@@ -44,6 +44,8 @@ class Sender {
 
   // What must still be written after the stream has ended.
   Tail& tail() { return tail_; }
+  // Adds a zero-length Read to the tail. False if the rules allow none now.
+  bool append_closing_read();
 
  private:
   // A place in the outgoing stream, always between two frames.

@@ -44,12 +44,17 @@ void Stream::on_deadline(Time now) {
   }
 }
 
-Tail Stream::finish(Fault fault) {
+Farewell Stream::finish(Fault fault) {
   Tail& tail = sender_.tail();
   if (fault != Fault::kNone) {
     tail.grow(store_terminate(tail.space(), fault, receiver_.culprit(), crc_));
+    return {std::move(tail), Farewell::kAnswerPatience};
   }
-  return std::move(tail);
+  if (!sender_.append_closing_read()) return {std::move(tail), Farewell::kPause};
+  Farewell farewell(std::move(tail), Farewell::kAnswerPatience);
+  farewell.await_answer(receiver_.rest_of_frame());
+  farewell.consume(receiver_.unfinished_header());
+  return farewell;
 }
 
 }  // namespace ndverbs::soft::iwarp

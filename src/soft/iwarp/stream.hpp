@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "soft/iwarp/farewell.hpp"
 #include "soft/iwarp/receiver.hpp"
 #include "soft/iwarp/sender.hpp"
 #include "soft/time.hpp"
@@ -28,9 +29,8 @@ class Stream {
   [[nodiscard]] Time deadline() const { return deadline_; }
   void on_deadline(Time now);
 
-  // Ends the stream for `fault`, or with no word to the peer if that is kNone. Gives the bytes
-  // that must still be written.
-  Tail finish(Fault fault);
+  // Ends the stream for `fault`, or in good order if that is kNone.
+  Farewell finish(Fault fault);
 
  private:
   Sender sender_;

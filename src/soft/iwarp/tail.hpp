@@ -7,8 +7,9 @@
 
 namespace ndverbs::soft::iwarp {
 
-// A copy of the rest of a frame that the socket took only in part, with room for a Terminate
-// after it. Thanks to it a frame, once begun, needs neither its request nor the client's memory.
+// A copy of the rest of a frame that the socket took only in part, with room for a last short
+// frame after it. Thanks to it a frame, once begun, needs neither its request nor the client's
+// memory.
 class Tail {
  public:
   [[nodiscard]] bool empty() const { return start_ == end_; }

@@ -27,8 +27,10 @@ void TcpLink::on_ready(os::SocketEvents events) noexcept {
 
 void TcpLink::on_deadline() noexcept {
   const Time now = Clock::now();
-  if (state_ == State::kLingering) {
+  if (state_ == State::kLingering && now >= give_up_at_) {
     close();
+  } else if (state_ == State::kLingering) {
+    send_fin();
   } else if (now >= give_up_at_) {
     refuse_peer("it did not answer in time", {.cause = spi::kIoTimeout});
   } else {
@@ -82,8 +84,8 @@ void TcpLink::end(const Ending& ending, Offer refusal) {
 
   if (ending.linger) {
     state_ = State::kLingering;
-    timer_.set(Clock::now() + transport_.device().settings().timeout);
-    if (!farewell_) socket_.finish_sending();
+    give_up_at_ = Clock::now() + transport_.device().settings().timeout;
+    timer_.set(give_up_at_);
     linger();
   } else {
     close();
@@ -96,17 +98,25 @@ void TcpLink::end(const Ending& ending, Offer refusal) {
 // Closing a socket that has unread input resets the connection, which would destroy sends that we
 // have reported as complete. So finish writing, and discard input until the peer has closed too.
 void TcpLink::linger() {
-  if (farewell_ && !farewell_->empty()) farewell_->consume(socket_.send(farewell_->bytes()).bytes);
-  if (farewell_ && farewell_->empty()) {
-    farewell_.reset();
-    socket_.finish_sending();
-  }
+  const bool writing = farewell_ && !farewell_->last_bytes().empty();
+  if (writing) farewell_->last_bytes().consume(socket_.send(farewell_->last_bytes().bytes()).bytes);
+  const bool written = farewell_ && farewell_->last_bytes().empty();
+  if (written) timer_.set(std::min(timer_.when(), Clock::now() + farewell_->patience()));
+
   const os::Transfer input = socket_.receive(transport_.staging());
   if (input.bytes == 0 && input.error != os::SocketError::kWouldBlock) {
     close();
-  } else {
-    set_interest(farewell_ ? os::kReadable | os::kWritable : os::kReadable);
+    return;
   }
+  if (farewell_) farewell_->consume(transport_.staging().first(input.bytes));
+  if (written && farewell_->answered()) send_fin();
+  set_interest(farewell_ && !written ? os::kReadable | os::kWritable : os::kReadable);
+}
+
+void TcpLink::send_fin() {
+  farewell_.reset();
+  socket_.finish_sending();
+  timer_.set(give_up_at_);
 }
 
 void TcpLink::close() {

@@ -82,6 +82,7 @@ class TcpLink final : public Link, private os::Poller::Watcher {
 
   void end(const Ending& ending, Offer refusal = {});
   void linger();
+  void send_fin();
   void close();
 
   TcpTransport& transport_;
@@ -108,7 +109,7 @@ class TcpLink final : public Link, private os::Poller::Watcher {
   os::SocketError write_error_ = os::SocketError::kNone;
   std::uint32_t long_batches_ = 0;
 
-  std::optional<Tail> farewell_;
+  std::optional<Farewell> farewell_;  // Until our FIN has left.
 };
 
 template <class Step>

@@ -179,6 +179,7 @@ void TcpLink::reject(ConstBytes private_data) noexcept {
   attempt([&] {
     const bool told = state_ == State::kRequested &&
                       send_startup(make_rejection(request_, private_data), Role::kResponder);
+    if (told) farewell_.emplace(Tail(), Farewell::kAnswerPatience);
     end({.cause = spi::kConnectionRefused, .linger = told});
   });
 }

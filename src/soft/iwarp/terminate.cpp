@@ -2,8 +2,6 @@
 
 #include <algorithm>
 
-#include "soft/wire/crc.hpp"
-
 namespace ndverbs::soft::iwarp {
 namespace {
 
@@ -86,8 +84,8 @@ std::uint32_t store_terminate(std::byte* to, Fault fault, ConstBytes culprit, bo
   store_big(payload, static_cast<std::uint16_t>(fault));
   store_big(payload + 2, static_cast<std::uint16_t>(flags));
   // Every header is a multiple of four bytes, so there is no padding.
-  std::byte* const end = std::ranges::copy(culprit, payload + kTerminateControlBytes).out;
-  store_little32(end, crc ? ~crc32c().extend(kCrcSeed, {to, end}) : 0);
+  std::ranges::copy(culprit, payload + kTerminateControlBytes);
+  seal({to, header.frame_size()}, crc);
   return header.frame_size();
 }
 

@@ -19,7 +19,7 @@ bool is_local(const os::SocketAddress& address) {
 HRESULT report_address(const os::SocketAddress& address, sockaddr* buffer, ULONG* size) {
   if (size == nullptr) return spi::kInvalidParameter;
   if (std::exchange(*size, address.size()) < address.size() || buffer == nullptr) {
-    return spi::kBufferOverflow;
+    return spi::kBufferTooSmall;  // Mellanox's answer. The documents say kBufferOverflow.
   }
   std::memcpy(buffer, address.get(), address.size());
   return spi::kSuccess;

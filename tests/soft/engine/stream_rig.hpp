@@ -58,8 +58,9 @@ class StreamRig : public QueueRig {
 
   // What is written after the stream ends with its receiver's fault.
   Data farewell() {
-    const iwarp::Tail tail = stream.finish(fault());
-    return {tail.bytes().begin(), tail.bytes().end()};
+    iwarp::Farewell ending = stream.finish(fault());
+    const soft::ConstBytes bytes = ending.last_bytes().bytes();
+    return {bytes.begin(), bytes.end()};
   }
 
   iwarp::Stream stream;

@@ -182,6 +182,35 @@ TEST(Opening, OutsidePeerToPeerModeTheHoldEndsAfterTheGrace) {
   EXPECT_EQ(StreamRig(terms, 128, std::nullopt).stream.deadline(), soft::kNever);
 }
 
+TEST(Farewell, FindsTheAnswerToItsReadWhereverTheInputStood) {
+  StreamRig peer;
+  peer.send(1, Data(150, std::byte{0x42}));  // It looks like responses to a careless parser.
+  const Data bytes = peer.output() + empty_response();
+  const std::size_t answered_at = bytes.size() - empty_response().size() + 4;
+  for (std::size_t split = 0; split < answered_at; ++split) {
+    StreamRig rig;
+    rig.input(soft::ConstBytes(bytes).first(split));
+    iwarp::Farewell farewell = rig.stream.finish(Fault::kNone);
+    ASSERT_TRUE(std::ranges::equal(farewell.last_bytes().bytes(), empty_read()));
+    farewell.consume(soft::ConstBytes(bytes).subspan(split, answered_at - 1 - split));
+    ASSERT_FALSE(farewell.answered()) << split;
+    farewell.consume(soft::ConstBytes(bytes).subspan(answered_at - 1));
+    ASSERT_TRUE(farewell.answered()) << split;
+  }
+}
+
+TEST(Farewell, OnlyPausesWhereAReadIsNotAllowed) {
+  StreamRig no_reads({.outbound_reads = 0});
+  StreamRig inside_message;
+  inside_message.send(1, Data(150));
+  inside_message.output(128);
+  for (StreamRig* const rig : {&no_reads, &inside_message}) {
+    iwarp::Farewell farewell = rig->stream.finish(Fault::kNone);
+    EXPECT_TRUE(farewell.last_bytes().empty());
+    EXPECT_EQ(farewell.patience(), iwarp::Farewell::kPause);
+  }
+}
+
 TEST(Terminate, NamesWhatWasWrongWithAFrame) {
   const std::pair<const char*, Fault> cases[] = {
       {"0011 4143", Fault::kBadFraming},

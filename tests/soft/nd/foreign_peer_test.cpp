@@ -91,7 +91,7 @@ TEST(ForeignInitiator, ThatWantsMarkersIsRejected) {
   const Called call;
   say(call.peer, mpa_request("8001 0000"));
   expect_to_hear(call.peer, mpa_reply("2001 0000"));
-  expect_close(call.peer);
+  EXPECT_FALSE(becomes_readable(call.peer.handle(), 20)) << "a FIN so soon can overtake it in siw";
 }
 
 TEST(ForeignInitiator, ThatStaysSilentIsDropped) {
@@ -121,6 +121,19 @@ TEST(ForeignInitiator, ThatLeavesDuringTheHoldCancelsEachHeldRequestOnce) {
   call.peer.close();
   EXPECT_OK(call.end.disconnected.wait());
   EXPECT_EQ(call.end.drain(), (Dones{{1, spi::kCanceled}, {2, spi::kCanceled}}));
+}
+
+TEST(ForeignInitiator, GetsOurFinOnlyAfterItHasAnsweredTheClosingRead) {
+  Called call;
+  call.accept();
+  say(call.peer, empty_write());
+  call.end.send(1, text("hello"));
+  expect_to_hear(call.peer, hello_send());
+  call.end.connector.reset();
+  expect_to_hear(call.peer, empty_read());
+  EXPECT_FALSE(becomes_readable(call.peer.handle(), 20));
+  say(call.peer, empty_response());
+  expect_close(call.peer);
 }
 
 TEST(ForeignInitiator, ThatHasFrozenBlocksNoCall) {
