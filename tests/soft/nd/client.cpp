@@ -11,14 +11,13 @@ namespace {
 constexpr ULONG kClientSges = 8;
 constexpr ULONG kClientInline = 256;
 
+os::Module loaded_soft;
+
 const os::Module& soft_library() {
-  static const os::Module library = [] {
-    std::string error;
-    os::Module loaded = os::Module::load(os::packaged_library_path("softnd"), error);
-    if (!loaded) throw std::runtime_error(error);
-    return loaded;
-  }();
-  return library;
+  std::string error;
+  if (!loaded_soft) loaded_soft = os::Module::load(os::packaged_library_path("softnd"), error);
+  if (!loaded_soft) throw std::runtime_error(error);
+  return loaded_soft;
 }
 
 Done done_from(const spi::Result& result) {
@@ -44,6 +43,8 @@ HRESULT get_soft_class(const GUID& iid, void** object) {
 bool soft_can_unload() {
   return soft_library().find<spi::CanUnloadNow>("DllCanUnloadNow")() == spi::kSuccess;
 }
+
+void unload_soft() { loaded_soft = {}; }
 
 spi::Ref<spi::IND2Provider> open_provider() { return make<spi::IND2Provider>(get_soft_class); }
 

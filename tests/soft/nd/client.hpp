@@ -19,9 +19,10 @@ inline constexpr ULONG kAllRights = spi::kMrRemoteWrite | spi::kMrRemoteRead;
 void require(HRESULT status);
 os::SocketAddress address_of(const char* host, std::uint16_t port = 0);
 
-// From the library itself, loaded once.
+// From the library itself, which is loaded when it is needed.
 HRESULT get_soft_class(const GUID& iid, void** object);
 bool soft_can_unload();
+void unload_soft();
 spi::Ref<spi::IND2Provider> open_provider();
 
 // Calls `create` with an IID and a place for the object.
