@@ -4,7 +4,7 @@ target_compile_options(ndverbs_fabric_fixture PRIVATE -O0)
 
 ndverbs_test_program(fabric_test SOURCES *.cpp LINK ndverbs_fabric_fixture ndverbs_test_support)
 set_target_properties(fabric_test PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
-add_dependencies(fabric_test ndverbs-fi softnd ndprofile)
+add_dependencies(fabric_test ndverbs-fi softnd ndprofile ndfake)
 
 # ndverbs_fabric_suite(NAME FILTER [NAME=VALUE...]): the cases that match GoogleTest's FILTER.
 function(ndverbs_fabric_suite name filter)
