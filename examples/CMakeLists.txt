@@ -4,3 +4,10 @@ target_link_libraries(example_fabric_steps PUBLIC ndverbs::fabric)
 
 add_executable(messages fabric/messages.c)
 target_link_libraries(messages PRIVATE example_fabric_steps)
+
+if(WIN32)
+  # It takes declarations from src/spi, and links no code of ours.
+  add_executable(nd_rping nd/link.cpp nd/rping.cpp)
+  target_include_directories(nd_rping PRIVATE "${PROJECT_SOURCE_DIR}/src")
+  target_link_libraries(nd_rping PRIVATE ws2_32)
+endif()

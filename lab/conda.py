@@ -37,4 +37,9 @@ def ucrt() -> Path:
     return _package("ucrt", "10.0.26100.0", "--no-deps", "--platform", "win-64")
 
 
-ALL = (libfabric_2_6, ruff, ucrt)
+def msmpi() -> Path:
+    """The folder that holds MS-MPI's bin, include and lib."""
+    return _package("msmpi", "10.1.1", "--no-deps", "--platform", "win-64") / "Library"
+
+
+ALL = (libfabric_2_6, ruff, ucrt, msmpi)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from lab.cache import require
 from lab.guest_image import guest_image
-from lab.machine import ROOT, Journal, Machine, has_tcp_listener
+from lab.machine import ROOT, Argument, Journal, Machine, has_tcp_listener
 from lab.namespace import Namespace
 from lab.process import HostProcess, Process
 
@@ -73,6 +73,7 @@ class Guest(Machine):
 
     def __init__(self, journal: Journal, namespace: Namespace, transport: str) -> None:
         env = {"PATH": "/usr/sbin:/usr/bin", "HOME": "/run", "TMPDIR": "/run"}
+        env["FI_PROVIDER"] = "verbs"  # Starting the others costs a second.
         super().__init__(journal, env)
         driver = DRIVERS[transport]
         self.device = f"{driver}0"
@@ -101,3 +102,12 @@ class Guest(Machine):
 
     def listens_on(self, port: int) -> bool:
         return has_tcp_listener(self._busybox("cat /proc/net/tcp /proc/net/tcp6"), port)
+
+    def serve_rdma(self, port: int, *argv: Argument) -> Process:
+        """Like `serve`, for a server that listens through rdma_cm."""
+        if self.device.startswith("siw"):
+            return self.serve(port, *argv)  # siw listens on a TCP port of the same number.
+        server = self.start(*argv)
+        listing = ("rdma", "resource", "show", "cm_id", "state", "LISTEN")
+        server.wait_until(lambda: f":{port} " in self.run(*listing), f"a listener on port {port}")
+        return server

@@ -18,7 +18,14 @@ if(WIN32)
   add_executable(messages_ucrt "${example}/messages.c" "${example}/buffer.c" "${example}/connection.c")
   target_link_libraries(messages_ucrt PRIVATE ndverbs::fabric)
   ndverbs_use_ucrt(messages_ucrt)
-  add_dependencies(lab_interop messages_ucrt)
+
+  file(GLOB rank_sources CONFIGURE_DEPENDS msmpi/*.cpp)
+  add_executable(msmpi_rank ${rank_sources})
+  target_include_directories(msmpi_rank PRIVATE "${PROJECT_SOURCE_DIR}/src")
+  target_link_libraries(msmpi_rank PRIVATE ws2_32)
+  target_link_options(msmpi_rank PRIVATE -municode)
+
+  add_dependencies(lab_interop messages_ucrt msmpi_rank nd_rping ndprofile)
 endif()
 
 if(NOT WIN32)

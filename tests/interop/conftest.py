@@ -2,7 +2,6 @@
 
 import os
 import re
-from dataclasses import dataclass
 
 import pytest
 
@@ -17,18 +16,11 @@ from pairing import Pair  # noqa: E402
 TRANSPORTS = ["iwarp"]
 
 
-@dataclass(frozen=True)
-class Setup:
-    """Who talks to whom."""
-
-    ours: str  # an attribute of Lab
-    libfabric: str  # the guest's
-
-    def __str__(self):
-        return f"{self.ours}-{self.libfabric}"
-
-
-SETUPS = [Setup("windows", "1.17"), Setup("windows", "2.6"), Setup("native", "1.17")]
+def pytest_generate_tests(metafunc):
+    """Run each test that takes `pair` on Windows against libfabric 1.17, and as its marks add."""
+    if "pair" in metafunc.fixturenames:
+        marks = metafunc.definition.iter_markers("also")
+        metafunc.parametrize("setup", ["windows-1.17", *(s for mark in marks for s in mark.args)])
 
 
 # Puts stock verbs at our end too, to tell a fault of ours from one in a test.
@@ -66,11 +58,12 @@ def role(request):
     return request.param
 
 
-@pytest.fixture(params=SETUPS, ids=str)
-def pair(request, lab, role):
-    """Our stack and stock verbs, in each setup and each role."""
-    linux = lab.guest.with_libfabric(request.param.libfabric).with_env(FI_PROVIDER="verbs")
-    ours = linux if STOCK else getattr(lab, request.param.ours)
+@pytest.fixture
+def pair(lab, role, setup):
+    """Our stack and stock verbs. A setup names our machine and the guest's libfabric."""
+    our_machine, libfabric = setup.split("-")
+    linux = lab.guest.with_libfabric(libfabric)
+    ours = linux if STOCK else getattr(lab, our_machine)
     return Pair(ours, linux, role)
 
 

@@ -2,8 +2,16 @@
 
 from dataclasses import dataclass
 
-from lab.machine import Machine, fresh_port
+from lab.machine import BUILD, Machine, fresh_port
 from lab.process import finish_all
+
+PROFILES = ["connectx5"]
+
+
+def under_profile(windows, profile):
+    """The same machine, with an imitation of a vendor's driver in front of the software adapter."""
+    library = BUILD / "windows/bin/ndprofile.dll"
+    return windows.with_env(NDVERBS_PROVIDERS=f"Z:{library}", NDVERBS_TEST_PROFILE=profile)
 
 
 @dataclass
@@ -39,6 +47,19 @@ class Pair:
         server = launch("server", *serving)
         server.expect("^listening")
         return self.by_role(server, launch("client", *calling))
+
+    def run_with_stock(self, ours, linux):
+        """Run a program of ours against a stock rdma_cm program, and return (our output, Linux's).
+
+        Each argument makes a command line from a role, the server's address and a port.
+        """
+        where = (self.server_address, fresh_port())
+        if self.role == "server":
+            server = self.ours.start(*ours("server", *where))
+            server.expect("^listening")
+            return finish_all(server, self.linux.start(*linux("client", *where)))
+        server = self.linux.serve_rdma(where[1], *linux("server", *where))
+        return finish_all(self.ours.start(*ours("client", *where)), server)
 
     def play(self, our_part, linux_part=None):
         """Have each end play a part of peer/parts.h to its end; by default, the same part."""

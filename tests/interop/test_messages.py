@@ -1,26 +1,39 @@
 """Connections and messages between our provider and stock verbs."""
 
-from pairing import Pair
+import pytest
+from pairing import PROFILES, Pair, under_profile
+
+on_both_versions = pytest.mark.also("windows-2.6")
 
 
+@pytest.mark.also("windows-2.6", "native-1.17")
 def test_vectors_cut_differently_at_each_end(pair):
     _, linux = pair.exchange_messages()
     version = "2.6" if "LD_LIBRARY_PATH" in pair.linux.env else "1.17"
     assert f"provider verbs, domain {pair.linux.device}, libfabric {version}" in linux
 
 
+@pytest.mark.parametrize("profile", PROFILES)
+def test_vectors_under_a_vendor_profile(lab, role, profile):
+    ours, _ = Pair(under_profile(lab.windows, profile), lab.guest, role).exchange_messages()
+    assert "domain soft-" not in ours
+
+
 def test_vectors_over_ipv6(lab, role):
     Pair(lab.windows, lab.guest, role, ipv6=True).exchange_messages()
 
 
+@on_both_versions
 def test_connection_data(pair):
     pair.play("exchange_connection_data")
 
 
+@on_both_versions
 def test_reject_data(pair):
     pair.play("reject_with_data")
 
 
+@on_both_versions
 def test_200_connections_whose_first_message_leaves_at_once(pair):
     pair.play("connect_many_times")
 
@@ -29,10 +42,12 @@ def test_server_speaks_first(pair):
     pair.play("let_the_server_speak_first")
 
 
+@on_both_versions
 def test_overrun(pair):
     pair.play(*pair.by_role("suffer_overrun", "send_too_much"))
 
 
+@on_both_versions
 def test_hang_up_right_after_a_send(pair):
     pair.play(*pair.by_role("suffer_hang_up", "send_and_close"))
 
@@ -44,5 +59,6 @@ def test_linux_peer_is_killed(pair):
     assert "done: suffer_hang_up" in ours.finish()
 
 
+@on_both_versions
 def test_late_receives_at_our_end(pair):
     pair.play("receive_late", "send_early")

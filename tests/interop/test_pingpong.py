@@ -6,8 +6,7 @@ import pytest
 from pairing import Pair
 
 from lab.machine import fresh_port
-
-LOST_FAREWELL = "cq_readerr: local QP operation error"
+from lab.process import finish_all
 
 
 def ping_pong(pair, size, endpoint="msg", layer=""):
@@ -22,13 +21,8 @@ def ping_pong(pair, size, endpoint="msg", layer=""):
     server, client = pair.by_role(pair.ours, pair.linux)
     serving = server.serve(control_port, *command(server), "-B", control_port)
     calling = client.start(*command(client), "-P", control_port, pair.server_address)
-    ours, linux = pair.by_role(serving, calling)
-    ours.finish()
-    # After its results each end sends a farewell, and hangs up on receiving the other's. siw fails
-    # a send that it has just delivered if it sees that hang-up first.
-    assert linux.wait() == 0 or (pair.linux.name == "guest" and LOST_FAREWELL in linux.output)
-    for process in (ours, linux):
-        assert re.search(r"^\S+ +5 +=5 ", process.output, re.MULTILINE), "all are answered"
+    for output in finish_all(serving, calling):
+        assert re.search(r"^\S+ +5 +=5 ", output, re.MULTILINE), "every message is answered"
 
 
 @pytest.mark.parametrize("libfabric", ["1.17", "2.6"])
@@ -39,7 +33,7 @@ def test_against_itself_at_every_size(lab, libfabric):
 
 @pytest.mark.parametrize("size", [64, 1 << 20])
 def test_against_the_guest(lab, role, size):
-    ping_pong(Pair(lab.native, lab.guest.with_env(FI_PROVIDER="verbs"), role), size)
+    ping_pong(Pair(lab.native, lab.guest, role), size)
 
 
 RXM_SIZES = {"eager": 1024, "segmented": 40000, "rendezvous": 1 << 20}

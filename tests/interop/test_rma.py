@@ -1,6 +1,9 @@
 """RDMA reads and writes between our provider and stock verbs, with keys sent as plain numbers."""
 
+import pytest
 
+
+@pytest.mark.also("windows-2.6")
 def test_each_end_reads_and_writes_the_other(pair):
     pair.play("read_and_write")
 
