@@ -76,4 +76,5 @@ int run_rank(int argc, wchar_t** argv) {
 }  // namespace
 }  // namespace ndverbs::msmpi
 
+// NOLINTNEXTLINE(misc-use-internal-linkage): it is the entry point.
 int wmain(int argc, wchar_t** argv) { return ndverbs::msmpi::run_rank(argc, argv); }
