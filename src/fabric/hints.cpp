@@ -110,7 +110,7 @@ void apply_endpoint_hints(Offer& offer, const fi_ep_attr& asked) {
 void apply_mr_mode(Offer& offer, const fi_info& hints, std::uint32_t version) {
   const int asked = hints.domain_attr->mr_mode;
   const bool basic = asked == FI_MR_BASIC || (version < kModernApi && asked == FI_MR_UNSPEC);
-  const bool registers = (hints.mode & FI_LOCAL_MR) != 0 || (!basic && (asked & FI_MR_LOCAL) != 0);
+  const bool registers = basic ? (hints.mode & FI_LOCAL_MR) != 0 : (asked & FI_MR_LOCAL) != 0;
   const bool rma_target = (granted_caps(hints.caps, offer.info.caps) & kRmaTargetCaps) != 0;
   const bool has_target_bits =
       basic || asked == FI_MR_UNSPEC || (asked & kRmaTargetMrMode) == kRmaTargetMrMode;

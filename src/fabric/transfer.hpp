@@ -102,8 +102,12 @@ NDVERBS_INLINE ssize_t receive_into(const Buffers& buffers, std::size_t most_buf
     return refuse_count(buffers.count, most_buffers);
   }
   SgeList list(buffers);
-  if (!list.registered) [[unlikely]]
-    return refuse_unregistered(list.length, 0);
+  if (!list.registered) [[unlikely]] {
+    // Linux verbs takes a null buffer of any length, and fabtests posts one for an empty message.
+    if (list.count != 1 || list.entries[0].buffer != nullptr)
+      return refuse_unregistered(list.length, 0);
+    list.count = 0;
+  }
   // No message is longer than the limit, so the room beyond it is never needed.
   if (list.length > max_length) [[unlikely]] {
     for (spi::Sge& entry : std::span(list.entries, list.count)) {

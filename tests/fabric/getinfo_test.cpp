@@ -195,6 +195,16 @@ TEST(Getinfo, ServesProgramsThatAskForBasicRegistration) {
   }
 }
 
+TEST(Getinfo, OldModeBitDoesNotStandInForLocalRegistration) {
+  const Info hints = make_hints([](fi_info& mixed) {
+    mixed.mode = FI_LOCAL_MR;
+    mixed.domain_attr->mr_mode = FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
+  });
+  Info info;
+  EXPECT_EQ(fi_getinfo(FI_VERSION(1, 17), nullptr, nullptr, 0, hints.get(), Out(info)),
+            -FI_ENODATA);
+}
+
 TEST(Getinfo, TakesHintsWithoutAttributeBlocks) {
   fi_fabric_attr fabric{};
   std::string name = "ndverbs";

@@ -85,6 +85,12 @@ TEST_F(Message, ZeroLengthNeedsNoBufferOrDescriptor) {
   EXPECT_EQ(await_success(*client.tx).op_context, nullptr);
 }
 
+TEST_F(Message, NullBufferOfAnyLengthTakesAnEmptyMessage) {
+  ASSERT_EQ(fi_recv(server.ep.get(), nullptr, 256, nullptr, 0, nullptr), 0);
+  ASSERT_EQ(fi_inject(client.ep.get(), nullptr, 0, 0), 0);
+  EXPECT_EQ(await_success(*server.rx).len, 0U);
+}
+
 TEST_F(Message, SmallSendsNeedNoDescriptor) {
   std::string message = pattern(client.info->tx_attr->inject_size);
   const Buffer& whole = server.post_receive(message.size());
