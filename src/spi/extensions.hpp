@@ -31,6 +31,8 @@ struct IAdapterDetails : IUnknown {
 
 // The accepting side sends at once, whatever iWARP requires.
 inline constexpr ULONG kForgoFirstSendRule = 0x1;
+// A message that finds no receive ends the connection.
+inline constexpr ULONG kForgoLateReceives = 0x2;
 
 // Found by QueryInterface on a software adapter, by a client that stands in for a card.
 struct IAdapterControls : IUnknown {

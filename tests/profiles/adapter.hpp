@@ -1,6 +1,6 @@
 #pragma once
 
-#include "profiles/profile.hpp"
+#include "profiles/card.hpp"
 #include "profiles/wrapper.hpp"
 
 namespace ndverbs::profiles {
@@ -33,8 +33,13 @@ class Adapter final : public Wrapper<spi::IND2Adapter> {
   bool queue_fits(ULONG depth, ULONG sge, ULONG inline_size) const;
   HRESULT check_send_queue(ULONG depth, ULONG sge, ULONG inline_size) const;
 
-  const Profile& profile_;
-  spi::AdapterInfo info_{.info_version = spi::kVersion2};
+  template <class Object, class Create>
+  HRESULT create_on_file(const GUID& iid, HANDLE file, void** object, Create create);
+  template <class Create>
+  HRESULT create_pair(const GUID& iid, spi::IUnknown* receive_cq, spi::IUnknown* send_cq,
+                      void* context, void** object, Create create);
+
+  SharedCard card_;
 };
 
 }  // namespace ndverbs::profiles

@@ -3,41 +3,80 @@
 #include <algorithm>
 #include <array>
 
+#include "profiles/queues.hpp"
+
 namespace ndverbs::profiles {
+
+HRESULT Connector::GetOverlappedResult(OVERLAPPED* request, BOOL wait) noexcept {
+  const HRESULT status = OverlappedChild::GetOverlappedResult(request, wait);
+  if (status == spi::kConnectionRefused) refused_ = true;
+  return status;
+}
 
 HRESULT Connector::Connect(spi::IUnknown* queue_pair, const sockaddr* address, ULONG address_size,
                            ULONG inbound_reads, ULONG outbound_reads, const void* data, ULONG size,
-                           OVERLAPPED* overlapped) noexcept {
-  if (size > info_.max_caller_data) return spi::kInvalidBufferSize;
+                           OVERLAPPED* request) noexcept {
+  const spi::AdapterInfo& info = card().info;
+  if (size > info.max_caller_data) return spi::kInvalidBufferSize;
   dialled_ = true;
-  return inner().Connect(
-      queue_pair, address, address_size, std::min(inbound_reads, info_.max_inbound_read_limit),
-      std::min(outbound_reads, info_.max_outbound_read_limit), data, size, overlapped);
+  return perform(request, [&](OVERLAPPED* ours) {
+    return inner().Connect(unwrap<spi::IND2QueuePair>(queue_pair), address, address_size,
+                           std::min(inbound_reads, info.max_inbound_read_limit),
+                           std::min(outbound_reads, info.max_outbound_read_limit), data, size,
+                           ours);
+  });
+}
+
+HRESULT Connector::CompleteConnect(OVERLAPPED* request) noexcept {
+  answered_ = true;
+  return perform(request, [&](OVERLAPPED* ours) { return inner().CompleteConnect(ours); });
 }
 
 HRESULT Connector::Accept(spi::IUnknown* queue_pair, ULONG inbound_reads, ULONG outbound_reads,
-                          const void* data, ULONG size, OVERLAPPED* overlapped) noexcept {
-  if (size > info_.max_callee_data) return spi::kInvalidBufferSize;
-  return inner().Accept(queue_pair, std::min(inbound_reads, info_.max_inbound_read_limit),
-                        std::min(outbound_reads, info_.max_outbound_read_limit), data, size,
-                        overlapped);
+                          const void* data, ULONG size, OVERLAPPED* request) noexcept {
+  const spi::AdapterInfo& info = card().info;
+  if (size > info.max_callee_data) return spi::kInvalidBufferSize;
+  if (queue_pair == nullptr) return spi::kInvalidParameter1;
+  answered_ = true;
+  ULONG offered_reads = 1;
+  inner().GetReadLimits(nullptr, &offered_reads);
+  if (profile().mlx4_faults && outbound_reads > 0 && offered_reads == 0) {
+    inner().Reject(nullptr, 0);
+    return spi::kInvalidParameter;
+  }
+  auto& pair = *static_cast<QueuePair*>(queue_pair);
+  pair.on_accept();
+  return perform(request, [&](OVERLAPPED* ours) {
+    return inner().Accept(&pair.inner(), std::min(inbound_reads, info.max_inbound_read_limit),
+                          std::min(outbound_reads, info.max_outbound_read_limit), data, size, ours);
+  });
 }
 
 HRESULT Connector::Reject(const void* data, ULONG size) noexcept {
-  return size > info_.max_callee_data ? spi::kInvalidBufferSize : inner().Reject(data, size);
+  return size > card().info.max_callee_data ? spi::kInvalidBufferSize : inner().Reject(data, size);
+}
+
+HRESULT Connector::GetReadLimits(ULONG* inbound, ULONG* outbound) noexcept {
+  if (answered_ && profile().mellanox_handshake) return spi::kInvalidDeviceState;
+  return inner().GetReadLimits(inbound, outbound);
 }
 
 HRESULT Connector::GetPrivateData(void* data, ULONG* size) noexcept {
-  if (!profile_.pads_private_data) return inner().GetPrivateData(data, size);
+  if (!profile().mellanox_handshake) return inner().GetPrivateData(data, size);
+  if (answered_) return spi::kInvalidDeviceState;
   std::array<char, 512> received{};
   ULONG received_size = received.size();
   const HRESULT status = inner().GetPrivateData(received.data(), &received_size);
   if (status != spi::kSuccess) return status;
 
-  const ULONG padded = dialled_ ? info_.max_callee_data : info_.max_caller_data;
+  const bool bogus = refused_ && received == decltype(received){};
+  if (bogus) received.fill('\x25');
+  const ULONG padded = dialled_ ? card().info.max_callee_data : card().info.max_caller_data;
   const ULONG room = data == nullptr ? 0 : *size;
   std::copy_n(received.data(), std::min(room, padded), static_cast<char*>(data));
-  *size = padded;
+  const bool keeps_size = profile().mlx4_faults && room != 0 && room < padded;
+  if (!keeps_size) *size = padded;
+  if (bogus) return spi::kConnectionInvalid;
   return room < padded ? spi::kBufferOverflow : spi::kSuccess;
 }
 

@@ -1,32 +1,26 @@
 #pragma once
 
-#include "profiles/profile.hpp"
-#include "profiles/wrapper.hpp"
+#include "profiles/child.hpp"
 
 namespace ndverbs::profiles {
 
-class Connector final : public OverlappedWrapper<spi::IND2Connector> {
+class Connector final : public OverlappedChild<spi::IND2Connector> {
  public:
-  Connector(spi::Ref<spi::IND2Connector> connector, const Profile& profile,
-            const spi::AdapterInfo& info)
-      : OverlappedWrapper(std::move(connector)), profile_(profile), info_(info) {}
+  using OverlappedChild::OverlappedChild;
 
+  HRESULT GetOverlappedResult(OVERLAPPED* request, BOOL wait) noexcept override;
   HRESULT Connect(spi::IUnknown* queue_pair, const sockaddr* address, ULONG address_size,
                   ULONG inbound_reads, ULONG outbound_reads, const void* data, ULONG size,
-                  OVERLAPPED* overlapped) noexcept override;
+                  OVERLAPPED* request) noexcept override;
+  HRESULT CompleteConnect(OVERLAPPED* request) noexcept override;
   HRESULT Accept(spi::IUnknown* queue_pair, ULONG inbound_reads, ULONG outbound_reads,
-                 const void* data, ULONG size, OVERLAPPED* overlapped) noexcept override;
+                 const void* data, ULONG size, OVERLAPPED* request) noexcept override;
   HRESULT Reject(const void* data, ULONG size) noexcept override;
+  HRESULT GetReadLimits(ULONG* inbound, ULONG* outbound) noexcept override;
   HRESULT GetPrivateData(void* data, ULONG* size) noexcept override;
 
   HRESULT Bind(const sockaddr* address, ULONG size) noexcept override {
     return inner().Bind(address, size);
-  }
-  HRESULT CompleteConnect(OVERLAPPED* overlapped) noexcept override {
-    return inner().CompleteConnect(overlapped);
-  }
-  HRESULT GetReadLimits(ULONG* inbound, ULONG* outbound) noexcept override {
-    return inner().GetReadLimits(inbound, outbound);
   }
   HRESULT GetLocalAddress(sockaddr* address, ULONG* size) noexcept override {
     return inner().GetLocalAddress(address, size);
@@ -34,22 +28,22 @@ class Connector final : public OverlappedWrapper<spi::IND2Connector> {
   HRESULT GetPeerAddress(sockaddr* address, ULONG* size) noexcept override {
     return inner().GetPeerAddress(address, size);
   }
-  HRESULT NotifyDisconnect(OVERLAPPED* overlapped) noexcept override {
-    return inner().NotifyDisconnect(overlapped);
+  HRESULT NotifyDisconnect(OVERLAPPED* request) noexcept override {
+    return await(request, [&](OVERLAPPED* ours) { return inner().NotifyDisconnect(ours); });
   }
-  HRESULT Disconnect(OVERLAPPED* overlapped) noexcept override {
-    return inner().Disconnect(overlapped);
+  HRESULT Disconnect(OVERLAPPED* request) noexcept override {
+    return perform(request, [&](OVERLAPPED* ours) { return inner().Disconnect(ours); });
   }
 
  private:
-  const Profile& profile_;
-  const spi::AdapterInfo info_;
   std::atomic<bool> dialled_{false};
+  std::atomic<bool> refused_{false};
+  std::atomic<bool> answered_{false};  // By Accept or CompleteConnect.
 };
 
-class Listener final : public OverlappedWrapper<spi::IND2Listener> {
+class Listener final : public OverlappedChild<spi::IND2Listener> {
  public:
-  using OverlappedWrapper::OverlappedWrapper;
+  using OverlappedChild::OverlappedChild;
 
   HRESULT Bind(const sockaddr* address, ULONG size) noexcept override {
     return inner().Bind(address, size);
@@ -58,8 +52,10 @@ class Listener final : public OverlappedWrapper<spi::IND2Listener> {
   HRESULT GetLocalAddress(sockaddr* address, ULONG* size) noexcept override {
     return inner().GetLocalAddress(address, size);
   }
-  HRESULT GetConnectionRequest(spi::IUnknown* connector, OVERLAPPED* overlapped) noexcept override {
-    return inner().GetConnectionRequest(&static_cast<Connector*>(connector)->inner(), overlapped);
+  HRESULT GetConnectionRequest(spi::IUnknown* connector, OVERLAPPED* request) noexcept override {
+    return perform(request, [&](OVERLAPPED* ours) {
+      return inner().GetConnectionRequest(unwrap<spi::IND2Connector>(connector), ours);
+    });
   }
 };
 

@@ -32,23 +32,65 @@ void describe_connectx5(spi::AdapterInfo& info) {
   info.max_callee_data = 148;
 }
 
+// The figures are those of the mlx4 provider's source, and of a ConnectX-3 Pro where measured.
+void describe_connectx3(spi::AdapterInfo& info) {
+  info.vendor_id = kMellanox;
+  info.device_id = 0x1007;
+  lower(info.max_transfer_length, 1U << 30U);
+  lower(info.max_inbound_read_limit, 16);
+  lower(info.max_outbound_read_limit, 128);
+  // Drivers are known to report unequal depths. These two are our choice.
+  lower(info.max_initiator_queue_depth, 16351);
+  lower(info.max_receive_queue_depth, 16384);
+  info.max_inline_data_size = 0;
+  info.inline_request_threshold = 172;
+  info.max_caller_data = 56;
+  info.max_callee_data = 148;
+  info.adapter_flags = spi::kAdapterInOrderDma | spi::kAdapterMultiEngine | spi::kAdapterLoopback;
+}
+
+void describe_iwarp_card(spi::AdapterInfo& info) {
+  info.vendor_id = 0x1425;  // Chelsio
+  info.max_read_sge = 1;
+}
+
+void describe_as_softnd(spi::AdapterInfo&) {}
+
+// Any one size may be at its maximum while the others are at their defaults, but not all.
+UINT64 room_for_one_maximum(const spi::AdapterInfo& info) {
+  return info.max_initiator_queue_depth * kDefaultRequestBytes;
+}
+
+// So little that the default depth of 384 is refused too.
+UINT64 little_room(const spi::AdapterInfo&) { return 128 * kDefaultRequestBytes; }
+
+// Mellanox's cards are not iWARP, so softnd keeps the first-send rule for them.
 constexpr std::array kProfiles{
-    // softnd without its optional interfaces, which leaves the first-send rule to the client.
-    Profile{
-        .name = "plain", .describe = [](spi::AdapterInfo&) {}, .forgoes = spi::kForgoFirstSendRule},
-    // Any one size may be at its maximum while the others are at their defaults, but not all.
+    Profile{.name = "plain", .describe = describe_as_softnd, .forgoes = spi::kForgoFirstSendRule},
     Profile{.name = "connectx5",
             .describe = describe_connectx5,
-            .queue_bytes =
-                [](const spi::AdapterInfo& info) {
-                  return info.max_initiator_queue_depth * kDefaultRequestBytes;
-                },
-            .pads_private_data = true},
-    // The same with so little room that the default depth of 384 is refused too.
+            .queue_bytes = room_for_one_maximum,
+            .mellanox_handshake = true,
+            .forgoes = spi::kForgoLateReceives},
     Profile{.name = "connectx5-small",
             .describe = describe_connectx5,
-            .queue_bytes = [](const spi::AdapterInfo&) { return 128 * kDefaultRequestBytes; },
-            .pads_private_data = true},
+            .queue_bytes = little_room,
+            .mellanox_handshake = true,
+            .forgoes = spi::kForgoLateReceives},
+    Profile{.name = "connectx3",
+            .describe = describe_connectx3,
+            .queue_bytes = room_for_one_maximum,
+            .mellanox_handshake = true,
+            .mlx4_faults = true,
+            .forgoes = spi::kForgoLateReceives},
+    Profile{.name = "iwarp-card",
+            .describe = describe_iwarp_card,
+            .iwarp_rules = true,
+            .forgoes = spi::kForgoFirstSendRule | spi::kForgoLateReceives},
+    Profile{.name = "strict",
+            .describe = describe_as_softnd,
+            .strict = true,
+            .forgoes = spi::kForgoFirstSendRule},
 };
 
 }  // namespace

@@ -7,6 +7,9 @@
 
 namespace ndverbs::profiles {
 
+// The exit status of a process that misused a strict adapter.
+inline constexpr int kMisuseStatus = 70;
+
 struct Profile {
   std::string_view name;
   // Changes what softnd reports. Whatever it reports is then enforced.
@@ -14,8 +17,16 @@ struct Profile {
   // Bytes that a work queue may take: its depth times (16 for each entry, plus the inline size).
   // Null for no limit.
   UINT64 (*queue_bytes)(const spi::AdapterInfo& info) = nullptr;
-  // The receiver gets the largest size, filled up with zeros, as on InfiniBand and RoCE.
-  bool pads_private_data = false;
+  // Private data arrives padded with zeros and can be read only until the answer. After a refusal
+  // that had none, reading it fails but still reports a length.
+  bool mellanox_handshake = false;
+  // No shared receive queue, Accept fails if it asks for reads that the peer does not offer, and a
+  // short buffer for private data is not told the full size.
+  bool mlx4_faults = false;
+  // The accepting side must not send first, and a read's buffer must be registered as a read sink.
+  bool iwarp_rules = false;
+  // Takes the freedoms that Microsoft's documents allow, and ends the process on any misuse.
+  bool strict = false;
   // The help that softnd must not give: spi::kForgo flags.
   ULONG forgoes = 0;
 };

@@ -1,7 +1,11 @@
 // The library's entry points.
+#include <cstdio>
+#include <cstdlib>
+
 #include "base/log.hpp"
 #include "os/module.hpp"
 #include "profiles/adapter.hpp"
+#include "profiles/child.hpp"
 
 namespace ndverbs::profiles {
 namespace {
@@ -49,7 +53,22 @@ HRESULT open_provider(const GUID& provider_id, const GUID& iid, void** object) {
   return wrap<Provider>(iid, object, open, *profile);
 }
 
+// Destroyed when the library is unloaded or the process ends.
+const struct LeakCheck {
+  ~LeakCheck() {
+    if (strict_children != 0)
+      misuse(fmt::format("{} objects were never released", strict_children.load()));
+  }
+} kLeakCheck;
+
 }  // namespace
+
+void misuse(std::string_view what) {
+  std::fputs(fmt::format("ndprofile: misuse: {}\n", what).c_str(), stderr);
+  std::fflush(nullptr);
+  std::_Exit(kMisuseStatus);
+}
+
 }  // namespace ndverbs::profiles
 
 NDVERBS_EXPORT HRESULT DllGetClassObject(const GUID& provider_id, const GUID& iid, void** object) {

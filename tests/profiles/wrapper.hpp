@@ -53,19 +53,6 @@ class Wrapper : public Interface {
   std::atomic<ULONG> references_{1};
 };
 
-template <class Interface>
-class OverlappedWrapper : public Wrapper<Interface> {
- public:
-  using Wrapper<Interface>::Wrapper;
-
-  HRESULT CancelOverlappedRequests() noexcept override {
-    return this->inner().CancelOverlappedRequests();
-  }
-  HRESULT GetOverlappedResult(OVERLAPPED* overlapped, BOOL wait) noexcept override {
-    return this->inner().GetOverlappedResult(overlapped, wait);
-  }
-};
-
 // Makes softnd's object with `create(iid, out)` and hands out an Object in front of it.
 template <class Object, class Create, class... Arguments>
 HRESULT wrap(const GUID& iid, void** object, Create create, Arguments&&... arguments) {

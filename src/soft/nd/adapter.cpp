@@ -150,6 +150,7 @@ ULONG Adapter::GetDetailFlags() noexcept {
 
 void Adapter::Forgo(ULONG flags) noexcept {
   domain_.keeps_first_send_rule = (flags & spi::kForgoFirstSendRule) == 0;
+  domain_.allows_late_receives = (flags & spi::kForgoLateReceives) == 0;
 }
 
 HRESULT Adapter::GetCounter(ULONG index, const char** name, UINT64* value) noexcept {

@@ -25,6 +25,7 @@ struct Domain {
   std::array<Tally, static_cast<std::size_t>(spi::RequestType::kWrite) + 1> tallies{};
   std::uint64_t late_messages = 0;
   bool keeps_first_send_rule = true;
+  bool allows_late_receives = true;
 };
 
 }  // namespace ndverbs::soft

@@ -22,7 +22,7 @@ bool Inbox::begin() {
     target_ = Target::kReceive;
     return true;
   }
-  if (!backlog_.begin()) {
+  if (!domain_.allows_late_receives || !backlog_.begin()) {
     failure_ = spi::kNoMemory;
     return false;
   }
