@@ -1,0 +1,225 @@
+#include "soft/roce/cm/message.hpp"
+
+#include <algorithm>
+#include <bit>
+
+namespace ndverbs::soft::roce::cm {
+namespace {
+
+// Base version 1, class 7 in version 2, method Send.
+constexpr std::uint32_t kMadPreamble = 0x01070203;
+constexpr std::size_t kTransactionAt = 8;
+constexpr std::size_t kKindAt = 16;
+constexpr std::size_t kBodyAt = 24;
+
+// Offsets in the body. Each begins with the sender's id and, but for a request, the receiver's.
+constexpr std::size_t kReceiverIdAt = 4;
+constexpr std::size_t kSubjectAt = 8;
+constexpr std::size_t kWaitAt = 9;
+constexpr std::size_t kDisconnectedPairAt = 8;
+
+namespace request_at {
+constexpr std::size_t kService = 8, kGuid = 16, kPairAndResources = 32, kDepth = 39,
+                      kTimeoutAndTransport = 43, kPsnAndRetries = 44, kPartition = 48,
+                      kMtuAndRnr = 50, kCmRetries = 51, kLids = 52, kSenderGid = 56,
+                      kReceiverGid = 72, kHopLimit = 93, kAckTimeout = 95;
+// rdma_cm's IP header takes the start of the private data.
+constexpr std::size_t kIpVersions = 140, kSourcePort = 142, kSource = 144, kDestination = 160,
+                      kData = 176;
+}  // namespace request_at
+
+namespace reply_at {
+constexpr std::size_t kPair = 12, kPsn = 20, kResources = 24, kDepth = 25, kAckDelay = 26,
+                      kRnr = 27, kGuid = 28, kData = 36;
+}  // namespace reply_at
+
+namespace reject_at {
+constexpr std::size_t kDetailLength = 9, kReason = 10, kDetail = 12, kData = 84;
+}  // namespace reject_at
+
+constexpr std::size_t kBodyBytes = kMadBytes - kBodyAt;
+static_assert(kBodyBytes - request_at::kData == kRequestDataBytes &&
+              kBodyBytes - reply_at::kData == kReplyDataBytes &&
+              kBodyBytes - reject_at::kData == kRejectDataBytes);
+
+constexpr std::uint64_t kTcpPortSpace = 0x0106;
+// The peer repeats a lost reply after about a second, up to 15 times.
+constexpr unsigned kResponseExponent = 18;
+constexpr unsigned kCmRetryCount = 15;
+constexpr unsigned kAckDelayExponent = 15;
+
+// The first 16 bits of the IP header: its own version, 0, and IP's.
+std::uint16_t ip_versions(int family) { return family == AF_INET ? 0x40 : 0x60; }
+
+void put_octet(std::byte* to, unsigned value) { *to = static_cast<std::byte>(value); }
+std::uint8_t get_octet(const std::byte* from) { return std::to_integer<std::uint8_t>(*from); }
+
+// In 16 bytes, of which an IPv4 address takes the last four.
+void put_host(std::byte* to, const os::SocketAddress& address) {
+  const auto host = std::as_bytes(address.host_bytes());
+  std::ranges::copy(host, to + 16 - host.size());
+}
+
+void put_gid(std::byte* to, const os::SocketAddress& address) {
+  store_big<std::uint16_t>(to + 10, 0xFFFF);  // Marks IPv4. IPv6 writes over it.
+  put_host(to, address);
+}
+
+void put_data(std::byte* body, std::size_t offset, ConstBytes data) {
+  std::ranges::copy(data.first(std::min(data.size(), kBodyBytes - offset)), body + offset);
+}
+
+void encode_request(std::byte* body, const Message& message, const Path& path) {
+  using namespace request_at;
+  const Announcement& ours = message.announced;
+  store_big<std::uint64_t>(body + kService, kTcpPortSpace << 16U | path.peer.port());
+  store_big(body + kGuid, message.guid);
+  store_big<std::uint32_t>(body + kPairAndResources,
+                           ours.queue_pair << 8U | ours.responder_resources);
+  put_octet(body + kDepth, ours.initiator_depth);
+  put_octet(body + kTimeoutAndTransport, kResponseExponent << 3U);  // Transport 0 is reliable.
+  store_big<std::uint32_t>(body + kPsnAndRetries, ours.first_psn << 8U | kResponseExponent << 3U |
+                                                      (ours.retry_count & 7U));
+  store_big<std::uint16_t>(body + kPartition, 0xFFFF);
+  const auto mtu_code = static_cast<unsigned>(std::countr_zero(ours.mtu) - 7);
+  put_octet(body + kMtuAndRnr, mtu_code << 4U | (ours.rnr_retry_count & 7U));
+  put_octet(body + kCmRetries, kCmRetryCount << 4U);
+  store_big<std::uint32_t>(body + kLids, 0xFFFFFFFF);  // Both permissive: RoCE has none.
+  put_gid(body + kSenderGid, path.local);
+  put_gid(body + kReceiverGid, path.peer);
+  put_octet(body + kHopLimit, 64);
+  put_octet(body + kAckTimeout, ours.ack_timeout << 3U);
+  store_big(body + kIpVersions, ip_versions(path.local.family()));
+  store_big(body + kSourcePort, path.local.port());
+  put_host(body + kSource, path.local);
+  put_host(body + kDestination, path.peer);
+}
+
+void decode_request(const std::byte* body, int family, Message& message) {
+  using namespace request_at;
+  Announcement& peers = message.announced;
+  const auto service = load_big<std::uint64_t>(body + kService);
+  const unsigned mtu_code = get_octet(body + kMtuAndRnr) >> 4U;
+  message.receiver_id = 0;
+  message.guid = load_big<std::uint64_t>(body + kGuid);
+  message.service_port = static_cast<std::uint16_t>(service);
+  message.source_port = load_big<std::uint16_t>(body + kSourcePort);
+  peers.queue_pair = load_big<std::uint32_t>(body + kPairAndResources) >> 8U;
+  peers.responder_resources = get_octet(body + kPairAndResources + 3);
+  peers.initiator_depth = get_octet(body + kDepth);
+  peers.first_psn = load_big<std::uint32_t>(body + kPsnAndRetries) >> 8U;
+  peers.retry_count = get_octet(body + kPsnAndRetries + 3) & 7U;
+  peers.rnr_retry_count = get_octet(body + kMtuAndRnr) & 7U;
+  peers.ack_timeout = get_octet(body + kAckTimeout) >> 3U;
+  peers.mtu = 128U << mtu_code;
+  peers.private_data.assign(body + kData, body + kBodyBytes);
+
+  if (service >> 16U != kTcpPortSpace ||
+      (load_big<std::uint16_t>(body + kIpVersions) & 0xFFF0U) != ip_versions(family)) {
+    message.reason = Reason::kUnknownService;
+  } else if ((get_octet(body + kTimeoutAndTransport) & 6U) != 0) {
+    message.reason = Reason::kBadTransport;
+  } else if (mtu_code < 1 || mtu_code > 5) {
+    message.reason = Reason::kBadMtu;
+  }
+}
+
+void encode_reply(std::byte* body, const Message& message) {
+  using namespace reply_at;
+  const Announcement& ours = message.announced;
+  store_big<std::uint32_t>(body + kPair, ours.queue_pair << 8U);
+  store_big<std::uint32_t>(body + kPsn, ours.first_psn << 8U);
+  put_octet(body + kResources, ours.responder_resources);
+  put_octet(body + kDepth, ours.initiator_depth);
+  put_octet(body + kAckDelay, kAckDelayExponent << 3U);
+  put_octet(body + kRnr, ours.rnr_retry_count << 5U);
+  store_big(body + kGuid, message.guid);
+}
+
+void decode_reply(const std::byte* body, Message& message) {
+  using namespace reply_at;
+  Announcement& peers = message.announced;
+  peers.queue_pair = load_big<std::uint32_t>(body + kPair) >> 8U;
+  peers.first_psn = load_big<std::uint32_t>(body + kPsn) >> 8U;
+  peers.responder_resources = get_octet(body + kResources);
+  peers.initiator_depth = get_octet(body + kDepth);
+  peers.rnr_retry_count = get_octet(body + kRnr) >> 5U;
+  peers.private_data.assign(body + kData, body + kBodyBytes);
+  message.guid = load_big<std::uint64_t>(body + kGuid);
+}
+
+void encode_reject(std::byte* body, const Message& message) {
+  put_octet(body + kSubjectAt, static_cast<unsigned>(message.subject) << 6U);
+  store_big(body + reject_at::kReason, static_cast<std::uint16_t>(message.reason));
+  // The sender may not know the receiver's id, so it says who it is.
+  if (message.reason == Reason::kTimeout) {
+    put_octet(body + reject_at::kDetailLength, sizeof message.guid << 1U);
+    store_big(body + reject_at::kDetail, message.guid);
+  }
+}
+
+void decode_reject(const std::byte* body, Message& message) {
+  message.subject = static_cast<Subject>(get_octet(body + kSubjectAt) >> 6U);
+  message.reason = static_cast<Reason>(load_big<std::uint16_t>(body + reject_at::kReason));
+  message.guid = load_big<std::uint64_t>(body + reject_at::kDetail);
+  message.announced.private_data.assign(body + reject_at::kData, body + kBodyBytes);
+}
+
+}  // namespace
+
+Datagram encode(const Message& message, ConstBytes private_data, const Path& path) noexcept {
+  Datagram mad{};
+  std::byte* const body = mad.data() + kBodyAt;
+  store_big(mad.data(), kMadPreamble);
+  store_big(mad.data() + kTransactionAt, message.transaction);
+  store_big(mad.data() + kKindAt, static_cast<std::uint16_t>(message.kind));
+  store_big(body, message.sender_id);
+  store_big(body + kReceiverIdAt, message.receiver_id);
+  switch (message.kind) {
+    case Kind::kRequest:
+      encode_request(body, message, path);
+      put_data(body, request_at::kData, private_data);
+      break;
+    case Kind::kReply:
+      encode_reply(body, message);
+      put_data(body, reply_at::kData, private_data);
+      break;
+    case Kind::kReject:
+      encode_reject(body, message);
+      put_data(body, reject_at::kData, private_data);
+      break;
+    case Kind::kPleaseWait:
+      put_octet(body + kSubjectAt, static_cast<unsigned>(message.subject) << 6U);
+      put_octet(body + kWaitAt, message.wait_exponent << 3U);
+      break;
+    case Kind::kDisconnect:
+      store_big<std::uint32_t>(body + kDisconnectedPairAt, message.announced.queue_pair << 8U);
+      break;
+    case Kind::kReady:
+    case Kind::kDisconnectReply: break;
+  }
+  return mad;
+}
+
+std::optional<Message> decode(Mad mad, int family) {
+  if (load_big<std::uint32_t>(mad.data()) != kMadPreamble) return std::nullopt;
+  const std::byte* const body = mad.data() + kBodyAt;
+  Message message{.kind = static_cast<Kind>(load_big<std::uint16_t>(mad.data() + kKindAt)),
+                  .transaction = load_big<std::uint64_t>(mad.data() + kTransactionAt),
+                  .sender_id = load_big<std::uint32_t>(body),
+                  .receiver_id = load_big<std::uint32_t>(body + kReceiverIdAt)};
+  switch (message.kind) {
+    case Kind::kRequest: decode_request(body, family, message); return message;
+    case Kind::kReply: decode_reply(body, message); return message;
+    case Kind::kReject: decode_reject(body, message); return message;
+    case Kind::kPleaseWait: message.wait_exponent = get_octet(body + kWaitAt) >> 3U; return message;
+    case Kind::kDisconnect:
+      message.announced.queue_pair = load_big<std::uint32_t>(body + kDisconnectedPairAt) >> 8U;
+      return message;
+    case Kind::kReady:
+    case Kind::kDisconnectReply: return message;
+  }
+  return std::nullopt;
+}
+
+}  // namespace ndverbs::soft::roce::cm

@@ -1,0 +1,79 @@
+// The connections that the manager knows, by either side's id and by deadline.
+#pragma once
+
+#include <map>
+#include <set>
+#include <tuple>
+#include <unordered_map>
+
+#include "soft/roce/cm/message.hpp"
+
+namespace ndverbs::soft::roce::cm {
+
+using Id = ConnectionManager::Id;
+
+// The host's bytes, its adapter's GUID, and its id for the connection.
+using PeerKey = std::tuple<std::array<std::uint8_t, 16>, std::uint64_t, std::uint32_t>;
+PeerKey peer_key(const os::SocketAddress& host, const Message& message) noexcept;
+
+enum class Phase : std::uint8_t {
+  kRequesting,  // Active: our request is out.
+  kReplied,     // Active: the client is to answer the reply.
+  kRequested,   // Passive: the client is to answer the request.
+  kAccepted,    // Passive: our reply is out.
+  kEstablished,
+  kClosed,         // Over, but not yet released.
+  kDisconnecting,  // Released, and our disconnect request is out.
+  kLingering,      // Released, and kept only to answer duplicates.
+};
+
+struct Entry {
+  Id id;
+  Path path;
+  Phase phase;
+  ConnectionManager::Observer* observer = nullptr;
+  std::optional<PeerKey> key{};  // Only on the passive side.
+  std::uint64_t transaction = 0;
+  std::uint32_t peer_id = 0;
+  std::uint32_t queue_pair = 0;
+  std::uint32_t peer_queue_pair = 0;
+
+  // What we sent last, for resending. A please-wait does not count.
+  std::optional<Kind> last_kind{};
+  Datagram last{};
+  Duration resend_wait{};
+  Time give_up_at = kNever;
+  bool was_told_to_wait = false;
+  Time deadline = kNever;  // The table's to change.
+};
+
+// Only add() allocates.
+class Table {
+ public:
+  // Past this many, the oldest lingering entry is forgotten early.
+  static constexpr std::size_t kMostLingering = 16384;
+
+  Entry& add(const Entry& entry);
+  Entry* find(Id id) noexcept;
+  Entry* find(const PeerKey& key) noexcept;
+
+  void set_deadline(Entry& entry, Time deadline) noexcept;
+  void linger(Entry& entry, Time until) noexcept;
+  Time next_deadline() const noexcept;
+  // An entry whose deadline has come, or null. Forgets those that have lingered long enough.
+  Entry* due(Time now) noexcept;
+
+ private:
+  using Schedule = std::set<std::pair<Time, Id>>;
+
+  void move_to(Schedule& schedule, Entry& entry, Time deadline) noexcept;
+  void forget_oldest() noexcept;
+
+  std::unordered_map<Id, Entry> entries_;
+  std::map<PeerKey, Id> by_peer_;
+  // Each entry is in one of the two.
+  Schedule live_;
+  Schedule lingering_;
+};
+
+}  // namespace ndverbs::soft::roce::cm
