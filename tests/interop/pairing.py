@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from lab.machine import BUILD, Machine, fresh_port
 from lab.process import finish_all
 
-PROFILES = ["connectx5"]
+PROFILES = ["connectx5", "connectx3", "iwarp-card", "strict"]
 
 
 def under_profile(windows, profile):
