@@ -22,7 +22,7 @@ CompletionQueue::CompletionQueue(Domain& domain, std::size_t size, std::function
       backlog_limit_(size == 0 ? kUsualDepth : std::clamp(size, kBatch, kLargestFirstDepth)),
       wake_(std::move(wake)) {
   kept_.reserve(backlog_limit_);
-  sole_queue_ = add_part(std::max(backlog_limit_, kUsualDepth)).queue.get();
+  direct_ = add_part(std::max(backlog_limit_, kUsualDepth)).queue.get();
 }
 
 CompletionQueue::~CompletionQueue() {
@@ -30,6 +30,7 @@ CompletionQueue::~CompletionQueue() {
   for (const auto& part : parts_) {
     part->queue->CancelOverlappedRequests();
     part->notify.reap(control);
+    part->notify_solicited.reap(control);
   }
 }
 
@@ -37,11 +38,12 @@ CompletionPart& CompletionQueue::add_part(std::size_t depth) {
   const Adapter& adapter = *domain_.adapter();
   depth = std::min<std::size_t>(depth, adapter.info().max_completion_queue_depth);
 
-  std::unique_ptr<CompletionPart> part(
-      new CompletionPart{adapter.create_completion_queue(depth),
-                         depth,
-                         0,
-                         {adapter.dispatcher(), [this](HRESULT status) { on_notified(status); }}});
+  const auto notified = [this](HRESULT status) { on_notified(status); };
+  std::unique_ptr<CompletionPart> part(new CompletionPart{adapter.create_completion_queue(depth),
+                                                          depth,
+                                                          0,
+                                                          {adapter.dispatcher(), notified},
+                                                          {adapter.dispatcher(), notified}});
   return *parts_.emplace_back(std::move(part));
 }
 
@@ -59,7 +61,7 @@ CompletionPart& CompletionQueue::part_with_room(std::size_t count) {
     return last;
   }
   CompletionPart& added = add_part(doubled);
-  sole_queue_ = nullptr;
+  direct_ = nullptr;
   wake();  // Whoever waits has not armed the new part.
   if (watchers_ != 0) arm();
   return added;
@@ -83,6 +85,7 @@ void CompletionQueue::keep(Completion completion) noexcept {
   try {
     kept_.reserve(kept_.size() + 1);
     kept_.push(completion);
+    direct_ = nullptr;
   } catch (const std::bad_alloc&) {
     failure_.store(spi::kNoMemory);
     base::warn("out of memory: a completion of a closed endpoint is lost");
@@ -122,6 +125,11 @@ void CompletionQueue::collect_from_each(std::size_t limit) noexcept {
   }
 }
 
+void CompletionQueue::on_emptied() noexcept {
+  kept_.clear();
+  if (parts_.size() == 1 && watchers_ == 0) direct_ = parts_.front()->queue.get();
+}
+
 bool CompletionQueue::has_entries() noexcept {
   collect_from_each(1);
   return !kept_.empty();
@@ -130,14 +138,17 @@ bool CompletionQueue::has_entries() noexcept {
 HRESULT CompletionQueue::arm(ULONG type) noexcept {
   if (const HRESULT failure = failure_.load(); failure != spi::kSuccess) return failure;
   for (const auto& part : parts_) {
-    part->notify.start(*part->queue,
-                       [&](OVERLAPPED* request) { return part->queue->Notify(type, request); });
+    // A pending request for solicited results would not do for any result.
+    (type == spi::kNotifyAny ? part->notify : part->notify_solicited)
+        .start(*part->queue,
+               [&](OVERLAPPED* request) { return part->queue->Notify(type, request); });
   }
   return spi::kSuccess;
 }
 
 void CompletionQueue::watch() noexcept {
   ++watchers_;
+  direct_ = nullptr;
   look_for_watchers();
 }
 

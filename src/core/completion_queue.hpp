@@ -19,6 +19,7 @@ struct CompletionPart {
   std::size_t depth;
   std::size_t reserved;
   Request notify;
+  Request notify_solicited;
 };
 
 // Unless noted, a call is made with the domain's lock held.
@@ -32,13 +33,25 @@ class CompletionQueue {
 
   // Offers up to `most` completions to `take`, oldest first, and returns how many it took. One
   // that it refuses ends the poll, and is the first offered by the next.
-  template <class Take>
-  std::size_t poll(std::size_t most, Take take) noexcept {
-    if (!kept_.empty() || sole_queue_ == nullptr) [[unlikely]] {
+  template <Records Kept, class Take>
+  NDVERBS_INLINE std::size_t poll(std::size_t most, Take take) noexcept {
+    if (direct_ == nullptr) [[unlikely]]
       return poll_kept(most, take);
+    return has_immediates_ ? poll_part<Kept, spi::ManaResult>(*direct_, most, take)
+                           : poll_part<Kept, spi::Result>(*direct_, most, take);
+  }
+
+  // For a domain without records, which may take a result from this ND queue itself, and hands any
+  // but a success to keep_results(). Null while every result has to pass through poll().
+  spi::IND2CompletionQueue* direct() const noexcept { return direct_; }
+  template <class Result>
+  NDVERBS_COLD void keep_results(std::span<const Result> results) noexcept {
+    for (const Result& result : results) {
+      QueuePair* queue_pair = domain_.queue_pairs().find(
+          reinterpret_cast<QueuePairTable::Id>(result.queue_pair_context));
+      if (queue_pair == nullptr) continue;
+      if (const auto completion = queue_pair->retire_any(completion_of(result))) keep(*completion);
     }
-    return has_immediates_ ? poll_part<spi::ManaResult>(*sole_queue_, most, take)
-                           : poll_part<spi::Result>(*sole_queue_, most, take);
   }
 
   // Asks for a wake-up at the next completion. Poll afterwards: what is there already may cause
@@ -65,7 +78,7 @@ class CompletionQueue {
  private:
   static constexpr std::size_t kBatch = 32;
 
-  template <class Result, class Take>
+  template <Records Kept, class Result, class Take>
   NDVERBS_INLINE std::size_t poll_part(spi::IND2CompletionQueue& queue, std::size_t most,
                                        Take& take) noexcept {
     Result results[kBatch];
@@ -75,7 +88,7 @@ class CompletionQueue {
       const ULONG count = get_results(queue, results, asked);
       for (const Result* result = results; result != results + count; ++result) {
         Completion completion;
-        if (!retire(*result, completion)) continue;
+        if (!retire<Kept>(*result, completion)) continue;
         if (!take(completion)) [[unlikely]] {
           keep(completion);
           keep_results<Result>({result + 1, results + count});
@@ -92,23 +105,20 @@ class CompletionQueue {
     if (kept_.size() < most) collect_from_each(most);
     std::size_t taken = 0;
     for (; taken < most && !kept_.empty() && take(kept_[0]); ++taken) kept_.pop();
-    if (kept_.empty()) kept_.clear();
+    if (kept_.empty()) on_emptied();
     return taken;
   }
 
   // False if the program is not to hear of this result.
-  template <class Result>
+  template <Records Kept, class Result>
   NDVERBS_INLINE bool retire(const Result& result, Completion& completion) noexcept {
+    if (Kept == Records::kNone && result.status == spi::kSuccess) {
+      completion = completion_of(result);
+      return true;
+    }
     const auto id = reinterpret_cast<QueuePairTable::Id>(result.queue_pair_context);
     QueuePair* queue_pair = domain_.queue_pairs().find(id);
     return queue_pair != nullptr && queue_pair->retire(result, completion);
-  }
-
-  template <class Result>
-  NDVERBS_COLD void keep_results(std::span<const Result> results) noexcept {
-    for (const Result& result : results) {
-      if (Completion completion; retire(result, completion)) keep(completion);
-    }
   }
 
   template <class Result>
@@ -119,9 +129,10 @@ class CompletionQueue {
   CompletionPart& add_part(std::size_t depth);
   void on_notified(HRESULT status) noexcept;
   void look_for_watchers() noexcept;
+  void on_emptied() noexcept;
 
   Domain& domain_;
-  spi::IND2CompletionQueue* sole_queue_ = nullptr;  // Null once there are several.
+  spi::IND2CompletionQueue* direct_ = nullptr;
   bool has_immediates_;
   Ring<Completion> kept_;  // Out of ND, and not yet taken.
   std::vector<std::unique_ptr<CompletionPart>> parts_;

@@ -23,9 +23,8 @@ Connection::Connection(Domain& domain, const QueueSetup& setup)
 
 // A provider writes to an OVERLAPPED until its request is over: cancel, reap, and then release.
 Connection::~Connection() {
+  abandon();
   os::Lock control(control_mutex);
-  observer_ = nullptr;
-  end(spi::kCanceled);
   if (connector_) connector_->nd().CancelOverlappedRequests();
   for (Request* request : {&step_, &peer_hang_up_, &own_hang_up_, &failed_result_}) {
     request->reap(control);
@@ -70,7 +69,7 @@ void Connection::limit_reads(const ReadLimits& limits) noexcept {
   outbound_reads_.store(std::min(outbound_reads_.load(), limits.outbound));
 }
 
-void Connection::connect(std::unique_ptr<Connector> from, const os::SocketAddress& to,
+void Connection::connect(std::unique_ptr<Connector>& from, const os::SocketAddress& to,
                          const Terms& terms, Observer& observer) {
   const os::Guard control(control_mutex);
   begin(*from, terms, domain_.adapter()->info().max_caller_data, observer);
@@ -100,6 +99,8 @@ void Connection::accept(std::unique_ptr<Connector>& request, const Terms& terms,
     held_.emplace(std::move(held));
     grace_ = grace;
     state_.store(State::kAccepting);
+    watching_ = grace != std::chrono::milliseconds(0);
+    if (watching_) queue_pair_->receive_completions().watch();
   }
   step_.start(connector_->nd(), [&](OVERLAPPED* overlapped) {
     return connector_->nd().Accept(&queue_pair_->nd(), inbound_reads_, outbound_reads_,
@@ -138,6 +139,12 @@ void Connection::on_established() noexcept {
   });
 }
 
+void Connection::abandon() noexcept {
+  const os::Guard control(control_mutex);
+  observer_ = nullptr;
+  end(spi::kCanceled);
+}
+
 void Connection::disconnect() noexcept {
   const os::Guard control(control_mutex);
   end(spi::kCanceled);
@@ -156,7 +163,7 @@ void Connection::end(HRESULT cause) noexcept {
   hang_up(from);
   if (observer_ == nullptr) return;
   if (from == State::kHolding || from == State::kOpen || cause == spi::kCanceled) {
-    observer_->on_ended();
+    observer_->on_ended(cause);
   } else {
     // A refusal that carries data came from a program, so the protocol was the right one.
     if (from == State::kDialling && connector_->offer().length == 0) {
@@ -191,6 +198,7 @@ HRESULT Connection::post_read(Work work) noexcept {
   }
   // iWARP cards read into one buffer, so a vector becomes several reads, of which the last reports.
   const ULONG most = std::max<ULONG>(domain_.adapter()->info().max_read_sge, 1);
+  if (work.sge_count > most && !domain_.keeps_records()) return spi::kDataOverrun;
   const std::size_t pieces = (work.sge_count + most - 1) / most;
   if (pieces > sizes().tx_depth) return spi::kDataOverrun;
   if (pieces > 1 && !queue_pair_->has_transmit_room(pieces)) return spi::kNoMoreEntries;
@@ -198,13 +206,13 @@ HRESULT Connection::post_read(Work work) noexcept {
     Work piece = work;
     piece.sge_count = most;
     piece.posted.report = Report::kNever;
-    if (const HRESULT status = post_one(piece); status != spi::kSuccess) return status;
+    if (const HRESULT status = post_any(piece); status != spi::kSuccess) return status;
     for (const spi::Sge& buffer : std::span(work.sge, most)) work.remote_address += buffer.length;
     work.sge += most;
     work.sge_count -= most;
     work.flags &= ~spi::kOpReadFence;
   }
-  return post_one(work);
+  return post_any(work);
 }
 
 }  // namespace ndverbs::core

@@ -28,7 +28,7 @@ class Connection final : private QueuePair::Owner {
    public:
     virtual void on_connected(const PeerOffer& reply) noexcept = 0;
     virtual void on_failed(HRESULT status, const PeerOffer& refusal) noexcept = 0;
-    virtual void on_ended() noexcept = 0;
+    virtual void on_ended(HRESULT cause) noexcept = 0;
 
    protected:
     ~Observer() = default;
@@ -44,12 +44,15 @@ class Connection final : private QueuePair::Owner {
   // Waits for no peer, and tells the observer nothing. What is still posted is cancelled.
   ~Connection();
 
-  void connect(std::unique_ptr<Connector> from, const os::SocketAddress& to, const Terms& terms,
+  // Each takes its connector unless it throws.
+  void connect(std::unique_ptr<Connector>& from, const os::SocketAddress& to, const Terms& terms,
                Observer& observer);
-  // Takes `request` unless it throws.
+
   void accept(std::unique_ptr<Connector>& request, const Terms& terms, Observer& observer);
   // Ends the connection, or the attempt, and cancels what is posted. Safe to repeat.
   void disconnect() noexcept;
+  // The same, for an observer that is going away: it hears nothing more.
+  void abandon() noexcept;
 
   State state() const noexcept { return state_.load(std::memory_order_acquire); }
   // Throws if it has been used.
@@ -64,20 +67,23 @@ class Connection final : private QueuePair::Owner {
 
   // The data path. The caller holds the domain's lock, has kept to sizes(), and asks for
   // an immediate only if the adapter has them.
+  template <Records Kept>
   NDVERBS_INLINE HRESULT post(const Work& work) noexcept {
-    return work.posted.operation == Operation::kRead ? post_read(work) : post_one(work);
+    if (work.posted.operation == Operation::kRead) return post_read(work);
+    if (state() != State::kOpen) [[unlikely]]
+      return post_any(work);
+    return Kept == Records::kKept ? queue_pair_->post(work) : queue_pair_->issue(work);
   }
 
-  HRESULT receive(void* context, const spi::Sge* sge, ULONG count) noexcept {
+  NDVERBS_INLINE HRESULT receive(void* context, const spi::Sge* sge, ULONG count) noexcept {
     return queue_pair_->receive(context, sge, count);
   }
 
+  // Without records, a receive can go straight to ND, and so can a plain send while is_open().
+  bool is_open() const noexcept { return state() == State::kOpen; }
+  spi::IND2QueuePair& nd() const noexcept { return queue_pair_->nd(); }
+
  private:
-  NDVERBS_INLINE HRESULT post_one(const Work& work) noexcept {
-    if (state() != State::kOpen) [[unlikely]]
-      return post_unopened(work);
-    return queue_pair_->post(work);
-  }
   HRESULT post_read(Work work) noexcept;
 
   void begin(const Connector& connector, const Terms& terms, ULONG most_data, Observer& observer);
@@ -88,7 +94,7 @@ class Connection final : private QueuePair::Owner {
   void hang_up(State from) noexcept;
 
   // The hold, in hold.cpp. The caller holds the domain's lock.
-  NDVERBS_COLD HRESULT post_unopened(Work work) noexcept;
+  NDVERBS_COLD HRESULT post_any(Work work) noexcept;
   void start_hold() noexcept;
   void release_hold() noexcept;
   void drop_hold(std::size_t issued) noexcept;

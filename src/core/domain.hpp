@@ -37,6 +37,9 @@ class QueuePairTable {
     return slot.id == id ? slot.queue_pair : nullptr;
   }
 
+  static std::uint32_t number_in(const void* context) noexcept {
+    return index_of(reinterpret_cast<Id>(context));
+  }
   static std::uint32_t index_of(Id id) noexcept { return static_cast<std::uint32_t>(id); }
 
  private:
@@ -46,24 +49,34 @@ class QueuePairTable {
     std::size_t next_free;
   };
 
-  std::vector<Slot> slots_;
-  std::size_t first_free_ = 0;
+  std::vector<Slot> slots_{1};  // No queue pair has the number 0.
+  std::size_t first_free_ = 1;
 };
+
+// Whether queue pairs remember what is posted. With records, unwanted completions are dropped here,
+// and whatever is posted at a close completes as cancelled: libfabric's rules. Without them ND
+// carries the program's context and flags, and a close discards: the rules of verbs.
+enum class Records : bool { kNone, kKept };
 
 class Domain {
  public:
-  Domain(Device device, bool thread_safe)
-      : lock_(thread_safe), device_(std::move(device)), adapter_(Adapter::open(device_)) {
+  Domain(Device device, bool thread_safe, Records records)
+      : lock_(thread_safe),
+        records_(records),
+        device_(std::move(device)),
+        adapter_(Adapter::open(device_)) {
     announce_software(device_, *adapter_);
   }
 
   const Device& device() const noexcept { return device_; }
   const std::shared_ptr<Adapter>& adapter() const noexcept { return adapter_; }
+  bool keeps_records() const noexcept { return records_ == Records::kKept; }
   DataLock& lock() noexcept { return lock_; }
   QueuePairTable& queue_pairs() noexcept { return queue_pairs_; }
 
  private:
   DataLock lock_;
+  Records records_;
   QueuePairTable queue_pairs_;
   Device device_;
   std::shared_ptr<Adapter> adapter_;

@@ -67,7 +67,7 @@ int report_exception() noexcept {
   try {
     throw;
   } catch (const Error& error) {
-    base::warn("{}", error.what());
+    if (*error.what() != '\0') base::warn("{}", error.what());
     return error.number();
   } catch (const std::exception& error) {
     // All that the standard library throws at us is a lack of memory, threads or handles.

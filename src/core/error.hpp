@@ -33,10 +33,18 @@ template <class... Arguments>
   throw Error(number, fmt::vformat(format, fmt::make_format_args(arguments...)));
 }
 
+// `*pointer`, or EINVAL naming the argument.
+template <class T>
+T& required(T* pointer, const char* name) {
+  if (pointer == nullptr) fail(EINVAL, "{} is null", name);
+  return *pointer;
+}
+
 // Throws unless `status` is success. `action` completes "cannot ...".
 void check(HRESULT status, std::string_view action);
 
-// For a catch block: logs the exception in flight and returns its errno value.
+// For a catch block: logs the exception in flight, unless it has no text, and returns its errno
+// value.
 int report_exception() noexcept;
 
 }  // namespace ndverbs::core

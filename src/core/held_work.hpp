@@ -14,11 +14,13 @@ class HeldWork {
   explicit HeldWork(const QueueSizes& sizes);
 
   // Copies the list of buffers, and the data itself if it is inline.
-  void add(const Work& work) noexcept;
+  // Refuses what the queue pair would, with the same status.
+  HRESULT add(const Work& work) noexcept;
 
   std::span<const Work> all() const noexcept { return {work_.get(), count_}; }
 
  private:
+  QueueSizes sizes_;
   std::unique_ptr<Work[]> work_;
   std::unique_ptr<spi::Sge[]> buffers_;
   std::unique_ptr<std::byte[]> inline_data_;

@@ -5,16 +5,20 @@
 
 namespace ndverbs::core {
 
-HRESULT Connection::post_unopened(Work work) noexcept {
+HRESULT Connection::post_any(Work work) noexcept {
   const State now = state();
-  if (now == State::kOpen) return queue_pair_->post(work);
-  if (now != State::kAccepting && now != State::kHolding) return spi::kConnectionInvalid;
-  if (!queue_pair_->has_transmit_room()) return spi::kNoMoreEntries;
-  // Making room looks at results, and the first message may have been among them.
-  if (!held_) return post_unopened(work);
-  held_->add(work);
-  queue_pair_->record(work.posted);
-  return spi::kSuccess;
+  if (now == State::kOpen)
+    return domain_.keeps_records() ? queue_pair_->post(work) : queue_pair_->issue(work);
+  if (now == State::kEnded && !domain_.keeps_records()) {
+    // A verbs program may post to a dead queue pair to learn that all before it has drained.
+    queue_pair_->collect_all();
+    queue_pair_->cancel_unissued({&work, 1});
+    return spi::kSuccess;
+  }
+  if (!held_) return spi::kConnectionInvalid;
+  const HRESULT status = held_->add(work);
+  if (status == spi::kSuccess) queue_pair_->record(work.posted);
+  return status;
 }
 
 // The handshake has just finished, on either side.
@@ -27,8 +31,6 @@ void Connection::start_hold() noexcept {
     state_.store(State::kHolding);
     // A peer may never speak, or begin with an RDMA write, which leaves no result.
     if (grace_) grace_timer_.start(os::Clock::now() + *grace_);
-    watching_ = true;
-    queue_pair_->receive_completions().watch();
   }
 }
 
@@ -52,7 +54,7 @@ void Connection::release_hold() noexcept {
 }
 
 void Connection::drop_hold(std::size_t issued) noexcept {
-  queue_pair_->cancel_unissued(held_->all().size() - issued);
+  queue_pair_->cancel_unissued(held_->all().subspan(issued));
   held_.reset();
   if (std::exchange(watching_, false)) queue_pair_->receive_completions().unwatch();
   domain_.lock().unshare();

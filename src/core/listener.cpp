@@ -8,20 +8,17 @@
 namespace ndverbs::core {
 namespace {
 
-// As on Linux, IPv6's wildcard takes IPv4 too.
-bool wildcard_covers(const os::SocketAddress& wildcard, const os::SocketAddress& address) {
-  return wildcard.family() == AF_INET6 || address.family() == AF_INET;
-}
-
 // Where to bind, as devices whose address is the one to bind to.
-std::vector<Device> places_for(const Devices& devices, const os::SocketAddress& address) {
+std::vector<Device> places_for(const Devices& devices, const os::SocketAddress& address,
+                               bool one_family) {
   if (!address.is_wildcard()) return {devices.with_address(address)};
   // Software alone can take the wildcard itself, which also covers addresses that appear later.
   const bool software_alone = std::ranges::all_of(
       devices.all(), [](const Device& device) { return device.driver->is_software(); });
   std::vector<Device> places;
   for (Device device : devices.all()) {
-    if (!wildcard_covers(address, device.address())) continue;
+    const bool both = address.family() == AF_INET6 && !one_family;
+    if (!both && device.address().family() != address.family()) continue;
     if (software_alone)
       device.local.address = os::SocketAddress::wildcard(device.address().family());
     const auto same = [&](const Device& place) { return place.address() == device.address(); };
@@ -141,9 +138,9 @@ class Listener::Port {
   bool closing_ = false;
 };
 
-Listener::Listener(const os::SocketAddress& address, OnRequest on_request)
+Listener::Listener(const os::SocketAddress& address, OnRequest on_request, bool one_family)
     : on_request_(std::move(on_request)) {
-  const std::vector<Device> places = places_for(devices_, address);
+  const std::vector<Device> places = places_for(devices_, address, one_family);
   // The port that the first adapter picks may be taken on another.
   constexpr int kAttempts = 16;
   for (int attempt = 1;; ++attempt) {

@@ -16,7 +16,8 @@ class Listener {
   using OnRequest = std::function<void(const Device&, std::unique_ptr<Connector>)>;
 
   // Binds at once. Port 0 means any free one, the same for every address.
-  Listener(const os::SocketAddress& address, OnRequest on_request);
+  // As on Linux, IPv6's wildcard takes IPv4 too, unless `one_family`.
+  Listener(const os::SocketAddress& address, OnRequest on_request, bool one_family = false);
   // No OnRequest runs after it.
   ~Listener();
 

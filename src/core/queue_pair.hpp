@@ -42,6 +42,7 @@ class QueuePair {
   CompletionQueue& receive_completions() const noexcept { return receive_room_->queue(); }
   bool has_received() const noexcept { return has_received_; }
 
+  // post() and receive() keep records. Without them there is only issue() and nd().
   NDVERBS_INLINE HRESULT post(const Work& work) noexcept {
     if (!has_transmit_room()) [[unlikely]]
       return spi::kNoMoreEntries;
@@ -65,27 +66,32 @@ class QueuePair {
   bool has_transmit_room(std::size_t count = 1) noexcept {
     return transmits_.size() + count <= sizes_.tx_depth || make_transmit_room(count);
   }
-  void record(const Posted& posted) noexcept { transmits_.push(posted); }
+  void record(const Posted& posted) noexcept {
+    if (keeps_records_) transmits_.push(posted);
+  }
   NDVERBS_INLINE HRESULT issue(const Work& work) noexcept {
     const auto token = [&] { return adapter_.convert_key(work.remote_key); };
     switch (work.posted.operation) {
-      case Operation::kSend: return nd().Send(nullptr, work.sge, work.sge_count, work.flags);
+      case Operation::kSend:
+        return nd().Send(work.posted.context, work.sge, work.sge_count, work.flags);
       case Operation::kWrite:
-        return nd().Write(nullptr, work.sge, work.sge_count, work.remote_address, token(),
-                          work.flags);
+        return nd().Write(work.posted.context, work.sge, work.sge_count, work.remote_address,
+                          token(), work.flags);
       case Operation::kRead:
-        return nd().Read(nullptr, work.sge, work.sge_count, work.remote_address, token(),
-                         work.flags);
+        return nd().Read(work.posted.context, work.sge, work.sge_count, work.remote_address,
+                         token(), work.flags);
       case Operation::kSendWithImmediate:
-        return mana().SendWithImmediate(nullptr, work.sge, work.sge_count, work.flags,
+        return mana().SendWithImmediate(work.posted.context, work.sge, work.sge_count, work.flags,
                                         work.immediate);
       default:
-        return mana().WriteWithImmediate(nullptr, work.sge, work.sge_count, work.remote_address,
-                                         token(), work.flags, work.immediate);
+        return mana().WriteWithImmediate(work.posted.context, work.sge, work.sge_count,
+                                         work.remote_address, token(), work.flags, work.immediate);
     }
   }
-  // Cancels the last `count` recorded requests, which were never issued.
-  void cancel_unissued(std::size_t count) noexcept;
+  // Takes all that ND has for the completion queues, so that what is cancelled next comes after it.
+  void collect_all() noexcept;
+  // Cancels the latest requests, which were recorded and never issued.
+  void cancel_unissued(std::span<const Work> unissued) noexcept;
 
   // Matches a result with its request, which ND finishes in order. False if the program is not to
   // hear of it.
@@ -103,10 +109,13 @@ class QueuePair {
         return true;
       }
     }
-    const std::optional<Completion> unusual = retire_unusual(widened(result));
+    const std::optional<Completion> unusual = retire_any(completion_of(result));
     if (unusual) completion = *unusual;
     return unusual.has_value();
   }
+
+  // The same for every case, records or none.
+  NDVERBS_COLD std::optional<Completion> retire_any(Completion result) noexcept;
 
  private:
   // Takes a place in the domain's table for as long as it lives.
@@ -123,12 +132,11 @@ class QueuePair {
     return static_cast<spi::IND2ManaQueuePair&>(nd());
   }
 
-  std::optional<Completion> failure_of(const Posted& posted, HRESULT status) const noexcept;
   NDVERBS_COLD bool make_transmit_room(std::size_t count) noexcept;
   NDVERBS_COLD bool make_receive_room() noexcept;
-  NDVERBS_COLD std::optional<Completion> retire_unusual(const spi::ManaResult& result) noexcept;
-  void collect_all() noexcept;
-  void cancel_last(Ring<Posted>& requests, std::size_t count, CompletionQueue& queue) noexcept;
+
+  void cancel(const Posted& posted, CompletionQueue& queue) const noexcept;
+  void cancel_all(Ring<Posted>& requests, CompletionQueue& queue) noexcept;
 
   spi::Ref<spi::IND2QueuePair> queue_pair_;
   const Adapter& adapter_;
@@ -137,6 +145,8 @@ class QueuePair {
   Ring<Posted> receives_;
   bool receives_are_usual_ = false;  // Past the first, and not shared.
   bool has_received_ = false;
+  bool keeps_records_;
+  bool closing_ = false;
   SharedReceiveQueue* shared_receives_;
   Owner& owner_;
   Reservation transmit_room_;

@@ -1,6 +1,7 @@
 // ND's two kinds of result, seen as one.
 #pragma once
 
+#include "core/domain.hpp"
 #include "core/work.hpp"
 #include "spi/mana.hpp"
 
@@ -30,16 +31,38 @@ inline bool is_transmit(const spi::ManaResult& result) noexcept {
   return result.request_type < spi::ManaRequestType::kReceive;
 }
 
-// The larger kind can say all that the smaller can. Which transmit it was is known from our record.
-inline spi::ManaResult widened(const spi::Result& result) noexcept {
-  return {result.status,
-          result.bytes_transferred,
-          result.queue_pair_context,
-          result.request_context,
-          is_transmit(result) ? spi::ManaRequestType::kSend : spi::ManaRequestType::kReceive,
-          0};
+// What a result is of. After a failure, a receive's kind means nothing.
+inline Operation operation_of(const spi::Result& result) noexcept {
+  using enum Operation;
+  static constexpr Operation kByType[] = {kReceive, kSend, kSend, kSend, kRead, kWrite};
+  return kByType[static_cast<std::size_t>(result.request_type)];
 }
 
-inline const spi::ManaResult& widened(const spi::ManaResult& result) noexcept { return result; }
+inline Operation operation_of(const spi::ManaResult& result) noexcept {
+  switch (result.request_type) {
+    case spi::ManaRequestType::kRead: return Operation::kRead;
+    case spi::ManaRequestType::kWrite: return Operation::kWrite;
+    case spi::ManaRequestType::kReceiveWithImmediate: return Operation::kReceiveWithImmediate;
+    case spi::ManaRequestType::kWriteWithImmediateArrived:
+      return Operation::kWriteWithImmediateArrived;
+    default: return is_transmit(result) ? Operation::kSend : Operation::kReceive;
+  }
+}
+
+// A result as ND gave it, with no record behind it.
+template <class Result>
+NDVERBS_INLINE Completion completion_of(const Result& result) noexcept {
+  Completion completion{result.request_context,
+                        result.status,
+                        result.bytes_transferred,
+                        0,
+                        QueuePairTable::number_in(result.queue_pair_context),
+                        operation_of(result)};
+  if constexpr (requires { result.immediate; }) {
+    if (completion.operation >= Operation::kReceiveWithImmediate)
+      completion.immediate = result.immediate;
+  }
+  return completion;
+}
 
 }  // namespace ndverbs::core

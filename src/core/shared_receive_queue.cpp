@@ -6,7 +6,7 @@
 namespace ndverbs::core {
 
 SharedReceiveQueue::SharedReceiveQueue(Domain& domain, std::size_t depth, std::size_t sge)
-    : sge_(sge) {
+    : depth_(depth), sge_(sge) {
   const Adapter& adapter = *domain.adapter();
   const spi::AdapterInfo& info = adapter.info();
   if (info.max_shared_receive_queue_depth == 0) {
@@ -19,7 +19,7 @@ SharedReceiveQueue::SharedReceiveQueue(Domain& domain, std::size_t depth, std::s
   }
   check(adapter.create_shared_queue(static_cast<ULONG>(depth), static_cast<ULONG>(sge), queue_),
         "create a shared receive queue");
-  records_.resize(depth);
+  records_.resize(domain.keeps_records() ? depth : 0);
   for (Record& record : records_) record.next_free = std::exchange(first_free_, &record);
 }
 

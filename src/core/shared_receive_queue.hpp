@@ -18,9 +18,10 @@ class SharedReceiveQueue {
   SharedReceiveQueue(Domain& domain, std::size_t depth, std::size_t sge);
 
   spi::IND2SharedReceiveQueue& nd() const noexcept { return *queue_; }
-  std::size_t depth() const noexcept { return records_.size(); }
+  std::size_t depth() const noexcept { return depth_; }
   std::size_t sge() const noexcept { return sge_; }
 
+  // Keeps a record. Without records there is only nd().
   HRESULT receive(void* context, const spi::Sge* sge, ULONG count) noexcept;
 
   // For queue pairs. All that use one completion queue share one reservation in it.
@@ -33,6 +34,7 @@ class SharedReceiveQueue {
     Record* next_free;
   };
 
+  std::size_t depth_;
   std::size_t sge_;
   std::vector<Record> records_;
   Record* first_free_ = nullptr;

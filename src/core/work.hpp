@@ -19,8 +19,12 @@ enum class Operation : std::uint8_t {
   kWriteWithImmediateArrived,
 };
 
-// Which outcomes the program hears of. ND is always asked for all: that keeps queues in step.
-enum class Report : std::uint8_t { kAlways, kFailure, kNever };
+constexpr bool is_receive(Operation operation) noexcept {
+  return operation == Operation::kReceive || operation >= Operation::kReceiveWithImmediate;
+}
+
+// Whether the program hears how a request ended. ND is asked either way, to keep records in step.
+enum class Report : std::uint8_t { kAlways, kNever };
 
 // What is remembered of a posted request.
 struct Posted {

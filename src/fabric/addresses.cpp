@@ -3,48 +3,11 @@
 #include <algorithm>
 #include <cstring>
 
-#include "base/text.hpp"
+#include "core/names.hpp"
 #include "fabric/entry.hpp"
 
 namespace ndverbs::fabric {
 namespace {
-
-struct HostAndPort {
-  std::string host;
-  std::string port;
-};
-
-// Besides a plain name: [2001:db8::1], host:port, and libfabric's fi_sockaddr_in://host:port.
-HostAndPort split_node(std::string_view node, std::string_view service) {
-  node = base::trimmed(node);
-  if (const auto scheme = node.find("://"); scheme != std::string_view::npos) {
-    node.remove_prefix(scheme + 3);
-  }
-  const std::size_t colon = node.rfind(':');
-  if (colon != std::string_view::npos && (node.find(':') == colon || node[colon - 1] == ']')) {
-    if (service.empty()) service = node.substr(colon + 1);
-    node = node.substr(0, colon);
-  }
-  if (node.starts_with('[') && node.ends_with(']')) node = node.substr(1, node.size() - 2);
-  return {std::string(node), std::string(base::trimmed(service))};
-}
-
-std::vector<os::SocketAddress> look_up(const HostAndPort& name, int family, bool numeric) {
-  std::string error;
-  auto found = os::resolve({.node = name.host.empty() ? nullptr : name.host.c_str(),
-                            .service = name.port.empty() ? "0" : name.port.c_str(),
-                            .family = family,
-                            .passive = true,
-                            .numeric = numeric},
-                           error);
-  if (found.empty()) {
-    fail(FI_ENODATA, "cannot resolve node '{}' and service '{}': {}", name.host, name.port, error);
-  }
-  // Linux's verbs takes a name for IPv4 unless told otherwise, and both ends must agree.
-  std::ranges::stable_sort(found, {},
-                           [](const auto& address) { return address.family() != AF_INET; });
-  return found;
-}
 
 Route hinted_route(const fi_info* hints) {
   if (hints == nullptr) return {};
@@ -83,15 +46,15 @@ int family_of_format(std::uint32_t format) {
 std::vector<Route> routes_of(const Query& query) {
   const int family = family_of_format(query.hints != nullptr ? query.hints->addr_format : 0);
   const Route hinted = hinted_route(query.hints);
-  const HostAndPort name = split_node(query.node != nullptr ? query.node : "",
-                                      query.service != nullptr ? query.service : "");
+  const core::HostAndPort name = core::split_node(query.node != nullptr ? query.node : "",
+                                                  query.service != nullptr ? query.service : "");
   std::vector<Route> routes;
   const bool names_source =
       (query.flags & FI_SOURCE) != 0 || (name.host.empty() && hinted.destination.empty());
   if (name.host.empty() && name.port.empty()) {
     routes.push_back(hinted);
   } else {
-    for (const auto& address : look_up(name, family, (query.flags & FI_NUMERICHOST) != 0)) {
+    for (const auto& address : core::look_up(name, family, (query.flags & FI_NUMERICHOST) != 0)) {
       Route& route = routes.emplace_back(hinted);
       os::SocketAddress& named = names_source ? route.source : route.destination;
       // A service alone gives its port to the address in the hints.

@@ -84,14 +84,15 @@ ssize_t CompletionQueue::read(void* entries, std::size_t count) noexcept {
   auto* next = static_cast<Entry*>(entries);
   ssize_t nothing = -FI_EAGAIN;
   lock_.lock();
-  const std::size_t taken = queue_.poll(count, [&](const core::Completion& completion) {
-    if (completion.status != spi::kSuccess) [[unlikely]] {
-      nothing = -FI_EAVAIL;
-      return false;
-    }
-    fill_entry(*next++, completion);
-    return true;
-  });
+  const std::size_t taken =
+      queue_.poll<core::Records::kKept>(count, [&](const core::Completion& completion) {
+        if (completion.status != spi::kSuccess) [[unlikely]] {
+          nothing = -FI_EAVAIL;
+          return false;
+        }
+        fill_entry(*next++, completion);
+        return true;
+      });
   if (count == 0 && queue_.has_entries()) nothing = 0;
   lock_.unlock();
   if (taken != 0) return static_cast<ssize_t>(taken);
@@ -134,17 +135,18 @@ ssize_t CompletionQueue::read_waiting(void* entries, std::size_t count, const vo
 ssize_t CompletionQueue::read_error(fi_cq_err_entry* entry, std::uint64_t) {
   required(entry, "buf");
   const core::DataGuard guard(lock_);
-  const std::size_t taken = queue_.poll(1, [&](const core::Completion& completion) {
-    if (completion.status == spi::kSuccess) return false;
-    fill_entry(*entry, completion);
-    entry->olen = 0;
-    entry->err = completion.status == spi::kCanceled ? FI_ECANCELED : FI_EIO;
-    entry->prov_errno = completion.status;
-    // There is no error data. A buffer that the program gave for it stays the program's.
-    const bool modern = domain_->fabric().api_version >= kModernApi;
-    if (!modern || std::exchange(entry->err_data_size, 0) == 0) entry->err_data = nullptr;
-    return true;
-  });
+  const std::size_t taken =
+      queue_.poll<core::Records::kKept>(1, [&](const core::Completion& completion) {
+        if (completion.status == spi::kSuccess) return false;
+        fill_entry(*entry, completion);
+        entry->olen = 0;
+        entry->err = completion.status == spi::kCanceled ? FI_ECANCELED : FI_EIO;
+        entry->prov_errno = completion.status;
+        // There is no error data. A buffer that the program gave for it stays the program's.
+        const bool modern = domain_->fabric().api_version >= kModernApi;
+        if (!modern || std::exchange(entry->err_data_size, 0) == 0) entry->err_data = nullptr;
+        return true;
+      });
   return taken != 0 ? 1 : -FI_EAGAIN;
 }
 

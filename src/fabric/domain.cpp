@@ -27,7 +27,9 @@ bool needs_locks(const fi_info& info) {
 }  // namespace
 
 Domain::Domain(Fabric& fabric, const fi_info& info, void* context)
-    : fid_domain{}, fabric_(fabric), core_(device_for(info), needs_locks(info)) {
+    : fid_domain{},
+      fabric_(fabric),
+      core_(device_for(info), needs_locks(info), core::Records::kKept) {
   static constinit fi_ops base_ops = object_ops<Domain>(kNotOffered, kNotOffered, open_domain_ops);
   static constinit fi_ops_domain domain_ops{.size = sizeof(fi_ops_domain),
                                             .av_open = kNotOffered,

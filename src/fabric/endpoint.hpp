@@ -61,7 +61,7 @@ class Endpoint final : public fid_ep, private core::Connection::Observer {
   void shutdown(std::uint64_t flags);
   void on_connected(const core::PeerOffer& reply) noexcept override;
   void on_failed(HRESULT status, const core::PeerOffer& refusal) noexcept override;
-  void on_ended() noexcept override;
+  void on_ended(HRESULT cause) noexcept override;
   Event& next_event(core::Bytes frame) noexcept;
 
   Use<Domain> domain_;

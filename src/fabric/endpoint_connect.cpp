@@ -76,7 +76,7 @@ void Endpoint::connect(const void* address, const void* data, std::size_t length
       core::source_address(domain_->core().device(), local_, destination);
   if (!bound_) bound_ = std::make_unique<core::Connector>(domain_->core().adapter(), source);
   peer_ = destination;
-  path.connection->connect(std::move(bound_), destination, {framed.bytes()}, *this);
+  path.connection->connect(bound_, destination, {framed.bytes()}, *this);
 }
 
 void Endpoint::accept(const void* data, std::size_t length) {
@@ -118,7 +118,7 @@ void Endpoint::on_failed(HRESULT status, const core::PeerOffer& refusal) noexcep
   events_->push_first_of(spare_events_);
 }
 
-void Endpoint::on_ended() noexcept {
+void Endpoint::on_ended(HRESULT) noexcept {
   next_event({}).type = FI_SHUTDOWN;
   events_->push_first_of(spare_events_);
 }

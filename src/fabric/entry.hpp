@@ -6,11 +6,15 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "core/use.hpp"
 #include "fabric/libfabric.hpp"
 
 namespace ndverbs::fabric {
 
 using core::fail;
+using core::required;
+using core::Usable;
+using core::Use;
 
 // The one place where exceptions stop. A body that returns nothing has returned 0.
 template <class Result, class Body>
@@ -62,42 +66,6 @@ struct Refuse {
 
 inline constexpr Refuse<FI_ENOSYS> kNotOffered;
 
-// An object that cannot be closed while others use it.
-class Usable {
- public:
-  bool in_use() const noexcept { return users_.load() != 0; }
-
- private:
-  template <class>
-  friend class Use;
-  std::atomic<std::size_t> users_{0};
-};
-
-template <class Object>
-class Use {
- public:
-  Use() = default;
-  explicit Use(Object& object) noexcept { bind(object); }
-  ~Use() {
-    if (object_ != nullptr) --object_->users_;
-  }
-  Use(const Use&) = delete;
-  Use& operator=(const Use&) = delete;
-
-  // Only once.
-  void bind(Object& object) noexcept {
-    object_ = &object;
-    ++object.users_;
-  }
-
-  explicit operator bool() const noexcept { return object_ != nullptr; }
-  Object& operator*() const noexcept { return *object_; }
-  Object* operator->() const noexcept { return object_; }
-
- private:
-  Object* object_ = nullptr;
-};
-
 template <class Object>
 int close_object(fid* handle) noexcept {
   Object* object = &object_of<Object>(handle);
@@ -117,13 +85,6 @@ constexpr fi_ops object_ops(decltype(fi_ops::bind) bind = kNotOffered,
                             decltype(fi_ops::control) control = kNotOffered,
                             decltype(fi_ops::ops_open) ops_open = kNotOffered) {
   return {sizeof(fi_ops), close_object<Object>, bind, control, ops_open, nullptr, kNotOffered};
-}
-
-// `*pointer`, or EINVAL naming the argument.
-template <class T>
-T& required(T* pointer, const char* name) {
-  if (pointer == nullptr) fail(FI_EINVAL, "{} is null", name);
-  return *pointer;
 }
 
 // The body of fi_cq_strerror and fi_eq_strerror.

@@ -46,9 +46,7 @@ fi_log_level fabric_level(base::LogLevel level) {
 }
 
 void start_provider() {
-  // Our threads run for as long as the program leaves an object open, even while it exits.
-  std::string error;
-  os::Module::load(os::own_module_path(), error).pin();
+  os::pin_own_module();
 
   // A provider that declared the version of its headers would be skipped for a newer program.
   provider.fi_version = fi_version();

@@ -75,13 +75,14 @@ NDVERBS_INLINE ssize_t transmit(DataPath& path, const Buffers& buffers, void* co
   }
   const auto report = (flags & FI_COMPLETION) != 0 ? core::Report::kAlways : core::Report::kNever;
   path.lock.lock();
-  const HRESULT status = path.connection->post({{context, Kind, report},
-                                                list.entries,
-                                                list.count,
-                                                nd_flags,
-                                                remote.address,
-                                                static_cast<std::uint32_t>(remote.key),
-                                                static_cast<std::uint32_t>(remote.data)});
+  const HRESULT status =
+      path.connection->post<core::Records::kKept>({{context, Kind, report},
+                                                   list.entries,
+                                                   list.count,
+                                                   nd_flags,
+                                                   remote.address,
+                                                   static_cast<std::uint32_t>(remote.key),
+                                                   static_cast<std::uint32_t>(remote.data)});
   path.lock.unlock();
   return status == spi::kSuccess ? 0 : post_failure(status);
 }

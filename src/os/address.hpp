@@ -73,6 +73,7 @@ struct LocalAddress {
   LinkKind link = LinkKind::kOther;
   std::uint32_t mtu = 0;
   std::uint64_t bits_per_second = 0;  // 0 when unknown.
+  bool has_carrier = true;
 };
 
 // Every address of the interfaces that are up, read afresh on each call.

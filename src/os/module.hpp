@@ -41,6 +41,10 @@ class Module {
   std::unique_ptr<void, Unload> handle_;
 };
 
+// Keeps the library that this code is linked into loaded. Our threads run for as long as the
+// program leaves an object open, even while it exits.
+void pin_own_module();
+
 // The full path of the library or program that this code is linked into, and its folder.
 std::string own_module_path();
 std::string own_module_folder();

@@ -19,33 +19,34 @@ class Mutex {
   }
 
   bool try_lock() noexcept {
-    std::uint32_t expected = kFree;
-    return word_.compare_exchange_strong(expected, kHeld, std::memory_order_acquire);
+    return (word_.fetch_or(kHeld, std::memory_order_acquire) & kHeld) == 0;
   }
 
   void unlock() noexcept {
-    if (word_.exchange(kFree, std::memory_order_release) == kWanted) [[unlikely]]
-      futex_wake_one(word_);
+    if (word_.fetch_sub(kHeld, std::memory_order_release) != kHeld) [[unlikely]]
+      wake_waiter();
   }
 
   // The lock is not fair, so a thread that takes it in a loop should step aside when this is true.
-  bool has_waiters() const noexcept { return waiters_.load(std::memory_order_relaxed) != 0; }
+  bool has_waiters() const noexcept { return word_.load(std::memory_order_relaxed) >= kWaiter; }
 
  private:
-  static constexpr std::uint32_t kFree = 0;
+  // The word is the held bit, and above it the number of waiters.
   static constexpr std::uint32_t kHeld = 1;
-  static constexpr std::uint32_t kWanted = 2;
+  static constexpr std::uint32_t kWaiter = 2;
 
   NDVERBS_COLD void lock_contended() noexcept {
-    waiters_.fetch_add(1, std::memory_order_relaxed);
-    while (word_.exchange(kWanted, std::memory_order_acquire) != kFree) {
-      futex_wait(word_, kWanted, kNever);
+    word_.fetch_add(kWaiter, std::memory_order_relaxed);
+    for (std::uint32_t seen = 0;
+         ((seen = word_.fetch_or(kHeld, std::memory_order_acquire)) & kHeld) != 0;) {
+      futex_wait(word_, seen, kNever);
     }
-    waiters_.fetch_sub(1, std::memory_order_relaxed);
+    word_.fetch_sub(kWaiter, std::memory_order_relaxed);
   }
 
-  std::atomic<std::uint32_t> word_{kFree};
-  std::atomic<std::uint32_t> waiters_{0};
+  NDVERBS_COLD void wake_waiter() noexcept { futex_wake_one(word_); }
+
+  std::atomic<std::uint32_t> word_{0};
 };
 
 using Lock = std::unique_lock<Mutex>;

@@ -69,9 +69,11 @@ struct SOCKET_ADDRESS_LIST {
 // For the data path: a rare case stays out of its caller, and a common one goes into it.
 #ifdef _MSC_VER
 #define NDVERBS_COLD __declspec(noinline)
+#define NDVERBS_OUTLINE __declspec(noinline)
 #define NDVERBS_INLINE __forceinline
 #else
 #define NDVERBS_COLD [[gnu::cold, gnu::noinline]]
+#define NDVERBS_OUTLINE [[gnu::noinline]]
 #define NDVERBS_INLINE [[gnu::always_inline]] inline
 #endif
 

@@ -10,7 +10,7 @@ class WaitDescriptor {
  public:
   // Throws std::system_error if the system refuses.
   WaitDescriptor();
-  ~WaitDescriptor() { close_socket(handle_); }
+  ~WaitDescriptor();
   WaitDescriptor(const WaitDescriptor&) = delete;
   WaitDescriptor& operator=(const WaitDescriptor&) = delete;
 
@@ -21,11 +21,16 @@ class WaitDescriptor {
     if (raised != raised_ && (raised ? put_token() : take_token())) raised_ = raised;
   }
 
+  // Waits until it is raised, unless the program has made it non-blocking. Returns 0 or an errno
+  // value. This one call needs no lock, and a thread may be cancelled in it.
+  int await() const;
+
  private:
   bool put_token() noexcept;
   bool take_token() noexcept;
 
-  SocketHandle handle_;
+  SocketHandle handle_ = kNoSocket;
+  SocketHandle writer_ = kNoSocket;
   bool raised_ = false;
 };
 

@@ -52,6 +52,7 @@ std::vector<LocalAddress> local_addresses() {
     const auto address = SocketAddress::from(entry->ifa_addr, sizeof(sockaddr_in6));
     if (!address || (entry->ifa_flags & IFF_UP) == 0) continue;
     describe_link(found.emplace_back(LocalAddress{*address, entry->ifa_name}));
+    found.back().has_carrier = (entry->ifa_flags & IFF_RUNNING) != 0;
   }
   return found;
 }

@@ -1,22 +1,35 @@
 #include "os/wait_descriptor.hpp"
 
-#include <sys/eventfd.h>
-
 #include <cerrno>
 #include <system_error>
 
 namespace ndverbs::os {
 
-// Blocking, as a program expects a new descriptor to be. It is read only when it holds a token.
-WaitDescriptor::WaitDescriptor() : handle_(eventfd(0, EFD_CLOEXEC)) {
-  if (handle_ == kNoSocket) throw std::system_error(errno, std::system_category(), "eventfd");
+// Blocking, as a program expects a new descriptor to be.
+WaitDescriptor::WaitDescriptor() {
+  int pair[2];
+  if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) != 0) {
+    throw std::system_error(errno, std::system_category(), "socketpair");
+  }
+  handle_ = pair[0];
+  writer_ = pair[1];
 }
 
-bool WaitDescriptor::put_token() noexcept { return eventfd_write(handle_, 1) == 0; }
+WaitDescriptor::~WaitDescriptor() {
+  close_socket(handle_);
+  close_socket(writer_);
+}
+
+bool WaitDescriptor::put_token() noexcept { return send(writer_, "", 1, MSG_NOSIGNAL) == 1; }
 
 bool WaitDescriptor::take_token() noexcept {
-  eventfd_t count = 0;
-  return eventfd_read(handle_, &count) == 0;
+  char token = 0;
+  return recv(handle_, &token, 1, MSG_DONTWAIT) == 1;
+}
+
+int WaitDescriptor::await() const {
+  char token = 0;
+  return recv(handle_, &token, 1, MSG_PEEK) == 1 ? 0 : errno;
 }
 
 }  // namespace ndverbs::os

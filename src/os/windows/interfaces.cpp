@@ -39,8 +39,8 @@ std::vector<LocalAddress> local_addresses() {
       const auto address =
           SocketAddress::from(entry->Address.lpSockaddr, entry->Address.iSockaddrLength);
       if (!address) continue;
-      found.push_back(
-          {*address, to_utf8(link->FriendlyName), link_kind(link->IfType), link->Mtu, speed});
+      found.push_back({*address, to_utf8(link->FriendlyName), link_kind(link->IfType), link->Mtu,
+                       speed, link->OperStatus == IfOperStatusUp});
     }
   }
   return found;

@@ -1,5 +1,6 @@
 #include "os/wait_descriptor.hpp"
 
+#include <cerrno>
 #include <system_error>
 
 namespace ndverbs::os {
@@ -7,8 +8,8 @@ namespace ndverbs::os {
 // A datagram socket connected to itself, which therefore hears nobody else.
 WaitDescriptor::WaitDescriptor() {
   start_sockets();
-  handle_ = WSASocketW(AF_INET, SOCK_DGRAM, 0, nullptr, 0,
-                       WSA_FLAG_OVERLAPPED | WSA_FLAG_NO_HANDLE_INHERIT);
+  handle_ = writer_ = WSASocketW(AF_INET, SOCK_DGRAM, 0, nullptr, 0,
+                                 WSA_FLAG_OVERLAPPED | WSA_FLAG_NO_HANDLE_INHERIT);
   sockaddr_in self{};
   self.sin_family = AF_INET;
   self.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
@@ -22,7 +23,16 @@ WaitDescriptor::WaitDescriptor() {
   }
 }
 
-bool WaitDescriptor::put_token() noexcept { return send(handle_, "", 1, 0) == 1; }
+WaitDescriptor::~WaitDescriptor() { close_socket(handle_); }
+
+// Only the socket knows whether the program has made it non-blocking.
+int WaitDescriptor::await() const {
+  char token = 0;
+  if (recv(handle_, &token, 1, MSG_PEEK) == 1) return 0;
+  return WSAGetLastError() == WSAEWOULDBLOCK ? EAGAIN : EBADF;
+}
+
+bool WaitDescriptor::put_token() noexcept { return send(writer_, "", 1, 0) == 1; }
 
 bool WaitDescriptor::take_token() noexcept {
   // The token may still be on its way, and the program may have made the socket non-blocking.

@@ -1,0 +1,45 @@
+// For the faces, whose programs may close objects in the wrong order.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+
+namespace ndverbs::core {
+
+// An object that cannot be closed while others use it.
+class Usable {
+ public:
+  bool in_use() const noexcept { return users_.load() != 0; }
+
+ private:
+  template <class>
+  friend class Use;
+  std::atomic<std::size_t> users_{0};
+};
+
+template <class Object>
+class Use {
+ public:
+  Use() = default;
+  explicit Use(Object& object) noexcept { bind(object); }
+  ~Use() {
+    if (object_ != nullptr) --object_->users_;
+  }
+  Use(const Use&) = delete;
+  Use& operator=(const Use&) = delete;
+
+  // Only once.
+  void bind(Object& object) noexcept {
+    object_ = &object;
+    ++object.users_;
+  }
+
+  explicit operator bool() const noexcept { return object_ != nullptr; }
+  Object& operator*() const noexcept { return *object_; }
+  Object* operator->() const noexcept { return object_; }
+
+ private:
+  Object* object_ = nullptr;
+};
+
+}  // namespace ndverbs::core

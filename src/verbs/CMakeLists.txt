@@ -1,0 +1,10 @@
+if(WIN32)
+  return()
+endif()
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_library(ibverbs SHARED ${sources})
+target_link_libraries(ibverbs PRIVATE ndverbs_core)
+set_target_properties(ibverbs PROPERTIES UNITY_BUILD_BATCH_SIZE 0 CXX_VISIBILITY_PRESET default
+                      LIBRARY_OUTPUT_DIRECTORY "${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/verbs")
+target_link_options(ibverbs PRIVATE LINKER:--exclude-libs,ALL LINKER:--no-undefined)
+add_dependencies(ibverbs softnd)

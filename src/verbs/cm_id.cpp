@@ -1,0 +1,285 @@
+#include "verbs/cm_id.hpp"
+
+#include <cstring>
+
+namespace ndverbs::verbs {
+namespace {
+
+// Resolving twice, connecting and ending.
+constexpr std::size_t kEventsOfAConnection = 4;
+
+// Linux makes a peer wait when the backlog is full, which ND cannot. So the backlog is generous.
+constexpr std::size_t kMostUnreadRequests = 16384;
+
+// The reasons in InfiniBand's reject message.
+constexpr int kNoSuchService = 8;
+constexpr int kRejectedByProgram = 28;
+
+ULONG read_limit(std::uint8_t asked, ULONG most, const char* field) {
+  if (asked == RDMA_MAX_RESP_RES) return most;
+  if (asked > most) fail(EINVAL, "{} is {}; the adapter allows {}", field, asked, most);
+  return asked;
+}
+
+}  // namespace
+
+os::SocketAddress address_of(const sockaddr* address) {
+  if (address == nullptr || address->sa_family == AF_UNSPEC) return {};
+  if (const auto valid = os::SocketAddress::from(address, sizeof(sockaddr_in6))) return *valid;
+  fail(EAFNOSUPPORT, "address family {} is not offered; use the adapter's IP address",
+       address->sa_family);
+}
+
+Id::Id(rdma_event_channel* events, void* user_context, rdma_port_space space)
+    : rdma_cm_id{},
+      own_channel_(events == nullptr ? new CmChannel : nullptr),
+      spare_events_(kEventsOfAConnection) {
+  if (space != RDMA_PS_TCP) unsupported("datagrams or InfiniBand port space", "use RDMA_PS_TCP");
+  channel = events != nullptr ? events : own_channel_.get();
+  mailbox_ = CmChannel::mailbox_of(channel);
+  context = user_context;
+  ps = space;
+  qp_type = IBV_QPT_RC;
+}
+
+Id::~Id() {
+  drop_event();
+  {
+    const os::Guard guard(id_mutex);
+    listener_.reset();
+    if (qp != nullptr) {
+      observed_->connection().abandon();
+      observed_->id = nullptr;
+    }
+  }
+  CmMailbox::Items unread;  // Requests among them are refused outside the lock.
+  os::Lock lock(mail_mutex);
+  unread = mailbox_->withdraw([this](const CmEvent& waiting) { return waiting.owner == this; });
+  receipts.await_all(lock);
+}
+
+void Id::require(Stage stage, const char* call, const char* needed) const {
+  if (stage_ != stage) fail(EINVAL, "{} needs an id that {}", call, needed);
+}
+
+void Id::set_device(const core::Device& found) {
+  Context& shared = Device::of(found).shared_context();
+  domain_ = shared.domain();
+  if (pd == nullptr) pd = shared.default_protection_domain();
+  verbs = &shared;
+  port_num = kPort;
+}
+
+void Id::set_addresses(const os::SocketAddress& source,
+                       const os::SocketAddress& destination) noexcept {
+  source_ = source;
+  destination_ = destination;
+  std::memcpy(&route.addr.src_storage, source.get(), source.size());
+  std::memcpy(&route.addr.dst_storage, destination.get(), destination.size());
+  route.addr.addr.ibaddr = {gid_of(source), gid_of(destination), 0xFFFF};
+}
+
+// Whether it will listen or dial is not known yet. A listener is what reserves a port.
+void Id::bind(const os::SocketAddress& address) {
+  require(Stage::kNew, "rdma_bind_addr", "is not bound yet");
+  if (address.empty()) fail(EINVAL, "rdma_bind_addr has no address");
+  if (!address.is_wildcard()) set_device(core::Devices().with_address(address));
+  listener_.emplace(
+      address,
+      [this](const core::Device& found, auto request) { on_request(found, std::move(request)); },
+      one_family_);
+  set_addresses(listener_->address(), {});
+  stage_ = Stage::kBound;
+}
+
+void Id::listen() {
+  if (stage_ == Stage::kNew) bind(os::SocketAddress::wildcard(AF_INET));
+  if (stage_ == Stage::kListening) return;
+  require(Stage::kBound, "rdma_listen", "has not resolved an address");
+  listener_->listen(0);
+  stage_ = Stage::kListening;
+}
+
+void Id::resolve_address(const os::SocketAddress& source, const os::SocketAddress& destination) {
+  if (stage_ != Stage::kBound) require(Stage::kNew, "rdma_resolve_addr", "is new or only bound");
+  if (destination.empty()) fail(EINVAL, "rdma_resolve_addr has no destination");
+  const os::SocketAddress wanted = stage_ == Stage::kBound ? source_ : source;
+  const os::SocketAddress target = destination.as_destination();
+  const core::Devices machine;
+  const bool chosen = !wanted.empty() && !wanted.is_wildcard();
+  std::optional<core::Device> found;
+  if (chosen) found = machine.with_address(wanted);
+  spare_events_.resize(kEventsOfAConnection);
+  try {
+    if (!chosen) found = machine.toward(target);
+  } catch (const core::Error& error) {
+    base::warn("{}", error.what());
+    post(RDMA_CM_EVENT_ADDR_ERROR, error.number() == EADDRNOTAVAIL ? -ENODEV : -error.number());
+    return;
+  }
+  const os::SocketAddress local = core::source_address(*found, wanted, target);
+  set_device(*found);
+  listener_.reset();
+  stage_ = Stage::kNew;
+  connector_ = std::make_unique<core::Connector>(domain_->adapter(), local);
+  set_addresses(connector_->local(), target);
+  stage_ = Stage::kAddressResolved;
+  post(RDMA_CM_EVENT_ADDR_RESOLVED, 0);
+}
+
+// The driver finds the path while it connects.
+void Id::resolve_route() {
+  require(Stage::kAddressResolved, "rdma_resolve_route", "has just resolved its address");
+  stage_ = Stage::kRouteResolved;
+  post(RDMA_CM_EVENT_ROUTE_RESOLVED, 0);
+}
+
+void Id::attach(QueuePair& pair) noexcept {
+  qp = observed_ = &pair;
+  pd = pair.pd;
+  pair.id = this;
+  pair.state = IBV_QPS_INIT;
+}
+
+core::Connection& Id::connection(const char* call) {
+  if (qp == nullptr) {
+    unsupported("queue pairs connected by hand",
+                fmt::format("call rdma_create_qp before {}", call));
+  }
+  return observed_->connection();
+}
+
+core::Connection::Terms Id::terms_of(const rdma_conn_param* terms) const {
+  if (terms == nullptr) return {};
+  const spi::AdapterInfo& info = domain_->adapter()->info();
+  const auto* data = static_cast<const std::uint8_t*>(terms->private_data);
+  return {
+      {data, data != nullptr ? terms->private_data_len : std::size_t{0}},
+      {read_limit(terms->responder_resources, info.max_inbound_read_limit, "responder_resources"),
+       read_limit(terms->initiator_depth, info.max_outbound_read_limit, "initiator_depth")}};
+}
+
+void Id::connect(const rdma_conn_param* terms) {
+  require(Stage::kRouteResolved, "rdma_connect",
+          "has resolved its route, and not connected before");
+  connection("rdma_connect").connect(connector_, destination_, terms_of(terms), *this);
+  stage_ = Stage::kUsed;
+}
+
+void Id::accept(const rdma_conn_param* terms) {
+  require(Stage::kRequested, "rdma_accept", "came with a request that is not answered yet");
+  connection("rdma_accept").accept(connector_, terms_of(terms), *this);
+  observed_->state = IBV_QPS_RTS;
+  stage_ = Stage::kUsed;
+}
+
+void Id::reject(core::Bytes data) {
+  require(Stage::kRequested, "rdma_reject", "came with a request that is not answered yet");
+  connector_->reject(data);
+  connector_.reset();
+  stage_ = Stage::kUsed;
+}
+
+void Id::disconnect() {
+  require(Stage::kUsed, "rdma_disconnect", "has connected");
+  if (qp != nullptr) observed_->connection().disconnect();
+}
+
+void Id::migrate(rdma_event_channel* events) {
+  if (events == nullptr && is_synchronous()) fail(EINVAL, "the id is synchronous already");
+  auto own = events == nullptr ? std::make_unique<CmChannel>() : nullptr;
+  rdma_event_channel* next = events != nullptr ? events : own.get();
+  auto mailbox = CmChannel::mailbox_of(next);
+  drop_event();
+  os::Lock lock(mail_mutex);
+  auto unread =
+      mailbox_->withdraw([this](const CmEvent& waiting) { return waiting.owner == this; });
+  mailbox->put(unread);
+  mailbox_.swap(mailbox);
+  own_channel_.swap(own);
+  channel = next;
+  receipts.await_all(lock);
+}
+
+void Id::drop_event() noexcept {
+  if (event != nullptr) acknowledge(std::exchange(event, nullptr));
+}
+
+bool Id::has_unread_event() const noexcept {
+  const os::Guard guard(mail_mutex);
+  return !mailbox_->empty();
+}
+
+void Id::complete() {
+  if (!is_synchronous()) return;
+  drop_event();
+  event = next_event(channel);
+  if (event->event == RDMA_CM_EVENT_REJECTED) throw core::Error(ECONNREFUSED, "");
+  if (event->status != 0) throw core::Error(-event->status, "");
+}
+
+void Id::on_delivery(CmEvent& delivered) {
+  if (delivered.event == RDMA_CM_EVENT_ESTABLISHED) {
+    const os::Guard guard(id_mutex);
+    if (qp == nullptr) return;
+    observed_->state = IBV_QPS_RTS;
+    set_addresses(observed_->connection().local_address(), destination_);
+  } else if (delivered.event == RDMA_CM_EVENT_CONNECT_REQUEST) {
+    --unread_requests_;
+    auto child = std::make_unique<Id>(is_synchronous() ? nullptr : channel, context, ps);
+    child->set_device(*delivered.device);
+    child->set_addresses(delivered.request->local(), delivered.request->peer());
+    child->connector_ = std::move(delivered.request);
+    child->stage_ = Stage::kRequested;
+    delivered.id = child.release();
+  }
+}
+
+void Id::post(rdma_cm_event_type type, int status, const core::PeerOffer& offer) noexcept {
+  const os::Guard guard(mail_mutex);
+  CmEvent& next = spare_events_.front();
+  next.id = next.owner = this;
+  next.event = type;
+  next.status = status;
+  next.set_offer(offer);
+  mailbox_->put_first_of(spare_events_);
+}
+
+void Id::on_request(const core::Device& found, std::unique_ptr<core::Connector> request) {
+  if (unread_requests_ >= kMostUnreadRequests) return;
+  CmMailbox::Items one(1);
+  CmEvent& arrival = one.front();
+  arrival.listen_id = arrival.owner = this;
+  arrival.event = RDMA_CM_EVENT_CONNECT_REQUEST;
+  arrival.set_offer(request->offer());
+  arrival.device = found;
+  arrival.request = std::move(request);
+  ++unread_requests_;
+  const os::Guard guard(mail_mutex);
+  mailbox_->put(one);
+}
+
+void Id::on_connected(const core::PeerOffer& reply) noexcept {
+  post(RDMA_CM_EVENT_ESTABLISHED, 0, reply);
+}
+
+void Id::on_failed(HRESULT status, const core::PeerOffer& refusal) noexcept {
+  observed_->on_ended(status);
+  const int number = core::connect_error_number(status);
+  if (number != ECONNREFUSED) {
+    post(number == ETIMEDOUT ? RDMA_CM_EVENT_UNREACHABLE : RDMA_CM_EVENT_CONNECT_ERROR, -number);
+  } else if (domain_->adapter()->traits().may_be_iwarp()) {
+    post(RDMA_CM_EVENT_REJECTED, -number, refusal);
+  } else {
+    // ND does not give the reason, but only a program's refusal has data.
+    post(RDMA_CM_EVENT_REJECTED, refusal.length != 0 ? kRejectedByProgram : kNoSuchService,
+         refusal);
+  }
+}
+
+void Id::on_ended(HRESULT cause) noexcept {
+  observed_->on_ended(cause);
+  post(cause == spi::kDeviceRemoved ? RDMA_CM_EVENT_DEVICE_REMOVAL : RDMA_CM_EVENT_DISCONNECTED, 0);
+}
+
+}  // namespace ndverbs::verbs

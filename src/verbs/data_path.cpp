@@ -1,0 +1,217 @@
+// A verbs request is nearly an ND request, so this passes on the program's own list of buffers and
+// its wr_id, and keeps no record. The adapter checks the limits.
+#include "verbs/data_path.hpp"
+
+#include "verbs/queue_pair.hpp"
+
+namespace ndverbs::verbs {
+namespace {
+
+using core::Operation;
+constexpr auto kNoRecords = core::Records::kNone;
+
+static_assert(sizeof(ibv_sge) == sizeof(spi::Sge) &&
+              offsetof(ibv_sge, lkey) == offsetof(spi::Sge, token));
+
+template <class Request>
+const spi::Sge* buffers_of(const Request& request) noexcept {
+  return reinterpret_cast<const spi::Sge*>(request.sg_list);
+}
+
+template <class Request>
+void* context_of(const Request& request) noexcept {
+  return reinterpret_cast<void*>(request.wr_id);
+}
+
+template <class Request>
+NDVERBS_COLD int post_error(HRESULT status, Request* request, Request** bad) noexcept {
+  *bad = request;
+  if (status == spi::kNoMoreEntries) return ENOMEM;
+  base::info("a post failed: {:#x}", static_cast<ULONG>(status));
+  return status == spi::kNotSupported ? EOPNOTSUPP : EINVAL;
+}
+
+// Posts a chain of requests, as far as the first that fails.
+template <class Queue, class Request, HRESULT (*Post)(Queue&, const Request&)>
+NDVERBS_OUTLINE int post_chain(Queue& queue, Request* request, Request** bad) noexcept {
+  const os::Guard guard(queue.data_mutex());
+  for (; request != nullptr; request = request->next) {
+    if (const HRESULT status = Post(queue, *request); status != spi::kSuccess) {
+      return post_error(status, request, bad);
+    }
+  }
+  return 0;
+}
+
+template <Operation Kind>
+NDVERBS_INLINE HRESULT post_as(QueuePair& pair, const ibv_send_wr& request) noexcept {
+  core::Work work{{context_of(request), Kind, core::Report::kAlways},
+                  buffers_of(request),
+                  static_cast<ULONG>(request.num_sge),
+                  pair.nd_flags(request.send_flags)};
+  if constexpr (Kind != Operation::kSend && Kind != Operation::kSendWithImmediate) {
+    work.remote_address = request.wr.rdma.remote_addr;
+    work.remote_key = request.wr.rdma.rkey;
+  }
+  // ND refuses a flag that does not apply, where verbs ignores it.
+  if constexpr (Kind == Operation::kRead) work.flags &= ~(spi::kOpInline | spi::kOpSolicitEvent);
+  if constexpr (Kind == Operation::kWrite) work.flags &= ~spi::kOpSolicitEvent;
+  if constexpr (Kind >= Operation::kSendWithImmediate) {
+    if (!pair.has_immediates()) {
+      base::warn("this adapter has no immediate data; put the value in the message");
+      return spi::kNotSupported;
+    }
+    work.immediate = ntohl(request.imm_data);
+  }
+  return pair.connection().post<kNoRecords>(work);
+}
+
+HRESULT post_any(QueuePair& pair, const ibv_send_wr& request) noexcept {
+  switch (request.opcode) {
+    case IBV_WR_SEND: return post_as<Operation::kSend>(pair, request);
+    case IBV_WR_RDMA_WRITE: return post_as<Operation::kWrite>(pair, request);
+    case IBV_WR_RDMA_READ: return post_as<Operation::kRead>(pair, request);
+    case IBV_WR_SEND_WITH_IMM: return post_as<Operation::kSendWithImmediate>(pair, request);
+    case IBV_WR_RDMA_WRITE_WITH_IMM: return post_as<Operation::kWriteWithImmediate>(pair, request);
+    default:
+      base::warn(
+          "NetworkDirect has no atomics, windows or invalidation (opcode {}); use Send, RDMA Write "
+          "and RDMA Read",
+          static_cast<int>(request.opcode));
+      return spi::kNotSupported;
+  }
+}
+
+NDVERBS_INLINE HRESULT receive_own(QueuePair& pair, const ibv_recv_wr& request) noexcept {
+  return pair.connection().nd().Receive(context_of(request), buffers_of(request), request.num_sge);
+}
+
+HRESULT receive_shared(SharedQueue& queue, const ibv_recv_wr& request) noexcept {
+  return queue.core().nd().Receive(context_of(request), buffers_of(request), request.num_sge);
+}
+
+// A lone request that meets a free lock is the usual case, and needs few registers.
+int post_send(ibv_qp* qp, ibv_send_wr* request, ibv_send_wr** bad) {
+  auto& pair = static_cast<QueuePair&>(*qp);
+  if (request->next != nullptr || request->opcode != IBV_WR_SEND || !pair.connection().is_open() ||
+      !pair.data_mutex().try_lock()) {
+    return post_chain<QueuePair, ibv_send_wr, post_any>(pair, request, bad);
+  }
+  os::Mutex& mutex = pair.data_mutex();
+  const HRESULT status =
+      pair.connection().nd().Send(context_of(*request), buffers_of(*request), request->num_sge,
+                                  pair.nd_flags(request->send_flags));
+  mutex.unlock();
+  return status == spi::kSuccess ? 0 : post_error(status, request, bad);
+}
+
+int post_receive(ibv_qp* qp, ibv_recv_wr* request, ibv_recv_wr** bad) {
+  auto& pair = static_cast<QueuePair&>(*qp);
+  os::Mutex& mutex = pair.data_mutex();
+  if (request->next != nullptr || !mutex.try_lock())
+    return post_chain<QueuePair, ibv_recv_wr, receive_own>(pair, request, bad);
+  const HRESULT status = receive_own(pair, *request);
+  mutex.unlock();
+  return status == spi::kSuccess ? 0 : post_error(status, request, bad);
+}
+
+int post_shared_receive(ibv_srq* srq, ibv_recv_wr* request, ibv_recv_wr** bad) {
+  return post_chain<SharedQueue, ibv_recv_wr, receive_shared>(static_cast<SharedQueue&>(*srq),
+                                                              request, bad);
+}
+
+// ND's documents and drivers differ, and a driver gives one status for a bad key at either end.
+NDVERBS_INLINE ibv_wc_status completion_status(HRESULT status, Operation operation) noexcept {
+  const bool remote = operation == Operation::kRead || operation == Operation::kWrite;
+  switch (status) {
+    case spi::kSuccess: return IBV_WC_SUCCESS;
+    case spi::kCanceled: return IBV_WC_WR_FLUSH_ERR;
+    case spi::kBufferOverflow:
+    case spi::kDataOverrun: return IBV_WC_LOC_LEN_ERR;
+    case spi::kAccessViolation: return remote ? IBV_WC_REM_ACCESS_ERR : IBV_WC_LOC_PROT_ERR;
+    case spi::kRemoteError: return remote ? IBV_WC_REM_ACCESS_ERR : IBV_WC_REM_OP_ERR;
+    case spi::kDataError: return IBV_WC_REM_INV_REQ_ERR;
+    case spi::kRequestAborted: return IBV_WC_REM_ABORT_ERR;
+    case spi::kIoTimeout: return IBV_WC_RETRY_EXC_ERR;
+    case spi::kInvalidDeviceRequest: return IBV_WC_LOC_QP_OP_ERR;
+    case spi::kDeviceRemoved: return IBV_WC_FATAL_ERR;
+    default: return IBV_WC_GENERAL_ERR;
+  }
+}
+
+// The fields that only InfiniBand's datagrams have are left alone.
+NDVERBS_INLINE void fill_entry(ibv_wc& entry, const core::Completion& completion) noexcept {
+  // In the order of core::Operation.
+  static constexpr ibv_wc_opcode kOpcodes[] = {
+      IBV_WC_RECV, IBV_WC_SEND,       IBV_WC_RDMA_WRITE, IBV_WC_RDMA_READ,
+      IBV_WC_SEND, IBV_WC_RDMA_WRITE, IBV_WC_RECV,       IBV_WC_RECV_RDMA_WITH_IMM};
+  entry.wr_id = reinterpret_cast<std::uintptr_t>(completion.context);
+  entry.status = completion_status(completion.status, completion.operation);
+  entry.opcode = kOpcodes[static_cast<std::size_t>(completion.operation)];
+  entry.vendor_err = completion.status;
+  entry.byte_len = completion.length;
+  entry.qp_num = completion.queue_pair;
+  entry.wc_flags = 0;
+  if (completion.operation >= Operation::kReceiveWithImmediate) {
+    entry.imm_data = htonl(completion.immediate);
+    entry.wc_flags = IBV_WC_WITH_IMM;
+  }
+}
+
+NDVERBS_OUTLINE int poll_any(CompletionQueue& queue, int most, ibv_wc* entries) noexcept {
+  queue.data_mutex().lock();
+  const std::size_t count =
+      queue.core().poll<kNoRecords>(std::max(most, 0), [&](const core::Completion& completion) {
+        fill_entry(*entries++, completion);
+        return true;
+      });
+  queue.data_mutex().unlock();
+  if (count == 0) queue.domain()->lock().let_others_in();
+  return static_cast<int>(count);
+}
+
+template <class Result>
+NDVERBS_OUTLINE int finish_poll(CompletionQueue& queue, const Result* result,
+                                ibv_wc& entry) noexcept {
+  if (result != nullptr) queue.core().keep_results<Result>({result, 1});
+  queue.data_mutex().unlock();
+  if (result != nullptr) return poll_any(queue, 1, &entry);
+  queue.domain()->lock().let_others_in();
+  return 0;
+}
+
+// Likewise for one completion that is a success.
+template <class Result>
+int poll_queue(ibv_cq* cq, int most, ibv_wc* entry) {
+  auto& queue = static_cast<CompletionQueue&>(*cq);
+  if (most != 1 || !queue.data_mutex().try_lock()) return poll_any(queue, most, entry);
+  spi::IND2CompletionQueue* direct = queue.core().direct();
+  if (direct == nullptr) [[unlikely]] {
+    queue.data_mutex().unlock();
+    return poll_any(queue, 1, entry);
+  }
+  Result result;
+  if (core::get_results(*direct, &result, 1) == 0)
+    return finish_poll<Result>(queue, nullptr, *entry);
+  if (result.status != spi::kSuccess) [[unlikely]]
+    return finish_poll(queue, &result, *entry);
+  fill_entry(*entry, core::completion_of(result));
+  queue.data_mutex().unlock();
+  return 1;
+}
+
+int request_event(ibv_cq* cq, int solicited_only) {
+  return static_cast<CompletionQueue*>(cq)->request_event(solicited_only != 0);
+}
+
+}  // namespace
+
+void set_data_path(ibv_context_ops& ops, bool has_immediates) noexcept {
+  ops.poll_cq = has_immediates ? poll_queue<spi::ManaResult> : poll_queue<spi::Result>;
+  ops.req_notify_cq = request_event;
+  ops.post_send = post_send;
+  ops.post_recv = post_receive;
+  ops.post_srq_recv = post_shared_receive;
+}
+
+}  // namespace ndverbs::verbs

@@ -1,0 +1,67 @@
+// rdma-core's headers, and the barriers of the exported functions: one for each of the three ways
+// in which those report an error. None is noexcept, since a cancelled thread unwinds through them.
+#pragma once
+
+#include "os/platform.hpp"
+
+#include <infiniband/verbs.h>
+#include <rdma/rdma_cma.h>
+
+#include <atomic>
+#include <type_traits>
+
+#include "core/error.hpp"
+#include "os/program_errno.hpp"
+
+namespace ndverbs::verbs {
+
+using core::fail;
+
+// 0, or the error number itself, as most of libibverbs has it.
+template <class Body>
+int returning_errno(Body body) {
+  try {
+    body();
+    return 0;
+  } catch (const std::exception&) {
+    const int number = core::report_exception();
+    os::set_program_errno(number);
+    return number;
+  }
+}
+
+// 0, or -1 with errno set, as librdmacm has it.
+template <class Body>
+int returning_minus_one(Body body) {
+  return returning_errno(body) == 0 ? 0 : -1;
+}
+
+// The body's pointer, or null with errno set.
+template <class Body>
+auto returning_pointer(Body body) {
+  decltype(body()) result = nullptr;
+  returning_errno([&] { result = body(); });
+  return result;
+}
+
+// For what ND cannot do.
+[[noreturn]] inline void unsupported(std::string_view what, std::string_view instead) {
+  fail(EOPNOTSUPP, "NetworkDirect has no {}; {}", what, instead);
+}
+
+// Our object behind a handle. Each class derives from rdma-core's struct.
+template <class Object, class Handle>
+Object& ours(Handle* handle) {
+  return static_cast<Object&>(core::required(handle, "a handle"));
+}
+
+template <class Object, class Handle>
+int destroy_unused(Handle* handle) {
+  return returning_errno([&] {
+    auto& object = ours<Object>(handle);
+    if (object.in_use()) fail(EBUSY, "cannot destroy an object while others use it");
+    delete &object;
+  });
+}
+
+}  // namespace ndverbs::verbs

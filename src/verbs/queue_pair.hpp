@@ -1,0 +1,48 @@
+// Reliable queue pairs. Only rdma_cm can connect one.
+#pragma once
+
+#include "core/connection.hpp"
+#include "verbs/completion_queue.hpp"
+#include "verbs/shared_queue.hpp"
+
+namespace ndverbs::verbs {
+
+// Guards rdma_cm's ids, and the links between them and queue pairs. It is the outermost lock.
+inline os::Mutex id_mutex;
+
+class QueuePair final : public ibv_qp {
+ public:
+  // Writes the granted sizes back.
+  QueuePair(ProtectionDomain& group, ibv_qp_init_attr& attributes);
+  ~QueuePair();
+
+  void modify(const ibv_qp_attr& attributes, int mask);
+  void query(ibv_qp_attr& attributes, ibv_qp_init_attr& initial);
+  // Its connection has ended, or failed to begin.
+  void on_ended(HRESULT cause) noexcept;
+
+  // For the data path.
+  os::Mutex& data_mutex() const noexcept { return data_mutex_; }
+  core::Connection& connection() noexcept { return *connection_; }
+  ULONG nd_flags(unsigned send_flags) const noexcept {
+    return nd_flags_[send_flags % nd_flags_.size()];
+  }
+  bool has_immediates() const noexcept { return domain_->adapter()->traits().has_immediates; }
+
+  Receipts receipts;
+  rdma_cm_id* id = nullptr;  // Under id_mutex.
+
+ private:
+  core::Use<ProtectionDomain> group_;
+  core::Use<CompletionQueue> sends_;
+  core::Use<CompletionQueue> receives_;
+  core::Use<SharedQueue> shared_;
+  std::shared_ptr<core::Domain> domain_;
+  os::Mutex& data_mutex_;
+  bool signals_all_;
+  std::atomic<bool> end_reported_{false};
+  std::array<std::uint8_t, 16> nd_flags_{};     // By the four low bits of send_flags.
+  std::optional<core::Connection> connection_;  // Ended first, so that it reports nothing later.
+};
+
+}  // namespace ndverbs::verbs
