@@ -34,6 +34,17 @@ class Catalog {
   ~Catalog() = default;
 };
 
-const Catalog& system_catalog() noexcept;
+class EditableCatalog : public Catalog {
+ public:
+  // Both throw std::errc::permission_denied unless the caller is an administrator. The entries
+  // share one provider id.
+  virtual void install(const std::string& path, const std::vector<CatalogEntry>& entries) const = 0;
+  virtual void remove(const GUID& provider_id) const = 0;
+
+ protected:
+  ~EditableCatalog() = default;
+};
+
+const EditableCatalog& system_catalog() noexcept;
 
 }  // namespace ndverbs::os

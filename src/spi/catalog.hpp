@@ -12,6 +12,12 @@ inline constexpr std::uint32_t kCatalogHidden = 0x4;
 inline constexpr std::uint32_t kCatalogNetworkDirect = 0x10;
 inline constexpr int kCatalogSocketType = -1;
 
+inline os::CatalogEntry catalog_entry(const GUID& provider_id, std::string name, int family) {
+  return {
+      provider_id, std::move(name), kCatalogServiceFlags, kCatalogHidden | kCatalogNetworkDirect,
+      kVersion2,   family,          kCatalogSocketType};
+}
+
 // Of any version. Microsoft's library applies the same test.
 inline bool is_network_direct(const os::CatalogEntry& entry) noexcept {
   const std::uint32_t marks =

@@ -5,17 +5,23 @@
 namespace ndverbs::os {
 namespace {
 
-class EmptyCatalog final : public Catalog {
+class EmptyCatalog final : public EditableCatalog {
  public:
   std::vector<CatalogEntry> entries() const override { return {}; }
-  std::string path_of(const GUID&) const override {
-    throw std::system_error(std::make_error_code(std::errc::no_such_device));
+  std::string path_of(const GUID&) const override { refuse(); }
+  void install(const std::string&, const std::vector<CatalogEntry>&) const override { refuse(); }
+  void remove(const GUID&) const override { refuse(); }
+
+ private:
+  [[noreturn]] static void refuse() {
+    throw std::system_error(std::make_error_code(std::errc::not_supported),
+                            "only Windows has a Winsock catalog");
   }
 };
 
 }  // namespace
 
-const Catalog& system_catalog() noexcept {
+const EditableCatalog& system_catalog() noexcept {
   static constexpr EmptyCatalog kCatalog;
   return kCatalog;
 }

@@ -1,0 +1,13 @@
+ndverbs_header_library(ndverbs_cli11 CLI)
+ndverbs_header_library(ndverbs_json nlohmann)
+
+ndverbs_library(ndverbs_cli SOURCES *.cpp LINK ndverbs_core ndverbs::fabric ndverbs_json)
+add_executable(ndverbs main/main.cpp)
+target_link_libraries(ndverbs PRIVATE ndverbs_cli ndverbs_cli11)
+target_compile_definitions(ndverbs_cli PUBLIC NDVERBS_VERSION="${PROJECT_VERSION}")
+add_dependencies(ndverbs ndverbs-fi)
+
+# The two header libraries are slow to optimise, and nothing that is timed runs in them.
+set_target_properties(ndverbs_cli PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+target_compile_options(ndverbs_cli PRIVATE -Og)
+target_compile_options(ndverbs PRIVATE -O0)

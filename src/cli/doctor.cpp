@@ -1,0 +1,146 @@
+// doctor: this machine from its catalog to a loopback transfer, and then the link to a peer.
+#include "cli/inventory.hpp"
+#include "cli/link_checks.hpp"
+#include "cli/server.hpp"
+#include "os/environment.hpp"
+
+namespace ndverbs::cli {
+namespace {
+
+constexpr const char* kInstallDriver =
+    "install the card's full driver (WinOF-2 for a ConnectX), enable its Network Direct option, "
+    "and give its port an IP address";
+
+void check_providers(const Inventory& inventory, Findings& findings) {
+  // Beside a card that works, a skipped provider is most likely that card's older twin.
+  const Verdict verdict = inventory.has_hardware() ? Verdict::kWarn : Verdict::kFail;
+  for (const core::SkippedDriver& driver : inventory.skipped) {
+    const bool old = driver.reason.find("NetworkDirect version 1") != std::string::npos;
+    findings.add(
+        "providers", verdict, fmt::format("skipped {}: {}", driver.path, driver.reason),
+        old ? "install a newer driver for that card, one with a NetworkDirect version 2 provider"
+            : "reinstall that driver, or correct NDVERBS_PROVIDERS if it is named there");
+  }
+  if (inventory.skipped.empty())
+    findings.add("providers", Verdict::kPass, "none had to be skipped");
+}
+
+void check_adapters(const Inventory& inventory, Findings& findings) {
+  const auto chosen = os::environment_variable("NDVERBS_SOFT");
+  if (inventory.adapters.empty()) {
+    findings.add("adapters", Verdict::kFail, "there is no adapter",
+                 fmt::format("{}. Or use the software adapter: {}", kInstallDriver,
+                             chosen ? "NDVERBS_SOFT must not be off"
+                                    : "keep softnd with our other libraries"));
+  } else if (!inventory.has_hardware() && !chosen) {
+    findings.add(
+        "adapters", Verdict::kWarn, "there is no RDMA card, only the software adapter",
+        fmt::format(
+            "if there is a card, {}. If not, set NDVERBS_SOFT to iwarp or roce, as the peer speaks",
+            kInstallDriver));
+  }
+  for (const AdapterReport& adapter : inventory.adapters) {
+    const bool unknown = adapter.traits.transport == spi::Transport::kUnknown;
+    findings.add("adapters", unknown ? Verdict::kWarn : Verdict::kPass,
+                 fmt::format("{} at {}, transport {}", adapter.devices.front().name,
+                             adapter.devices.front().address().host(),
+                             core::transport_name(adapter.traits.transport)),
+                 unknown ? "it is treated as iWARP, which is safe. If it is not, set "
+                           "NDVERBS_TRANSPORT to roce or infiniband"
+                         : "");
+  }
+}
+
+void check_queue_sizes(const AdapterReport& adapter, Findings& findings) {
+  const std::string& name = adapter.devices.front().name;
+  if (!adapter.defaults_granted) {
+    findings.add("queue_sizes", Verdict::kFail, name + " refuses every queue pair",
+                 "restart the adapter, and close programs that use up its resources");
+  } else if (*adapter.defaults_granted != adapter.defaults) {
+    findings.add(
+        "queue_sizes", Verdict::kWarn,
+        fmt::format("{} refuses the default queue sizes, {}", name, adapter.defaults.text()),
+        fmt::format("leave sizes at zero in the hints, or ask for no more than {}",
+                    adapter.defaults_granted->text()));
+  } else if (adapter.largest && *adapter.largest != adapter.maxima) {
+    findings.add(
+        "queue_sizes", Verdict::kNote,
+        fmt::format("{} opens the default queue sizes, and refuses its maxima together", name),
+        fmt::format("ask for no more than {}", adapter.largest->text()));
+  } else {
+    findings.add("queue_sizes", Verdict::kPass,
+                 name + " opens the default queue sizes, and its maxima together");
+  }
+}
+
+// The software adapter is tried on loopback, where no firewall is in the way.
+os::SocketAddress loopback_address_of(const AdapterReport& adapter) {
+  for (const core::Device& device : adapter.devices) {
+    if (adapter.driver().is_software() && device.address().is_loopback()) return device.address();
+  }
+  return adapter.devices.front().address();
+}
+
+void check_loopback(const AdapterReport& adapter, const Options& options, Findings& findings) {
+  const os::SocketAddress address = loopback_address_of(adapter);
+  findings.set_subject("loopback on " + address.host());
+  if ((adapter.info.adapter_flags & spi::kAdapterLoopback) == 0) {
+    findings.add("connect", Verdict::kSkip, "this adapter cannot connect to itself");
+    return;
+  }
+  try {
+    Server server("ndverbs", address);
+    const auto serving =
+        std::async(std::launch::async, [&] { server.run(0, [](const auto&, const auto&) {}); });
+    const std::unique_ptr<Server, void (*)(Server*)> stopper(
+        &server, [](Server* running) { running->stop(); });
+    check_link({"ndverbs", address, server.address(), timeout_of(options)}, findings);
+  } catch (const LinkError& error) {
+    findings.add("listen", Verdict::kFail, error.what(),
+                 "read the log lines above. Our libraries must stay together, and software RoCE "
+                 "needs UDP port 4791 to itself");
+  }
+}
+
+Json settings_json() {
+  Json settings = Json::object();
+  for (const auto& [name, value] : os::environment_variables()) {
+    if (name.starts_with("NDVERBS_") || name.starts_with("FI_")) settings[name] = value;
+  }
+  return settings;
+}
+
+}  // namespace
+
+ExitCode run_doctor(const Options& options, Output& output) {
+  const std::optional<Peer> peer =
+      options.address.empty() ? std::nullopt : std::optional(Peer::of(options));
+  const Json settings = settings_json();
+  Findings findings(output);
+  findings.set_subject("machine");
+  findings.begin("the adapters");
+  const Inventory inventory(*options.catalog);
+  check_providers(inventory, findings);
+  check_adapters(inventory, findings);
+  for (const AdapterReport& adapter : inventory.adapters) check_queue_sizes(adapter, findings);
+  for (const AdapterReport& adapter : inventory.adapters)
+    check_loopback(adapter, options, findings);
+  if (peer) {
+    findings.set_subject("link to " + peer->address.text());
+    check_link(*peer, findings);
+  }
+
+  output.line("{}", findings.failures() == 0
+                        ? "No check failed."
+                        : fmt::format("Checks that failed: {}.", findings.failures()));
+  Json document{{"ok", findings.failures() == 0},
+                {"version", NDVERBS_VERSION},
+                {"system", os::kWindows ? "windows" : "linux"},
+                {"settings", settings}};
+  document.update(inventory.json());
+  document["checks"] = findings.json();
+  output.document(document);
+  return findings.failures() == 0 ? kOk : kFailed;
+}
+
+}  // namespace ndverbs::cli

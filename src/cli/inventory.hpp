@@ -1,0 +1,31 @@
+// This machine's adapters, as `info` and `doctor` report them.
+#pragma once
+
+#include "cli/output.hpp"
+#include "core/queue_sizes.hpp"
+
+namespace ndverbs::cli {
+
+struct AdapterReport {
+  std::vector<core::Device> devices;  // Best first.
+  spi::AdapterInfo info;
+  core::Traits traits;
+  core::QueueSizes maxima;
+  std::optional<core::QueueSizes> largest;  // That open together.
+  core::QueueSizes defaults;
+  std::optional<core::QueueSizes> defaults_granted;
+
+  const core::Driver& driver() const { return *devices.front().driver; }
+};
+
+struct Inventory {
+  explicit Inventory(const os::Catalog& catalog);
+
+  bool has_hardware() const;
+  Json json() const;
+
+  std::vector<AdapterReport> adapters;
+  std::vector<core::SkippedDriver> skipped;
+};
+
+}  // namespace ndverbs::cli

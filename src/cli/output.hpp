@@ -1,0 +1,42 @@
+// What a command prints: lines for a person as it goes, or one JSON document at its end.
+#pragma once
+
+#include <nlohmann/json.hpp>
+
+#include "base/log.hpp"
+
+namespace ndverbs::cli {
+
+using Json = nlohmann::ordered_json;
+
+class Output {
+ public:
+  explicit Output(bool json);
+
+  bool is_json() const noexcept { return json_; }
+
+  // Nothing with --json. Control characters in the arguments stay text.
+  template <class... Arguments>
+  void line(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
+    if (!json_)
+      write_line(base::escaped(fmt::vformat(format, fmt::make_format_args(arguments...))));
+  }
+
+  // Only with --json. A command that runs until it is stopped prints one a line.
+  void document(const Json& value, bool one_line = false);
+
+  // What is going on now, on a terminal only. The next output replaces it.
+  void progress(std::string_view doing);
+
+ private:
+  void write_line(const std::string& text);
+
+  bool json_;
+  bool terminal_;
+  std::size_t progress_width_ = 0;
+};
+
+// 64, 4 KiB, 1 MiB.
+std::string size_text(std::uint64_t bytes);
+
+}  // namespace ndverbs::cli

@@ -1,0 +1,33 @@
+// What `serve` and its clients say to each other. It is all in the connection data: after that
+// the server echoes each message, and its test buffer can be read and written.
+//
+//   bytes 0-3    "NDV1"
+//   byte 4       request: 1 if the server is to send first. reply: 1 if the request came whole
+//   bytes 5-12   the size of the buffers
+//   bytes 13-28  reply: the test buffer's address and key
+//   bytes 29-54  a pattern, so that the data is as long as it may be
+//
+// Numbers are big-endian.
+#pragma once
+
+#include "cli/link.hpp"
+
+namespace ndverbs::cli {
+
+struct Hello {
+  bool flag = false;
+  std::uint64_t size = 0;
+  RemoteRegion buffer;
+  bool intact = true;  // Of one that was read: whether its pattern came whole.
+
+  Bytes encode() const;
+  // Empty if it is not from this command.
+  static std::optional<Hello> decode(const Bytes& data);
+};
+
+void append_big_endian(Bytes& bytes, std::uint64_t value, std::size_t width);
+
+// Printable, as rping needs, and different for each seed and position.
+void fill_pattern(std::span<std::uint8_t> bytes, std::uint64_t seed);
+
+}  // namespace ndverbs::cli
