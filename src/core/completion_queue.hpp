@@ -41,15 +41,37 @@ class CompletionQueue {
                            : poll_part<Kept, spi::Result>(*direct_, most, take);
   }
 
+  // A short cut for one completion that is a success, with `Result` as the adapter gives it.
+  // Whatever else comes up is left for poll().
+  enum class One : std::uint8_t { kTaken, kNone, kAskPoll };
+  template <Records Kept, class Result>
+  NDVERBS_INLINE One poll_one(Completion& completion) noexcept {
+    if (direct_ == nullptr) [[unlikely]]
+      return One::kAskPoll;
+    Result result;
+    if (get_results(*direct_, &result, 1) == 0) return One::kNone;
+    if constexpr (Kept == Records::kNone) {
+      if (result.status == spi::kSuccess) [[likely]] {
+        completion = completion_of(result);
+        return One::kTaken;
+      }
+    } else if (QueuePair* queue_pair = nullptr;
+               domain_.queue_pairs().find(result.queue_pair_context, queue_pair) &&
+               queue_pair->is_usual(result)) [[likely]] {
+      return queue_pair->retire(result, completion) ? One::kTaken : One::kAskPoll;
+    }
+    keep_results<Result>({&result, 1});
+    return One::kAskPoll;
+  }
+
   // For a domain without records, which may take a result from this ND queue itself, and hands any
   // but a success to keep_results(). Null while every result has to pass through poll().
   spi::IND2CompletionQueue* direct() const noexcept { return direct_; }
   template <class Result>
   NDVERBS_COLD void keep_results(std::span<const Result> results) noexcept {
     for (const Result& result : results) {
-      QueuePair* queue_pair = domain_.queue_pairs().find(
-          reinterpret_cast<QueuePairTable::Id>(result.queue_pair_context));
-      if (queue_pair == nullptr) continue;
+      QueuePair* queue_pair = nullptr;
+      if (!domain_.queue_pairs().find(result.queue_pair_context, queue_pair)) continue;
       if (const auto completion = queue_pair->retire_any(completion_of(result))) keep(*completion);
     }
   }
@@ -116,9 +138,13 @@ class CompletionQueue {
       completion = completion_of(result);
       return true;
     }
-    const auto id = reinterpret_cast<QueuePairTable::Id>(result.queue_pair_context);
-    QueuePair* queue_pair = domain_.queue_pairs().find(id);
-    return queue_pair != nullptr && queue_pair->retire(result, completion);
+    QueuePair* queue_pair = nullptr;
+    if (!domain_.queue_pairs().find(result.queue_pair_context, queue_pair)) return false;
+    if (queue_pair->is_usual(result)) [[likely]]
+      return queue_pair->retire(result, completion);
+    const std::optional<Completion> unusual = queue_pair->retire_any(completion_of(result));
+    if (unusual) completion = *unusual;
+    return unusual.has_value();
   }
 
   template <class Result>

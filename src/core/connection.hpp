@@ -82,6 +82,8 @@ class Connection final : private QueuePair::Owner {
   // Without records, a receive can go straight to ND, and so can a plain send while is_open().
   bool is_open() const noexcept { return state() == State::kOpen; }
   spi::IND2QueuePair& nd() const noexcept { return queue_pair_->nd(); }
+  // With records, the same holds for this.
+  QueuePair& queue_pair() noexcept { return *queue_pair_; }
 
  private:
   HRESULT post_read(Work work) noexcept;

@@ -18,7 +18,14 @@ class DataLock {
   }
 
   void unlock() noexcept {
-    if (!engaged_) return;
+    if (engaged_) unlock_engaged();
+  }
+
+  // For short cuts, which come in two forms. The one for a lock that is not engaged skips it. The
+  // other gives way to the long way round unless it gets the lock at once.
+  bool engaged() const noexcept { return engaged_; }
+  bool try_lock_engaged() noexcept { return mutex_.try_lock(); }
+  void unlock_engaged() noexcept {
     if (sharers_ == 0) [[unlikely]]
       engaged_ = false;
     mutex_.unlock();

@@ -24,17 +24,19 @@ class QueuePairTable {
     Slot& slot = slots_[first_free_];
     first_free_ = slot.next_free;
     slot.queue_pair = &queue_pair;
-    return slot.id += Id{1} << 32;
+    return slot.id += kOneUse;
   }
 
   void remove(Id id) noexcept {
-    slots_[index_of(id)] = {id, nullptr, first_free_};
+    slots_[index_of(id)] = {id + kOneUse, nullptr, first_free_};
     first_free_ = index_of(id);
   }
 
-  QueuePair* find(Id id) const noexcept {
-    const Slot& slot = slots_[index_of(id)];
-    return slot.id == id ? slot.queue_pair : nullptr;
+  // False for the context of a queue pair that is gone.
+  bool find(const void* context, QueuePair*& found) const noexcept {
+    const Slot& slot = slots_[number_in(context)];
+    found = slot.queue_pair;
+    return slot.id == reinterpret_cast<Id>(context);
   }
 
   static std::uint32_t number_in(const void* context) noexcept {
@@ -43,13 +45,15 @@ class QueuePairTable {
   static std::uint32_t index_of(Id id) noexcept { return static_cast<std::uint32_t>(id); }
 
  private:
+  static constexpr Id kOneUse = Id{1} << 32;
+
   struct alignas(32) Slot {
     Id id;
     QueuePair* queue_pair;
     std::size_t next_free;
   };
 
-  std::vector<Slot> slots_{1};  // No queue pair has the number 0.
+  std::vector<Slot> slots_{{kOneUse}};  // No queue pair has the number 0.
   std::size_t first_free_ = 1;
 };
 

@@ -69,7 +69,7 @@ bool QueuePair::make_transmit_room(std::size_t count) noexcept {
 
 bool QueuePair::make_receive_room() noexcept {
   receive_room_->queue().collect(receive_room_->part());
-  return receives_.size() < sizes_.rx_depth;
+  return can_receive();
 }
 
 std::optional<Completion> QueuePair::retire_any(Completion result) noexcept {
@@ -102,7 +102,7 @@ void QueuePair::cancel(const Posted& posted, CompletionQueue& queue) const noexc
 void QueuePair::cancel_unissued(std::span<const Work> unissued) noexcept {
   if (unissued.empty()) return;
   CompletionQueue& queue = transmit_room_.queue();
-  if (keeps_records_) transmits_.truncate(transmits_.size() - unissued.size());
+  if (keeps_records_) transmits_.drop_newest(unissued.size());
 
   for (const Work& work : unissued) cancel(work.posted, queue);
   queue.wake();

@@ -44,21 +44,32 @@ class QueuePair {
 
   // post() and receive() keep records. Without them there is only issue() and nd().
   NDVERBS_INLINE HRESULT post(const Work& work) noexcept {
-    if (!has_transmit_room()) [[unlikely]]
-      return spi::kNoMoreEntries;
+    return has_transmit_room() ? post_into_room(work) : spi::kNoMoreEntries;
+  }
+
+  NDVERBS_INLINE HRESULT receive(void* context, const spi::Sge* sge, ULONG count) noexcept {
+    return can_receive() || make_receive_room() ? receive_into_room(context, sge, count)
+                                                : spi::kNoMoreEntries;
+  }
+
+  // The same, in two steps that call nothing but ND. The record comes first, so that nothing has
+  // to be remembered across that call.
+  bool can_post() const noexcept { return transmits_.size() < sizes_.tx_depth; }
+  NDVERBS_INLINE HRESULT post_into_room(const Work& work) noexcept {
+    transmits_.push(work.posted);
     const HRESULT status = issue(work);
-    if (status == spi::kSuccess) [[likely]]
-      transmits_.push(work.posted);
+    if (status != spi::kSuccess) [[unlikely]]
+      transmits_.drop_newest(1);
     return status;
   }
 
-  HRESULT receive(void* context, const spi::Sge* sge, ULONG count) noexcept {
-    if (receives_.size() == sizes_.rx_depth && !make_receive_room()) [[unlikely]] {
-      return spi::kNoMoreEntries;
-    }
-    const HRESULT status = queue_pair_->Receive(nullptr, sge, count);
-    if (status == spi::kSuccess) [[likely]]
-      receives_.push({context, Operation::kReceive, Report::kAlways});
+  bool can_receive() const noexcept { return receives_.size() < sizes_.rx_depth; }
+  NDVERBS_INLINE HRESULT receive_into_room(void* context, const spi::Sge* sge,
+                                           ULONG count) noexcept {
+    receives_.push({context, Operation::kReceive, Report::kAlways});
+    const HRESULT status = nd().Receive(context, sge, count);
+    if (status != spi::kSuccess) [[unlikely]]
+      receives_.drop_newest(1);
     return status;
   }
 
@@ -95,23 +106,23 @@ class QueuePair {
 
   // Matches a result with its request, which ND finishes in order. False if the program is not to
   // hear of it.
+  // This is for a result that is_usual().
   template <class Result>
   NDVERBS_INLINE bool retire(const Result& result, Completion& completion) noexcept {
-    if (result.status == spi::kSuccess) [[likely]] {
-      if (is_transmit(result)) {
-        const Posted& posted = transmits_.pop();
-        completion = {posted.context, spi::kSuccess, 0, 0, number_, posted.operation};
-        return posted.report == Report::kAlways;
-      }
-      if (is_plain_receive(result) && receives_are_usual_) [[likely]] {
-        completion = {receives_.pop().context, spi::kSuccess, result.bytes_transferred, 0, number_,
-                      Operation::kReceive};
-        return true;
-      }
+    if (is_transmit(result)) {
+      const Posted& posted = transmits_.pop();
+      completion = {posted.context, spi::kSuccess, 0, 0, number_, posted.operation};
+      return posted.report == Report::kAlways;
     }
-    const std::optional<Completion> unusual = retire_any(completion_of(result));
-    if (unusual) completion = *unusual;
-    return unusual.has_value();
+    completion = {receives_.pop().context, spi::kSuccess, result.bytes_transferred, 0, number_,
+                  Operation::kReceive};
+    return true;
+  }
+
+  template <class Result>
+  NDVERBS_INLINE bool is_usual(const Result& result) const noexcept {
+    return result.status == spi::kSuccess &&
+           (is_transmit(result) || (is_plain_receive(result) && receives_are_usual_));
   }
 
   // The same for every case, records or none.

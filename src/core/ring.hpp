@@ -31,8 +31,7 @@ class Ring {
   void push(const T& item) noexcept { items_[tail_++ & mask_] = item; }
   // The value is valid until the next push.
   const T& pop() noexcept { return items_[head_++ & mask_]; }
-  // Keeps the oldest `count`.
-  void truncate(std::size_t count) noexcept { tail_ = head_ + count; }
+  void drop_newest(std::size_t count) noexcept { tail_ -= count; }
   // Starts again at the front, so that a large ring that is rarely full stays mostly untouched.
   void clear() noexcept { head_ = tail_ = 0; }
 

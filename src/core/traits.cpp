@@ -78,6 +78,7 @@ Traits traits_of(spi::IND2Adapter& adapter, const spi::AdapterInfo& info, os::Li
     traits.transport = chosen_or_guessed(info, link);
     traits.swaps_tokens = base::choice_setting("NDVERBS_TOKEN_ORDER", {"network", "host"}) != 1;
   }
+  traits.joins_sends = (flags & spi::kDetailJoinsSends) != 0;
   traits.needs_hold = traits.may_be_iwarp() && (flags & spi::kDetailKeepsFirstSendRule) == 0;
   return traits;
 }

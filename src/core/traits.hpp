@@ -15,6 +15,8 @@ struct Traits {
   bool swaps_tokens = true;
   // Its queues have the interfaces of spi/mana.hpp.
   bool has_immediates = false;
+  // It takes spi::kOpMore.
+  bool joins_sends = false;
 
   bool may_be_iwarp() const noexcept {
     return transport == spi::Transport::kIwarp || transport == spi::Transport::kUnknown;

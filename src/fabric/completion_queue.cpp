@@ -36,10 +36,16 @@ ssize_t without_sources(ssize_t count, fi_addr_t* sources) noexcept {
 }  // namespace
 
 template <class Entry>
+fi_ops_cq* CompletionQueue::ops_for() const noexcept {
+  return domain_->adapter().traits().has_immediates ? ops_for<Entry, spi::ManaResult>()
+                                                    : ops_for<Entry, spi::Result>();
+}
+
+template <class Entry, class Result>
 fi_ops_cq* CompletionQueue::ops_for() noexcept {
   static constinit fi_ops_cq table{
       .size = sizeof(fi_ops_cq),
-      .read = Call<&CompletionQueue::read<Entry>>{},
+      .read = read_one<Entry, Result, false>,
       .readfrom =
           [](fid_cq* queue, void* entries, std::size_t count, fi_addr_t* sources) {
             return without_sources(fi_cq_read(queue, entries, count), sources);
@@ -79,8 +85,27 @@ CompletionQueue::CompletionQueue(Domain& domain, const fi_cq_attr& attributes, v
   }
 }
 
+// A short cut for reading one entry. It starts in the form that takes no lock.
+template <class Entry, class Result, bool Locked>
+NDVERBS_OUTLINE ssize_t CompletionQueue::read_one(fid_cq* handle, void* entry,
+                                                  std::size_t count) noexcept {
+  using enum core::CompletionQueue::One;
+  auto& self = object_of<CompletionQueue>(handle);
+  if (!Locked && self.lock_.engaged()) return read_one<Entry, Result, true>(handle, entry, count);
+  if (count != 1 || (Locked && !self.lock_.try_lock_engaged()))
+    return self.read<Entry>(entry, count);
+  core::Completion completion;
+  const auto found = self.queue_.poll_one<core::Records::kKept, Result>(completion);
+  if (found == kTaken) fill_entry(*static_cast<Entry*>(entry), completion);
+  if (Locked) self.lock_.unlock_engaged();
+  if (found == kTaken) return 1;
+  if (found == kAskPoll) return self.read<Entry>(entry, 1);
+  if (Locked) self.lock_.let_others_in();
+  return -FI_EAGAIN;
+}
+
 template <class Entry>
-ssize_t CompletionQueue::read(void* entries, std::size_t count) noexcept {
+NDVERBS_OUTLINE ssize_t CompletionQueue::read(void* entries, std::size_t count) noexcept {
   auto* next = static_cast<Entry*>(entries);
   ssize_t nothing = -FI_EAGAIN;
   lock_.lock();

@@ -20,7 +20,12 @@ class CompletionQueue final : public fid_cq, public Usable {
 
  private:
   template <class Entry>
+  fi_ops_cq* ops_for() const noexcept;
+  template <class Entry, class Result>
   static fi_ops_cq* ops_for() noexcept;
+
+  template <class Entry, class Result, bool Locked>
+  static ssize_t read_one(fid_cq* handle, void* entry, std::size_t count) noexcept;
 
   template <class Entry>
   ssize_t read(void* entries, std::size_t count) noexcept;

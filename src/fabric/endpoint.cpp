@@ -25,8 +25,11 @@ core::QueueSizes first_sizes(const core::Adapter& adapter, const fi_info& info) 
 
 Endpoint::Endpoint(Domain& domain, const fi_info& info, void* context)
     : fid_ep{},
-      path{domain.core().lock(), first_sizes(domain.adapter(), info),
-           domain.adapter().info().max_transfer_length, domain.adapter().traits().has_immediates,
+      path{domain.core().lock(),
+           first_sizes(domain.adapter(), info),
+           domain.adapter().info().max_transfer_length,
+           domain.adapter().traits().has_immediates,
+           domain.adapter().traits().joins_sends ? spi::kOpMore : 0,
            info.tx_attr != nullptr ? info.tx_attr->op_flags : 0},
       domain_(domain),
       caps_(info.caps),
@@ -116,6 +119,7 @@ int Endpoint::control_flags(int command, std::uint64_t& flags) {
   std::uint64_t& own = direction == FI_TRANSMIT ? path.default_flags : receive_flags_;
   if (command == FI_SETOPSFLAG) {
     own = flags & ~direction;
+    path.note_flags();
   } else {
     flags = own;
   }
@@ -163,6 +167,7 @@ void Endpoint::enable() {
                        (receive_queue_ ? receive_queue_ : transmit_queue_)->core(),
                        shared_receive_ ? &shared_receive_->core() : nullptr});
   enable_failed_ = false;
+  path.note_flags();
   msg = shared_receive_ ? send_only_ops() : message_ops();
   rma = rma_ops();
   if (counts_credits()) use_credited_ops(*this);

@@ -18,9 +18,18 @@ struct DataPath {
   core::QueueSizes sizes;
   std::size_t max_length;
   bool has_immediates;
+  ULONG more_flag;  // What FI_MORE is to the adapter: nothing, unless it joins sends.
   std::uint64_t default_flags = 0;             // For the calls that take no flags.
   std::uint64_t forced_flags = FI_COMPLETION;  // None with selective completion.
+  // The longest fi_send that can take the short cut, which knows only the usual flags.
+  std::size_t max_plain_send = 0;
   std::optional<core::Connection> connection;
+
+  void note_flags() noexcept {
+    const std::uint64_t flags =
+        (default_flags | forced_flags) & (FI_COMPLETION | FI_INJECT | FI_FENCE | FI_MORE);
+    max_plain_send = flags == FI_COMPLETION ? max_length : 0;
+  }
 };
 
 class Endpoint final : public fid_ep, private core::Connection::Observer {

@@ -28,8 +28,8 @@ ssize_t receive_on(SharedReceive& shared, const Buffers& buffers, void* context)
 }
 
 template <class Receiver>
-ssize_t receive_buffer(fid_ep* receiver, void* buffer, std::size_t length, void* descriptor,
-                       fi_addr_t, void* context) {
+NDVERBS_OUTLINE ssize_t receive_buffer(fid_ep* receiver, void* buffer, std::size_t length,
+                                       void* descriptor, fi_addr_t, void* context) {
   const iovec vector{buffer, length};
   return receive_on(object_of<Receiver>(receiver), {&vector, &descriptor, 1}, context);
 }
@@ -52,11 +52,58 @@ constexpr auto kReceiveElsewhere = [](auto...) -> ssize_t {
   return -FI_ENOSYS;
 };
 
-ssize_t send_buffer(fid_ep* endpoint, const void* buffer, std::size_t length, void* descriptor,
-                    fi_addr_t, void* context) {
+NDVERBS_OUTLINE ssize_t send_buffer(fid_ep* endpoint, const void* buffer, std::size_t length,
+                                    void* descriptor, fi_addr_t, void* context) {
   DataPath& path = path_of(endpoint);
   const iovec vector{const_cast<void*>(buffer), length};
   return transmit<kSend>(path, {&vector, &descriptor, 1}, context, usual_flags(path));
+}
+
+// Short cuts for fi_send and fi_recv with a registered buffer and room in the queue. Anything else
+// goes the long way. Each starts in the form that takes no lock.
+template <bool Locked>
+NDVERBS_OUTLINE ssize_t send_plain(fid_ep* endpoint, const void* buffer, std::size_t length,
+                                   void* descriptor, fi_addr_t to, void* context) {
+  DataPath& path = path_of(endpoint);
+  if (!Locked && path.lock.engaged())
+    return send_plain<true>(endpoint, buffer, length, descriptor, to, context);
+  if (Locked && !path.lock.try_lock_engaged())
+    return send_buffer(endpoint, buffer, length, descriptor, to, context);
+  core::Connection& connection = *path.connection;
+  if (length - 1 >= path.max_plain_send || descriptor == nullptr || !connection.is_open() ||
+      !connection.queue_pair().can_post()) [[unlikely]] {
+    if (Locked) path.lock.unlock_engaged();
+    return send_buffer(endpoint, buffer, length, descriptor, to, context);
+  }
+  const spi::Sge sge{const_cast<void*>(buffer), static_cast<ULONG>(length), token_of(descriptor)};
+  const HRESULT status = connection.queue_pair().post_into_room(
+      {{context, kSend, core::Report::kAlways},
+       &sge,
+       1,
+       length <= path.sizes.inline_size ? spi::kOpInline : 0});
+  if (Locked) path.lock.unlock_engaged();
+  return status == spi::kSuccess ? 0 : post_failure(status);
+}
+
+template <bool Locked>
+NDVERBS_OUTLINE ssize_t receive_plain(fid_ep* endpoint, void* buffer, std::size_t length,
+                                      void* descriptor, fi_addr_t from, void* context) {
+  constexpr auto kLongWay = receive_buffer<Endpoint>;
+  DataPath& path = path_of(endpoint);
+  if (!Locked && path.lock.engaged())
+    return receive_plain<true>(endpoint, buffer, length, descriptor, from, context);
+  if (Locked && !path.lock.try_lock_engaged())
+    return kLongWay(endpoint, buffer, length, descriptor, from, context);
+  core::QueuePair& queue_pair = path.connection->queue_pair();
+  if (length - 1 >= path.max_length || descriptor == nullptr || !queue_pair.can_receive())
+      [[unlikely]] {
+    if (Locked) path.lock.unlock_engaged();
+    return kLongWay(endpoint, buffer, length, descriptor, from, context);
+  }
+  const spi::Sge sge{buffer, static_cast<ULONG>(length), token_of(descriptor)};
+  const HRESULT status = queue_pair.receive_into_room(context, &sge, 1);
+  if (Locked) path.lock.unlock_engaged();
+  return status == spi::kSuccess ? 0 : post_failure(status);
 }
 
 ssize_t send_vector(fid_ep* endpoint, const iovec* vector, void** descriptors, std::size_t count,
@@ -101,7 +148,7 @@ constexpr fi_ops_msg with_sends(decltype(fi_ops_msg::recv) buffer,
           .recv = buffer,
           .recvv = vector,
           .recvmsg = message,
-          .send = send_buffer,
+          .send = send_plain<false>,
           .sendv = send_vector,
           .sendmsg = send_message,
           .inject = inject_buffer,
@@ -113,7 +160,7 @@ constexpr fi_ops_msg with_sends(decltype(fi_ops_msg::recv) buffer,
 
 fi_ops_msg* message_ops() noexcept {
   static constinit fi_ops_msg table =
-      with_sends(receive_buffer<Endpoint>, receive_vector<Endpoint>, receive_message<Endpoint>);
+      with_sends(receive_plain<false>, receive_vector<Endpoint>, receive_message<Endpoint>);
   return &table;
 }
 

@@ -64,6 +64,7 @@ NDVERBS_INLINE ssize_t transmit(DataPath& path, const Buffers& buffers, void* co
   const SgeList list(buffers);
   constexpr bool kCanInline = Kind != core::Operation::kRead;
   ULONG nd_flags = (flags & FI_FENCE) != 0 ? spi::kOpReadFence : 0;
+  if (kCanInline && (flags & FI_MORE) != 0) nd_flags |= path.more_flag;
   if (kCanInline && list.length <= path.sizes.inline_size) {
     if (list.count != 0) nd_flags |= spi::kOpInline;
   } else if (kCanInline && (flags & FI_INJECT) != 0) [[unlikely]] {

@@ -11,6 +11,12 @@ enum class Transport : std::uint32_t { kUnknown, kIwarp, kRoce, kInfiniBand };
 inline constexpr ULONG kDetailSoftware = 0x1;
 // The adapter itself holds back the accepting side's requests for as long as iWARP requires.
 inline constexpr ULONG kDetailKeepsFirstSendRule = 0x2;
+// Sends and writes take kOpMore.
+inline constexpr ULONG kDetailJoinsSends = 0x4;
+
+// More requests follow at once, so this one may wait to go with them. It goes at the latest when
+// the queue is full, or its completion queue is found empty or is armed.
+inline constexpr ULONG kOpMore = 0x80000000;
 
 // Found by QueryInterface on a provider whose adapters are all software. It adds no method.
 struct ISoftwareProvider : IND2Provider {

@@ -66,6 +66,14 @@ TEST(Cost, HoldLeavesNotOneInstructionBehind) {
   }
 }
 
+TEST(Cost, PostAndItsCompletionStayWithinTheirBudget) {
+  for (const auto& [threading, most] : {std::pair(FI_THREAD_DOMAIN, 110), {FI_THREAD_SAFE, 150}}) {
+    const Counts counts = count_instructions(threading, false);
+    EXPECT_LE(counts.send, most);
+    EXPECT_LE(counts.receive, most);
+  }
+}
+
 // ndnull's queues hold 2,048 entries, cannot be resized, and end the process if they overflow.
 TEST(NullAdapter, CompletionQueueOutgrowsTheAdaptersLargest) {
   constexpr std::size_t kEndpoints = 20;
