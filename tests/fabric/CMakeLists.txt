@@ -6,15 +6,38 @@ ndverbs_test_program(fabric_test SOURCES *.cpp LINK ndverbs_fabric_fixture ndver
 set_target_properties(fabric_test PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 add_dependencies(fabric_test ndverbs-fi softnd ndprofile ndfake)
 
-# ndverbs_fabric_suite(NAME FILTER [NAME=VALUE...]): the cases that match GoogleTest's FILTER.
-function(ndverbs_fabric_suite name filter)
-  ndverbs_test(${name} PROGRAM fabric_test ARGS "--gtest_filter=${filter}" --gtest_brief=1
+# Cases that only some adapters can run. The `Abilities` cases check that the others refuse cleanly.
+set(combined_limit CombinedLimit.*)
+set(software Software.* Adapters.*)
+set(soft_iwarp SoftIwarp.*)
+set(first_send FirstSend.*)
+set(late_receives LateReceive.*)
+set(shared_receives SharedReceives.*)
+set(inject *Inject*)
+
+# ndverbs_fabric_suite(NAME [WITHOUT PATTERN...] [ENVIRONMENT NAME=VALUE...])
+function(ndverbs_fabric_suite name)
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "" "WITHOUT;ENVIRONMENT")
+  list(JOIN arg_WITHOUT ":" without)
+  ndverbs_test(${name} PROGRAM fabric_test ARGS "--gtest_filter=-${without}" --gtest_brief=1
                ENVIRONMENT ${NDVERBS_FABRIC_TEST_ENVIRONMENT} FI_LOG_PROV=ndverbs FI_LOG_LEVEL=info
-                           ${ARGN})
+                           ${arg_ENVIRONMENT})
 endfunction()
 
-ndverbs_fabric_suite(fabric "-CombinedLimit.*")
-ndverbs_fabric_suite(fabric_connectx5 "QueueSizes.*:CombinedLimit.*:ConnectionData.*"
-                     NDVERBS_PROVIDERS=$<TARGET_FILE:ndprofile> NDVERBS_TEST_PROFILE=connectx5)
-ndverbs_fabric_suite(fabric_plain "FirstSend.*:CrossingConnects.*"
-                     NDVERBS_PROVIDERS=$<TARGET_FILE:ndprofile> NDVERBS_TEST_PROFILE=plain)
+# ndverbs_profile_suite(PROFILE PATTERN...): the suite on an imitated card, less the patterns.
+function(ndverbs_profile_suite profile)
+  ndverbs_fabric_suite(fabric.${profile} WITHOUT ${software} ${soft_iwarp} ${ARGN}
+    ENVIRONMENT NDVERBS_PROVIDERS=$<TARGET_FILE:ndprofile> NDVERBS_TEST_PROFILE=${profile})
+endfunction()
+
+ndverbs_fabric_suite(fabric WITHOUT ${combined_limit})
+ndverbs_profile_suite(strict ${combined_limit})
+# The slower builds run fewer profiles.
+if(NOT NDVERBS_SANITIZE)
+  ndverbs_profile_suite(connectx5 ${first_send} ${late_receives})
+endif()
+if(NOT NDVERBS_SANITIZE AND NOT WIN32)
+  ndverbs_profile_suite(iwarp-card ${combined_limit} ${late_receives})
+  ndverbs_profile_suite(connectx3 ${combined_limit} ${first_send} ${late_receives}
+                                  ${shared_receives} ${inject})
+endif()

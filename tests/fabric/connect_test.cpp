@@ -67,7 +67,7 @@ TEST(Wildcard, ListenerTakesLoopbackConnections) {
   }
 }
 
-TEST(Wildcard, DomainOpenedBeforeListeningServesEveryAddressOfItsAdapter) {
+TEST(Software, DomainOpenedBeforeListeningServesEveryAddress) {
   const Listener listener(local_info({}, "::"));
   Host server;
   for (const char* host : {"127.0.0.1", "127.0.0.2", "::1"}) {

@@ -39,7 +39,7 @@ TEST(Getinfo, HasTheAttributesOfLinuxVerbs) {
   EXPECT_EQ(info->tx_attr->msg_order & (FI_ORDER_WAR | FI_ORDER_SAR), 0U);
 }
 
-TEST(Iwarp, IsNamedAsOnLinuxAndMarkedAsSoftware) {
+TEST(SoftIwarp, IsNamedAsOnLinuxAndMarkedAsSoftware) {
   const Info info = local_info();
   EXPECT_EQ(info->ep_attr->protocol, FI_PROTO_IWARP);
   EXPECT_STREQ(info->fabric_attr->name, "Ethernet-iWARP");

@@ -59,7 +59,7 @@ TEST_F(LateReceive, HoldsBackASenderThatFloods) {
 }
 
 // On iWARP a send completes before the peer has a receive for it.
-TEST(Iwarp, CompletedSendWaitsForItsReceiveAfterTheSenderCloses) {
+TEST(SoftIwarp, CompletedSendWaitsForItsReceiveAfterTheSenderCloses) {
   Pair pair;
   pair.client.post_send("last words");
   await_success(*pair.client.tx);

@@ -91,7 +91,7 @@ TEST_F(Message, NullBufferOfAnyLengthTakesAnEmptyMessage) {
   EXPECT_EQ(await_success(*server.rx).len, 0U);
 }
 
-TEST_F(Message, SmallSendsNeedNoDescriptor) {
+TEST_F(Message, SendsUpToTheInjectSizeNeedNoDescriptor) {
   std::string message = pattern(client.info->tx_attr->inject_size);
   const Buffer& whole = server.post_receive(message.size());
   const Buffer& gathered = server.post_receive(message.size());

@@ -3,6 +3,7 @@
 
 #include <array>
 
+#include "fabric/fixture/abilities.hpp"
 #include "fabric/fixture/connection.hpp"
 #include "support/child.hpp"
 #include "support/log.hpp"
@@ -19,7 +20,10 @@ constexpr SizeOptions kCurrent = {FI_OPT_TX_SIZE, FI_OPT_RX_SIZE, FI_OPT_NDVERBS
 constexpr SizeOptions kMaximum = {FI_OPT_NDVERBS_MAX_TX_SIZE, FI_OPT_NDVERBS_MAX_RX_SIZE,
                                   FI_OPT_NDVERBS_MAX_TX_IOV_LIMIT, FI_OPT_NDVERBS_MAX_RX_IOV_LIMIT,
                                   FI_OPT_NDVERBS_MAX_INJECT_SIZE};
-constexpr Sizes kLinuxDefaults = {384, 384, 4, 4, 256};
+
+std::size_t inject_size(std::size_t wanted) { return adapter_has(kInject) ? wanted : 0; }
+
+Sizes linux_defaults() { return {384, 384, 4, 4, inject_size(256)}; }
 
 Sizes sizes_in(const fi_info& info) {
   return {info.tx_attr->size, info.rx_attr->size, info.tx_attr->iov_limit, info.rx_attr->iov_limit,
@@ -58,13 +62,14 @@ Sizes adapter_maxima() { return get_sizes(Side(), kMaximum); }
 
 TEST(QueueSizes, DefaultsAreThoseOfLinuxVerbs) {
   const Side side;
-  EXPECT_EQ(sizes_in(*side.info), kLinuxDefaults);
-  EXPECT_EQ(get_sizes(side), kLinuxDefaults);
+  EXPECT_EQ(sizes_in(*side.info), linux_defaults());
+  EXPECT_EQ(get_sizes(side), linux_defaults());
   EXPECT_EQ(fi_enable(side.ep.get()), 0);
 }
 
 TEST(QueueSizes, HintsAreHonouredAboveAndBelowTheDefaults) {
-  for (const Sizes& sizes : {Sizes{3, 5, 1, 2, 16}, Sizes{1000, 2000, 6, 5, 300}}) {
+  for (const Sizes& sizes :
+       {Sizes{3, 5, 1, 2, inject_size(16)}, Sizes{1000, 2000, 6, 5, inject_size(300)}}) {
     const Side side(local_info(asking_for(sizes)));
     EXPECT_EQ(sizes_in(*side.info), sizes);
     must(fi_enable(side.ep.get()));
@@ -73,10 +78,10 @@ TEST(QueueSizes, HintsAreHonouredAboveAndBelowTheDefaults) {
 }
 
 TEST(QueueSizes, ConnectionRequestCarriesTheListenersSizes) {
-  constexpr Sizes kSizes = {30, 50, 2, 3, 64};
-  const Pair pair({.hints = asking_for(kSizes)});
-  EXPECT_EQ(sizes_in(*pair.server.info), kSizes);
-  EXPECT_EQ(get_sizes(pair.server), kSizes);
+  const Sizes sizes = {30, 50, 2, 3, inject_size(64)};
+  const Pair pair({.hints = asking_for(sizes)});
+  EXPECT_EQ(sizes_in(*pair.server.info), sizes);
+  EXPECT_EQ(get_sizes(pair.server), sizes);
 }
 
 TEST(QueueSizes, EachMaximumCanBeHadAloneAndNoMore) {
@@ -97,7 +102,7 @@ TEST(QueueSizes, EachMaximumCanBeHadAloneAndNoMore) {
 TEST(QueueSizes, OptionsReallySizeTheQueues) {
   const Listener listener;
   Side client(listener.address());
-  set_sizes(client, {2, 500, 6, 1, 300});
+  set_sizes(client, {2, 500, 6, 1, inject_size(300)});
   Side server = establish(client, listener);
 
   Buffer& bytes = client.buffer(8);
@@ -106,15 +111,15 @@ TEST(QueueSizes, OptionsReallySizeTheQueues) {
   EXPECT_EQ(fi_recv(client.ep.get(), bytes.data(), 8, bytes.desc(), 0, nullptr), -FI_EAGAIN);
 
   const Buffer& gathered = server.post_receive(600);
-  const Buffer& injected = server.post_receive(300);
+  const Buffer& injected = server.post_receive(inject_size(300));
   Pieces source(*client.domain, pattern(600), std::vector<std::size_t>(6, 100));
   must(fi_sendv(client.ep.get(), source.iov(), source.descs(), source.count(), 0, nullptr));
-  must(fi_inject(client.ep.get(), pattern(300).data(), 300, 0));
+  must(fi_inject(client.ep.get(), pattern(300).data(), inject_size(300), 0));
   await_success(*client.tx);
   await_success(*server.rx);
   await_success(*server.rx);
   EXPECT_EQ(gathered.view(), pattern(600));
-  EXPECT_EQ(injected.view(), pattern(300));
+  EXPECT_EQ(injected.view(), pattern(inject_size(300)));
 }
 
 TEST(QueueSizes, LibfabricsNewerInjectOptionIsTheSameAsOurs) {
@@ -154,13 +159,14 @@ TEST(QueueSizes, SettingsChangeTheDefaultsButNotTheHints) {
                           {"FI_NDVERBS_INLINE_SIZE", "64"}})) {
     return;
   }
-  EXPECT_EQ(sizes_in(*local_info()), (Sizes{100, 1024, 2, 3, 64}));
-  EXPECT_EQ(sizes_in(*local_info(asking_for({200, 0, 0, 0, 128}))), (Sizes{200, 1024, 2, 3, 128}));
+  EXPECT_EQ(sizes_in(*local_info()), (Sizes{100, 1024, 2, 3, inject_size(64)}));
+  EXPECT_EQ(sizes_in(*local_info(asking_for({200, 0, 0, 0, inject_size(128)}))),
+            (Sizes{200, 1024, 2, 3, inject_size(128)}));
 }
 
 TEST(QueueSizes, BadSettingIsNamedAndTheDefaultStands) {
   if (delegated_to_child({{"FI_NDVERBS_TX_SIZE", "lots"}, {"FI_NDVERBS_RX_SIZE", "-5"}})) return;
-  const Log log([] { EXPECT_EQ(sizes_in(*local_info()), kLinuxDefaults); });
+  const Log log([] { EXPECT_EQ(sizes_in(*local_info()), linux_defaults()); });
   EXPECT_TRUE(log.has_line({"<warn>", "FI_NDVERBS_TX_SIZE", "lots"}));
   EXPECT_TRUE(log.has_line({"<warn>", "FI_NDVERBS_RX_SIZE", "-5"}));
 }
@@ -187,7 +193,7 @@ TEST(CombinedLimit, GetinfoStepsDownOnlyWhatTheHintsLeftOpen) {
   const Sizes granted = sizes_in(*info);
   EXPECT_EQ(granted[0], asked[0]);
   EXPECT_EQ(granted[2], asked[2]);
-  EXPECT_LT(granted[4], kLinuxDefaults[4]);
+  EXPECT_LT(granted[4], linux_defaults()[4]);
   EXPECT_TRUE(log.has_line({std::to_string(asked[0]), std::to_string(granted[4])}));
 
   Pair pair({.hints = asking_for(asked)});
@@ -198,7 +204,7 @@ TEST(CombinedLimit, GetinfoStepsDownOnlyWhatTheHintsLeftOpen) {
 TEST(CombinedLimit, DefaultsStepDownOnASmallerAdapter) {
   if (delegated_to_child({{"NDVERBS_TEST_PROFILE", "connectx5-small"}})) return;
   Pair pair;
-  EXPECT_NE(sizes_in(*pair.client.info), kLinuxDefaults);
+  EXPECT_NE(sizes_in(*pair.client.info), linux_defaults());
   EXPECT_EQ(get_sizes(pair.client), sizes_in(*pair.client.info));
   expect_delivery(pair.client, pair.server);
 }

@@ -183,8 +183,9 @@ class RemotePeer : public testing::Test {
   Side& connect_to(const std::function<void(Side&)>& peer) {
     if (const auto address = child_argument()) {
       const std::size_t space = address->find(' ');
-      Side client(HostPort{address->substr(0, space), address->substr(space + 1)});
-      client.connect();
+      const Info server = peer_info(address->substr(0, space), address->substr(space + 1));
+      Side client(local_info({}, "127.0.0.2"));  // RoCE gives an address to one process.
+      must(fi_connect(client.ep.get(), server->dest_addr, nullptr, 0));
       await_event(*client.eq, FI_CONNECTED);
       client.post_send("hello");
       await_success(*client.tx);

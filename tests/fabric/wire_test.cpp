@@ -64,12 +64,13 @@ TEST(Iwarp, OneMessageIsOneSendWithNothingAdded) {
 
   Pieces source(*server.domain, pattern(401), {1, 300, 100});
   must(fi_sendv(server.ep.get(), source.iov(), source.descs(), source.count(), 0, nullptr));
-  await_success(*server.tx);
-  server.ep.reset();
-  const IwarpPeer::Frame frame = peer.read_frame().value();
-  EXPECT_EQ(frame.opcode, IwarpPeer::kSend);
-  EXPECT_EQ(frame.payload, pattern(401));
-  EXPECT_FALSE(peer.read_frame());
+  server.post_send("");
+  for (const std::string& message : {pattern(401), std::string()}) {
+    const IwarpPeer::Frame frame = peer.read_frame().value();
+    EXPECT_EQ(frame.opcode, IwarpPeer::kSend);
+    EXPECT_EQ(frame.payload, message);
+  }
+  EXPECT_FALSE(becomes_readable(peer.socket.handle(), kQuietMs));
 }
 
 // Two ends of our own would agree on any byte order.
