@@ -1,7 +1,5 @@
 #include "profiles/adapter.hpp"
 
-#include <algorithm>
-
 #include "profiles/connector.hpp"
 #include "profiles/queues.hpp"
 #include "spi/extensions.hpp"
@@ -98,7 +96,7 @@ HRESULT Adapter::check_send_queue(ULONG depth, ULONG sge, ULONG inline_size) con
   const spi::AdapterInfo& info = card_->info;
   // On mlx4 inline data works although the maximum says 0.
   if (depth > info.max_initiator_queue_depth || sge > info.max_initiator_sge ||
-      inline_size > std::max(info.max_inline_data_size, info.inline_request_threshold)) {
+      (inline_size > info.max_inline_data_size && !card_->profile.mlx4_faults)) {
     return spi::kInvalidParameter;
   }
   return queue_fits(depth, sge, inline_size) ? spi::kSuccess : spi::kInsufficientResources;
