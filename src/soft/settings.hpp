@@ -18,6 +18,8 @@ struct Settings {
 
   bool crc = false;
   std::optional<std::uint32_t> frame_bytes;
+  std::optional<std::uint32_t> roce_mtu;
+  std::optional<bool> roce_raw_socket;
   std::size_t backlog_bytes = std::size_t{16} << 20U;
   std::chrono::milliseconds timeout = std::chrono::seconds(60);
   std::optional<std::chrono::milliseconds> first_send_grace;

@@ -5,6 +5,7 @@
 #include <memory>
 
 #include "os/socket.hpp"
+#include "soft/guarded.hpp"
 #include "soft/offer.hpp"
 #include "soft/queues/work_queues.hpp"
 
@@ -74,6 +75,11 @@ class Port {
   virtual HRESULT listen() = 0;
 };
 
+struct Counter {
+  const char* name;
+  std::uint64_t value = 0;
+};
+
 class Transport {
  public:
   virtual ~Transport() = default;
@@ -81,6 +87,8 @@ class Transport {
   // The most private data in a request, and in a reply or a rejection.
   virtual std::uint32_t max_caller_data() const = 0;
   virtual std::uint32_t max_callee_data() const = 0;
+  virtual bool has_immediates() const { return false; }
+  virtual std::span<const Counter> counters() const { return {}; }
 
   virtual LinkHandle create_link() = 0;
   virtual std::unique_ptr<Port> create_port(PortEvents& events) = 0;

@@ -1,7 +1,7 @@
 #include "soft/iwarp/receiver.hpp"
 
 #include <algorithm>
-#include <atomic>
+
 #include <cstring>
 #include <limits>
 
@@ -117,9 +117,7 @@ void Receiver::take_payload(ConstBytes& input) {
   if (space.empty()) return;
   const ConstBytes piece = input.first(std::min(input.size(), space.size()));
   if (header_.opcode == Opcode::kWrite) {
-    // A client may wait for a Write by watching its last byte.
-    std::memcpy(space.data(), piece.data(), piece.size() - 1);
-    std::atomic_ref(space[piece.size() - 1]).store(piece.back(), std::memory_order_release);
+    copy_last_byte_last(space.data(), piece);
   } else {
     std::memcpy(space.data(), piece.data(), piece.size());
   }
@@ -225,7 +223,7 @@ Fault Receiver::finish_frame() {
       send_offset_ = 0;
       inside_send_ = false;
       ++send_number_;
-      inbox_.finish(header_.opcode == Opcode::kSendSolicited);
+      inbox_.finish({.solicited = header_.opcode == Opcode::kSendSolicited});
     }
   } else if (header_.opcode == Opcode::kReadResponse) {
     response_offset_ += header_.payload;

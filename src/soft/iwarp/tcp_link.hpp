@@ -114,11 +114,11 @@ class TcpLink final : public Link, private os::Poller::Watcher {
 
 template <class Step>
 void TcpLink::attempt(Step step) noexcept {
-  try {
+  const HRESULT status = guarded([&step] {
     step();
-  } catch (const std::exception&) {
-    end({.cause = spi::kInsufficientResources});
-  }
+    return spi::kSuccess;
+  });
+  if (status != spi::kSuccess) end({.cause = status});
 }
 
 }  // namespace ndverbs::soft::iwarp

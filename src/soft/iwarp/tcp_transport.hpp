@@ -1,9 +1,8 @@
 #pragma once
 
-#include <list>
-
 #include "soft/device.hpp"
 #include "soft/iwarp/tcp_link.hpp"
+#include "soft/link_list.hpp"
 
 namespace ndverbs::soft::iwarp {
 
@@ -14,13 +13,12 @@ class TcpTransport final : public Transport {
 
   std::uint32_t max_caller_data() const override { return kMaxPrivateData; }
   std::uint32_t max_callee_data() const override { return kMaxPrivateData; }
-  LinkHandle create_link() override;
+  LinkHandle create_link() override { return links_.create(*this); }
   std::unique_ptr<Port> create_port(PortEvents& events) override;
   bool has_farewells() const override { return !links_.empty(); }
 
   Device& device() { return device_; }
-  // The link is freed soon, once no call can be inside it.
-  void retire(std::list<TcpLink>::iterator link);
+  void retire(std::list<TcpLink>::iterator link) { links_.retire(link); }
 
   // These serve one read or write at a time, so all links share them.
   Batch& batch() { return *batch_; }
@@ -32,9 +30,7 @@ class TcpTransport final : public Transport {
   Device& device_;
   std::unique_ptr<Batch> batch_ = std::make_unique_for_overwrite<Batch>();
   RawMemory staging_ = allocate_raw(kStagingBytes);
-  std::list<TcpLink> links_;
-  std::list<TcpLink> retired_;
-  Reactor::Timer reaper_;
+  LinkList<TcpLink> links_;
 };
 
 }  // namespace ndverbs::soft::iwarp

@@ -157,7 +157,7 @@ HRESULT Adapter::GetCounter(ULONG index, const char** name, UINT64* value) noexc
   using enum spi::RequestType;
   if (name == nullptr || value == nullptr) return spi::kInvalidParameter;
   const os::Guard guard(mutex());
-  const std::pair<const char*, UINT64> counters[] = {
+  const Counter own[] = {
       {"sends", domain_.tally(kSend).requests},
       {"bytes_sent", domain_.tally(kSend).bytes},
       {"receives", domain_.tally(kReceive).requests},
@@ -168,8 +168,11 @@ HRESULT Adapter::GetCounter(ULONG index, const char** name, UINT64* value) noexc
       {"bytes_written", domain_.tally(kWrite).bytes},
       {"late_messages", domain_.late_messages},
   };
-  if (index >= std::size(counters)) return spi::kNoMoreEntries;
-  std::tie(*name, *value) = counters[index];
+  const std::span<const Counter> transports = device_->transport().counters();
+  if (index >= std::size(own) + transports.size()) return spi::kNoMoreEntries;
+  const Counter& counter = index < std::size(own) ? own[index] : transports[index - std::size(own)];
+  *name = counter.name;
+  *value = counter.value;
   return spi::kSuccess;
 }
 

@@ -23,6 +23,19 @@ class Child : public Object<Interface> {
   os::Mutex& mutex_;
 };
 
+// For an object whose interface extends `Plain` with immediates, which only some transports have.
+template <class Plain, class Class>
+HRESULT query_with_immediates(Class& self, const GUID& iid, void** object) {
+  using Extended = typename Class::Interface;
+  if (object != nullptr && iid == Extended::kIid &&
+      !self.adapter().device().transport().has_immediates()) {
+    *object = nullptr;
+    return spi::kNoInterface;
+  }
+  return self.::ndverbs::soft::Object<Extended>::QueryInterface(
+      iid == Plain::kIid ? Extended::kIid : iid, object);
+}
+
 // Empty unless `unknown` is a Class that `adapter` created.
 template <class Class>
 Held<Class> child_of(const Adapter& adapter, spi::IUnknown* unknown) {

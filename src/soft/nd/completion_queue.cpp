@@ -3,6 +3,18 @@
 #include <thread>
 
 namespace ndverbs::soft {
+namespace {
+
+spi::ManaRequestType mana_type(const Completion& completion) {
+  using enum spi::ManaRequestType;
+  if (completion.arrival == Arrival::Kind::kMessageWithImmediate) return kReceiveWithImmediate;
+  if (completion.arrival == Arrival::Kind::kWriteWithImmediate) return kWriteWithImmediateArrived;
+  constexpr spi::ManaRequestType kByPlainType[] = {kReceive,    kSend, kBind,
+                                                   kInvalidate, kRead, kWrite};
+  return kByPlainType[static_cast<std::size_t>(completion.type)];
+}
+
+}  // namespace
 
 CompletionQueue::CompletionQueue(Adapter& adapter, File file, ULONG depth, Affinity affinity)
     : OverlappedChild(adapter, std::move(file)),
@@ -54,7 +66,8 @@ HRESULT CompletionQueue::Notify(ULONG type, OVERLAPPED* overlapped) noexcept {
   return notifications_.add(overlapped);
 }
 
-ULONG CompletionQueue::GetResults(spi::Result* results, ULONG capacity) noexcept {
+template <class Deliver>
+ULONG CompletionQueue::collect(ULONG capacity, Deliver deliver) {
   // The lock is not fair, and a caller that spins here would keep it from those who wait.
   constexpr int kMostYields = 100;
   for (int yields = 0; mutex().has_waiters() && yields < kMostYields; ++yields) {
@@ -62,9 +75,21 @@ ULONG CompletionQueue::GetResults(spi::Result* results, ULONG capacity) noexcept
   }
   const os::Guard guard(mutex());
   if (ring_->empty()) reactor_.poll();
-  return ring_->take(capacity, [results](std::uint32_t index, const Completion& completion) {
+  return ring_->take(capacity, deliver);
+}
+
+ULONG CompletionQueue::GetResults(spi::Result* results, ULONG capacity) noexcept {
+  return collect(capacity, [results](std::uint32_t index, const Completion& completion) {
     results[index] = {completion.status, completion.bytes, completion.queue_pair_context,
                       completion.request_context, completion.type};
+  });
+}
+
+ULONG CompletionQueue::GetManaResults(spi::ManaResult* results, ULONG capacity) noexcept {
+  return collect(capacity, [results](std::uint32_t index, const Completion& completion) {
+    results[index] = {
+        completion.status,          completion.bytes,      completion.queue_pair_context,
+        completion.request_context, mana_type(completion), completion.immediate};
   });
 }
 

@@ -4,10 +4,11 @@
 #include <unordered_set>
 
 #include "soft/nd/child.hpp"
+#include "spi/mana.hpp"
 
 namespace ndverbs::soft {
 
-class CompletionQueue final : public OverlappedChild<spi::IND2CompletionQueue>,
+class CompletionQueue final : public OverlappedChild<spi::IND2ManaCompletionQueue>,
                               private CompletionRing::Observer {
  public:
   CompletionQueue(Adapter& adapter, File file, ULONG depth, Affinity affinity);
@@ -18,6 +19,9 @@ class CompletionQueue final : public OverlappedChild<spi::IND2CompletionQueue>,
   void add_user(WorkQueues& queues) { users_.insert(&queues); }
   void remove_user(WorkQueues& queues) { users_.erase(&queues); }
 
+  HRESULT QueryInterface(const GUID& iid, void** object) noexcept override {
+    return query_with_immediates<spi::IND2CompletionQueue>(*this, iid, object);
+  }
   HRESULT CancelOverlappedRequests() noexcept override;
   HRESULT GetNotifyAffinity(USHORT* group, KAFFINITY* mask) noexcept override {
     return affinity_.report(group, mask);
@@ -26,7 +30,11 @@ class CompletionQueue final : public OverlappedChild<spi::IND2CompletionQueue>,
   HRESULT Notify(ULONG type, OVERLAPPED* overlapped) noexcept override;
   ULONG GetResults(spi::Result* results, ULONG capacity) noexcept override;
 
+  ULONG GetManaResults(spi::ManaResult* results, ULONG capacity) noexcept override;
+
  private:
+  template <class Deliver>
+  ULONG collect(ULONG capacity, Deliver deliver);
   void on_wake() override { notifications_.finish_all(spi::kSuccess); }
   void on_overflow() override;
 

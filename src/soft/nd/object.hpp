@@ -2,28 +2,16 @@
 #pragma once
 
 #include <atomic>
-#include <exception>
-#include <new>
+#include <memory>
 #include <type_traits>
 
+#include "soft/guarded.hpp"
 #include "spi/nd.hpp"
 
 namespace ndverbs::soft {
 
 // The library may be unloaded only while this is zero.
 inline std::atomic<std::size_t> library_users{0};
-
-// The one barrier for exceptions, which all mean that something has run out.
-template <class Action>
-HRESULT guarded(Action action) noexcept {
-  try {
-    return action();
-  } catch (const std::bad_alloc&) {
-    return spi::kNoMemory;
-  } catch (const std::exception&) {
-    return spi::kInsufficientResources;
-  }
-}
 
 // The last Release runs a destructor that takes the adapter's lock, so no reference may be dropped
 // while that lock is held.

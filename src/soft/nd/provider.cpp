@@ -28,7 +28,7 @@ class Provider final : public Object<spi::ISoftwareProvider> {
   HRESULT OpenAdapter(const GUID& iid, UINT64 id, void** adapter) noexcept override {
     return guarded([&] {
       if (!protocol_ || id != Adapter::kId) return spi::kInvalidParameter2;
-      return create<Adapter>(iid, adapter, std::make_shared<Device>(*protocol_));
+      return create<Adapter>(iid, adapter, Device::open(*protocol_));
     });
   }
 

@@ -58,6 +58,19 @@ HRESULT QueuePair::Write(void* context, const spi::Sge* sges, ULONG count, UINT6
               count);
 }
 
+HRESULT QueuePair::SendWithImmediate(void* context, const spi::Sge* sges, ULONG count, ULONG flags,
+                                     UINT32 immediate) noexcept {
+  return post({context, spi::RequestType::kSend, flags, 0, 0, immediate}, sges, count);
+}
+
+HRESULT QueuePair::WriteWithImmediate(void* context, const spi::Sge* sges, ULONG count,
+                                      UINT64 address, UINT32 token, ULONG flags,
+                                      UINT32 immediate) noexcept {
+  return post(
+      {context, spi::RequestType::kWrite, flags, address, swap_remote_token(token), immediate},
+      sges, count);
+}
+
 HRESULT QueuePair::post(const SendRequest& request, const spi::Sge* sges, ULONG count) {
   if (sges == nullptr && count != 0) return spi::kInvalidParameter2;
   const os::Guard guard(mutex());

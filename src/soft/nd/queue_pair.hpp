@@ -7,7 +7,7 @@
 
 namespace ndverbs::soft {
 
-class QueuePair final : public Child<spi::IND2QueuePair> {
+class QueuePair final : public Child<spi::IND2ManaQueuePair> {
  public:
   struct Parts {
     Held<CompletionQueue> receive_results;
@@ -21,6 +21,9 @@ class QueuePair final : public Child<spi::IND2QueuePair> {
 
   WorkQueues& queues() { return *queues_; }
 
+  HRESULT QueryInterface(const GUID& iid, void** object) noexcept override {
+    return query_with_immediates<spi::IND2QueuePair>(*this, iid, object);
+  }
   HRESULT Flush() noexcept override;
   HRESULT Send(void* context, const spi::Sge* sges, ULONG count, ULONG flags) noexcept override;
   HRESULT Receive(void* context, const spi::Sge* sges, ULONG count) noexcept override;
@@ -31,6 +34,11 @@ class QueuePair final : public Child<spi::IND2QueuePair> {
                ULONG flags) noexcept override;
   HRESULT Write(void* context, const spi::Sge* sges, ULONG count, UINT64 address, UINT32 token,
                 ULONG flags) noexcept override;
+
+  HRESULT SendWithImmediate(void* context, const spi::Sge* sges, ULONG count, ULONG flags,
+                            UINT32 immediate) noexcept override;
+  HRESULT WriteWithImmediate(void* context, const spi::Sge* sges, ULONG count, UINT64 address,
+                             UINT32 token, ULONG flags, UINT32 immediate) noexcept override;
 
  private:
   HRESULT post(const SendRequest& request, const spi::Sge* sges, ULONG count);

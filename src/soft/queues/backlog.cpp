@@ -43,11 +43,6 @@ void Backlog::advance(std::uint32_t count) {
   bytes_ += count;
 }
 
-void Backlog::finish(bool solicited) {
-  newest_->complete = true;
-  newest_->solicited = solicited;
-}
-
 const Backlog::Message& Backlog::oldest() {
   if (!std::exchange(reading_, true)) {
     read_at_ = next_record(read_at_);

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "soft/queues/arrival.hpp"
 #include "soft/wire/bytes.hpp"
 
 namespace ndverbs::soft {
@@ -13,8 +14,7 @@ class Backlog {
  public:
   struct Message {
     std::uint32_t unread = 0;
-    bool complete = false;
-    bool solicited = false;
+    Arrival arrival{.kind = Arrival::Kind::kUnfinished};
   };
 
   Backlog() = default;
@@ -30,7 +30,7 @@ class Backlog {
   bool begin();
   Bytes space();
   void advance(std::uint32_t count);
-  void finish(bool solicited);
+  void finish(const Arrival& arrival) { newest_->arrival = arrival; }
 
   // Taking the oldest message: read() until it has nothing unread, then pop().
   const Message& oldest();

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "soft/queues/arrival.hpp"
 #include "soft/queues/slot_ring.hpp"
 #include "spi/nd.hpp"
 
@@ -40,6 +41,8 @@ struct Completion {
   void* queue_pair_context = nullptr;
   void* request_context = nullptr;
   spi::RequestType type = spi::RequestType::kReceive;
+  Arrival::Kind arrival = Arrival::Kind::kMessage;
+  std::uint32_t immediate = 0;
   SlotCount* slots = nullptr;
 };
 

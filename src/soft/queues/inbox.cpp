@@ -55,17 +55,18 @@ void Inbox::advance(std::uint32_t count) {
   }
 }
 
-void Inbox::finish(bool solicited) {
+void Inbox::finish(const Arrival& arrival) {
   if (std::exchange(target_, Target::kNone) == Target::kReceive) [[likely]] {
-    complete(spi::kSuccess, solicited);
+    complete(spi::kSuccess, arrival);
   } else {
-    backlog_.finish(solicited);
+    backlog_.finish(arrival);
   }
 }
 
 bool Inbox::deliver_held() {
   const Backlog::Message& message = backlog_.oldest();
-  if (!message.complete && target_ != Target::kBacklog) {
+  const bool whole = message.arrival.kind != Arrival::Kind::kUnfinished;
+  if (!whole && target_ != Target::kBacklog) {
     backlog_.clear();  // The connection ended in the middle of it.
     return true;
   }
@@ -76,8 +77,8 @@ bool Inbox::deliver_held() {
       return false;
     }
   }
-  if (message.complete) {
-    complete(spi::kSuccess, message.solicited);
+  if (whole) {
+    complete(spi::kSuccess, message.arrival);
   } else {
     target_ = Target::kReceive;
   }
@@ -133,15 +134,17 @@ bool Inbox::copy_in(ConstBytes data) {
   return true;
 }
 
-void Inbox::complete(HRESULT status, bool solicited) {
+void Inbox::complete(HRESULT status, const Arrival& arrival) {
   if (status == spi::kSuccess) domain_.count(spi::RequestType::kReceive, filled_);
   completions_.push({.status = status,
-                     .bytes = status == spi::kSuccess ? filled_ : 0,
+                     .bytes = status == spi::kSuccess ? filled_ + arrival.written : 0,
                      .queue_pair_context = queue_pair_context_,
                      .request_context = receive_.context,
                      .type = spi::RequestType::kReceive,
+                     .arrival = arrival.kind,
+                     .immediate = arrival.immediate,
                      .slots = receive_.slots},
-                    solicited);
+                    arrival.solicited);
 }
 
 }  // namespace ndverbs::soft

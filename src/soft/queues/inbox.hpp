@@ -23,9 +23,10 @@ class Inbox {
   bool begin();
   Bytes space();
   void advance(std::uint32_t count);
-  void finish(bool solicited);
+  void finish(const Arrival& arrival);
   [[nodiscard]] HRESULT failure() const { return failure_; }
 
+  bool can_begin() const { return !receives_.empty() || domain_.allows_late_receives; }
   [[nodiscard]] std::size_t held_bytes() const { return backlog_.bytes(); }
   // Moves the oldest held message to a receive, of which there is one. False on failure().
   bool deliver_held();
@@ -41,7 +42,7 @@ class Inbox {
   void claim();
   Bytes receive_space();
   bool copy_in(ConstBytes data);
-  void complete(HRESULT status, bool solicited = false);
+  void complete(HRESULT status, const Arrival& arrival = {});
 
   ReceiveQueue& receives_;
   ReceiveQueue::Waiter& waiter_;

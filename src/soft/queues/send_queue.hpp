@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 
 #include "soft/queues/completion_ring.hpp"
@@ -15,6 +16,7 @@ struct SendRequest {
   ULONG flags = 0;
   std::uint64_t remote_address = 0;
   std::uint32_t remote_key = 0;
+  std::optional<std::uint32_t> immediate;
   // Anything else is why the request fails, which ends the connection when its turn comes.
   HRESULT status = spi::kSuccess;
   std::uint32_t length = 0;

@@ -50,6 +50,8 @@ class SlotRing {
     }
   }
 
+  void pop_newest() { --size_; }
+
   // `capacity` is at least size().
   void resize(std::uint32_t capacity) {
     RawMemory slots = allocate_raw(stride_ * capacity);

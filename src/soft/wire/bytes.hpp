@@ -1,9 +1,11 @@
 // Fields in network byte order.
 #pragma once
 
+#include <atomic>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <span>
 #include <utility>
 
@@ -38,6 +40,12 @@ constexpr void store_little32(std::byte* to, std::uint32_t value) {
   for (unsigned i = 0; i < 4; ++i) {
     to[i] = static_cast<std::byte>(value >> (8 * i));
   }
+}
+
+// For a Write's payload, which is not empty: a client may wait for it by watching its last byte.
+inline void copy_last_byte_last(std::byte* to, ConstBytes from) {
+  std::memcpy(to, from.data(), from.size() - 1);
+  std::atomic_ref(to[from.size() - 1]).store(from.back(), std::memory_order_release);
 }
 
 // Both protocols pad a payload to a multiple of four bytes.

@@ -63,6 +63,11 @@ std::uint32_t Crc::extend_by_table(std::uint32_t state, ConstBytes data) const {
   return state;
 }
 
+const Crc& crc32() {
+  static const Crc crc(kCrc32Polynomial);
+  return crc;
+}
+
 const Crc& crc32c() {
   static const Crc crc(0x82f63b78);
   return crc;

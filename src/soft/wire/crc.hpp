@@ -27,5 +27,8 @@ inline constexpr std::uint32_t kCrcSeed = 0xffffffff;
 
 // Castagnoli's polynomial, which iWARP uses.
 const Crc& crc32c();
+// Ethernet's, which RoCE uses.
+inline constexpr std::uint32_t kCrc32Polynomial = 0xedb88320;
+const Crc& crc32();
 
 }  // namespace ndverbs::soft

@@ -20,7 +20,7 @@ void arrive(QueueRig& rig, soft::ConstBytes bytes, bool whole = true, bool solic
     inbox.advance(static_cast<std::uint32_t>(count));
     bytes = bytes.subspan(count);
   }
-  if (whole) inbox.finish(solicited);
+  if (whole) inbox.finish({.solicited = solicited});
 }
 
 TEST(KeyTable, FindsEveryLiveKeyAndNoDeadOneAsItGrows) {

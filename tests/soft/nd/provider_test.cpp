@@ -1,4 +1,6 @@
 // Finding, describing and unloading the provider.
+#include <algorithm>
+
 #include "soft/nd/client.hpp"
 #include "support/child.hpp"
 

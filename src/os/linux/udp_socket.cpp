@@ -1,0 +1,108 @@
+#include "os/udp_socket.hpp"
+
+#include <netinet/udp.h>
+
+// After the C library's headers, whose types it needs.
+#include <linux/errqueue.h>
+
+#include <array>
+#include <cerrno>
+
+namespace ndverbs::os {
+namespace {
+
+// One control message that holds a Value. The system's own type cannot be followed by a member.
+template <class Value>
+struct Control {
+  std::size_t length;
+  int level;
+  int type;
+  Value value;
+};
+static_assert(offsetof(Control<int>, value) == CMSG_LEN(0));
+
+}  // namespace
+
+// So it is for an unconnected socket that forbids fragmentation.
+bool UdpSocket::identification_is_known() noexcept { return true; }
+
+void UdpSocket::configure(int family) noexcept {
+  if (family == AF_INET) {
+    set_option(IPPROTO_IP, IP_MTU_DISCOVER, IP_PMTUDISC_DO);
+    set_option(IPPROTO_IP, IP_RECVERR, 1);
+  } else {
+    set_option(IPPROTO_IPV6, IPV6_MTU_DISCOVER, IPV6_PMTUDISC_DO);
+    set_option(IPPROTO_IPV6, IPV6_RECVERR, 1);
+    set_option(IPPROTO_UDP, UDP_NO_CHECK6_RX, 1);
+  }
+  segments_ = set_option(IPPROTO_UDP, UDP_SEGMENT, 0) == SocketError::kNone;
+  set_option(IPPROTO_UDP, UDP_GRO, 1);
+}
+
+SocketError UdpSocket::send(const SocketAddress& to, std::span<const Burst> bursts) noexcept {
+  std::array<mmsghdr, kMaxSentBursts> messages;
+  std::array<iovec, kMaxSentBursts> vectors;
+  std::array<Control<std::uint16_t>, kMaxSentBursts> controls;
+  for (std::size_t i = 0; i < bursts.size(); ++i) {
+    const Burst& burst = bursts[i];
+    vectors[i] = {burst.bytes.data(), burst.bytes.size()};
+    controls[i] = {CMSG_LEN(sizeof(std::uint16_t)), IPPROTO_UDP, UDP_SEGMENT,
+                   static_cast<std::uint16_t>(burst.segment)};
+    messages[i] = {{const_cast<sockaddr*>(to.get()), to.size(), &vectors[i], 1, &controls[i],
+                    burst.bytes.size() > burst.segment ? sizeof controls[i] : 0, 0},
+                   0};
+  }
+  // A call also fails, once, to report what became of an earlier datagram to any host.
+  bool failed_before = false;
+  for (std::size_t sent = 0; sent < bursts.size();) {
+    const int count = sendmmsg(handle(), &messages[sent], bursts.size() - sent, 0);
+    if (count > 0) {
+      sent += static_cast<std::size_t>(count);
+      failed_before = false;
+    } else if (std::exchange(failed_before, true)) {
+      const bool segmented = messages[sent].msg_hdr.msg_controllen != 0;
+      if (!segmented || (errno != EIO && errno != EINVAL)) return last_socket_error();
+      segments_ = false;
+      break;
+    }
+  }
+  return SocketError::kNone;
+}
+
+std::span<ReceivedBurst> UdpSocket::receive(std::byte* storage,
+                                            std::span<ReceivedBurst> into) noexcept {
+  std::array<mmsghdr, kMaxReceivedBursts> messages;
+  std::array<iovec, kMaxReceivedBursts> vectors;
+  std::array<sockaddr_in6, kMaxReceivedBursts> senders;
+  std::array<Control<int>, kMaxReceivedBursts> controls;
+  for (std::size_t i = 0; i < into.size(); ++i) {
+    vectors[i] = {storage + i * kReceiveSlotBytes, kReceiveSlotBytes};
+    messages[i] = {
+        {&senders[i], sizeof senders[i], &vectors[i], 1, &controls[i], sizeof controls[i], 0}, 0};
+  }
+  const int count = recvmmsg(handle(), messages.data(), into.size(), 0, nullptr);
+  into = into.first(count < 0 ? 0 : static_cast<std::size_t>(count));
+  for (std::size_t i = 0; i < into.size(); ++i) {
+    const bool joined = messages[i].msg_hdr.msg_controllen != 0 && controls[i].type == UDP_GRO;
+    into[i].bytes = {storage + i * kReceiveSlotBytes, messages[i].msg_len};
+    into[i].segment = joined ? static_cast<std::size_t>(controls[i].value) : messages[i].msg_len;
+    into[i].from = SocketAddress::from(&senders[i], sizeof senders[i]).value_or(SocketAddress());
+  }
+  return into;
+}
+
+// The socket counts as hung up for as long as it has such reports.
+std::optional<SocketAddress> UdpSocket::take_refusal(bool hung_up) noexcept {
+  while (hung_up) {
+    sockaddr_in6 host{};
+    Control<sock_extended_err> report{};
+    msghdr message{&host, sizeof host, nullptr, 0, &report, sizeof report, 0};
+    hung_up = recvmsg(handle(), &message, MSG_ERRQUEUE) >= 0;
+    if (hung_up && report.value.ee_errno == ECONNREFUSED) {
+      return SocketAddress::from(&host, sizeof host);
+    }
+  }
+  return std::exchange(refusal_, std::nullopt);
+}
+
+}  // namespace ndverbs::os

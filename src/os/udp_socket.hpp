@@ -1,0 +1,54 @@
+// Non-blocking datagrams, many to a system call where the system allows.
+#pragma once
+
+#include <optional>
+
+#include "os/socket.hpp"
+
+namespace ndverbs::os {
+
+// Datagrams that lie end to end. Each has `segment` bytes, but the last may have fewer.
+struct Burst {
+  std::span<std::byte> bytes;
+  std::size_t segment = 0;
+};
+
+struct ReceivedBurst : Burst {
+  SocketAddress from;
+};
+
+class UdpSocket : public Socket {
+ public:
+  static constexpr std::size_t kMaxSentBursts = 64;
+  static constexpr std::size_t kMaxReceivedBursts = 16;
+  static constexpr std::size_t kMaxBurstBytes = 65000;
+  static constexpr std::size_t kMaxBurstSegments = 64;
+  static constexpr std::size_t kReceiveSlotBytes = 65536;
+
+  // Whether the IPv4 identification of each datagram is its place in its burst, counted from zero.
+  static bool identification_is_known() noexcept;
+
+  // Its datagrams are never fragmented. It takes IPv6 ones with no checksum, if the system can.
+  SocketError open_at(const SocketAddress& local) noexcept;
+  // For sending IPv4 packets whose headers the caller writes. It needs an administrator.
+  SocketError open_raw() noexcept;
+
+  // Whether a burst that is sent may hold more than one datagram. A failed send can end that.
+  bool segments() const noexcept { return segments_; }
+  // What does not fit in the system's buffer is dropped, as the network might drop it.
+  SocketError send(const SocketAddress& to, std::span<const Burst> bursts) noexcept;
+  // `storage` has a slot for each of `into`. Gives the part of `into` that was filled.
+  std::span<ReceivedBurst> receive(std::byte* storage, std::span<ReceivedBurst> into) noexcept;
+  // A host that has reported its port closed. Ask after receive(), until there is none.
+  std::optional<SocketAddress> take_refusal(bool hung_up) noexcept;
+
+ private:
+  static constexpr int kBufferBytes = 4 << 20;
+
+  void configure(int family) noexcept;
+
+  bool segments_ = false;
+  std::optional<SocketAddress> refusal_;
+};
+
+}  // namespace ndverbs::os

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <exception>
+#include <new>
+
+#include "spi/status.hpp"
+
+namespace ndverbs::soft {
+
+// The one barrier for exceptions, which all mean that something has run out.
+template <class Action>
+HRESULT guarded(Action action) noexcept {
+  try {
+    return action();
+  } catch (const std::bad_alloc&) {
+    return spi::kNoMemory;
+  } catch (const std::exception&) {
+    return spi::kInsufficientResources;
+  }
+}
+
+}  // namespace ndverbs::soft

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <list>
+
+#include "soft/reactor.hpp"
+#include "soft/transport.hpp"
+
+namespace ndverbs::soft {
+
+// Owns a transport's links. One may be released from inside its own event, so it is freed later.
+template <class LinkType>
+class LinkList {
+ public:
+  using Place = typename std::list<LinkType>::iterator;
+
+  explicit LinkList(Reactor& reactor) : reaper_(reactor, [this] { retired_.clear(); }) {}
+
+  template <class Owner>
+  LinkHandle create(Owner& owner) {
+    live_.emplace_front(owner).set_place(live_.begin());
+    return LinkHandle(&live_.front());
+  }
+
+  void retire(Place link) {
+    retired_.splice(retired_.end(), live_, link);
+    reaper_.set(Time{});
+  }
+
+  bool empty() const { return live_.empty(); }
+  std::list<LinkType>& live() { return live_; }
+
+ private:
+  std::list<LinkType> live_;
+  std::list<LinkType> retired_;
+  Reactor::Timer reaper_;
+};
+
+}  // namespace ndverbs::soft

@@ -1,0 +1,44 @@
+#pragma once
+
+#include <string_view>
+
+#include "soft/roce/requester.hpp"
+#include "soft/roce/responder.hpp"
+
+namespace ndverbs::soft::roce {
+
+// One reliable connection: its two halves, and the watch on a peer that has gone quiet.
+// It does no I/O and reads no clock. After any call, fill() may have packets to give.
+class Connection {
+ public:
+  // It only responds until start_sending().
+  Connection(WorkQueues& queues, const Terms& terms, Time now);
+  void start_sending() { sending_ = true; }
+
+  void receive(const Packet& packet, Time now);
+  // There may be more if it leaves the outbox full.
+  void fill(Outbox& outbox, Time now);
+  Time deadline() const;
+  void on_deadline(Time now);
+
+  // Anything but kNone ends the connection. The peer is then owed last_word().
+  Fault fault() const { return fault_; }
+  Header last_word() const { return responder_.last_word(); }
+  Requester& requester() { return requester_; }
+
+ private:
+  void note(Fault fault);
+
+  Requester requester_;
+  Responder responder_;
+  Duration patience_;
+  Time heard_at_;
+  Time probed_at_{};
+  bool probe_due_ = false;
+  bool sending_ = false;
+  Fault fault_ = Fault::kNone;
+};
+
+std::string_view describe(Fault fault);
+
+}  // namespace ndverbs::soft::roce

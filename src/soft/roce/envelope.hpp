@@ -1,0 +1,38 @@
+#pragma once
+
+#include <array>
+
+#include "os/address.hpp"
+#include "soft/wire/bytes.hpp"
+
+namespace ndverbs::soft::roce {
+
+// The IP and UDP headers around the datagrams of one direction, which the invariant CRC covers.
+class Envelope {
+ public:
+  static constexpr std::size_t kIpv4Bytes = 20 + 8;
+  static constexpr std::size_t kIpv6Bytes = 40 + 8;
+
+  Envelope() = default;
+  // The ports are UDP's.
+  Envelope(const os::SocketAddress& from, const os::SocketAddress& to);
+
+  // In each, `datagram` includes the place of its ICRC, and `id` is the IPv4 identification.
+  void seal(Bytes datagram, std::uint16_t id);
+  // A UDP socket does not show the identification, so `id` is a guess. If it is wrong, the ICRC
+  // passes when some other identification explains it, which leaves a check of 16 bits.
+  bool check(Bytes datagram, std::uint16_t id);
+  // Writes kIpv4Bytes, for a raw socket.
+  void store_ipv4(std::byte* to, std::size_t datagram_bytes, std::uint16_t id);
+
+ private:
+  void describe(std::size_t datagram_bytes, std::uint16_t id);
+  std::uint32_t icrc(Bytes datagram, std::uint16_t id);
+
+  // Eight bytes that stand for InfiniBand's local header, then the real ones. Each field that a
+  // router may change is all ones.
+  std::array<std::byte, 8 + kIpv6Bytes> covered_{};
+  bool ipv4_ = true;
+};
+
+}  // namespace ndverbs::soft::roce

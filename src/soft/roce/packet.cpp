@@ -1,0 +1,144 @@
+#include "soft/roce/packet.hpp"
+
+namespace ndverbs::soft::roce {
+namespace {
+
+constexpr std::uint8_t kFirstWriteOpcode = 6;
+constexpr std::uint8_t kReadRequestOpcode = 12;
+constexpr std::uint8_t kFirstResponseOpcode = 13;
+constexpr std::uint8_t kAcknowledgeOpcode = 17;
+constexpr std::uint8_t kAtomicAcknowledgeOpcode = 18;
+constexpr std::uint8_t kReliableOpcodes = 32;
+constexpr std::uint8_t kDatagramOpcode = 0x64;
+constexpr std::uint8_t kCongestionOpcode = 0x81;
+
+constexpr unsigned kSolicitedBit = 0x80;
+constexpr unsigned kPaddingShift = 4;
+constexpr unsigned kVersionMask = 0x0f;
+constexpr std::uint32_t kWantsAckBit = 0x80000000;
+constexpr std::uint16_t kDefaultPartition = 0xffff;
+constexpr std::uint16_t kFullMemberBit = 0x8000;
+constexpr std::uint32_t kManagementKey = 0x80010000;
+
+// A run of opcodes goes first, middle, last, only; Sends and Writes double the last two for
+// their forms with an immediate.
+unsigned place_in_run(const Header& header, unsigned forms) {
+  if (!header.last) return header.first ? 0 : 1;
+  return 2 + (header.first ? forms : 0) + (header.has_immediate ? 1 : 0);
+}
+
+Header header_in_run(Operation operation, unsigned place, unsigned forms) {
+  return {.operation = operation,
+          .first = place == 0 || place >= 2 + forms,
+          .last = place >= 2,
+          .has_immediate = place >= 2 && (place - 2) % forms == 1};
+}
+
+unsigned opcode_of(const Header& header) {
+  switch (header.operation) {
+    case Operation::kSend: return place_in_run(header, 2);
+    case Operation::kWrite: return kFirstWriteOpcode + place_in_run(header, 2);
+    case Operation::kReadRequest: return kReadRequestOpcode;
+    case Operation::kReadResponse: return kFirstResponseOpcode + place_in_run(header, 1);
+    case Operation::kAcknowledge: return kAcknowledgeOpcode;
+    case Operation::kUnsupportedRequest: return kReliableOpcodes - 1;
+    case Operation::kManagement: return kDatagramOpcode;
+    case Operation::kCongestionNotice: break;
+  }
+  return kCongestionOpcode;
+}
+
+std::optional<Header> header_for(unsigned opcode) {
+  using enum Operation;
+  if (opcode < kFirstWriteOpcode) return header_in_run(kSend, opcode, 2);
+  if (opcode < kReadRequestOpcode) return header_in_run(kWrite, opcode - kFirstWriteOpcode, 2);
+  if (opcode == kReadRequestOpcode) return Header{kReadRequest};
+  if (opcode < kAcknowledgeOpcode) {
+    return header_in_run(kReadResponse, opcode - kFirstResponseOpcode, 1);
+  }
+  if (opcode == kAcknowledgeOpcode) return Header{kAcknowledge};
+  if (opcode == kAtomicAcknowledgeOpcode) return std::nullopt;
+  if (opcode < kReliableOpcodes) return Header{kUnsupportedRequest};
+  if (opcode == kDatagramOpcode) return Header{kManagement};
+  if (opcode == kCongestionOpcode) return Header{kCongestionNotice};
+  return std::nullopt;
+}
+
+bool names_memory(const Header& header) {
+  return header.operation == Operation::kReadRequest ||
+         (header.operation == Operation::kWrite && header.first);
+}
+
+bool acknowledges(const Header& header) {
+  return header.operation == Operation::kAcknowledge ||
+         (header.operation == Operation::kReadResponse && (header.first || header.last));
+}
+
+// An immediate is always the last four bytes.
+std::uint32_t size_of(const Header& header) {
+  return kBaseHeaderBytes + (names_memory(header) ? 16 : 0) + (acknowledges(header) ? 4 : 0) +
+         (header.operation == Operation::kManagement ? 8 : 0) + (header.has_immediate ? 4 : 0);
+}
+
+}  // namespace
+
+std::uint32_t Header::store(std::byte* to, std::uint32_t payload) const {
+  to[0] = static_cast<std::byte>(opcode_of(*this));
+  to[1] = static_cast<std::byte>((solicited ? kSolicitedBit : 0) |
+                                 (padding_after(payload) << kPaddingShift));
+  store_big(to + 2, kDefaultPartition);
+  store_big(to + 4, queue_pair);
+  store_big(to + 8, (wants_ack ? kWantsAckBit : 0) | static_cast<std::uint32_t>(psn & kPsnMask));
+  std::byte* const extension = to + kBaseHeaderBytes;
+  if (names_memory(*this)) {
+    store_big(extension, address);
+    store_big(extension + 8, key);
+    store_big(extension + 12, length);
+  } else if (acknowledges(*this)) {
+    store_big(extension, (std::uint32_t{syndrome} << 24U) | (message_number & kPsnMask));
+  } else if (operation == Operation::kManagement) {
+    store_big(extension, kManagementKey);
+    store_big(extension + 4, kManagementQueuePair);
+  }
+  const std::uint32_t size = size_of(*this);
+  if (has_immediate) store_big(to + size - 4, immediate);
+  return size;
+}
+
+std::optional<Packet> parse_packet(ConstBytes datagram) {
+  if (datagram.size() < kBaseHeaderBytes + kIcrcBytes || datagram.size() % 4 != 0 ||
+      datagram.size() > kLongestHeader + kLargestMtu + kIcrcBytes) {
+    return std::nullopt;
+  }
+  const std::byte* const from = datagram.data();
+  const auto flags = std::to_integer<unsigned>(from[1]);
+  std::optional<Header> header = header_for(std::to_integer<unsigned>(from[0]));
+  if (!header || (flags & kVersionMask) != 0 ||
+      (load_big<std::uint16_t>(from + 2) | kFullMemberBit) != kDefaultPartition) {
+    return std::nullopt;
+  }
+  const std::uint32_t size = size_of(*header);
+  const std::uint32_t overhead = size + ((flags >> kPaddingShift) & 3U) + kIcrcBytes;
+  if (datagram.size() < overhead) return std::nullopt;
+
+  header->solicited = (flags & kSolicitedBit) != 0;
+  header->queue_pair = load_big<std::uint32_t>(from + 4) & kPsnMask;
+  header->wants_ack = (load_big<std::uint32_t>(from + 8) & kWantsAckBit) != 0;
+  header->psn = load_big<std::uint32_t>(from + 8) & kPsnMask;
+  const std::byte* const extension = from + kBaseHeaderBytes;
+  if (names_memory(*header)) {
+    header->address = load_big<std::uint64_t>(extension);
+    header->key = load_big<std::uint32_t>(extension + 8);
+    header->length = load_big<std::uint32_t>(extension + 12);
+  } else if (acknowledges(*header)) {
+    header->syndrome = std::to_integer<std::uint8_t>(extension[0]);
+    header->message_number = load_big<std::uint32_t>(extension) & kPsnMask;
+  } else if (header->operation == Operation::kManagement &&
+             load_big<std::uint32_t>(extension) != kManagementKey) {
+    return std::nullopt;
+  }
+  if (header->has_immediate) header->immediate = load_big<std::uint32_t>(from + size - 4);
+  return Packet{*header, datagram.subspan(size, datagram.size() - overhead)};
+}
+
+}  // namespace ndverbs::soft::roce

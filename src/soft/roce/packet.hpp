@@ -1,0 +1,86 @@
+// The InfiniBand transport headers inside a RoCEv2 datagram.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "soft/wire/bytes.hpp"
+
+namespace ndverbs::soft::roce {
+
+inline constexpr std::uint16_t kUdpPort = 4791;
+inline constexpr std::uint32_t kBaseHeaderBytes = 12;
+inline constexpr std::uint32_t kLongestHeader = kBaseHeaderBytes + 16 + 4;
+inline constexpr std::uint32_t kIcrcBytes = 4;
+inline constexpr std::uint32_t kSmallestMtu = 256;
+inline constexpr std::uint32_t kLargestMtu = 4096;
+inline constexpr std::uint32_t kManagementQueuePair = 1;
+
+// Sequence numbers have 24 bits on the wire. Here they have 64, so that they never wrap.
+using Psn = std::uint64_t;
+inline constexpr std::uint32_t kPsnMask = 0xffffff;
+// Added to a first sequence number, so that those just before it are not negative.
+inline constexpr Psn kPsnOrigin = Psn{kPsnMask} + 1;
+
+// The number nearest to `near` whose low bits are `wire`.
+constexpr Psn widen(Psn wire, Psn near) {
+  constexpr Psn kHalf = kPsnOrigin / 2;
+  return near + ((wire - near + kHalf) & kPsnMask) - kHalf;
+}
+
+constexpr std::uint32_t packets_for(std::uint32_t bytes, std::uint32_t mtu) {
+  return bytes <= mtu ? 1 : (bytes - 1) / mtu + 1;
+}
+
+enum class Operation : std::uint8_t {
+  kSend,
+  kWrite,
+  kReadRequest,
+  kReadResponse,
+  kAcknowledge,
+  kUnsupportedRequest,  // An atomic, or a Send with Invalidate.
+  kManagement,
+  kCongestionNotice,
+};
+
+// The first byte of an acknowledgement: a kind, and five bits that it explains.
+inline constexpr std::uint8_t kSyndromeKindMask = 0x60;
+inline constexpr std::uint8_t kSyndromeValueMask = 0x1f;
+inline constexpr std::uint8_t kAck = 0x1f;  // With no count of credits.
+inline constexpr std::uint8_t kNotReady = 0x20;
+inline constexpr std::uint8_t kSequenceError = 0x60;
+inline constexpr std::uint8_t kInvalidRequest = 0x61;
+inline constexpr std::uint8_t kAccessError = 0x62;
+inline constexpr std::uint8_t kOperationalError = 0x63;
+
+// Each field is on the wire only if the operation and its place in the message call for it.
+struct Header {
+  Operation operation = Operation::kSend;
+  bool first = true;
+  bool last = true;
+  bool has_immediate = false;
+  bool solicited = false;
+  bool wants_ack = false;
+  std::uint8_t syndrome = kAck;
+  std::uint32_t queue_pair = 0;
+  Psn psn = 0;
+  std::uint64_t address = 0;
+  std::uint32_t key = 0;
+  std::uint32_t length = 0;
+  std::uint32_t message_number = 0;
+  std::uint32_t immediate = 0;
+
+  // Gives the header's size.
+  std::uint32_t store(std::byte* to, std::uint32_t payload) const;
+  bool operator==(const Header&) const = default;
+};
+
+struct Packet {
+  Header header;
+  ConstBytes payload;
+};
+
+// `datagram` still has its ICRC. Empty if it is short, or is of no kind that we know.
+std::optional<Packet> parse_packet(ConstBytes datagram);
+
+}  // namespace ndverbs::soft::roce

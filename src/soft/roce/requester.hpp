@@ -1,0 +1,69 @@
+#pragma once
+
+#include "soft/queues/work_queues.hpp"
+#include "soft/roce/congestion.hpp"
+#include "soft/roce/outbox.hpp"
+#include "soft/roce/terms.hpp"
+
+namespace ndverbs::soft::roce {
+
+// Sends the client's requests, and completes each when the peer has acknowledged it. After a loss
+// it sends everything again from the lost packet, as the protocol demands.
+class Requester {
+ public:
+  Requester(SendQueue& sends, const Terms& terms);
+
+  Fault fill(Outbox& outbox, Time now);
+  // An acknowledgement or a Read's response.
+  Fault receive(const Packet& packet, Time now);
+  void slow_down() { congestion_.on_loss(unacknowledged_, unsent_); }
+
+  Time deadline() const { return deadline_; }
+  Fault on_deadline(Time now);
+  // Gives the oldest request, if there is one, this failure.
+  void blame_oldest(HRESULT status) { blame(unacknowledged_, status); }
+
+  // A packet that changes nothing at the peer, but which it must acknowledge.
+  Header probe() const;
+  std::uint32_t window() const { return congestion_.window(); }
+  std::uint64_t resent_packets() const { return resent_; }
+
+ private:
+  std::uint32_t packets_in(const SendRequest& request) const;
+  bool may_send(const SendRequest& request, std::uint32_t packets) const;
+  Header header_for(const SendRequest& request, std::uint32_t offset, std::uint32_t bytes) const;
+  template <class Use>
+  bool for_each_piece(SendRequest& request, std::uint32_t offset, std::size_t size, Use use);
+  bool send_packet(Outbox& outbox, SendRequest& request, Time now);
+
+  Fault take_response(const Packet& packet, Psn psn, Time now);
+  Fault take_refusal(std::uint8_t syndrome, Psn psn, Time now);
+  void acknowledge_before(Psn psn, Time now);
+  void advance_to(Psn psn, Time now);
+  void retire();
+  void recover(Time now);
+  void go_back();
+  void blame(Psn psn, HRESULT status);
+
+  SendQueue& sends_;
+  Terms terms_;
+  Congestion congestion_;
+
+  // oldest_start_ <= unacknowledged_ <= next_ <= unsent_
+  Psn oldest_start_;  // The first packet of the oldest request.
+  Psn unacknowledged_;
+  Psn next_;
+  Psn unsent_;
+  std::uint32_t current_ = 0;  // The request that next_ is in, and its first packet.
+  Psn current_start_;
+  SlotRing<Psn> read_ends_{kMaxReadsInFlight};  // Of the Read pieces before next_.
+
+  Time deadline_ = kNever;
+  Time give_up_at_ = kNever;
+  Time went_back_at_ = kNever;  // Unless there has been progress since.
+  bool peer_not_ready_ = false;
+  std::uint8_t not_ready_count_ = 0;
+  std::uint64_t resent_ = 0;
+};
+
+}  // namespace ndverbs::soft::roce

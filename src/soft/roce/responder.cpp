@@ -1,0 +1,246 @@
+#include "soft/roce/responder.hpp"
+
+#include <algorithm>
+#include <cstring>
+
+namespace ndverbs::soft::roce {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr std::uint8_t kNotReadyFor1280Microseconds = kNotReady | 14U;
+// A lost NAK would cost the peer its whole time-out, which on Linux can be seconds.
+constexpr Duration kNakRepeatWait = 20ms;
+// We acknowledge this often even unasked, for the same reason.
+constexpr std::uint32_t kAckInterval = 16;
+constexpr std::uint32_t kSlowestPace = 8;
+
+std::uint8_t syndrome_for(Fault fault) {
+  if (fault == Fault::kAccessRefused) return kAccessError;
+  return fault == Fault::kLocalFailure ? kOperationalError : kInvalidRequest;
+}
+
+Arrival arrival_of(const Header& header, Arrival::Kind with_immediate, std::uint32_t written) {
+  return {header.immediate, written,
+          header.has_immediate ? with_immediate : Arrival::Kind::kMessage, header.solicited};
+}
+
+}  // namespace
+
+Responder::Responder(WorkQueues& queues, const Terms& terms)
+    : inbox_(queues.inbox()),
+      keys_(queues.keys()),
+      terms_(terms),
+      expected_(kPsnOrigin + terms.peer_first_psn) {}
+
+Fault Responder::receive(const Packet& packet, Time now) {
+  const Header& header = packet.header;
+  const Psn psn = widen(header.psn, expected_);
+  if (psn != expected_) [[unlikely]] {
+    if (psn > expected_) {
+      on_gap(psn, now);
+    } else {
+      on_duplicate(header, psn);
+    }
+    return Fault::kNone;
+  }
+  repeat_nak_at_ = kNever;
+  const bool needs_receive = header.operation == Operation::kSend || header.has_immediate;
+  if (needs_receive && !has_room(header)) {
+    due_ = refused_with_ = kNotReadyFor1280Microseconds;
+    return Fault::kNone;
+  }
+  if (const Fault fault = execute(packet); fault != Fault::kNone) {
+    due_ = refused_with_ = syndrome_for(fault);
+    return fault;
+  }
+  refused_with_.reset();
+  const bool is_read = header.operation == Operation::kReadRequest;
+  expected_ += is_read ? packets_for(header.length, terms_.mtu) : 1;
+  if (is_read) {
+    due_.reset();  // Its response acknowledges all before it.
+  } else if (++unacknowledged_ >= kAckInterval || header.wants_ack || due_) {
+    due_ = kAck;
+  }
+  return Fault::kNone;
+}
+
+// An answer may not overtake a response, or the peer would think that lost.
+Fault Responder::fill(Outbox& outbox, Time now) {
+  for (paused_ = false; !responses_.empty() && !outbox.full();) {
+    paused_ = responses_[0].paced && !pace_allows(now);
+    if (paused_) break;
+    if (!send_response(outbox)) {
+      expected_ = responses_[0].psn;
+      refused_with_ = kAccessError;
+      return Fault::kAccessRefused;
+    }
+  }
+  if (due_ && responses_.empty() && !outbox.full()) {
+    outbox.add(answer(*std::exchange(due_, std::nullopt)));
+    unacknowledged_ = 0;
+  }
+  return Fault::kNone;
+}
+
+Header Responder::last_word() const {
+  return answer(refused_with_ > kSequenceError ? *refused_with_ : kAck);
+}
+
+void Responder::on_deadline(Time now) {
+  if (now < repeat_nak_at_) return;
+  repeat_nak_at_ = kNever;
+  due_ = kSequenceError;
+}
+
+// One NAK serves for a whole gap, unless the peer has started again and lost the same packet.
+void Responder::on_gap(Psn psn, Time now) {
+  if (refused_with_ && (*refused_with_ != kSequenceError || psn != expected_ + 1)) return;
+  due_ = refused_with_ = kSequenceError;
+  repeat_nak_at_ = now + kNakRepeatWait;
+}
+
+// A Read is simply done again. The peer will repeat every later one too.
+void Responder::on_duplicate(const Header& header, Psn psn) {
+  if (header.operation != Operation::kReadRequest) {
+    if (!due_) due_ = kAck;
+    return;
+  }
+  if (psn + packets_for(header.length, terms_.mtu) > expected_) return;
+  while (!responses_.empty()) {
+    const Response& newest = responses_[responses_.size() - 1];
+    if (newest.psn + packets_for(newest.length, terms_.mtu) <= psn) break;
+    responses_.pop_newest();
+  }
+  if (queue_response(header, psn) == Fault::kNone && responses_[responses_.size() - 1].paced) {
+    pace_ = std::max(pace_ / 2, kSlowestPace);
+    allowance_ = std::min(allowance_, pace_);
+  }
+}
+
+bool Responder::has_room(const Header& header) const {
+  const bool begins = header.first || header.operation == Operation::kWrite;
+  return inbox_.held_bytes() < terms_.backlog_bytes && (!begins || inbox_.can_begin());
+}
+
+bool Responder::is_in_order(const Packet& packet) const {
+  const Header& header = packet.header;
+  const bool continues = message_ && message_->operation == header.operation;
+  const std::size_t size = packet.payload.size();
+  return (header.first ? !message_ : continues) &&
+         (header.last ? size <= terms_.mtu : size == terms_.mtu);
+}
+
+Fault Responder::execute(const Packet& packet) {
+  const Header& header = packet.header;
+  if (!is_in_order(packet) || header.operation == Operation::kUnsupportedRequest) {
+    return Fault::kBadRequest;
+  }
+  if (header.first) {
+    message_ = header;
+    received_ = 0;
+  }
+  if (header.last) ++message_number_;
+  Fault fault = Fault::kNone;
+  if (header.operation == Operation::kSend) {
+    fault = take_send(packet);
+  } else if (header.operation == Operation::kWrite) {
+    fault = take_write(packet);
+  } else {
+    fault = queue_response(header, expected_);
+  }
+  received_ += static_cast<std::uint32_t>(packet.payload.size());
+  if (header.last) message_.reset();
+  return fault;
+}
+
+Fault Responder::take_send(const Packet& packet) {
+  if (packet.payload.size() > kMaxTransferBytes - received_) return Fault::kMessageTooLong;
+  if (packet.header.first && !inbox_.begin()) return inbox_fault();
+  for (ConstBytes rest = packet.payload; !rest.empty();) {
+    const Bytes space = inbox_.space();
+    if (space.empty()) return inbox_fault();
+    const std::size_t count = std::min(space.size(), rest.size());
+    std::memcpy(space.data(), rest.data(), count);
+    inbox_.advance(static_cast<std::uint32_t>(count));
+    rest = rest.subspan(count);
+  }
+  if (packet.header.last) {
+    inbox_.finish(arrival_of(packet.header, Arrival::Kind::kMessageWithImmediate, 0));
+  }
+  return Fault::kNone;
+}
+
+// Each packet checks the whole rest of the range, so a bad Write changes nothing.
+Fault Responder::take_write(const Packet& packet) {
+  const std::uint32_t left = message_->length - received_;
+  const std::size_t size = packet.payload.size();
+  if (packet.header.last ? size != left : size >= left) return Fault::kBadRequest;
+  if (size > 0) {
+    const Bytes target =
+        keys_.locate(message_->key, message_->address + received_, left, kRemoteWrite);
+    if (target.empty()) return Fault::kAccessRefused;
+    copy_last_byte_last(target.data(), packet.payload);
+  }
+  if (packet.header.has_immediate) {
+    if (!inbox_.begin()) return inbox_fault();
+    inbox_.finish(arrival_of(packet.header, Arrival::Kind::kWriteWithImmediate, message_->length));
+  }
+  return Fault::kNone;
+}
+
+Fault Responder::queue_response(const Header& header, Psn psn) {
+  if (responses_.full() || header.length > kMaxTransferBytes) return Fault::kBadRequest;
+  if (header.length > 0 &&
+      keys_.check(header.key, header.address, header.length, kRemoteRead) != Access::kGranted) {
+    return Fault::kAccessRefused;
+  }
+  responses_.push({psn, header.address, header.key, header.length, message_number_, true,
+                   header.length > kReadPiecePackets * terms_.mtu});
+  return Fault::kNone;
+}
+
+Fault Responder::inbox_fault() const {
+  return inbox_.failure() == spi::kDataOverrun ? Fault::kMessageTooLong : Fault::kLocalFailure;
+}
+
+bool Responder::pace_allows(Time now) {
+  if (now >= pace_renewal_) {
+    if (allowance_ == 0) pace_ = std::min(pace_ + pace_ / 32 + 1, kFastestPace);
+    allowance_ = pace_;
+    pace_renewal_ = now + 1ms;
+  }
+  if (allowance_ == 0) return false;
+  --allowance_;
+  return true;
+}
+
+// False if the region has gone since the request was checked.
+bool Responder::send_response(Outbox& outbox) {
+  Response& response = responses_[0];
+  const std::uint32_t bytes = std::min(response.length, terms_.mtu);
+  const ConstBytes source = keys_.locate(response.key, response.address, bytes, kRemoteRead);
+  if (source.size() != bytes) return false;
+  const Header header{.operation = Operation::kReadResponse,
+                      .first = std::exchange(response.first, false),
+                      .last = bytes == response.length,
+                      .queue_pair = terms_.peer_queue_pair,
+                      .psn = response.psn++,
+                      .message_number = response.message_number};
+  std::ranges::copy(source, outbox.begin(header, bytes).data());
+  outbox.commit();
+  response.address += bytes;
+  response.length -= bytes;
+  if (header.last) responses_.pop();
+  return true;
+}
+
+Header Responder::answer(std::uint8_t syndrome) const {
+  return {.operation = Operation::kAcknowledge,
+          .syndrome = syndrome,
+          .queue_pair = terms_.peer_queue_pair,
+          .psn = syndrome == kAck ? expected_ - 1 : expected_,
+          .message_number = message_number_};
+}
+
+}  // namespace ndverbs::soft::roce

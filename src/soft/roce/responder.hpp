@@ -1,0 +1,75 @@
+#pragma once
+
+#include <optional>
+
+#include "soft/queues/work_queues.hpp"
+#include "soft/roce/outbox.hpp"
+#include "soft/roce/terms.hpp"
+
+namespace ndverbs::soft::roce {
+
+// Carries out the peer's requests, each once and in order, and answers them.
+class Responder {
+ public:
+  Responder(WorkQueues& queues, const Terms& terms);
+
+  // After a fault, fill() gives the refusal and nothing more may be received.
+  Fault receive(const Packet& packet, Time now);
+  Fault fill(Outbox& outbox, Time now);
+  // The last acknowledgement, or the refusal, for a connection that is ending.
+  Header last_word() const;
+
+  Time deadline() const { return std::min(repeat_nak_at_, paused_ ? pace_renewal_ : kNever); }
+  void on_deadline(Time now);
+
+ private:
+  // What is left of one Read.
+  struct Response {
+    Psn psn;
+    std::uint64_t address;
+    std::uint32_t key;
+    std::uint32_t length;
+    std::uint32_t message_number;
+    bool first;
+    bool paced;
+  };
+
+  static constexpr std::uint32_t kFastestPace = 1024;
+
+  void on_gap(Psn psn, Time now);
+  void on_duplicate(const Header& header, Psn psn);
+  bool has_room(const Header& header) const;
+  bool is_in_order(const Packet& packet) const;
+  Fault execute(const Packet& packet);
+  Fault take_send(const Packet& packet);
+  Fault take_write(const Packet& packet);
+  Fault queue_response(const Header& header, Psn psn);
+  Fault inbox_fault() const;
+  bool pace_allows(Time now);
+  bool send_response(Outbox& outbox);
+  Header answer(std::uint8_t syndrome) const;
+
+  Inbox& inbox_;
+  const KeyTable& keys_;
+  Terms terms_;
+
+  Psn expected_;
+  std::uint32_t message_number_ = 0;
+  std::optional<Header> message_;  // The first packet of the one that is arriving.
+  std::uint32_t received_ = 0;
+
+  std::optional<std::uint8_t> due_;  // The answer that is waiting to leave.
+  std::uint32_t unacknowledged_ = 0;
+  std::optional<std::uint8_t> refused_with_;  // Until the expected packet is accepted.
+  Time repeat_nak_at_ = kNever;
+
+  // Duplicates can briefly double the count.
+  SlotRing<Response> responses_{2 * kMaxReadsInFlight};
+  // Packets of long responses in each millisecond. It halves when one is asked for again.
+  std::uint32_t pace_ = kFastestPace / 8;
+  std::uint32_t allowance_ = 0;
+  Time pace_renewal_{};
+  bool paused_ = false;
+};
+
+}  // namespace ndverbs::soft::roce

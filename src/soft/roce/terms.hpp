@@ -1,0 +1,39 @@
+#pragma once
+
+#include <cstdint>
+
+#include "soft/time.hpp"
+
+namespace ndverbs::soft::roce {
+
+// What the two sides have settled for a reliable connection, and our own limits on it.
+struct Terms {
+  std::uint32_t peer_queue_pair = 0;
+  std::uint32_t first_psn = 0;
+  std::uint32_t peer_first_psn = 0;
+  std::uint32_t mtu = 1024;
+  std::uint32_t outbound_reads = 0;
+  std::uint8_t rnr_retries = 7;  // The peer's wish. Seven is without end.
+  std::size_t backlog_bytes = SIZE_MAX;
+  Duration patience = std::chrono::seconds(60);
+};
+
+// Why a connection ends. The request or receive at fault, if any, has its own status.
+enum class Fault : std::uint8_t {
+  kNone,
+  kLocalFailure,
+  kMessageTooLong,
+  kAccessRefused,
+  kBadRequest,
+  kBadResponse,
+  kPeerRefusedAccess,
+  kPeerRefusedRequest,
+  kPeerNotReady,
+  kPeerSilent,
+  kNoProgress,
+};
+
+// A Read is asked for in pieces of at most this many packets, since its responses obey no window.
+inline constexpr std::uint32_t kReadPiecePackets = 32;
+
+}  // namespace ndverbs::soft::roce

@@ -1,0 +1,72 @@
+#include "soft/roce/udp_endpoint.hpp"
+
+#include "soft/roce/udp_transport.hpp"
+
+namespace ndverbs::soft::roce {
+
+UdpEndpoint::UdpEndpoint(UdpTransport& transport, const os::LocalAddress& local)
+    : transport_(transport), address_(local.address.with_port(kUdpPort)) {
+  constexpr std::uint32_t kOverhead = Envelope::kIpv6Bytes + kLongestHeader + kIcrcBytes;
+  const std::uint32_t link_mtu = local.mtu != 0 ? local.mtu : 1500;
+  while (mtu_ > kSmallestMtu && mtu_ + kOverhead > link_mtu) mtu_ /= 2;
+}
+
+UdpEndpoint::~UdpEndpoint() { transport_.device().reactor().forget_active(*this); }
+
+HRESULT UdpEndpoint::open() {
+  const os::SocketError error = socket_.open_at(address_);
+  if (error == os::SocketError::kAddressInUse || error == os::SocketError::kForbidden) {
+    base::warn(
+        "RoCE needs UDP port {}, which another process or a RoCE driver holds. Give this process "
+        "a local address of its own, such as 127.0.0.2, or set NDVERBS_SOFT=iwarp",
+        address_);
+    return spi::kSharingViolation;
+  }
+  if (error != os::SocketError::kNone) return status_of(error);
+
+  const bool raw = transport_.device().settings().roce_raw_socket.value_or(
+      !os::UdpSocket::identification_is_known());
+  if (raw && address_.family() == AF_INET) {
+    if (const os::SocketError refusal = raw_socket_.open_raw(); refusal != os::SocketError::kNone) {
+      base::warn(
+          "RoCE over IPv4 needs a raw socket here, since its checksum covers a field that a UDP "
+          "socket hides. Run as an administrator, use IPv6, or set NDVERBS_SOFT=iwarp");
+      return status_of(refusal);
+    }
+  }
+  watch_ = transport_.device().reactor().watch(socket_.handle(), *this);
+  return os::Poller::set_interest(*watch_, os::kReadable) ? spi::kSuccess
+                                                          : spi::kInsufficientResources;
+}
+
+Envelope UdpEndpoint::envelope_to(const os::SocketAddress& peer) const {
+  return {address_, peer.with_port(kUdpPort)};
+}
+
+Framing UdpEndpoint::framing() const {
+  if (raw_socket_.handle() != os::kNoSocket) return Framing::kRawIpv4;
+  return socket_.segments() ? Framing::kUdpSegmented : Framing::kUdp;
+}
+
+os::SocketError UdpEndpoint::send(const os::SocketAddress& peer, const Outbox& outbox) {
+  if (outbox.bursts().empty()) return os::SocketError::kNone;
+  os::UdpSocket& socket = framing() == Framing::kRawIpv4 ? raw_socket_ : socket_;
+  return socket.send(peer.with_port(kUdpPort), outbox.bursts());
+}
+
+void UdpEndpoint::on_ready(os::SocketEvents events) noexcept {
+  constexpr int kReadsPerTurn = 16;
+  for (int reads = 0; reads < kReadsPerTurn; ++reads) {
+    const std::span<os::ReceivedBurst> bursts =
+        socket_.receive(transport_.receive_storage(), transport_.received_bursts());
+    if (bursts.empty()) break;
+    transport_.device().reactor().note_active(*this);
+    transport_.take(*this, bursts);
+    if (bursts.size() < transport_.received_bursts().size()) break;
+  }
+  while (const auto host = socket_.take_refusal((events & os::kHungUp) != 0)) {
+    transport_.on_port_closed(*this, *host);
+  }
+}
+
+}  // namespace ndverbs::soft::roce

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <list>
+
+#include "soft/reactor.hpp"
+#include "soft/roce/connection.hpp"
+#include "soft/roce/connection_manager.hpp"
+#include "soft/transport.hpp"
+
+namespace ndverbs::soft::roce {
+
+class UdpEndpoint;
+class UdpTransport;
+
+// Joins one connection's engine to the connection manager and to its endpoint.
+class UdpLink final : public Link, private ConnectionManager::Observer {
+ public:
+  explicit UdpLink(UdpTransport& transport);
+  void set_place(std::list<UdpLink>::iterator place) { place_ = place; }
+
+  // Makes this the passive side of a request, and gives what that offers.
+  Offer take_request(UdpEndpoint& endpoint, ConnectionManager::Id id, const Path& path,
+                     Announcement&& peers);
+  bool is_between(const UdpEndpoint& endpoint, const os::SocketAddress& peer) const {
+    return endpoint_ == &endpoint && peer_.same_host(peer);
+  }
+  bool is_open() const { return connection_ != nullptr; }
+  // Follow one or more of these with transmit().
+  void receive(const Packet& packet, Time now);
+  void on_port_closed();
+
+  HRESULT bind(const os::SocketAddress& local) override;
+  void connect(const os::SocketAddress& peer, WorkQueues& queues, Offer ours) noexcept override;
+  void complete() noexcept override;
+  void accept(WorkQueues& queues, Offer ours) noexcept override;
+  void reject(ConstBytes private_data) noexcept override;
+
+  void transmit() override;
+  void resume_receiving() override {}  // The peer tries again by itself.
+  void abort(HRESULT cause) override { end(cause, false); }
+
+ private:
+  void release() noexcept override;
+  void on_reply(Announcement&& peers) noexcept override;
+  void on_established() noexcept override;
+  void on_closed(HRESULT cause, std::vector<std::byte>&& refusal) noexcept override;
+
+  HRESULT find_route();
+  Announcement announce(Offer&& ours);
+  Offer adopt(Announcement&& peers);
+  void open();
+  void on_deadline();
+  void end_for_fault();
+  void end(HRESULT cause, bool keep_held, Offer refusal = {});
+
+  UdpTransport& transport_;
+  std::list<UdpLink>::iterator place_;
+  UdpEndpoint* endpoint_ = nullptr;
+  Envelope envelope_;
+  ConnectionManager::Id id_ = 0;
+  std::uint32_t queue_pair_ = 0;
+  Terms terms_;
+  std::uint32_t inbound_reads_ = kMaxReadsInFlight;
+  WorkQueues* queues_ = nullptr;
+  std::unique_ptr<Connection> connection_;
+  bool established_ = false;
+  Reactor::Timer timer_;
+};
+
+}  // namespace ndverbs::soft::roce

@@ -1,0 +1,231 @@
+#include "soft/engine/roce_rig.hpp"
+
+namespace ndverbs::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+Data without_icrc(Data datagram) {
+  datagram.resize(datagram.size() - roce::kIcrcBytes);
+  return datagram;
+}
+
+// The syndrome and the sequence number of the one packet in `datagrams`.
+std::pair<int, roce::Psn> answer_in(const Datagrams& datagrams) {
+  EXPECT_EQ(datagrams.size(), 1U);
+  const roce::Header header = header_of(datagrams.at(0));
+  return {header.syndrome, header.psn};
+}
+
+std::pair<int, roce::Psn> answer(int syndrome, roce::Psn psn) { return {syndrome, psn}; }
+
+TEST(Roce, WritesTheStandardPackets) {
+  RoceRig rig;
+  rig.post({tag(1), spi::RequestType::kSend, spi::kOpSolicitEvent, 0, 0, 0xa1b2c3d4},
+           {rig.region(text("hello")).sge()});
+  rig.write(2, Data(257), 0x1122334455667788, 0xcafef00d);
+  rig.read(3, 300, 0x1122334455667788, 0xcafef00d);
+  const Datagrams sent = rig.output();
+  ASSERT_EQ(sent.size(), 4U);
+  EXPECT_EQ(without_icrc(sent[0]),
+            hex("05b0ffff 00123456 80fffffe a1b2c3d4") + text("hello") + Data(3));
+  EXPECT_EQ(without_icrc(sent[1]),
+            hex("0600ffff 00123456 00ffffff 1122334455667788 cafef00d 00000101") + Data(256));
+  EXPECT_EQ(without_icrc(sent[2]), hex("0830ffff 00123456 80000000") + Data(4));
+  EXPECT_EQ(without_icrc(sent[3]),
+            hex("0c00ffff 00123456 00000001 1122334455667788 cafef00d 0000012c"));
+
+  RoceRig peer;
+  peer.input(sent[0]);
+  EXPECT_EQ(without_icrc(peer.output().at(0)), hex("1100ffff 00123456 00fffffe 1f000001"));
+  EXPECT_EQ(rig.done(), Dones{});
+}
+
+TEST(Roce, ShortAndUnknownPacketsAreNotParsed) {
+  const Data write = hex("0a00ffff 00000002 00000000 0000000000000000 00000000 00000000 00000000");
+  EXPECT_TRUE(roce::parse_packet(write));
+  for (std::size_t size = 0; size < write.size(); ++size) {
+    EXPECT_FALSE(roce::parse_packet(soft::ConstBytes(write).first(size))) << size;
+  }
+  for (const char* start : {"0410ffff", "0401ffff", "04001234", "2400ffff", "6400ffff"}) {
+    EXPECT_FALSE(roce::parse_packet(hex(start) + Data(12))) << start;
+  }
+}
+
+os::SocketAddress udp_host(const char* host, std::uint16_t port) {
+  std::string error;
+  return os::resolve({.node = host, .numeric = true}, error).at(0).with_port(port);
+}
+
+TEST(Icrc, PassesAnyIdentificationButNoFlippedBitOrOtherAddress) {
+  for (const auto& [from, to] :
+       {std::pair("192.0.2.1", "192.0.2.2"), std::pair("fd00::1", "fd00::2")}) {
+    roce::Envelope envelope(udp_host(from, 50000), udp_host(to, 4791));
+    for (const std::size_t size : {16, 1040, 4132}) {
+      Data datagram = pattern(size);
+      envelope.seal(datagram, 0xbeef);
+      EXPECT_TRUE(envelope.check(datagram, 0xbeef) && envelope.check(datagram, 0));
+      EXPECT_FALSE(roce::Envelope(udp_host(to, 50000), udp_host(to, 4791)).check(datagram, 0));
+    }
+    Data datagram = pattern(64);
+    envelope.seal(datagram, 7);
+    for (std::size_t bit = 0; bit < 8 * datagram.size(); ++bit) {
+      Data damaged = datagram;
+      damaged[bit / 8] ^= std::byte{1} << (bit % 8);
+      EXPECT_EQ(envelope.check(damaged, 0), bit / 8 == 4) << bit;  // Switches may change that byte.
+    }
+  }
+}
+
+TEST(Roce, AGapDrawsOneNakAndADuplicateOnlyAnAck) {
+  RoceRig from;
+  RoceRig to;
+  const Region& into = to.receive(1, 1000);
+  to.receive(2, 1000);
+  from.send(3, pattern(1000));
+  const Datagrams sent = from.output();
+  to.input({sent[0], sent[2]});
+  const Datagrams nak = to.output();
+  EXPECT_EQ(answer_in(nak), answer(0x60, 0xffffff));
+  to.input(sent[3]);
+  EXPECT_EQ(to.output(), Datagrams{});
+
+  from.input(nak);
+  const Datagrams again = from.output();
+  EXPECT_EQ(again, Datagrams(sent.begin() + 1, sent.end()));
+  to.input(again);
+  to.output();
+  to.input(sent);
+  const Datagrams ack = to.output();
+  EXPECT_EQ(answer_in(ack), answer(0x1f, 1));
+  from.input(ack);
+  EXPECT_EQ(from.done(), (Dones{{3}}));
+  EXPECT_EQ(to.done(), (Dones{{1, spi::kSuccess, 1000}}));
+  EXPECT_EQ(into.bytes, pattern(1000));
+}
+
+TEST(Roce, NotReadyIsRetriedAfterThePeersWaitAsOftenAsItAllows) {
+  const std::pair<const char*, soft::Duration> waits[] = {
+      {"21", 10us}, {"2c", 640us}, {"2f", 1920us}, {"3f", 491'520us}, {"20", 655'360us}};
+  roce::Terms terms = kRoceTerms;
+  terms.rnr_retries = std::size(waits);
+  RoceRig rig(terms);
+  rig.send(1, {});
+  const Datagrams sent = rig.output();
+  for (const auto& [syndrome, wait] : waits) {
+    rig.input(hex("1100ffff 00000002 00fffffe") + hex(syndrome) + Data(7));
+    EXPECT_EQ(rig.output(), Datagrams{});
+    EXPECT_EQ(rig.connection.deadline() - rig.now, wait);
+    rig.reach_deadline();
+    EXPECT_EQ(rig.output(), sent);
+  }
+  rig.input(hex("1100ffff 00000002 00fffffe 21") + Data(7));
+  EXPECT_EQ(rig.connection.fault(), roce::Fault::kPeerNotReady);
+  rig.end();
+  EXPECT_EQ(rig.done(), (Dones{{1, spi::kIoTimeout}}));
+}
+
+TEST(Roce, AFullBacklogAnswersNotReady) {
+  roce::Terms terms = kRoceTerms;
+  terms.backlog_bytes = 300;
+  RoceRig from;
+  RoceRig to(terms);
+  from.send(1, pattern(1000));
+  to.input(from.output());
+  const Datagrams refusal = to.output();
+  EXPECT_EQ(answer_in(refusal), answer(0x2e, 0));
+  from.input(refusal);
+  const Region& into = to.receive(2, 1000);
+  from.reach_deadline();
+  to.input(from.output());
+  EXPECT_EQ(into.bytes, pattern(1000));
+}
+
+TEST(Roce, ARefusalFailsItsOwnRequestAndChangesNoMemory) {
+  const auto attempt = [](auto post, HRESULT expected) {
+    RoceRig from;
+    RoceRig to;
+    const Region& target = to.region(Data(1000));
+    to.receive(0, 0);
+    to.receive(0, 10);
+    from.send(1, {});
+    post(from, target);
+    from.send(3, {});
+    to.input(from.output());
+    from.input(to.end());
+    from.end();
+    EXPECT_EQ(from.done(), (Dones{{1}, {2, expected}, {3, spi::kCanceled}}));
+    EXPECT_EQ(target.bytes, Data(1000));
+  };
+  attempt([](RoceRig& rig, const Region& at) { rig.write(2, pattern(1001), at.address(), at.key); },
+          spi::kAccessViolation);
+  attempt([](RoceRig& rig, const Region& at) { rig.read(2, 8, at.address(), ~at.key); },
+          spi::kAccessViolation);
+  attempt([](RoceRig& rig, const Region&) { rig.send(2, pattern(11)); }, spi::kDataError);
+}
+
+TEST(Roce, PacketsThatMakeNoMessageAreInvalidRequests) {
+  for (const Data& packet : {
+           hex("0200ffff 00000002 00fffffe") + Data(8),       // A last with no first.
+           hex("0000ffff 00000002 00fffffe") + Data(8),       // A first that is short.
+           hex("0400ffff 00000002 00fffffe") + Data(264),     // More than the MTU.
+           hex("0a00ffff 00000002 00fffffe") + Data(16 + 8),  // More than the Write's length.
+           hex("1400ffff 00000002 00fffffe") + Data(32),      // An atomic.
+       }) {
+    RoceRig rig;
+    rig.input(packet);
+    EXPECT_EQ(rig.connection.fault(), roce::Fault::kBadRequest);
+    EXPECT_EQ(answer_in({rig.end()}), answer(0x61, 0xfffffe));
+  }
+}
+
+TEST(Roce, TheWindowGrowsUntilALossAndThenHalves) {
+  RoceRig from;
+  RoceRig to;
+  to.receive(1, 200'000);
+  from.send(2, Data(200'000));
+  for (const std::size_t window : {32, 64}) {
+    const Datagrams sent = from.output();
+    EXPECT_EQ(sent.size(), window);
+    to.input(sent);
+    from.input(to.output());
+  }
+  to.input(from.output().back());
+  from.input(to.output());
+  EXPECT_EQ(from.output().size(), 64U);
+}
+
+TEST(Roce, ALongReadFromThePeerIsPacedAndSlowsWhenRepeated) {
+  RoceRig rig;
+  const Region& source = rig.region(Data(1 << 20));
+  Data request(32);
+  roce::Header{.operation = roce::Operation::kReadRequest,
+               .psn = 0xfffffe,
+               .address = source.address(),
+               .key = source.key,
+               .length = 1 << 20}
+      .store(request.data(), 0);
+  rig.input(request);
+  const std::size_t first = rig.output().size();
+  EXPECT_LT(first, 200U);
+  rig.input(request);
+  rig.reach_deadline();
+  const Datagrams second = rig.output();
+  EXPECT_LT(second.size(), first * 2 / 3);
+  EXPECT_EQ(header_of(second.at(0)).psn, 0xfffffeU);
+}
+
+TEST(Roce, AnIdlePeerIsProbedAndASilentOneGivenUp) {
+  RoceRig rig;
+  RoceRig peer;
+  rig.reach_deadline();
+  peer.input(rig.output());
+  rig.input(peer.output());
+  EXPECT_EQ(rig.connection.deadline(), soft::Time{} + 60s);
+  while (rig.connection.fault() == roce::Fault::kNone) rig.reach_deadline();
+  EXPECT_EQ(rig.connection.fault(), roce::Fault::kPeerSilent);
+  EXPECT_EQ(rig.now, soft::Time{} + 90s);
+}
+
+}  // namespace
+}  // namespace ndverbs::test
