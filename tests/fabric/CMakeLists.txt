@@ -31,7 +31,11 @@ function(ndverbs_profile_suite profile)
 endfunction()
 
 ndverbs_fabric_suite(fabric WITHOUT ${combined_limit})
-ndverbs_profile_suite(strict ${combined_limit})
+if(WIN32)
+  # Under Wine each late completion is slow, so these are left to the Linux builds.
+  set(many_completions Message.* Inject.* Rma* Shared* Threads.* LateReceive.* RemotePeer.*)
+endif()
+ndverbs_profile_suite(strict ${combined_limit} ${many_completions})
 # The slower builds run fewer profiles.
 if(NOT NDVERBS_SANITIZE)
   ndverbs_profile_suite(connectx5 ${first_send} ${late_receives})

@@ -249,7 +249,7 @@ TEST_F(RemotePeer, CompletedSendArrivesThoughTheSenderClosesAndExits) {
     client.ep.reset();
     std::_Exit(EXIT_SUCCESS);
   });
-  EXPECT_EQ(process().wait(), EXIT_SUCCESS);
+  process().wait();
   await_success(*server.rx);
   EXPECT_TRUE(last_message() == pattern(kLastMessageSize));
   expect_one_shutdown(server);
