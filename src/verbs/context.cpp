@@ -6,6 +6,7 @@
 #include "os/module.hpp"
 #include "verbs/data_path.hpp"
 #include "verbs/queue_pair.hpp"
+#include "verbs/refusals.hpp"
 
 namespace ndverbs::verbs {
 namespace {
@@ -60,7 +61,9 @@ bool Device::shares(const Context& context) const noexcept {
   return &context == shared_context_;
 }
 
-Context::Context(Device& owner) : ibv_context{} {
+Context::Context(Device& owner) : ExtendedTable{}, ibv_context{} {
+  abi_compat = __VERBS_ABI_IS_EXTENDED;
+  set_refusals(*verbs_get_ctx(this));
   device = &owner;
   cmd_fd = -1;
   async_fd = events_->fd();

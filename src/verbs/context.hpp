@@ -45,7 +45,12 @@ struct AsyncEvent {
   Receipts* receipts;  // Of the object that it names, if any.
 };
 
-class Context final : public ibv_context {
+// The inline functions of <infiniband/verbs.h> look for more entry points just before a context.
+struct ExtendedTable {
+  alignas(verbs_context) std::byte bytes[offsetof(verbs_context, context)];
+};
+
+class Context final : private ExtendedTable, public ibv_context {
  public:
   explicit Context(Device& owner);
 

@@ -4,7 +4,7 @@
 #include <array>
 #include <span>
 
-#include "os/platform.hpp"
+#include "os/windows/imports.hpp"
 
 namespace ndverbs::os {
 namespace {
@@ -29,11 +29,6 @@ HANDLE heap_holding(const void* block, HANDLE likely) {
   return found == heaps.end() ? nullptr : *found;
 }
 
-template <class Function>
-Function* export_of(HMODULE module, const char* name) {
-  return reinterpret_cast<Function*>(reinterpret_cast<void (*)()>(GetProcAddress(module, name)));
-}
-
 // The heap behind a library's malloc, or null if it has none.
 HANDLE heap_of_runtime(HMODULE library) {
   auto* allocate = export_of<void*(size_t)>(library, "malloc");
@@ -48,17 +43,8 @@ HANDLE heap_of_runtime(HMODULE library) {
 // Asks the C runtime that the program imports, since some have a private heap, as MinGW's msvcrt
 // does. Microsoft's static runtime, which is not imported, uses the process heap.
 HANDLE find_program_heap() {
-  const auto* image = reinterpret_cast<const char*>(GetModuleHandleW(nullptr));
-  const auto* headers = reinterpret_cast<const IMAGE_NT_HEADERS*>(
-      image + reinterpret_cast<const IMAGE_DOS_HEADER*>(image)->e_lfanew);
-  const DWORD table =
-      headers->OptionalHeader.DataDirectory[IMAGE_DIRECTORY_ENTRY_IMPORT].VirtualAddress;
-  for (const auto* entry = reinterpret_cast<const IMAGE_IMPORT_DESCRIPTOR*>(image + table);
-       table != 0 && entry->Name != 0; ++entry) {
-    HMODULE library = GetModuleHandleA(image + entry->Name);
-    if (HANDLE heap = library == nullptr ? nullptr : heap_of_runtime(library)) return heap;
-  }
-  return GetProcessHeap();
+  HANDLE heap = first_among_program_imports(heap_of_runtime);
+  return heap != nullptr ? heap : GetProcessHeap();
 }
 
 HANDLE program_heap() {

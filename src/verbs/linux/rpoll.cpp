@@ -1,0 +1,7 @@
+// Debian's rping and ucmatose import this one call of rsockets. No descriptor here is an rsocket,
+// and for any other it is poll.
+#include <poll.h>
+
+extern "C" int rpoll(pollfd* descriptors, nfds_t count, int timeout_ms) {
+  return poll(descriptors, count, timeout_ms);
+}
