@@ -47,7 +47,7 @@ Id::~Id() {
   {
     const os::Guard guard(id_mutex);
     listener_.reset();
-    if (qp != nullptr) {
+    if (observed_ != nullptr) {
       observed_->connection().abandon();
       observed_->id = nullptr;
     }
@@ -142,7 +142,7 @@ void Id::attach(QueuePair& pair) noexcept {
 }
 
 core::Connection& Id::connection(const char* call) {
-  if (qp == nullptr) {
+  if (observed_ == nullptr) {
     unsupported("queue pairs connected by hand",
                 fmt::format("call rdma_create_qp before {}", call));
   }
@@ -182,7 +182,7 @@ void Id::reject(core::Bytes data) {
 
 void Id::disconnect() {
   require(Stage::kUsed, "rdma_disconnect", "has connected");
-  if (qp != nullptr) observed_->connection().disconnect();
+  if (observed_ != nullptr) observed_->connection().disconnect();
 }
 
 void Id::migrate(rdma_event_channel* events) {
@@ -221,7 +221,7 @@ void Id::complete() {
 void Id::on_delivery(CmEvent& delivered) {
   if (delivered.event == RDMA_CM_EVENT_ESTABLISHED) {
     const os::Guard guard(id_mutex);
-    if (qp == nullptr) return;
+    if (observed_ == nullptr) return;
     observed_->state = IBV_QPS_RTS;
     set_addresses(observed_->connection().local_address(), destination_);
   } else if (delivered.event == RDMA_CM_EVENT_CONNECT_REQUEST) {

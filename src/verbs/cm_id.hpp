@@ -24,6 +24,7 @@ class Id final : public rdma_cm_id, private core::Connection::Observer {
   void disconnect();
   void set_one_family(bool one_family) noexcept { one_family_ = one_family; }
   void attach(QueuePair& pair) noexcept;
+  void detach() noexcept { qp = observed_ = nullptr; }
 
   // These are called without the lock.
   void migrate(rdma_event_channel* events);

@@ -1,5 +1,7 @@
 #include "verbs/queue_pair.hpp"
 
+#include "verbs/cm_id.hpp"
+
 namespace ndverbs::verbs {
 namespace {
 
@@ -70,7 +72,7 @@ QueuePair::~QueuePair() {
     const os::Guard guard(id_mutex);
     if (id != nullptr) {
       connection_->disconnect();  // The id's program hears of it.
-      id->qp = nullptr;
+      id->detach();
     }
     connection_.reset();
   }

@@ -10,6 +10,8 @@ namespace ndverbs::verbs {
 // Guards rdma_cm's ids, and the links between them and queue pairs. It is the outermost lock.
 inline os::Mutex id_mutex;
 
+class Id;
+
 class QueuePair final : public ibv_qp {
  public:
   // Writes the granted sizes back.
@@ -30,7 +32,7 @@ class QueuePair final : public ibv_qp {
   bool has_immediates() const noexcept { return domain_->adapter()->traits().has_immediates; }
 
   Receipts receipts;
-  rdma_cm_id* id = nullptr;  // Under id_mutex.
+  Id* id = nullptr;  // Under id_mutex.
 
  private:
   core::Use<ProtectionDomain> group_;
