@@ -5,7 +5,9 @@
 #include <cstring>
 #include <new>
 #include <unordered_set>
+#include <utility>
 
+#include "loader/next.hpp"
 #include "os/mutex.hpp"
 #include "os/program_heap.hpp"
 
@@ -17,31 +19,33 @@ constexpr size_t kOldDomainSize = offsetof(fi_domain_attr, tclass) + sizeof(uint
 constexpr size_t kNewDomainSize = 224;
 static_assert(sizeof(fi_domain_attr) <= kNewDomainSize);
 
-// The fi_domain_attr blocks that we allocated. Any other may end after kOldDomainSize bytes.
-class FullSizeDomains {
+// The fi_info and fi_domain_attr blocks that we allocated. Any other fi_info may be the next
+// library's, and any other fi_domain_attr may end after kOldDomainSize bytes.
+class OwnBlocks {
  public:
-  void add(const fi_domain_attr* domain) {
+  void add(const void* block) {
     const os::Guard guard(mutex_);
-    blocks_.insert(domain);
+    blocks_.insert(block);
   }
-  void remove(const fi_domain_attr* domain) {
+  void remove(const void* block) {
     const os::Guard guard(mutex_);
-    blocks_.erase(domain);
+    blocks_.erase(block);
   }
-  bool contains(const fi_domain_attr* domain) {
+  bool contains(const void* block) {
     const os::Guard guard(mutex_);
-    return blocks_.contains(domain);
+    return blocks_.contains(block);
   }
 
  private:
   os::Mutex mutex_;
-  std::unordered_set<const fi_domain_attr*> blocks_;
+  std::unordered_set<const void*> blocks_;
 };
 
-FullSizeDomains& full_size_domains() {
+OwnBlocks& own_blocks() {
   // Never destroyed: programs call fi_freeinfo from their own destructors.
-  static auto* const domains = new FullSizeDomains;
-  return *domains;
+  alignas(OwnBlocks) static std::byte storage[sizeof(OwnBlocks)];
+  static auto* const blocks = new (storage) OwnBlocks;
+  return *blocks;
 }
 
 template <typename T>
@@ -64,9 +68,15 @@ char* copy_text(std::string_view text) {
 
 char* copy_name(const char* name) { return name == nullptr ? nullptr : copy_text(name); }
 
+InfoPtr bare_info() {
+  std::unique_ptr<fi_info, void (*)(void*)> block(zeroed<fi_info>(), os::free_for_program);
+  own_blocks().add(block.get());
+  return InfoPtr(block.release());
+}
+
 void add_domain(fi_info& info) {
   info.domain_attr = zeroed<fi_domain_attr>(kNewDomainSize);
-  full_size_domains().add(info.domain_attr);
+  own_blocks().add(info.domain_attr);
 }
 
 // Each of these clears the borrowed pointers before it allocates, so that a failure frees only
@@ -79,7 +89,7 @@ void copy_endpoint(const fi_ep_attr& source, fi_info& copy) {
 
 void copy_domain(const fi_domain_attr& source, fi_info& copy) {
   add_domain(copy);
-  const bool full_size = full_size_domains().contains(&source);
+  const bool full_size = own_blocks().contains(&source);
   std::memcpy(copy.domain_attr, &source, full_size ? kNewDomainSize : kOldDomainSize);
   copy.domain_attr->name = nullptr;
   copy.domain_attr->auth_key = nullptr;
@@ -103,12 +113,13 @@ void copy_card(fid_nic& source, fi_info& copy) {
 }
 
 void free_entry(fi_info* info) {
+  own_blocks().remove(info);
   if (info->nic != nullptr && FI_CHECK_OP(info->nic->fid.ops, fi_ops, close)) {
     fi_close(&info->nic->fid);
   }
   if (info->ep_attr != nullptr) os::free_for_program(info->ep_attr->auth_key);
   if (info->domain_attr != nullptr) {
-    full_size_domains().remove(info->domain_attr);
+    own_blocks().remove(info->domain_attr);
     os::free_for_program(info->domain_attr->name);
     os::free_for_program(info->domain_attr->auth_key);
   }
@@ -125,16 +136,22 @@ void free_entry(fi_info* info) {
 
 }  // namespace
 
+bool allocated_here(const fi_info* info) noexcept { return own_blocks().contains(info); }
+
 void free_info(fi_info* list) noexcept {
   while (list != nullptr) {
-    fi_info* rest = list->next;
-    free_entry(list);
+    fi_info* rest = std::exchange(list->next, nullptr);
+    if (const NextLibrary* next = allocated_here(list) ? nullptr : next_library()) {
+      next->freeinfo(list);
+    } else {
+      free_entry(list);
+    }
     list = rest;
   }
 }
 
 InfoPtr allocate_info() {
-  InfoPtr info(zeroed<fi_info>());
+  InfoPtr info = bare_info();
   info->tx_attr = zeroed<fi_tx_attr>();
   info->rx_attr = zeroed<fi_rx_attr>();
   info->ep_attr = zeroed<fi_ep_attr>();
@@ -144,7 +161,7 @@ InfoPtr allocate_info() {
 }
 
 InfoPtr copy_info(const fi_info& source) {
-  InfoPtr copy(zeroed<fi_info>());
+  InfoPtr copy = bare_info();
   copy->caps = source.caps;
   copy->mode = source.mode;
   copy->addr_format = source.addr_format;

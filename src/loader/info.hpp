@@ -9,7 +9,9 @@
 
 namespace ndverbs::loader {
 
-// Frees a whole list.
+bool allocated_here(const fi_info* info) noexcept;
+
+// Frees a whole list, and hands each entry of the next library's back to it.
 void free_info(fi_info* list) noexcept;
 
 struct InfoDeleter {

@@ -6,6 +6,7 @@
 #include <chrono>
 #include <cstdio>
 #include <ctime>
+#include <utility>
 
 #include "base/log.hpp"
 #include "base/settings.hpp"
@@ -18,8 +19,8 @@ namespace {
 
 struct LogSettings {
   // Levels count from 1 here, so that "off" enables none.
-  size_t levels =
-      base::choice_setting("FI_LOG_LEVEL", {"off", "warn", "trace", "info", "debug"}).value_or(1);
+  std::optional<size_t> levels =
+      base::choice_setting("FI_LOG_LEVEL", {"off", "warn", "trace", "info", "debug"});
   uint64_t interval_ms = base::size_setting("FI_LOG_INTERVAL", {0, INT32_MAX}).value_or(2000);
   NameFilter providers = NameFilter::from_environment("FI_LOG_PROV");
   NameFilter subsystems = NameFilter::from_environment("FI_LOG_SUBSYS");
@@ -30,6 +31,8 @@ const LogSettings& log_settings() {
   static const auto* const settings = new LogSettings;
   return *settings;
 }
+
+thread_local bool quiet_thread = false;
 
 // The program's own log, between fi_import_log and fi_close.
 std::atomic<const fi_ops_log*> imported_log;
@@ -83,11 +86,16 @@ void start_log() {
   }();
 }
 
+QuietLog::QuietLog(bool quiet) : before_(std::exchange(quiet_thread, quiet)) {}
+
+QuietLog::~QuietLog() { quiet_thread = before_; }
+
 bool log_enabled(const fi_provider& provider, fi_log_level level, fi_log_subsys subsystem) {
   if (const fi_ops_log* log = imported_log; log != nullptr && log->enabled != nullptr) {
     return log->enabled(&provider, level, subsystem, filter_flags(provider)) != 0;
   }
-  return static_cast<size_t>(level) < log_settings().levels && filter_flags(provider) == 0 &&
+  return static_cast<size_t>(level) < log_settings().levels.value_or(quiet_thread ? 0 : 1) &&
+         filter_flags(provider) == 0 &&
          log_settings().subsystems.allows(enum_name(FI_TYPE_LOG_SUBSYS, subsystem));
 }
 

@@ -12,6 +12,18 @@ const fi_provider& core_provider();
 // Reads the settings and makes this the log of base::warn too. Safe to repeat.
 void start_log();
 
+// Keeps this thread's default warnings out of the log. FI_LOG_LEVEL, if set, still decides.
+class QuietLog {
+ public:
+  explicit QuietLog(bool quiet);
+  ~QuietLog();
+  QuietLog(const QuietLog&) = delete;
+  QuietLog& operator=(const QuietLog&) = delete;
+
+ private:
+  bool before_;
+};
+
 bool log_enabled(const fi_provider& provider, fi_log_level level, fi_log_subsys subsystem);
 
 // Like log_enabled, but true at most once in FI_LOG_INTERVAL for each `next_time`.

@@ -17,7 +17,7 @@ bool lists(const std::vector<std::string>& names, std::string_view name) {
 }  // namespace
 
 std::string_view alias_of(std::string_view provider_name) {
-  return provider_name == "ndverbs" ? "verbs" : "";
+  return provider_name == kOurProvider ? "verbs" : "";
 }
 
 NameFilter NameFilter::from_environment(const char* variable) {

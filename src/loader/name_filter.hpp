@@ -8,6 +8,8 @@
 
 namespace ndverbs::loader {
 
+inline constexpr std::string_view kOurProvider = "ndverbs";
+
 // The other name that a provider answers to, or an empty one. Programs written for Linux ask for
 // "verbs".
 std::string_view alias_of(std::string_view provider_name);

@@ -4,6 +4,7 @@
 #include <climits>
 #include <memory>
 #include <set>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -11,6 +12,7 @@
 #include "base/settings.hpp"
 #include "base/text.hpp"
 #include "loader/log.hpp"
+#include "loader/next.hpp"
 #include "os/environment.hpp"
 #include "os/mutex.hpp"
 
@@ -119,6 +121,15 @@ int read_parameter(const fi_provider& provider, std::string_view name, void* val
 }
 
 fi_param* list_parameters(int& count) {
+  fi_param* theirs = nullptr;
+  int their_count = 0;
+  if (const NextLibrary* next = next_library();
+      next != nullptr && next->getparams(&theirs, &their_count) == 0) {
+    const std::unique_ptr<fi_param, decltype(next->freeparams)> owner(theirs, next->freeparams);
+    for (const fi_param& parameter : std::span(theirs, their_count)) {
+      parameter_table().define(parameter.name, parameter.type, parameter.help_string);
+    }
+  }
   const std::vector<fi_param> parameters = parameter_table().all();
   auto list = std::make_unique<fi_param[]>(parameters.size() + 1);
   std::ranges::copy(parameters, list.get());

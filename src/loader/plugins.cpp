@@ -6,6 +6,7 @@
 #include "base/log.hpp"
 #include "base/text.hpp"
 #include "loader/name_filter.hpp"
+#include "loader/next.hpp"
 #include "os/environment.hpp"
 #include "os/folder.hpp"
 #include "os/module.hpp"
@@ -15,11 +16,12 @@ namespace {
 
 using PluginEntry = fi_provider*();
 
-constexpr std::string_view kPluginSuffix = os::kWindows ? "-fi.dll" : "-fi.so";
-
+// Where there is a next library, every other plug-in is for it to load.
 bool is_plugin_file(std::string_view path) {
-  return path.size() >= kPluginSuffix.size() &&
-         base::equal_ignoring_case(path.substr(path.size() - kPluginSuffix.size()), kPluginSuffix);
+  const std::string suffix = fmt::format("{}-fi.{}", next_library() != nullptr ? kOurProvider : "",
+                                         os::kWindows ? "dll" : "so");
+  return path.size() >= suffix.size() &&
+         base::equal_ignoring_case(path.substr(path.size() - suffix.size()), suffix);
 }
 
 class PluginSearch {
@@ -35,7 +37,7 @@ class PluginSearch {
   std::vector<Plugin> finish() {
     for (Plugin& plugin : found_) {
       const std::string_view alias = alias_of(plugin.provider->name);
-      if (!has(alias)) plugin.alias = alias;
+      if (!has(alias) && next_library() == nullptr) plugin.alias = alias;
     }
     return std::move(found_);
   }
@@ -59,6 +61,7 @@ class PluginSearch {
     entries_.push_back(entry);
     module.pin();  // Whatever it answers, it may have started a thread.
 
+    note_our_provider(entry);
     const fi_provider* provider = entry();
     if (provider == nullptr || provider->name == nullptr || provider->getinfo == nullptr ||
         provider->fabric == nullptr) {
@@ -80,6 +83,7 @@ std::vector<Plugin> load_plugins() {
   std::string_view folders = base::trimmed(setting);
   if (folders.starts_with('@')) folders.remove_prefix(1);  // Asks for the order that we use anyway.
   PluginSearch search;
+  if (next_library() != nullptr) folders = {};  // The setting is that library's.
   for (const std::string_view folder : base::split(folders, os::kPathListSeparator)) {
     search.search(std::string(folder));
   }

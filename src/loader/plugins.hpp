@@ -11,7 +11,7 @@ namespace ndverbs::loader {
 
 struct Plugin {
   const fi_provider* provider;
-  std::string_view alias;  // Empty if it has none, or if another provider has that name.
+  std::string_view alias;  // Empty if it has none, or if another provider may have that name.
 };
 
 // The providers in FI_PROVIDER_PATH and then those beside us. The first call loads them, and they

@@ -3,7 +3,9 @@
 #include "base/log.hpp"
 #include "loader/error_text.hpp"
 #include "loader/info.hpp"
+#include "loader/log.hpp"
 #include "loader/name_filter.hpp"
+#include "loader/next.hpp"
 #include "loader/plugins.hpp"
 #include "loader/version.hpp"
 #include "os/environment.hpp"
@@ -30,6 +32,11 @@ class Choice {
         NameFilter::from_setting(setting_).name_for(plugin.provider->name, plugin.alias);
     if (!by_hint || !by_setting) return std::nullopt;
     return hint.asks_for(*by_hint) ? by_hint : by_setting;
+  }
+
+  bool hints_at_us() const { return NameFilter::from_hint(hint_).asks_for(kOurProvider); }
+  bool asks_for_us() const {
+    return hints_at_us() || NameFilter::from_setting(setting_).asks_for(kOurProvider);
   }
 
   void explain_no_match() const {
@@ -74,42 +81,91 @@ InfoPtr ask_provider(const fi_provider& provider, const InfoQuery& query) {
   return nullptr;
 }
 
-}  // namespace
+// A list that grows at its end.
+class InfoList {
+ public:
+  void append(InfoPtr entries) {
+    fi_info* first = entries.release();
+    if (last_ == nullptr) {
+      all_.reset(first);
+    } else {
+      last_->next = first;
+    }
+    for (fi_info* entry = first; entry != nullptr; entry = entry->next) last_ = entry;
+  }
+  fi_info* release() { return all_.release(); }
 
-int get_info(const InfoQuery& query, fi_info*& list) {
-  list = nullptr;
+ private:
+  InfoPtr all_;
+  fi_info* last_ = nullptr;
+};
+
+// These two return the error to give if the list stays empty.
+int add_next_offers(const NextLibrary& next, const InfoQuery& query, InfoList& list) {
+  // Hints from fi_allocinfo are ours, so it gets a copy of its own.
+  const bool copied = allocated_here(query.hints);
+  const InfoPtr copy(copied ? next.dupinfo(query.hints) : nullptr);
+  if (copied && !copy) throw std::bad_alloc();
+  fi_info* found = nullptr;
+  const int result = next.getinfo(query.version, query.node, query.service, query.flags,
+                                  copied ? copy.get() : query.hints, &found);
+  if (result != 0) return result;
+  list.append(InfoPtr(found));
+  return -FI_ENODATA;
+}
+
+int add_our_offers(const Choice& choice, const InfoQuery& query, InfoList& list) {
   if (query.version > kApiVersion) {
     base::warn("the program asks for API {}, and this library knows up to {}",
                version_text(query.version), version_text(kApiVersion));
     return -FI_ENOSYS;
   }
-  const Choice choice(query.hints);
   bool matched = false;
-  InfoPtr all;
-  fi_info* last = nullptr;
   for (const Plugin& plugin : plugins()) {
     const auto name = choice.name_for(plugin);
     if (!name) continue;
     matched = true;
-    fi_info* found = ask_provider(*plugin.provider, query).release();
-    if (last == nullptr) {
-      all.reset(found);
-    } else {
-      last->next = found;
+    InfoPtr found = ask_provider(*plugin.provider, query);
+    for (fi_info* entry = found.get(); entry != nullptr; entry = entry->next) {
+      set_provider_name(*entry, *name);
+      entry->fabric_attr->prov_version = plugin.provider->version;
+      entry->fabric_attr->api_version = query.version;
     }
-    for (; found != nullptr; found = found->next) {
-      set_provider_name(*found, *name);
-      found->fabric_attr->prov_version = plugin.provider->version;
-      found->fabric_attr->api_version = query.version;
-      last = found;
-    }
+    list.append(std::move(found));
   }
   if (!matched) choice.explain_no_match();
-  list = all.release();
-  return list == nullptr ? -FI_ENODATA : 0;
+  return -FI_ENODATA;
+}
+
+}  // namespace
+
+int get_info(const InfoQuery& query, fi_info*& list) {
+  list = nullptr;
+  // Going on without it would quietly give the program another provider than it had.
+  if (!next_library_error().empty()) {
+    base::warn("{}", next_library_error());
+    return -FI_EINVAL;
+  }
+  const Choice choice(query.hints);
+  const NextLibrary* next = choice.hints_at_us() ? nullptr : next_library();
+  InfoList found;
+  const int their_error = next != nullptr ? add_next_offers(*next, query, found) : 0;
+  // A program that never asked for us should not hear why we do not suit it.
+  const QuietLog quiet(next != nullptr && !choice.asks_for_us());
+  const int our_error = add_our_offers(choice, query, found);
+  list = found.release();
+  if (list != nullptr) return 0;
+  return next != nullptr ? their_error : our_error;
+}
+
+const NextLibrary* other_owner_of(const fi_fabric_attr& attr) {
+  const bool ours =
+      attr.prov_name != nullptr && NameFilter::from_hint(attr.prov_name).asks_for(kOurProvider);
+  return ours ? nullptr : next_library();
 }
 
 int open_fabric(fi_fabric_attr& attr, fid_fabric*& fabric, void* context) {
+  if (const NextLibrary* next = other_owner_of(attr)) return next->fabric(&attr, &fabric, context);
   if (attr.prov_name == nullptr || attr.name == nullptr) return -FI_EINVAL;
   const NameFilter wanted = NameFilter::from_hint(attr.prov_name);
   for (const Plugin& plugin : plugins()) {

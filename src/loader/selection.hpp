@@ -3,6 +3,8 @@
 
 #include <rdma/fabric.h>
 
+#include "loader/next.hpp"
+
 namespace ndverbs::loader {
 
 struct InfoQuery {
@@ -14,6 +16,9 @@ struct InfoQuery {
 };
 
 int get_info(const InfoQuery& query, fi_info*& list);
+
+// The next library, if the fabric is for it to open.
+const NextLibrary* other_owner_of(const fi_fabric_attr& attr);
 
 int open_fabric(fi_fabric_attr& attr, fid_fabric*& fabric, void* context);
 

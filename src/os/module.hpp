@@ -7,6 +7,14 @@
 
 #include "os/platform.hpp"
 
+// Where the function that this stands in returns to.
+#ifdef _MSC_VER
+#include <intrin.h>
+#define NDVERBS_RETURN_ADDRESS() _ReturnAddress()
+#else
+#define NDVERBS_RETURN_ADDRESS() __builtin_return_address(0)
+#endif
+
 namespace ndverbs::os {
 
 // What separates the paths in a list such as PATH.
@@ -19,6 +27,9 @@ class Module {
   // Loads exactly the file at `path`; no folder is searched for it. On failure the result is
   // empty and `error` has the reason.
   static Module load(const std::string& path, std::string& error);
+
+  // The loaded library that holds `address`. May be empty for the program itself.
+  static Module containing(const void* address) noexcept;
 
   explicit operator bool() const noexcept { return handle_ != nullptr; }
 

@@ -4,8 +4,6 @@
 namespace ndverbs::loader {
 namespace {
 
-constexpr uint32_t kOldApi = FI_VERSION(1, 17);
-
 // Providers load once, so this comes before every test.
 class LoadProviders : public testing::Environment {
  public:
@@ -23,23 +21,6 @@ class LoadProviders : public testing::Environment {
   }
 };
 const auto* const kLoadProviders = testing::AddGlobalTestEnvironment(new LoadProviders);
-
-Info offers(const char* hint, uint32_t version = kOldApi, uint64_t flags = 0) {
-  const Info hints = owned(fi_allocinfo());
-  if (hint != nullptr) hints->fabric_attr->prov_name = strdup(hint);
-  fi_info* list = nullptr;
-  const int result = fi_getinfo(version, nullptr, nullptr, flags, hints.get(), &list);
-  EXPECT_EQ(result, list == nullptr ? -FI_ENODATA : 0);
-  return owned(list);
-}
-
-std::string names_in(const Info& list) {
-  std::string names;
-  for (const fi_info* info = list.get(); info != nullptr; info = info->next) {
-    names.append(names.empty() ? "" : " ").append(info->fabric_attr->prov_name);
-  }
-  return names;
-}
 
 TEST(Loading, ABadFileOrFolderIsNamedAndHidesNoProvider) {
   EXPECT_HAS(LoadProviders::log, "broken-fi");

@@ -45,16 +45,7 @@ TEST(Parameters, ABadValueIsNamedAndChangesNothing) {
 
 TEST(Parameters, TheListHasThoseOfProviders) {
   const ScopedVariable variable("FI_NDVERBS_DEPTH", "9");
-  fi_param* list = nullptr;
-  int count = 0;
-  ASSERT_EQ(fi_getparams(&list, &count), 0);
-  std::string text;
-  for (const fi_param* item = list; item != list + count; ++item) {
-    text +=
-        std::string(item->name) + "=" + (item->value ? item->value : "") + " " + item->help_string;
-  }
-  EXPECT_EQ(list[count].name, nullptr);
-  fi_freeparams(list);
+  const std::string text = parameter_text();
   EXPECT_HAS(text, "FI_NDVERBS_DEPTH=9 ndverbs: Depth (default: 384)");
   EXPECT_HAS(text, "FI_LOG_LEVEL=");
 }

@@ -29,6 +29,14 @@ Module Module::load(const std::string& path, std::string& error) {
   return module;
 }
 
+Module Module::containing(const void* address) noexcept {
+  Module module;
+  if (Dl_info info{}; dladdr(address, &info) != 0) {
+    module.handle_.reset(dlopen(info.dli_fname, RTLD_LAZY | RTLD_NOLOAD));
+  }
+  return module;
+}
+
 void Module::Unload::operator()(void* handle) const noexcept { dlclose(handle); }
 
 void* Module::find_address(const char* name) const noexcept { return dlsym(handle_.get(), name); }

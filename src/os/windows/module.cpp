@@ -22,6 +22,15 @@ Module Module::load(const std::string& path, std::string& error) {
   return module;
 }
 
+Module Module::containing(const void* address) noexcept {
+  HMODULE handle = nullptr;
+  GetModuleHandleExW(GET_MODULE_HANDLE_EX_FLAG_FROM_ADDRESS, static_cast<const wchar_t*>(address),
+                     &handle);
+  Module module;
+  module.handle_.reset(handle);
+  return module;
+}
+
 void Module::Unload::operator()(void* handle) const noexcept {
   FreeLibrary(static_cast<HMODULE>(handle));
 }

@@ -9,9 +9,17 @@
 static int get_info(uint32_t version, const char* node, const char* service, uint64_t flags,
                     const struct fi_info* hints, struct fi_info** info) {
   struct fi_fabric_attr fabric = {.name = "no hint"};
-  const struct fi_info entry = {.fabric_attr = &fabric};
+  struct fi_ep_attr endpoint = {.type = FI_EP_MSG};
+  struct fi_domain_attr domain = {0};
+  struct fi_tx_attr tx = {0};
+  struct fi_rx_attr rx = {0};
+  const struct fi_info entry = {.tx_attr = &tx,
+                                .rx_attr = &rx,
+                                .ep_attr = &endpoint,
+                                .domain_attr = &domain,
+                                .fabric_attr = &fabric};
   (void)version, (void)service, (void)flags;
-  if (node) return -FI_ENODATA;
+  if (node || (hints && hints->caps)) return -FI_ENODATA;
   if (hints && hints->fabric_attr->prov_name) fabric.name = hints->fabric_attr->prov_name;
   *info = fi_dupinfo(&entry);
   (*info)->next = fi_dupinfo(&entry);

@@ -1,0 +1,49 @@
+// The libfabric that ours replaced, to which we pass on all that is not ndverbs.
+#pragma once
+
+#include <rdma/fabric.h>
+#include <rdma/providers/fi_log.h>
+
+#include <string>
+
+namespace ndverbs::loader {
+
+struct NextLibrary {
+  decltype(&fi_version) version;
+  decltype(&fi_getinfo) getinfo;
+  decltype(&fi_dupinfo) dupinfo;
+  decltype(&fi_freeinfo) freeinfo;
+  decltype(&fi_fabric) fabric;
+  decltype(&fi_tostr) tostr;
+  decltype(&fi_getparams) getparams;
+  decltype(&fi_freeparams) freeparams;
+  // These may be null. They came with 1.15, and the last with 2.0.
+  decltype(&fi_tostr_r) tostr_r;
+  decltype(&fi_open) open;
+  decltype(&fi_log) log;
+  decltype(&fi_log_enabled) log_enabled;
+  decltype(&fi_log_ready) log_ready;
+  decltype(&fi_param_define) param_define;
+  decltype(&fi_param_get) param_get;
+  int (*fabric2)(fi_info*, fid_fabric**, uint64_t, void*);
+};
+
+// fi_open answers this name with -FI_EALREADY, which is how we recognise a copy of ourselves.
+inline constexpr const char* kIdentityProbe = "ndverbs_loader";
+
+// Null if there is none, or it cannot be used.
+const NextLibrary* next_library() noexcept;
+
+// Why it cannot be used. Empty if it can, or if there is none.
+const std::string& next_library_error() noexcept;
+
+enum class Caller { kProgram, kOurPlugin, kNextLibrary };
+
+// Who made the call that returns to `address`. The next library's plug-ins count as that library:
+// they import libfabric.dll by name, and so reach us. Without a next library, always kProgram.
+Caller caller_at(const void* address) noexcept;
+
+// Call it before fi_prov_ini, so that caller_at knows the provider from its first call.
+void note_our_provider(fi_provider* (*entry)()) noexcept;
+
+}  // namespace ndverbs::loader
