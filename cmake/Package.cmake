@@ -1,41 +1,72 @@
-# Install rules, and the target `dist`, which leaves dist/<system>/ and an archive of it.
+# Install rules, and two targets: `archive`, and `dist`, which leaves that and its tree in dist/.
 # The layout is fixed, because our libraries find each other by relative paths.
+set(templates "${CMAKE_CURRENT_LIST_DIR}/package")
+set(generated "${PROJECT_BINARY_DIR}/package")
 
-set(NDVERBS_DIST_DIR "${PROJECT_SOURCE_DIR}/dist" CACHE PATH "Where the target `dist` writes")
+# A project that has fetched us gets what find_package would give it, and nothing of ours to install.
+include("${templates}/copy-runtime.cmake")
+if(WIN32)
+  foreach(target ndverbs_loader ndverbs-fi softnd ibverbs rdmacm)
+    set_property(GLOBAL APPEND PROPERTY NDVERBS_RUNTIME_FILES "$<TARGET_FILE:${target}>")
+  endforeach()
+endif()
+if(NOT PROJECT_IS_TOP_LEVEL)
+  return()
+endif()
 
-# ndverbs_install(FOLDER TARGET...): installs libraries or programs, without import libraries.
-function(ndverbs_install folder)
-  foreach(target IN LISTS ARGN)
-    if(TARGET ${target})
-      install(TARGETS ${target} RUNTIME DESTINATION ${folder} LIBRARY DESTINATION ${folder})
-      add_dependencies(dist ${target})
-    endif()
+set(package "ndverbs-${PROJECT_VERSION}-${NDVERBS_SYSTEM}")
+if(WIN32)
+  set(archive "${package}.zip")
+  set(pack cf "${archive}" --format=zip)
+else()
+  set(archive "${package}.tar.gz")
+  set(pack czf "${archive}")
+endif()
+file(MAKE_DIRECTORY "${generated}")
+add_custom_target(archive
+  COMMAND "${CMAKE_COMMAND}" -E rm -rf "${package}"
+  COMMAND "${CMAKE_COMMAND}" -DCMAKE_INSTALL_DO_STRIP=ON "-DCMAKE_INSTALL_PREFIX=${generated}/${package}"
+          -P "${PROJECT_BINARY_DIR}/cmake_install.cmake"
+  COMMAND "${CMAKE_COMMAND}" -E tar ${pack} "${package}"
+  WORKING_DIRECTORY "${generated}" VERBATIM)
+set(dist "${PROJECT_SOURCE_DIR}/dist")
+add_custom_target(dist
+  COMMAND "${CMAKE_COMMAND}" -E rm -rf "${dist}/${NDVERBS_SYSTEM}"
+  COMMAND "${CMAKE_COMMAND}" -E copy_directory "${package}" "${dist}/${NDVERBS_SYSTEM}"
+  COMMAND "${CMAKE_COMMAND}" -E copy "${archive}" "${dist}"
+  WORKING_DIRECTORY "${generated}" VERBATIM)
+add_dependencies(dist archive)
+set(CMAKE_INSTALL_MESSAGE NEVER)
+
+# ndverbs_install(FOLDER TARGET): installs a library or program.
+function(ndverbs_install folder target)
+  install(TARGETS ${target} RUNTIME DESTINATION ${folder} LIBRARY DESTINATION ${folder})
+  add_dependencies(archive ${target})
+endfunction()
+
+# ndverbs_install_notices(PACKAGE...): the licences of Debian packages whose code or headers we ship.
+function(ndverbs_install_notices)
+  foreach(name IN LISTS ARGN)
+    file(REAL_PATH /usr/share/doc/${name}/copyright notice)
+    install(FILES "${notice}" DESTINATION share/doc/ndverbs/licenses RENAME ${name}.txt)
   endforeach()
 endfunction()
 
-set(package_name "ndverbs-${PROJECT_VERSION}-${NDVERBS_SYSTEM}")
-if(WIN32)
-  set(archive cf "${package_name}.zip" --format=zip)
-else()
-  set(archive czf "${package_name}.tar.gz")
-endif()
-set(tree "${NDVERBS_DIST_DIR}/${NDVERBS_SYSTEM}")
-add_custom_target(dist
-  COMMAND "${CMAKE_COMMAND}" -E rm -rf "${tree}"
-  COMMAND "${CMAKE_COMMAND}" --install "${PROJECT_BINARY_DIR}" --prefix "${tree}" --strip
-  COMMAND "${CMAKE_COMMAND}" -E chdir "${NDVERBS_DIST_DIR}"
-          "${CMAKE_COMMAND}" -E tar ${archive} ${NDVERBS_SYSTEM}
-  VERBATIM)
-
+include(CMakePackageConfigHelpers)
+write_basic_package_version_file("${generated}/ndverbs-config-version.cmake"
+                                 COMPATIBILITY SameMinorVersion)
+install(FILES "${templates}/ndverbs-config.cmake" "${templates}/copy-runtime.cmake"
+              "${generated}/ndverbs-config-version.cmake" DESTINATION lib/cmake/ndverbs)
 install(DIRECTORY include/rdma DESTINATION include)
-install(FILES LICENSE DESTINATION share/doc/ndverbs)
-install(DIRECTORY DESTINATION bin)
+install(DIRECTORY examples/fabric DESTINATION share/ndverbs/examples)
+install(DIRECTORY docs DESTINATION share/doc/ndverbs)
+install(FILES LICENSE README.md DESTINATION share/doc/ndverbs)
+ndverbs_install_notices(libfmt-dev libcli11-dev nlohmann-json3-dev)
 
 if(WIN32)
-  ndverbs_install(bin ndverbs_loader ndverbs-fi softnd)
-  install(DIRECTORY include/windows/ "${NDVERBS_STAGED_INCLUDE_DIR}/" DESTINATION include)
-  include("${CMAKE_CURRENT_LIST_DIR}/ImportLibraries.cmake")
+  include("${CMAKE_CURRENT_LIST_DIR}/WindowsPackage.cmake")
 else()
-  ndverbs_install(lib/libfabric ndverbs-fi)
+  ndverbs_install(bin ndverbs)
   ndverbs_install(lib softnd)
+  ndverbs_install(lib/libfabric ndverbs-fi)
 endif()

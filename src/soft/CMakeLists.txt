@@ -6,7 +6,9 @@ ndverbs_library(ndverbs_soft
 set_target_properties(ndverbs_soft PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 
 # Chosen at run time, so nothing else may be compiled for these instructions.
-if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+include(CheckCXXCompilerFlag)
+check_cxx_compiler_flag(-mpclmul NDVERBS_HAS_PCLMUL)
+if(NDVERBS_HAS_PCLMUL)
   target_sources(ndverbs_soft PRIVATE wire/crc_fold_pclmul.cpp)
   set_source_files_properties(wire/crc_fold_pclmul.cpp PROPERTIES COMPILE_OPTIONS -mpclmul)
 endif()
