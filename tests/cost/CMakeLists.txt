@@ -6,14 +6,26 @@ endif()
 ndverbs_module(ndnull SOURCES null/*.cpp LINK ndverbs_spi)
 target_include_directories(ndnull PRIVATE "${PROJECT_SOURCE_DIR}/tests")
 
-ndverbs_test_program(cost_test SOURCES *.cpp LINK ndverbs_fabric_fixture ndverbs_test_support)
-add_dependencies(cost_test ndverbs-fi softnd ndnull)
+ndverbs_library(ndverbs_callgrind SOURCES callgrind.cpp LINK ndverbs_test_support)
 
-set(dump "${CMAKE_CURRENT_BINARY_DIR}/callgrind.out")
-add_test(NAME cost
-         COMMAND "${PROJECT_SOURCE_DIR}/lab/isolate" valgrind --quiet --tool=callgrind
-                 --instr-atstart=no --collect-atstart=no --compress-strings=no --compress-pos=no
-                 --fair-sched=yes "--callgrind-out-file=${dump}" $<TARGET_FILE:cost_test>)
-set(environment ${NDVERBS_FABRIC_TEST_ENVIRONMENT} "NDVERBS_TEST_CALLGRIND_DUMP=${dump}"
-                NDVERBS_PROVIDERS=$<TARGET_FILE:ndnull>)
-set_tests_properties(cost PROPERTIES TIMEOUT 180 ENVIRONMENT "${environment}")
+# ndverbs_cost_test(FACE): FACE_cost_test.cpp, under callgrind. Each face has a program of its own,
+# since stock libfabric brings stock libibverbs with it.
+function(ndverbs_cost_test face)
+  set(program ${face}_cost_test)
+  ndverbs_test_program(${program} SOURCES ${program}.cpp
+                       LINK ndverbs_callgrind ndverbs_${face}_fixture ndverbs_test_support)
+  add_dependencies(${program} softnd ndnull)
+  set(dump "${CMAKE_CURRENT_BINARY_DIR}/${face}.callgrind")
+  add_test(NAME cost.${face}
+           COMMAND "${PROJECT_SOURCE_DIR}/lab/isolate" valgrind --quiet --tool=callgrind
+                   --instr-atstart=no --collect-atstart=no --compress-strings=no --compress-pos=no
+                   --fair-sched=yes "--callgrind-out-file=${dump}" $<TARGET_FILE:${program}>)
+  set(environment ${NDVERBS_FABRIC_TEST_ENVIRONMENT} "NDVERBS_TEST_CALLGRIND_DUMP=${dump}"
+                  NDVERBS_PROVIDERS=$<TARGET_FILE:ndnull>)
+  set_tests_properties(cost.${face} PROPERTIES TIMEOUT 180 ENVIRONMENT "${environment}")
+endfunction()
+
+ndverbs_cost_test(fabric)
+add_dependencies(fabric_cost_test ndverbs-fi)
+ndverbs_cost_test(verbs)
+target_compile_options(verbs_cost_test PRIVATE -O2)  # Its own instructions count.

@@ -37,5 +37,6 @@ class TcpSocket {
 
 // Whether a socket, or on Linux any descriptor, is readable within the time.
 bool becomes_readable(os::SocketHandle socket, int milliseconds);
+void make_non_blocking(os::SocketHandle socket);
 
 }  // namespace ndverbs::test

@@ -1,0 +1,26 @@
+if(NOT TARGET ibverbs)
+  return()
+endif()
+
+ndverbs_library(ndverbs_verbs_fixture SOURCES fixture/*.cpp
+                LINK ndverbs_test_support ibverbs $<TARGET_NAME_IF_EXISTS:rdmacm>)
+target_compile_options(ndverbs_verbs_fixture PRIVATE -O0)
+
+ndverbs_test_program(verbs_test SOURCES *.cpp LINK ndverbs_verbs_fixture ndverbs_test_support)
+add_dependencies(verbs_test ndprofile)
+
+# ndverbs_verbs_suite(NAME LEFT-OUT [NAME=VALUE...]): the cases that do not match LEFT-OUT.
+function(ndverbs_verbs_suite name left_out)
+  ndverbs_test(${name} PROGRAM verbs_test ARGS "--gtest_filter=-${left_out}" --gtest_brief=1
+               ENVIRONMENT ${ARGN})
+endfunction()
+
+ndverbs_verbs_suite(verbs "Roce.*" NDVERBS_SOFT=iwarp)
+ndverbs_verbs_suite(verbs.roce "NoImmediates.*" NDVERBS_SOFT=roce)
+set(profile NDVERBS_PROVIDERS=$<TARGET_FILE:ndprofile> NDVERBS_TEST_PROFILE)
+ndverbs_verbs_suite(verbs.strict "Roce.*" ${profile}=strict)
+if(NOT NDVERBS_SANITIZE AND NOT WIN32)
+  ndverbs_verbs_suite(verbs.iwarp-card "Roce.*" ${profile}=iwarp-card)
+  ndverbs_verbs_suite(verbs.connectx5 "Roce.*" ${profile}=connectx5)
+  ndverbs_verbs_suite(verbs.connectx3 "Roce.*:SharedQueue.*:*Inline*" ${profile}=connectx3)
+endif()

@@ -1,0 +1,120 @@
+#include <gtest/gtest.h>
+
+#include <array>
+
+#include "support/log.hpp"
+#include "verbs/fixture/endpoint.hpp"
+
+namespace ndverbs::test {
+namespace {
+
+// The loopback device, on a context that outlives the list that it came from.
+Owned<ibv_context> open_loopback() {
+  const std::string name = Listener().id->verbs->device->name;
+  int count = 0;
+  const std::unique_ptr<ibv_device*, void (*)(ibv_device**)> list(made(ibv_get_device_list(&count)),
+                                                                  ibv_free_device_list);
+  EXPECT_EQ(list.get()[count], nullptr);
+  for (int index = 0; index < count; ++index) {
+    if (ibv_get_device_name(list.get()[index]) == name)
+      return Owned<ibv_context>(made(ibv_open_device(list.get()[index])));
+  }
+  throw std::runtime_error(name + " is not listed");
+}
+
+struct Device : testing::Test {
+  Owned<ibv_context> context = open_loopback();
+  Owned<ibv_pd> pd{made(ibv_alloc_pd(context.get()))};
+  Owned<ibv_cq> queue{made(ibv_create_cq(context.get(), 4, nullptr, nullptr, 0))};
+  ibv_qp_init_attr attributes{nullptr, queue.get(), queue.get(), nullptr, kUsualSizes, IBV_QPT_RC};
+};
+
+TEST_F(Device, DescribesItsPortAndAddresses) {
+  ibv_port_attr port{};
+  must(ibv_query_port(context.get(), 1, &port));
+  EXPECT_EQ(port.state, IBV_PORT_ACTIVE);
+  EXPECT_EQ(port.link_layer, IBV_LINK_LAYER_ETHERNET);
+  EXPECT_GE(port.active_mtu, IBV_MTU_1024);
+  ibv_gid gid{};
+  must(ibv_query_gid(context.get(), 1, 0, &gid));
+  EXPECT_EQ(std::string(gid.raw + 10, gid.raw + 16), std::string("\xff\xff\x7f\0\0\1", 6));
+  EXPECT_EQ(errno_of(ibv_query_gid(context.get(), 1, port.gid_tbl_len, &gid)), EINVAL);
+  EXPECT_EQ(ibv_query_port(context.get(), 2, &port), EINVAL);
+}
+
+TEST_F(Device, GrantsEachLimitThatItReportsAndNoMore) {
+  ibv_device_attr limits{};
+  must(ibv_query_device(context.get(), &limits));
+  EXPECT_EQ(limits.atomic_cap, IBV_ATOMIC_NONE);
+  EXPECT_EQ(limits.node_guid, ibv_get_device_guid(context->device));
+  const auto depth = static_cast<std::uint32_t>(limits.max_qp_wr);
+  const auto entries = static_cast<std::uint32_t>(limits.max_sge);
+  for (const ibv_qp_cap& sizes :
+       {ibv_qp_cap{depth, depth, 1, 1, 0}, {1, 1, entries, entries, 0}, {}}) {
+    attributes.cap = sizes;
+    must(ibv_destroy_qp(made(ibv_create_qp(pd.get(), &attributes))));
+    EXPECT_GE(attributes.cap.max_send_wr, sizes.max_send_wr);
+  }
+  attributes.cap = {1, 1, entries + 1, 1, 0};
+  EXPECT_EQ(errno_of(ibv_create_qp(pd.get(), &attributes)), EINVAL);
+  EXPECT_EQ(errno_of(ibv_create_cq(context.get(), limits.max_cqe + 1, nullptr, nullptr, 0)),
+            EINVAL);
+}
+
+TEST_F(Device, ObjectsInUseAreBusy) {
+  ibv_qp* pair = made(ibv_create_qp(pd.get(), &attributes));
+  EXPECT_EQ(ibv_dealloc_pd(pd.get()), EBUSY);
+  EXPECT_EQ(ibv_destroy_cq(queue.get()), EBUSY);
+  must(ibv_destroy_qp(pair));
+  const Owned<ibv_comp_channel> channel(made(ibv_create_comp_channel(context.get())));
+  const Owned<ibv_cq> on_channel(made(ibv_create_cq(context.get(), 1, nullptr, channel.get(), 0)));
+  EXPECT_EQ(ibv_destroy_comp_channel(channel.get()), EBUSY);
+}
+
+TEST_F(Device, RegistrationChecksItsRights) {
+  std::array<char, 8> bytes{};
+  EXPECT_EQ(errno_of((ibv_reg_mr)(pd.get(), bytes.data(), 8, IBV_ACCESS_REMOTE_WRITE)), EINVAL);
+  const Memory habit(*pd, "atomics that are never used", kAllAccess | IBV_ACCESS_REMOTE_ATOMIC);
+  EXPECT_EQ(habit.region->addr, habit.bytes.data());
+  EXPECT_EQ(habit.region->length, habit.bytes.size());
+}
+
+// `call` returns its error number.
+void expect_unsupported(std::string_view instead, const std::function<int()>& call) {
+  const Log log([&] { EXPECT_EQ(call(), EOPNOTSUPP) << instead; });
+  EXPECT_EQ(log.lines_with({"warn"}).size(), 1U) << instead;
+  EXPECT_TRUE(log.has_line({instead}));
+}
+
+TEST_F(Device, WhatNetworkDirectLacksIsRefusedWithTheAlternative) {
+  ibv_qp* pair = made(ibv_create_qp(pd.get(), &attributes));
+  ibv_qp_attr change{.qp_state = IBV_QPS_INIT, .port_num = 1};
+  must(ibv_modify_qp(pair, &change,
+                     IBV_QP_STATE | IBV_QP_PORT | IBV_QP_PKEY_INDEX | IBV_QP_ACCESS_FLAGS));
+  change.qp_state = IBV_QPS_RTR;
+  expect_unsupported("rdma_connect", [&] {
+    return ibv_modify_qp(pair, &change, IBV_QP_STATE | IBV_QP_AV | IBV_QP_DEST_QPN);
+  });
+  expect_unsupported("RDMA Read", [&] {
+    ibv_send_wr work{.opcode = IBV_WR_ATOMIC_FETCH_AND_ADD};
+    ibv_send_wr* bad = nullptr;
+    return ibv_post_send(pair, &work, &bad);
+  });
+  must(ibv_destroy_qp(pair));
+  attributes.qp_type = IBV_QPT_UD;
+  expect_unsupported("IBV_QPT_RC", [&] { return errno_of(ibv_create_qp(pd.get(), &attributes)); });
+  rdma_cm_id* id = nullptr;
+  expect_unsupported("RDMA_PS_TCP",
+                     [&] { return errno_of(rdma_create_id(nullptr, &id, nullptr, RDMA_PS_UDP)); });
+}
+
+TEST(NoImmediates, AreRefusedAtTheCall) {
+  Pair pair;
+  expect_unsupported("immediate", [&] {
+    return pair.client.post(pair.client.request(IBV_WR_SEND_WITH_IMM, "x"));
+  });
+  expect_delivery(pair.client, pair.server);
+}
+
+}  // namespace
+}  // namespace ndverbs::test
