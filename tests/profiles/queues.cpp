@@ -71,6 +71,7 @@ void QueuePair::on_accept() {
 }
 
 HRESULT QueuePair::admit(const spi::Sge* list, ULONG count) {
+  if (count > card().info.max_initiator_sge) return spi::kDataOverrun;
   UINT64 length = 0;
   for (const spi::Sge& entry : std::span(list, count)) length += entry.length;
   if (length > card().info.max_transfer_length) return spi::kBufferOverflow;

@@ -1,9 +1,5 @@
-if(NOT TARGET ibverbs)
-  return()
-endif()
-
 ndverbs_library(ndverbs_verbs_fixture SOURCES fixture/*.cpp
-                LINK ndverbs_test_support ibverbs $<TARGET_NAME_IF_EXISTS:rdmacm>)
+                LINK ndverbs_test_support ndverbs::rdmacm)
 target_compile_options(ndverbs_verbs_fixture PRIVATE -O0)
 
 ndverbs_test_program(verbs_test SOURCES *.cpp LINK ndverbs_verbs_fixture ndverbs_test_support)

@@ -39,6 +39,8 @@ TEST_F(Transfer, ChainOfWriteReadAndFencedSendWithOneSignal) {
 
 TEST_F(Transfer, VectorReadAndWriteCompleteOnceEach) {
   const Memory& remote = server.memory("abcdef");
+  ibv_device_attr limits{};
+  must(ibv_query_device(client.id->verbs, &limits));
   std::array<ibv_sge, 3> pieces{client.memory(".").sge, client.memory("...").sge,
                                 client.memory("..").sge};
   for (const auto& [opcode, reported] :
@@ -46,13 +48,19 @@ TEST_F(Transfer, VectorReadAndWriteCompleteOnceEach) {
     ibv_send_wr work = client.request(opcode, "", UINT64_MAX, &remote);
     work.sg_list = pieces.data();
     work.num_sge = 3;
+    if (opcode == IBV_WR_RDMA_READ && limits.max_sge_rd < 3) {
+      EXPECT_EQ(client.post(work), EINVAL);
+      continue;
+    }
     must(client.post(work));
     const ibv_wc entry = await_success(*client.sends);
     EXPECT_EQ(entry.opcode, reported);
     EXPECT_EQ(entry.wr_id, UINT64_MAX);
     EXPECT_TRUE(stays_empty(*client.sends));
-    EXPECT_EQ(client.memories[1].bytes, "bcd");
   }
+  expect_delivery(client, server);
+  EXPECT_EQ(remote.bytes,
+            client.memories[0].bytes + client.memories[1].bytes + client.memories[2].bytes);
 }
 
 TEST_F(Transfer, UnsignalledWorkFreesItsPlacesWithALaterSignal) {
