@@ -1,6 +1,8 @@
 #include "verbs/cm_id.hpp"
 
+#include <algorithm>
 #include <cstring>
+#include <functional>
 
 namespace ndverbs::verbs {
 namespace {
@@ -271,9 +273,9 @@ void Id::on_failed(HRESULT status, const core::PeerOffer& refusal) noexcept {
   } else if (domain_->adapter()->traits().may_be_iwarp()) {
     post(RDMA_CM_EVENT_REJECTED, -number, refusal);
   } else {
-    // ND does not give the reason, but only a program's refusal has data.
-    post(RDMA_CM_EVENT_REJECTED, refusal.length != 0 ? kRejectedByProgram : kNoSuchService,
-         refusal);
+    // ND does not give the reason, but only a program's refusal has data, padding aside.
+    const bool has_data = std::ranges::any_of(refusal.data(), std::identity{});
+    post(RDMA_CM_EVENT_REJECTED, has_data ? kRejectedByProgram : kNoSuchService, refusal);
   }
 }
 

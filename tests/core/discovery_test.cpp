@@ -1,11 +1,10 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
-#include <system_error>
 
 #include "core/devices.hpp"
 #include "core/error.hpp"
-#include "core/fake/behaviour.hpp"
+#include "core/fake/catalog.hpp"
 #include "os/module.hpp"
 #include "support/log.hpp"
 #include "support/process.hpp"
@@ -14,36 +13,6 @@ namespace ndverbs::core {
 namespace {
 
 using enum fake::Behaviour;
-
-class FakeCatalog final : public os::Catalog {
- public:
-  // An entry as Mellanox's installer writes it. An empty path is one that cannot be read.
-  os::CatalogEntry& add(fake::Behaviour behaviour, std::uint16_t host,
-                        const std::string& path = os::packaged_library_path("ndfake")) {
-    paths_.push_back(path);
-    return entries_.emplace_back(os::CatalogEntry{fake::provider_id(behaviour, host),
-                                                  "Card " + std::to_string(host), 0x8E, 0x14,
-                                                  0x20000, AF_INET, -1, 0, 0});
-  }
-
-  std::vector<os::CatalogEntry> entries() const override {
-    if (is_broken) throw std::system_error(std::make_error_code(std::errc::io_error));
-    return entries_;
-  }
-
-  std::string path_of(const GUID& provider_id) const override {
-    const auto entry = std::ranges::find(entries_, provider_id, &os::CatalogEntry::provider_id);
-    const std::string& path = paths_.at(entry - entries_.begin());
-    if (path.empty()) throw std::system_error(std::make_error_code(std::errc::io_error));
-    return path;
-  }
-
-  bool is_broken = false;
-
- private:
-  std::vector<os::CatalogEntry> entries_;
-  std::vector<std::string> paths_;
-};
 
 using Hosts = std::vector<std::string>;
 
@@ -61,7 +30,7 @@ os::SocketAddress address_of(const char* host) {
 }
 
 struct Discovery : testing::Test {
-  FakeCatalog catalog;
+  fake::Catalog catalog;
 };
 
 TEST_F(Discovery, LoadsProvidersByEitherWayIn) {

@@ -1,0 +1,223 @@
+"""The ndverbs command as a user runs it, in a network that has only loopback."""
+
+import json
+import os
+import socket
+import subprocess
+from contextlib import contextmanager
+
+import pytest
+
+COMMAND = os.environ["NDVERBS_TEST_COMMAND"]
+SUBCOMMANDS = ["info", "doctor", "serve", "ping", "bench", "register", "unregister", "explain"]
+LINK_CHECKS = {"connect", "private_data", "messages", "key_order", "reads_writes"}
+LINK_CHECKS |= {"first_send", "late_receive"}
+ROCE = {"NDVERBS_SOFT": "roce"}
+
+
+def card(profile):
+    return {
+        "NDVERBS_PROVIDERS": os.environ["NDVERBS_TEST_PROFILES"],
+        "NDVERBS_TEST_PROFILE": profile,
+    }
+
+
+def environment(settings):
+    return {**os.environ, "NDVERBS_SOFT": "iwarp", **settings}
+
+
+def run(*arguments, **settings):
+    return subprocess.run(
+        [COMMAND, *arguments],
+        env=environment(settings),
+        capture_output=True,
+        text=True,
+        timeout=60,
+        check=False,
+    )
+
+
+def report(*arguments, status=0, **settings):
+    result = run(*arguments, "--json", **settings)
+    assert result.returncode == status, result.stdout + result.stderr
+    document = json.loads(result.stdout)
+    assert document["ok"] == (status == 0)
+    return document
+
+
+def findings(document, subject):
+    """The last finding of each check whose subject begins so."""
+    return {each["check"]: each for each in document["checks"] if each["subject"].startswith(subject)}
+
+
+@contextmanager
+def serving(host="127.0.0.2", options=(), **settings):
+    """Yields the server's address and its process."""
+    command = [COMMAND, "serve", f"{host}:0", "--json", *options]
+    with subprocess.Popen(
+        command, env=environment(settings), stdout=subprocess.PIPE, text=True
+    ) as server:
+        try:
+            yield f"{host}:{json.loads(server.stdout.readline())['port']}", server
+        finally:
+            server.kill()
+
+
+@pytest.mark.parametrize("subcommand", SUBCOMMANDS)
+def test_help_mentions_json(subcommand):
+    result = run(subcommand, "--help")
+    assert result.returncode == 0
+    assert "--json" in result.stdout
+
+
+@pytest.mark.parametrize(
+    ("arguments", "named"),
+    [
+        ([], "doctor"),
+        (["ping"], "peer"),
+        (["ping", "127.0.0.1", "-s", "65M"], "65M"),
+        (["ping", "127.0.0.1", "-c", "0"], "--count"),
+        (["ping", "127.0.0.1:70000"], "70000"),
+        (["bench", "127.0.0.1", "--sizes", "64,1.5k"], "1.5k"),
+        (["info", "--verbose"], "--verbose"),
+    ],
+)
+def test_bad_usage_is_named(arguments, named):
+    result = run(*arguments)
+    assert (result.returncode, result.stdout) == (2, "")
+    assert named in result.stderr
+
+
+def test_bad_usage_is_json_when_asked():
+    assert "peer" in report("ping", status=2)["error"]
+
+
+def test_bad_setting_is_named_with_its_values():
+    errors = run("info", NDVERBS_SOFT="rocky").stderr
+    assert all(word in errors for word in ("NDVERBS_SOFT", "rocky", "iwarp", "roce"))
+
+
+@pytest.mark.parametrize(
+    ("typed", "name"),
+    [
+        ("nd_data_overrun", "ND_DATA_OVERRUN"),
+        ("0xc000003C", "ND_DATA_OVERRUN"),
+        ("C000003C", "ND_DATA_OVERRUN"),
+        ("-1073741764", "ND_DATA_OVERRUN"),
+        ("3221225532", "ND_DATA_OVERRUN"),
+        ("-FI_EAvail", "FI_EAVAIL"),
+        ("-259", "FI_EAVAIL"),
+        ("eagain", "FI_EAGAIN"),
+    ],
+)
+def test_explain(typed, name):
+    match = next(each for each in report("explain", typed)["matches"] if each["name"] == name)
+    assert match["meaning"]
+    assert match["causes"]
+
+
+def test_unknown_code_stays_text():
+    result = run("explain", "\x1b[2J{}")
+    assert result.returncode == 1
+    assert "\\x1b[2J{}" in result.stderr
+
+
+def test_info_has_sizes_that_open_and_skipped_providers():
+    settings = card("connectx5")
+    settings["NDVERBS_PROVIDERS"] += ":absent.so"
+    document = report("info", **settings)
+    adapter = document["adapters"][0]
+    assert (adapter["software"], adapter["transport"]) == (False, "RoCE")
+    assert "127.0.0.1" in [each["address"] for each in adapter["addresses"]]
+    assert adapter["largest_queues_that_open"] != adapter["queue_maxima"]
+    assert [each["driver"] for each in document["skipped"]] == ["absent.so"]
+
+
+@pytest.mark.parametrize("settings", [{}, ROCE], ids=["iwarp", "roce"])
+def test_doctor_passes_a_good_link(settings):
+    with serving(**settings) as (address, _):
+        document = report("doctor", address, **settings)
+    for subject in ("loopback", "link"):
+        verdicts = {check: each["verdict"] for check, each in findings(document, subject).items()}
+        assert verdicts == dict.fromkeys(LINK_CHECKS, "pass")
+
+
+def test_doctor_names_no_adapter():
+    finding = findings(report("doctor", status=1, NDVERBS_SOFT="off"), "machine")["adapters"]
+    assert finding["verdict"] == "fail"
+    assert "NDVERBS_SOFT must not be off" in finding["advice"]
+
+
+def test_doctor_names_a_refused_port():
+    with socket.socket() as reserved:
+        reserved.bind(("127.0.0.1", 0))
+        port = reserved.getsockname()[1]
+        result = run("doctor", f"localhost:{port}")
+    assert result.returncode == 1
+    assert f"nothing there accepts RDMA on port {port}" in result.stdout
+
+
+def test_doctor_names_a_swapped_key():
+    with serving() as (address, _):
+        document = report("doctor", address, status=1, NDVERBS_TOKEN_ORDER="host", **card("plain"))
+    # Two ends that are wrong in the same way agree, so only the peer shows it.
+    assert findings(document, "loopback")["key_order"]["verdict"] == "pass"
+    finding = findings(document, "link")["key_order"]
+    assert finding["detail"].startswith("swapped key")
+    assert "NDVERBS_TOKEN_ORDER" in finding["advice"]
+
+
+@pytest.fixture
+def _small_mtu():
+    """The path to the server carries less than the interfaces at its ends."""
+    route = ["local", "127.0.0.2", "dev", "lo", "table", "local", "src", "127.0.0.1"]
+    subprocess.run(["ip", "route", "add", *route, "mtu", "lock", "1500"], check=True)
+    yield
+    subprocess.run(["ip", "route", "delete", *route], check=True)
+
+
+@pytest.mark.usefixtures("_small_mtu")
+def test_doctor_names_a_small_mtu():
+    with serving(**ROCE) as (address, _):
+        document = report("doctor", address, status=1, **ROCE)
+    detail = findings(document, "link")["messages"]["detail"]
+    assert detail.startswith("MTU mismatch: 1025 bytes get through, and 2047 do not")
+
+
+def test_doctor_names_refused_queue_sizes_and_a_card_that_needs_early_receives():
+    document = report("doctor", **card("connectx5-small"))
+    finding = findings(document, "machine")["queue_sizes"]
+    assert finding["verdict"] == "warn"
+    assert "refuses the default queue sizes, tx_size=384" in finding["detail"]
+    assert "no more than tx_size=" in finding["advice"]
+    assert findings(document, "loopback")["late_receive"]["verdict"] == "warn"
+
+
+def test_ping_over_ipv6_and_the_servers_count_of_it():
+    with serving("[::1]", ("--clients", "1")) as (address, server):
+        document = report("ping", address, "--size", "64k", "--count", "7")
+        assert json.loads(server.stdout.readline())["outcome"] == "left after 7 messages"
+        assert server.wait(timeout=20) == 0
+    times = document["round_trip_us"]
+    assert (document["size"], times["count"]) == (65536, 7)
+    assert 0 < times["min"] <= times["p50"] <= times["p99"] <= times["max"]
+
+
+def test_bench_has_a_row_for_each_size():
+    with serving() as (address, _):
+        rows = report("bench", address, "--sizes", "1,4K,1MiB", "--seconds", "0.01")["results"]
+    assert [row["size"] for row in rows] == [1, 4096, 1 << 20]
+    assert all(row["write_bytes_per_second"] > 0 < row["read_bytes_per_second"] for row in rows)
+
+
+def test_serve_listens_only_where_it_is_told():
+    with serving() as (address, _):
+        elsewhere = address.replace("127.0.0.2", "127.0.0.1")
+        assert "cannot connect" in report("ping", elsewhere, status=1)["error"]
+        assert address in run("serve", address).stderr
+
+
+def test_ping_gives_up_on_a_silent_peer():
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        address = f"127.0.0.1:{silent.getsockname()[1]}"
+        assert "no answer" in report("ping", address, "--timeout", "0.2", status=1)["error"]
