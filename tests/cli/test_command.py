@@ -47,7 +47,9 @@ def report(*arguments, status=0, **settings):
 
 def findings(document, subject):
     """The last finding of each check whose subject begins so."""
-    return {each["check"]: each for each in document["checks"] if each["subject"].startswith(subject)}
+    return {
+        each["check"]: each for each in document["checks"] if each["subject"].startswith(subject)
+    }
 
 
 @contextmanager
