@@ -8,8 +8,9 @@ add_dependencies(fabric_test ndverbs-fi softnd ndprofile ndfake)
 
 # Cases that only some adapters can run. The `Abilities` cases check that the others refuse cleanly.
 set(combined_limit CombinedLimit.*)
-set(software Software.* Adapters.*)
-set(soft_iwarp SoftIwarp.*)
+set(soft_iwarp SoftIwarp.* Adapters.*)
+set(soft_roce Roce.* Immediate.*)
+set(iwarp_wire Iwarp.*)
 set(first_send FirstSend.*)
 set(late_receives LateReceive.*)
 set(shared_receives SharedReceives.*)
@@ -26,11 +27,13 @@ endfunction()
 
 # ndverbs_profile_suite(PROFILE PATTERN...): the suite on an imitated card, less the patterns.
 function(ndverbs_profile_suite profile)
-  ndverbs_fabric_suite(fabric.${profile} WITHOUT ${software} ${soft_iwarp} ${ARGN}
+  ndverbs_fabric_suite(fabric.${profile} WITHOUT ${soft_iwarp} ${soft_roce} ${ARGN}
     ENVIRONMENT NDVERBS_PROVIDERS=$<TARGET_FILE:ndprofile> NDVERBS_TEST_PROFILE=${profile})
 endfunction()
 
-ndverbs_fabric_suite(fabric WITHOUT ${combined_limit})
+ndverbs_fabric_suite(fabric WITHOUT ${combined_limit} ${soft_roce})
+ndverbs_fabric_suite(fabric.roce WITHOUT ${combined_limit} ${soft_iwarp} ${iwarp_wire} ${first_send}
+                     ENVIRONMENT NDVERBS_SOFT=roce)
 if(WIN32)
   # Under Wine each late completion is slow, so these are left to the Linux builds.
   set(many_completions Message.* Inject.* Rma* Shared* Threads.* LateReceive.* RemotePeer.*)

@@ -67,7 +67,7 @@ TEST(Wildcard, ListenerTakesLoopbackConnections) {
   }
 }
 
-TEST(Software, DomainOpenedBeforeListeningServesEveryAddress) {
+TEST(SoftIwarp, DomainOpenedBeforeListeningServesEveryAddress) {
   const Listener listener(local_info({}, "::"));
   Host server;
   for (const char* host : {"127.0.0.1", "127.0.0.2", "::1"}) {
