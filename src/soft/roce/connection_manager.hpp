@@ -33,7 +33,7 @@ struct Path {
 // What one side announces in its request or reply, exactly as on the wire.
 struct Announcement {
   std::uint32_t queue_pair = 0;
-  std::uint32_t first_psn = 0;
+  std::uint32_t first_psn = 0;  // Of the packets that this side will receive.
   std::uint8_t responder_resources = 0;
   std::uint8_t initiator_depth = 0;
   std::uint8_t rnr_retry_count = 7;

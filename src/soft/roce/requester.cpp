@@ -154,11 +154,7 @@ bool Requester::send_packet(Outbox& outbox, SendRequest& request, Time now) {
   if (!for_each_piece(request, offset, payload.size(), copy_out)) return false;
   outbox.commit();
 
-  if (next_ < unsent_) {
-    ++resent_;
-  } else if (is_read || header.wants_ack) {
-    congestion_.time(next_, now);
-  }
+  if (next_ == unsent_ && (is_read || header.wants_ack)) congestion_.time(next_, now);
   next_ += packets;
   unsent_ = std::max(unsent_, next_);
   if (is_read) read_ends_.push(next_);

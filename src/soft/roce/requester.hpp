@@ -25,8 +25,6 @@ class Requester {
 
   // A packet that changes nothing at the peer, but which it must acknowledge.
   Header probe() const;
-  std::uint32_t window() const { return congestion_.window(); }
-  std::uint64_t resent_packets() const { return resent_; }
 
  private:
   std::uint32_t packets_in(const SendRequest& request) const;
@@ -63,7 +61,6 @@ class Requester {
   Time went_back_at_ = kNever;  // Unless there has been progress since.
   bool peer_not_ready_ = false;
   std::uint8_t not_ready_count_ = 0;
-  std::uint64_t resent_ = 0;
 };
 
 }  // namespace ndverbs::soft::roce

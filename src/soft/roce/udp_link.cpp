@@ -7,7 +7,7 @@ namespace ndverbs::soft::roce {
 UdpLink::UdpLink(UdpTransport& transport)
     : transport_(transport), timer_(transport.device().reactor(), [this] { on_deadline(); }) {
   const Settings& settings = transport.device().settings();
-  terms_ = {.first_psn = transport.draw() & kPsnMask,
+  terms_ = {.peer_first_psn = transport.draw() & kPsnMask,
             .outbound_reads = kMaxReadsInFlight,
             .backlog_bytes = settings.backlog_bytes,
             .patience = settings.timeout};
@@ -84,7 +84,7 @@ Announcement UdpLink::announce(Offer&& ours) {
   terms_.outbound_reads = std::min(terms_.outbound_reads, ours.outbound_reads);
   return {
       .queue_pair = queue_pair_,
-      .first_psn = terms_.first_psn,
+      .first_psn = terms_.peer_first_psn,
       .responder_resources =
           static_cast<std::uint8_t>(std::min(inbound_reads_, ours.inbound_reads)),
       .initiator_depth = static_cast<std::uint8_t>(terms_.outbound_reads),
@@ -98,7 +98,7 @@ Offer UdpLink::adopt(Announcement&& peers) {
               std::min<std::uint32_t>(peers.responder_resources, kMaxReadsInFlight),
               std::move(peers.private_data)};
   terms_.peer_queue_pair = peers.queue_pair;
-  terms_.peer_first_psn = peers.first_psn;
+  terms_.first_psn = peers.first_psn;
   terms_.rnr_retries = peers.rnr_retry_count;
   terms_.outbound_reads = std::min(terms_.outbound_reads, offer.outbound_reads);
   inbound_reads_ = offer.inbound_reads;
