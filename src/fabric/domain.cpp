@@ -24,11 +24,21 @@ bool needs_locks(const fi_info& info) {
   return info.domain_attr == nullptr || info.domain_attr->threading != FI_THREAD_DOMAIN;
 }
 
+// A domain has no events of its own, but programs bind it since other providers need that.
+int bind_domain(fid*, fid* object, std::uint64_t flags) {
+  return barrier<int>([&] {
+    if (required(object, "fid").fclass != FI_CLASS_EQ)
+      fail(FI_EINVAL, "a domain binds to an event queue, and nothing else");
+    if ((flags & FI_REG_MR) != 0)
+      fail(FI_EBADFLAGS, "FI_REG_MR is not offered: a region is ready when fi_mr_reg returns");
+  });
+}
+
 }  // namespace
 
 Domain::Domain(Fabric& fabric, const fi_info& info, void* context)
     : fid_domain{}, fabric_(fabric), core_(device_for(info), needs_locks(info)) {
-  static constinit fi_ops base_ops = object_ops<Domain>(kNotOffered, kNotOffered, open_domain_ops);
+  static constinit fi_ops base_ops = object_ops<Domain>(bind_domain, kNotOffered, open_domain_ops);
   static constinit fi_ops_domain domain_ops{.size = sizeof(fi_ops_domain),
                                             .av_open = kNotOffered,
                                             .cq_open = Call<&Domain::open_completion_queue>{},

@@ -62,6 +62,14 @@ TEST(Objects, OneWayEndpointNeedsOneCompletionQueue) {
   expect_delivery(client, server);
 }
 
+TEST(Objects, DomainBindsToAnEventQueueAsOnLinux) {
+  const Host host;
+  EXPECT_EQ(fi_domain_bind(host.domain.get(), &host.eq->fid, 0), 0);
+  EXPECT_EQ(fi_domain_bind(host.domain.get(), &host.tx->fid, 0), -FI_EINVAL);
+  // Accepting this would leave the program waiting for an FI_MR_COMPLETE.
+  EXPECT_EQ(fi_domain_bind(host.domain.get(), &host.eq->fid, FI_REG_MR), -FI_EBADFLAGS);
+}
+
 TEST(Objects, CallsThatTheProviderLacksSaySo) {
   Pair pair;
   fid_domain* domain = pair.client.domain.get();
