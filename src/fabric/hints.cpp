@@ -118,8 +118,9 @@ void apply_mr_mode(Offer& offer, const fi_info& hints, std::uint32_t version) {
       (rma_target && !has_target_bits && (hints.caps & FI_RMA) != 0)) {
     fail(FI_ENODATA,
          "unsupported hint: domain_attr->mr_mode is {:#x}; it needs FI_MR_LOCAL, and for RMA also "
-         "FI_MR_VIRT_ADDR, FI_MR_ALLOCATED and FI_MR_PROV_KEY",
-         asked);
+         "FI_MR_VIRT_ADDR, FI_MR_ALLOCATED and FI_MR_PROV_KEY; or else FI_MR_BASIC alone, with "
+         "FI_LOCAL_MR in mode",
+         static_cast<unsigned>(asked));
   }
   if (basic) {
     offer.domain.mr_mode = FI_MR_BASIC;
