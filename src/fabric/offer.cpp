@@ -129,7 +129,13 @@ core::QueueSizes shared_receive_sizes(const core::Adapter& adapter,
 
 std::optional<core::QueueSizes> sizes_that_open(const core::Adapter& adapter,
                                                 const core::QueueSizes& chosen) {
-  const core::QueueSizes wanted = core::with_defaults(adapter, chosen, default_sizes());
+  const core::QueueSizes defaults = default_sizes();
+  core::QueueSizes wanted = core::with_defaults(adapter, chosen, defaults);
+  // Our own defaults give way to a small adapter in silence, but a user's setting does not.
+  for (const core::SizeField field : core::kSizeFields) {
+    if (chosen.*field == 0 && defaults.*field != core::kDefaultSizes.*field)
+      wanted.*field = defaults.*field;
+  }
   const auto sizes = core::fit_sizes(adapter, wanted, chosen);
   if (sizes && *sizes != wanted) {
     base::warn("the adapter refuses a queue pair with {}; stepped down to {}", wanted.text(),

@@ -171,6 +171,14 @@ TEST(QueueSizes, BadSettingIsNamedAndTheDefaultStands) {
   EXPECT_TRUE(log.has_line({"<warn>", "FI_NDVERBS_RX_SIZE", "-5"}));
 }
 
+TEST(QueueSizes, SettingAboveTheMaximumIsNotCutInSilence) {
+  if (delegated_to_child({{"FI_NDVERBS_TX_SIZE", "100000000"}})) return;
+  Info info;
+  const Log log([&] { info = local_info(); });
+  const std::string granted = "tx_size=" + std::to_string(info->tx_attr->size) + " ";
+  EXPECT_TRUE(log.has_line({"<warn>", "tx_size=100000000 ", granted}));
+}
+
 TEST(QueueSizes, SettingsAreListed) {
   fi_param* settings = nullptr;
   int count = 0;
