@@ -1,5 +1,7 @@
 #include "loader/selection.hpp"
 
+#include <algorithm>
+
 #include "base/log.hpp"
 #include "loader/error_text.hpp"
 #include "loader/info.hpp"
@@ -32,6 +34,11 @@ class Choice {
     return hint.asks_for(*by_hint) ? by_hint : by_setting;
   }
 
+  std::ptrdiff_t candidates() const {
+    return std::ranges::count_if(
+        plugins(), [this](const Plugin& plugin) { return name_for(plugin).has_value(); });
+  }
+
   void explain_no_match() const {
     if (plugins().empty()) {
       base::warn("there is no provider: put ndverbs-fi.dll in {}, or set FI_PROVIDER_PATH",
@@ -52,7 +59,7 @@ class Choice {
   std::string setting_ = os::environment_variable("FI_PROVIDER").value_or("");
 };
 
-InfoPtr ask_provider(const fi_provider& provider, const InfoQuery& query) {
+InfoPtr ask_provider(const fi_provider& provider, const InfoQuery& query, bool is_alone) {
   if (query.flags == FI_PROV_ATTR_ONLY) return allocate_info();
   if (provider.fi_version < query.version) {
     base::warn("skipping provider {}: it knows API {}, and the program asks for {}", provider.name,
@@ -61,7 +68,9 @@ InfoPtr ask_provider(const fi_provider& provider, const InfoQuery& query) {
   }
   // The copy has the provider's real name, and the newest sizes whatever headers the program had.
   const InfoPtr hints = query.hints == nullptr ? nullptr : copy_info(*query.hints);
-  if (hints && hints->fabric_attr != nullptr && hints->fabric_attr->prov_name != nullptr) {
+  // A provider that is asked by name warns of why it refuses, which matters if there is no other.
+  if (hints && hints->fabric_attr != nullptr &&
+      (is_alone || hints->fabric_attr->prov_name != nullptr)) {
     set_provider_name(*hints, provider.name);
   }
   fi_info* found = nullptr;
@@ -84,14 +93,13 @@ int get_info(const InfoQuery& query, fi_info*& list) {
     return -FI_ENOSYS;
   }
   const Choice choice(query.hints);
-  bool matched = false;
+  const std::ptrdiff_t candidates = choice.candidates();
   InfoPtr all;
   fi_info* last = nullptr;
   for (const Plugin& plugin : plugins()) {
     const auto name = choice.name_for(plugin);
     if (!name) continue;
-    matched = true;
-    fi_info* found = ask_provider(*plugin.provider, query).release();
+    fi_info* found = ask_provider(*plugin.provider, query, candidates == 1).release();
     if (last == nullptr) {
       all.reset(found);
     } else {
@@ -104,7 +112,7 @@ int get_info(const InfoQuery& query, fi_info*& list) {
       last = found;
     }
   }
-  if (!matched) choice.explain_no_match();
+  if (candidates == 0) choice.explain_no_match();
   list = all.release();
   return list == nullptr ? -FI_ENODATA : 0;
 }

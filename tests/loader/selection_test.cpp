@@ -99,6 +99,12 @@ TEST(Selection, TheProviderSeesItsOwnNameAndEveryEntryGetsVersions) {
   EXPECT_EQ(list->next->fabric_attr->api_version, FI_VERSION(2U, 6U));
 }
 
+TEST(Selection, TheOnlyCandidateIsAskedByName) {
+  EXPECT_STREQ(offers(nullptr)->fabric_attr->name, "no hint");
+  const ScopedVariable setting("FI_PROVIDER", "verbs");
+  EXPECT_STREQ(offers(nullptr)->fabric_attr->name, "ndverbs");
+}
+
 TEST(Selection, AProviderTooOldForTheProgramIsSkipped) {
   EXPECT_HAS(
       log_of([] { EXPECT_EQ(names_in(offers(nullptr, FI_VERSION(2, 0))), "ndverbs ndverbs"); }),
