@@ -22,10 +22,10 @@ inline constexpr std::uint32_t kPsnMask = 0xffffff;
 // Added to a first sequence number, so that those just before it are not negative.
 inline constexpr Psn kPsnOrigin = Psn{kPsnMask} + 1;
 
-// The number nearest to `near` whose low bits are `wire`.
-constexpr Psn widen(Psn wire, Psn near) {
+// The number nearest to `nearby` whose low bits are `wire`.
+constexpr Psn widen(Psn wire, Psn nearby) {
   constexpr Psn kHalf = kPsnOrigin / 2;
-  return near + ((wire - near + kHalf) & kPsnMask) - kHalf;
+  return nearby + ((wire - nearby + kHalf) & kPsnMask) - kHalf;
 }
 
 constexpr std::uint32_t packets_for(std::uint32_t bytes, std::uint32_t mtu) {
