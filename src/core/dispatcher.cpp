@@ -1,5 +1,7 @@
 #include "core/dispatcher.hpp"
 
+#include "os/thread.hpp"
+
 namespace ndverbs::core {
 
 // ND queues nothing for a call that finishes at once.
@@ -48,7 +50,7 @@ std::shared_ptr<Dispatcher> Dispatcher::shared() {
   return dispatcher;
 }
 
-Dispatcher::Dispatcher() : thread_([this] { run(); }) {}
+Dispatcher::Dispatcher() : thread_(os::start_background_thread([this] { run(); })) {}
 
 Dispatcher::~Dispatcher() {
   port_.post(&stop_);

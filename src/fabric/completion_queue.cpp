@@ -121,7 +121,7 @@ ssize_t CompletionQueue::read_waiting(void* entries, std::size_t count, const vo
     }
     // Arming says nothing of what came before it, so the queue is read once more before sleeping.
     if (armed_at) {
-      if (!wait_.sleep(*std::exchange(armed_at, {}), deadline)) break;
+      if (last = wait_.sleep(*std::exchange(armed_at, {}), deadline); last != 0) break;
     } else {
       if (os::milliseconds_until(deadline) == 0) break;
       armed_at = wait_.wake_count();

@@ -76,7 +76,8 @@ ssize_t EventQueue::read_waiting(std::uint32_t* type, void* buffer, std::size_t 
   for (;;) {
     const std::uint64_t wakes = wait_.wake_count();
     const ssize_t result = read(type, buffer, length, flags);
-    if (result != -FI_EAGAIN || !wait_.sleep(wakes, deadline)) return result;
+    if (result != -FI_EAGAIN) return result;
+    if (const int ended = wait_.sleep(wakes, deadline); ended != 0) return ended;
   }
 }
 

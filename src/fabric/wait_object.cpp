@@ -28,9 +28,13 @@ void WaitObject::clear() noexcept {
   if (descriptor_) descriptor_->set(false);
 }
 
-bool WaitObject::sleep(std::uint64_t seen_wakes, os::Deadline deadline) noexcept {
+int WaitObject::sleep(std::uint64_t seen_wakes, os::Deadline deadline) noexcept {
   os::Lock lock(mutex_);
-  return woken_.wait_for(lock, [&] { return wakes_.load() != seen_wakes; }, deadline);
+  while (wakes_.load() == seen_wakes) {
+    if (os::milliseconds_until(deadline) == 0) return -FI_EAGAIN;
+    if (!woken_.wait(lock, deadline)) return -FI_EINTR;
+  }
+  return 0;
 }
 
 int WaitObject::control(int command, void* argument) {

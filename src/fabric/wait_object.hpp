@@ -21,8 +21,8 @@ class WaitObject {
 
   // Take this before looking at the queue, so that no wake-up between the two is missed.
   std::uint64_t wake_count() const noexcept { return wakes_.load(); }
-  // False if the deadline came first.
-  bool sleep(std::uint64_t seen_wakes, os::Deadline deadline) noexcept;
+  // 0 when woken, -FI_EAGAIN at the deadline, and as on Linux -FI_EINTR after a signal handler.
+  int sleep(std::uint64_t seen_wakes, os::Deadline deadline) noexcept;
 
   // FI_GETWAIT and FI_GETWAITOBJ.
   int control(int command, void* argument);

@@ -24,8 +24,8 @@ inline int milliseconds_until(Deadline deadline) noexcept {
   return left > INT32_MAX ? INT32_MAX : static_cast<int>(left);
 }
 
-// Sleeps while `word` holds `expected`. May return early.
-void futex_wait(std::atomic<std::uint32_t>& word, std::uint32_t expected,
+// Sleeps while `word` holds `expected`. May return early. False if a signal handler ran.
+bool futex_wait(std::atomic<std::uint32_t>& word, std::uint32_t expected,
                 Deadline deadline) noexcept;
 void futex_wake_one(std::atomic<std::uint32_t>& word) noexcept;
 void futex_wake_all(std::atomic<std::uint32_t>& word) noexcept;

@@ -54,14 +54,15 @@ using Guard = std::lock_guard<Mutex>;
 // Every call is made with the one associated mutex held.
 class Condition {
  public:
-  // May return early.
-  void wait(Lock& lock, Deadline deadline = kNever) noexcept {
+  // May return early. False if a signal handler ran.
+  bool wait(Lock& lock, Deadline deadline = kNever) noexcept {
     const std::uint32_t seen = generation_.load(std::memory_order_relaxed);
     ++sleepers_;
     lock.mutex()->unlock();
-    futex_wait(generation_, seen, deadline);
+    const bool undisturbed = futex_wait(generation_, seen, deadline);
     lock.mutex()->lock();
     --sleepers_;
+    return undisturbed;
   }
 
   // False if the deadline came first.

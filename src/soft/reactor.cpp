@@ -1,5 +1,7 @@
 #include "soft/reactor.hpp"
 
+#include "os/thread.hpp"
+
 #include <algorithm>
 #include <utility>
 
@@ -20,7 +22,7 @@ constexpr Duration kStandbyPeriod = 1ms;
 }  // namespace
 
 os::Poller::Watch Reactor::watch(os::SocketHandle socket, os::Poller::Watcher& watcher) {
-  if (!thread_.joinable()) thread_ = std::thread([this] { run(); });
+  if (!thread_.joinable()) thread_ = os::start_background_thread([this] { run(); });
   return poller_.watch(socket, watcher);
 }
 

@@ -8,15 +8,16 @@ namespace ndverbs::spi {
 
 // ND2_MANA_REQUEST_TYPE, which is numbered unlike RequestType.
 enum class ManaRequestType : std::int32_t {
-  kSend,
-  kBind,
-  kInvalidate,
-  kRead,
-  kWrite,
+  kSend = 0,
+  kBind = 1,
+  kInvalidate = 2,
+  kRead = 3,
+  kWrite = 4,
   kReceive = 128,
-  kReceiveWithInvalidate,
-  kReceiveWithImmediate,
-  kWriteWithImmediateArrived,  // It uses up a receive, and leaves that receive's buffers untouched.
+  kReceiveWithInvalidate = 129,
+  kReceiveWithImmediate = 130,
+  kWriteWithImmediateArrived =
+      131,  // It uses up a receive, and leaves that receive's buffers untouched.
 };
 
 // ND2_MANA_RESULT

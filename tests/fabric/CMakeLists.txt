@@ -2,7 +2,7 @@ ndverbs_library(ndverbs_fabric_fixture SOURCES fixture/*.cpp
                 LINK ndverbs_test_support ndverbs::fabric)
 target_compile_options(ndverbs_fabric_fixture PRIVATE -O0)
 
-ndverbs_test_program(fabric_test SOURCES *.cpp LINK ndverbs_fabric_fixture ndverbs_test_support)
+ndverbs_test_program(fabric_test SOURCES *.cpp ${NDVERBS_SYSTEM}/*.cpp LINK ndverbs_fabric_fixture ndverbs_test_support)
 set_target_properties(fabric_test PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 add_dependencies(fabric_test ndverbs-fi softnd ndprofile ndfake)
 

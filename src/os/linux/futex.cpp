@@ -4,17 +4,20 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <ctime>
 
 namespace ndverbs::os {
 
-void futex_wait(std::atomic<std::uint32_t>& word, std::uint32_t expected,
+bool futex_wait(std::atomic<std::uint32_t>& word, std::uint32_t expected,
                 Deadline deadline) noexcept {
   // The kernel takes a time on CLOCK_MONOTONIC, which is the steady clock.
   const auto nanoseconds = std::chrono::nanoseconds(deadline.time_since_epoch()).count();
   const timespec when{nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000};
-  syscall(SYS_futex, &word, FUTEX_WAIT_BITSET_PRIVATE, expected,
-          deadline == kNever ? nullptr : &when, nullptr, FUTEX_BITSET_MATCH_ANY);
+  // With a time, even an endless one, no signal restarts the call. That is how poll behaves.
+  return syscall(SYS_futex, &word, FUTEX_WAIT_BITSET_PRIVATE, expected, &when, nullptr,
+                 FUTEX_BITSET_MATCH_ANY) == 0 ||
+         errno != EINTR;
 }
 
 void futex_wake_one(std::atomic<std::uint32_t>& word) noexcept {

@@ -4,10 +4,11 @@
 
 namespace ndverbs::os {
 
-void futex_wait(std::atomic<std::uint32_t>& word, std::uint32_t expected,
+bool futex_wait(std::atomic<std::uint32_t>& word, std::uint32_t expected,
                 Deadline deadline) noexcept {
   WaitOnAddress(&word, &expected, sizeof expected,
                 static_cast<DWORD>(milliseconds_until(deadline)));
+  return true;
 }
 
 void futex_wake_one(std::atomic<std::uint32_t>& word) noexcept { WakeByAddressSingle(&word); }
