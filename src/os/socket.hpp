@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstddef>
+#include <optional>
 #include <span>
 #include <utility>
 
@@ -81,6 +82,8 @@ class TcpSocket : public Socket {
 
   // Sends without delay, and gives up on an idle peer that stays silent for `patience`.
   void tune(std::chrono::milliseconds patience) noexcept;
+  // Taken by send(), sent or not. Empty if the system does not say.
+  std::optional<std::size_t> unacknowledged_bytes() const noexcept;
   // Zero if unknown.
   std::uint32_t segment_size() const noexcept;
 

@@ -12,14 +12,10 @@ namespace ndverbs::soft {
 // One protocol on all local addresses: the part of an adapter that does I/O.
 class Device {
  public:
-  // RoCE has only one UDP port, so all of a process's openings share its device.
-  static std::shared_ptr<Device> open(spi::Transport protocol);
-
   explicit Device(spi::Transport protocol);
   Device(const Device&) = delete;
   Device& operator=(const Device&) = delete;
-  // Gives closing connections a moment to finish.
-  ~Device();
+  ~Device() { reactor_.stop(); }
 
   spi::Transport protocol() const { return protocol_; }
   const Settings& settings() const { return settings_; }

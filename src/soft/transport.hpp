@@ -95,6 +95,8 @@ class Transport {
 
   // Whether released links still have something to tell their peers.
   virtual bool has_farewells() const = 0;
+  // Of completed sends, which the peer may not have yet.
+  virtual std::size_t undelivered_bytes() { return 0; }
 };
 
 HRESULT status_of(os::SocketError error);

@@ -17,6 +17,13 @@ constexpr std::chrono::seconds kCaseTimeLimit{60};
 
 // Many cases share a process, so a hang must name its case rather than wait for ctest's limit.
 class Watchdog : public testing::EmptyTestEventListener {
+ public:
+  // A case may call exit().
+  ~Watchdog() override {
+    if (thread_.joinable()) stop();
+  }
+
+ private:
   void OnTestStart(const testing::TestInfo& test) override {
     finished_ = false;
     thread_ = std::thread([this, &test] {
@@ -30,7 +37,9 @@ class Watchdog : public testing::EmptyTestEventListener {
     });
   }
 
-  void OnTestEnd(const testing::TestInfo& /*test*/) override {
+  void OnTestEnd(const testing::TestInfo& /*test*/) override { stop(); }
+
+  void stop() {
     {
       const os::Guard guard(mutex_);
       finished_ = true;

@@ -1,6 +1,7 @@
 #include "os/socket.hpp"
 
 #include <netinet/tcp.h>
+#include <sys/ioctl.h>
 #include <sys/uio.h>
 
 #include <algorithm>
@@ -77,6 +78,18 @@ void TcpSocket::tune(std::chrono::milliseconds patience) noexcept {
   set_option(IPPROTO_TCP, TCP_KEEPINTVL, std::max(seconds / 2 / kProbes, 1));
   set_option(IPPROTO_TCP, TCP_KEEPCNT, kProbes);
   set_option(SOL_SOCKET, SO_KEEPALIVE, 1);
+}
+
+std::optional<std::size_t> TcpSocket::unacknowledged_bytes() const noexcept {
+  // The count goes stale when the connection is reset.
+  tcp_info info{};
+  socklen_t size = sizeof info;
+  int bytes = 0;
+  if (getsockopt(handle(), IPPROTO_TCP, TCP_INFO, &info, &size) != 0 ||
+      ioctl(handle(), TIOCOUTQ, &bytes) != 0) {
+    return std::nullopt;
+  }
+  return info.tcpi_state == TCP_CLOSE ? 0 : bytes;
 }
 
 std::uint32_t TcpSocket::segment_size() const noexcept {

@@ -87,6 +87,8 @@ void TcpSocket::tune(std::chrono::milliseconds patience) noexcept {
            nullptr, nullptr);
 }
 
+std::optional<std::size_t> TcpSocket::unacknowledged_bytes() const noexcept { return std::nullopt; }
+
 std::uint32_t TcpSocket::segment_size() const noexcept {
   constexpr int kMaxSegment = 4;  // TCP_MAXSEG
   return static_cast<std::uint32_t>(option(IPPROTO_TCP, kMaxSegment));

@@ -40,6 +40,12 @@ void TcpLink::on_deadline() noexcept {
   }
 }
 
+// Where the system does not say, assume the worst.
+std::size_t TcpLink::undelivered_bytes() const {
+  const bool open = state_ == State::kStreaming || state_ == State::kLingering;
+  return open ? socket_.unacknowledged_bytes().value_or(1) : 0;
+}
+
 // False if the link has ended instead.
 bool TcpLink::set_interest(os::SocketEvents interest) {
   if (os::Poller::set_interest(*watch_, interest)) return true;

@@ -19,6 +19,8 @@ class TcpLink final : public Link, private os::Poller::Watcher {
   explicit TcpLink(TcpTransport& transport);
   void set_place(std::list<TcpLink>::iterator place) { place_ = place; }
 
+  std::size_t undelivered_bytes() const;
+
   // Takes an accepted socket, and reports the peer's request by on_reply().
   void await_request(os::TcpSocket socket, const os::SocketAddress& peer) noexcept;
 

@@ -17,6 +17,8 @@ class TcpTransport final : public Transport {
   std::unique_ptr<Port> create_port(PortEvents& events) override;
   bool has_farewells() const override { return !links_.empty(); }
 
+  std::size_t undelivered_bytes() override;
+
   Device& device() { return device_; }
   void retire(std::list<TcpLink>::iterator link) { links_.retire(link); }
 

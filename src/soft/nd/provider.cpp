@@ -1,5 +1,6 @@
 #include "soft/nd/provider.hpp"
 
+#include "soft/devices.hpp"
 #include "soft/nd/adapter.hpp"
 #include "soft/nd/addresses.hpp"
 
@@ -28,7 +29,7 @@ class Provider final : public Object<spi::ISoftwareProvider> {
   HRESULT OpenAdapter(const GUID& iid, UINT64 id, void** adapter) noexcept override {
     return guarded([&] {
       if (!protocol_ || id != Adapter::kId) return spi::kInvalidParameter2;
-      return create<Adapter>(iid, adapter, Device::open(*protocol_));
+      return create<Adapter>(iid, adapter, open_device(*protocol_));
     });
   }
 

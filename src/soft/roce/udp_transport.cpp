@@ -120,10 +120,10 @@ void UdpTransport::route(UdpEndpoint& endpoint, const os::SocketAddress& from, c
     const bool sound = number == kManagementQueuePair && packet.payload.size() == kMadBytes &&
                        manager().receive({endpoint.address(), from}, Mad(packet.payload), now);
     if (!sound) count(Drop::kMalformed);
+  } else if (current_ != nullptr && !current_->is_between(endpoint, from)) {
+    count(Drop::kWrongAddress);
   } else if (current_ == nullptr || !current_->is_open()) {
     count(Drop::kUnknownQueuePair);
-  } else if (!current_->is_between(endpoint, from)) {
-    count(Drop::kWrongAddress);
   } else {
     current_->receive(packet, now);
   }

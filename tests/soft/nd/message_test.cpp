@@ -2,6 +2,7 @@
 #include <thread>
 
 #include "soft/nd/client.hpp"
+#include "support/child.hpp"
 #include "support/log.hpp"
 
 namespace ndverbs::test {
@@ -180,6 +181,71 @@ TEST(Closing, ACompletedSendArrivesThoughItsAdapterIsReleasedAtOnce) {
   }
   EXPECT_EQ(receiver.await(1), (Dones{{1, spi::kSuccess, 3 * kMiB}}));
   EXPECT_TRUE(into.bytes == pattern(3 * kMiB));
+}
+
+constexpr std::size_t kParcelBytes = 65536;
+
+// Sends until the peer's stall has filled TCP's buffers. Gives how many sends have completed.
+std::size_t send_until_stalled(End& sender) {
+  const spi::Sge sge = sender.host.memory(pattern(kParcelBytes)).sge();
+  std::size_t completed = 0;
+  while (sender.queues->Send(nullptr, &sge, 1, 0) == spi::kSuccess)
+    completed += sender.drain().size();
+  return completed;
+}
+
+// It answers each message, which would reset a socket that had been abandoned.
+std::size_t receive_until_closed(End& receiver) {
+  const spi::Sge sge = receiver.host.memory(Data(kParcelBytes)).sge();
+  for (std::size_t received = 0;; ++received) {
+    require(receiver.queues->Send(nullptr, nullptr, 0, spi::kOpSilentSuccess));
+    require(receiver.queues->Receive(tag(1), &sge, 1));
+    Done done;
+    while (done.number != 1) done = receiver.await(1)[0];
+    if (done.status != spi::kSuccess) return received;
+  }
+}
+
+TEST(Closing, CompletedSendsReachAPeerThatTakesThemOnlyAfterTheAdapterHasGone) {
+  Host host(setting("NDVERBS_SOFT_BACKLOG", "1"));
+  End receiver(host);
+  std::size_t completed = 0;
+  {
+    Host leaving;
+    End sender(leaving);
+    connect(sender, receiver);
+    completed = send_until_stalled(sender);
+  }
+  EXPECT_GE(receive_until_closed(receiver), completed);
+}
+
+TEST(Closing, OnLinuxCompletedSendsReachAPeerThatTakesThemOnlyAfterExitWasCalled) {
+  if constexpr (os::kWindows) return;
+  Host host(setting("NDVERBS_SOFT_BACKLOG", "1"));
+  End end(host);
+  End report(host);
+  if (const auto port = child_argument()) {
+    for (End* const one : {&end, &report}) {
+      one->begin_connect(address_of("127.0.0.1", static_cast<std::uint16_t>(std::stoi(*port))));
+      require(one->step.wait());
+      one->begin_complete();
+      require(one->step.wait());
+    }
+    report.send(0, Data(send_until_stalled(end)));
+    std::exit(0);
+  }
+  const Listening listening(host);
+  const auto child = start_child(std::to_string(listening.address.port()));
+  report.receive(0, 4096);
+  for (End* const one : {&end, &report}) {
+    one->take_request(listening);
+    one->begin_accept();
+    require(one->step.wait());
+  }
+  const std::size_t completed = report.await(1)[0].bytes;
+  std::this_thread::sleep_for(std::chrono::milliseconds(100));  // Time enough to have gone.
+  EXPECT_GE(receive_until_closed(end), completed);
+  EXPECT_EQ(child->wait(), 0);
 }
 
 TEST(Progress, TwoPollingThreadsExchangeMessages) {

@@ -33,7 +33,7 @@ TEST(RoceAdapter, SendsWritesAndReadsByEachWayOut) {
   const std::pair<const char*, Environment> ways[] = {
       {"127.0.0.1", {}},
       {"::1", setting("NDVERBS_SOFT_ROCE_MTU", "1k")},
-      {"127.0.0.2", setting("NDVERBS_SOFT_ROCE_SOCKET", "raw")}};
+      {"127.0.0.1", setting("NDVERBS_SOFT_ROCE_SOCKET", "raw")}};
   for (const auto& [host, settings] : ways) {
     SCOPED_TRACE(host);
     Pair pair(with_roce(settings));
@@ -113,7 +113,7 @@ TEST(RoceAdapter, ASecondProcessIsToldThePortAndTheWayOut) {
     EXPECT_STATUS(host.listener()->Bind(taken.get(), taken.size()), spi::kSharingViolation);
   });
   EXPECT_TRUE(log.has_line({"127.0.0.1:4791", "127.0.0.2", "NDVERBS_SOFT=iwarp"}));
-  EXPECT_NE(Listening(host, address_of("127.0.0.2")).address.port(), 0);
+  EXPECT_NE(Listening(host, address_of("::1")).address.port(), 0);
 }
 
 TEST(RoceAdapter, DropsAndCountsStrayPacketsAndCarriesOn) {
@@ -121,11 +121,11 @@ TEST(RoceAdapter, DropsAndCountsStrayPacketsAndCarriesOn) {
   ConnectedPair pair(with_roce());
   const os::SocketAddress adapter = address_of("127.0.0.1", roce::kUdpPort);
   os::UdpSocket stranger;
-  ASSERT_EQ(stranger.open_at(address_of("127.0.0.3")), os::SocketError::kNone);
-  const auto send = [&](auto damage, const char* counter) {
+  ASSERT_EQ(stranger.open_at(address_of("127.0.0.1")), os::SocketError::kNone);
+  const auto send = [&](auto damage, const char* counter, std::uint32_t queue_pair = 0) {
     roce::Outbox outbox;
     outbox.start({stranger.local_address(), adapter}, roce::Framing::kUdp);
-    outbox.add({.queue_pair = 0});
+    outbox.add({.queue_pair = queue_pair});
     os::Burst burst = outbox.bursts()[0];
     damage(burst.bytes);
     stranger.send(adapter, {&burst, 1});
@@ -134,6 +134,23 @@ TEST(RoceAdapter, DropsAndCountsStrayPacketsAndCarriesOn) {
   send([](soft::Bytes& bytes) { bytes = bytes.first(11); }, "dropped_malformed");
   send([](soft::Bytes& bytes) { bytes.back() ^= std::byte{1}; }, "dropped_bad_icrc");
   send([](soft::Bytes&) {}, "dropped_unknown_queue_pair");
+
+  // A request to another host gives away a real queue pair number. Wine has only 127.0.0.1.
+  if constexpr (!os::kWindows) {
+    constexpr std::size_t kQueuePairInRequestAt = 20 + 24 + 32;
+    os::UdpSocket other;
+    ASSERT_EQ(other.open_at(address_of("127.0.0.3", roce::kUdpPort)), os::SocketError::kNone);
+    End calling(pair.active_host);
+    calling.begin_connect(address_of("127.0.0.3", 7));
+    Data request(os::UdpSocket::kReceiveSlotBytes);
+    for (os::ReceivedBurst burst; other.receive(request.data(), {&burst, 1}).empty();) {
+    }
+    send([](soft::Bytes&) {}, "dropped_wrong_address",
+         soft::load_big<std::uint32_t>(&request[kQueuePairInRequestAt]) >> 8U);
+
+    other.close();
+    EXPECT_STATUS(calling.step.wait(), spi::kConnectionRefused);
+  }
   expect_traffic(pair, 100);
 }
 
