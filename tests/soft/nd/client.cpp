@@ -11,7 +11,11 @@ namespace {
 constexpr ULONG kClientSges = 8;
 constexpr ULONG kClientInline = 256;
 
-os::Module loaded_soft;
+// It outlasts exit(), which a case may call with its adapter open.
+struct SoftModule : os::Module {
+  using os::Module::operator=;
+  ~SoftModule() { pin(); }
+} loaded_soft;
 
 const os::Module& soft_library() {
   std::string error;
@@ -44,7 +48,7 @@ bool soft_can_unload() {
   return soft_library().find<spi::CanUnloadNow>("DllCanUnloadNow")() == spi::kSuccess;
 }
 
-void unload_soft() { loaded_soft = {}; }
+void unload_soft() { loaded_soft = os::Module(); }
 
 spi::Ref<spi::IND2Provider> open_provider() { return make<spi::IND2Provider>(get_soft_class); }
 
