@@ -6,6 +6,7 @@
 
 #include "os/exit.hpp"
 #include "os/module.hpp"
+#include "os/thread.hpp"
 
 namespace ndverbs::soft {
 namespace {
@@ -72,7 +73,7 @@ bool wait_for_farewells(Device& device, Time deadline) {
 void finish_in_background(DeviceList::iterator open) {
   std::string error;
   os::Module::load(os::own_module_path(), error).pin();
-  std::thread([open] {
+  os::start_background_thread([open] {
     wait_for_farewells(open->device, kNever);
     const os::Guard guard(devices_mutex);
     devices().erase(open);
