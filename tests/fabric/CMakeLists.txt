@@ -31,13 +31,17 @@ function(ndverbs_profile_suite profile)
     ENVIRONMENT NDVERBS_PROVIDERS=$<TARGET_FILE:ndprofile> NDVERBS_TEST_PROFILE=${profile})
 endfunction()
 
+if(WIN32)
+  # Under Wine each late completion and datagram is slow, so these are left to the Linux builds.
+  set(many_completions Message.* Inject.* Rma* Shared* Threads.* LateReceive.* RemotePeer.*)
+  # Wine has one loopback address, and so room for one RoCE process.
+  set(second_process Roce.SecondProcess* RemotePeer.*)
+endif()
+
 ndverbs_fabric_suite(fabric WITHOUT ${combined_limit} ${soft_roce})
 ndverbs_fabric_suite(fabric.roce WITHOUT ${combined_limit} ${soft_iwarp} ${iwarp_wire} ${first_send}
+                                         ${many_completions} ${second_process}
                      ENVIRONMENT NDVERBS_SOFT=roce)
-if(WIN32)
-  # Under Wine each late completion is slow, so these are left to the Linux builds.
-  set(many_completions Message.* Inject.* Rma* Shared* Threads.* LateReceive.* RemotePeer.*)
-endif()
 ndverbs_profile_suite(strict ${combined_limit} ${many_completions})
 # The slower builds run fewer profiles.
 if(NOT NDVERBS_SANITIZE)
