@@ -1,5 +1,7 @@
 #include "loader/selection.hpp"
 
+#include <algorithm>
+
 #include "base/log.hpp"
 #include "loader/error_text.hpp"
 #include "loader/info.hpp"
@@ -39,6 +41,11 @@ class Choice {
     return hints_at_us() || NameFilter::from_setting(setting_).asks_for(kOurProvider);
   }
 
+  std::ptrdiff_t candidates() const {
+    return std::ranges::count_if(
+        plugins(), [this](const Plugin& plugin) { return name_for(plugin).has_value(); });
+  }
+
   void explain_no_match() const {
     if (plugins().empty()) {
       base::warn("there is no provider: put ndverbs-fi.dll in {}, or set FI_PROVIDER_PATH",
@@ -59,7 +66,7 @@ class Choice {
   std::string setting_ = os::environment_variable("FI_PROVIDER").value_or("");
 };
 
-InfoPtr ask_provider(const fi_provider& provider, const InfoQuery& query) {
+InfoPtr ask_provider(const fi_provider& provider, const InfoQuery& query, bool is_alone) {
   if (query.flags == FI_PROV_ATTR_ONLY) return allocate_info();
   if (provider.fi_version < query.version) {
     base::warn("skipping provider {}: it knows API {}, and the program asks for {}", provider.name,
@@ -68,7 +75,9 @@ InfoPtr ask_provider(const fi_provider& provider, const InfoQuery& query) {
   }
   // The copy has the provider's real name, and the newest sizes whatever headers the program had.
   const InfoPtr hints = query.hints == nullptr ? nullptr : copy_info(*query.hints);
-  if (hints && hints->fabric_attr != nullptr && hints->fabric_attr->prov_name != nullptr) {
+  // A provider that is asked by name warns of why it refuses, which matters if there is no other.
+  if (hints && hints->fabric_attr != nullptr &&
+      (is_alone || hints->fabric_attr->prov_name != nullptr)) {
     set_provider_name(*hints, provider.name);
   }
   fi_info* found = nullptr;
@@ -130,6 +139,26 @@ int add_our_offers(const Choice& choice, const InfoQuery& query, InfoList& list)
       set_provider_name(*entry, *name);
       entry->fabric_attr->prov_version = plugin.provider->version;
       entry->fabric_attr->api_version = query.version;
+  }
+
+  const Choice choice(query.hints);
+  const std::ptrdiff_t candidates = choice.candidates();
+  InfoPtr all;
+  fi_info* last = nullptr;
+  for (const Plugin& plugin : plugins()) {
+    const auto name = choice.name_for(plugin);
+    if (!name) continue;
+    fi_info* found = ask_provider(*plugin.provider, query, candidates == 1).release();
+    if (last == nullptr) {
+      all.reset(found);
+    } else {
+      last->next = found;
+    }
+    for (; found != nullptr; found = found->next) {
+      set_provider_name(*found, *name);
+      found->fabric_attr->prov_version = plugin.provider->version;
+      found->fabric_attr->api_version = query.version;
+      last = found;
     }
     list.append(std::move(found));
   }
@@ -162,6 +191,11 @@ const NextLibrary* other_owner_of(const fi_fabric_attr& attr) {
   const bool ours =
       attr.prov_name != nullptr && NameFilter::from_hint(attr.prov_name).asks_for(kOurProvider);
   return ours ? nullptr : next_library();
+  }
+
+  if (candidates == 0) choice.explain_no_match();
+  list = all.release();
+  return list == nullptr ? -FI_ENODATA : 0;
 }
 
 int open_fabric(fi_fabric_attr& attr, fid_fabric*& fabric, void* context) {

@@ -2,14 +2,15 @@ ndverbs_library(ndverbs_fabric_fixture SOURCES fixture/*.cpp
                 LINK ndverbs_test_support ndverbs::fabric)
 target_compile_options(ndverbs_fabric_fixture PRIVATE -O0)
 
-ndverbs_test_program(fabric_test SOURCES *.cpp LINK ndverbs_fabric_fixture ndverbs_test_support)
+ndverbs_test_program(fabric_test SOURCES *.cpp ${NDVERBS_SYSTEM}/*.cpp LINK ndverbs_fabric_fixture ndverbs_test_support)
 set_target_properties(fabric_test PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 add_dependencies(fabric_test ndverbs-fi softnd ndprofile ndfake)
 
 # Cases that only some adapters can run. The `Abilities` cases check that the others refuse cleanly.
 set(combined_limit CombinedLimit.*)
-set(software Software.* Adapters.*)
-set(soft_iwarp SoftIwarp.*)
+set(soft_iwarp SoftIwarp.* Adapters.*)
+set(soft_roce Roce.* Immediate.*)
+set(iwarp_wire Iwarp.*)
 set(first_send FirstSend.*)
 set(late_receives LateReceive.*)
 set(shared_receives SharedReceives.*)
@@ -26,15 +27,21 @@ endfunction()
 
 # ndverbs_profile_suite(PROFILE PATTERN...): the suite on an imitated card, less the patterns.
 function(ndverbs_profile_suite profile)
-  ndverbs_fabric_suite(fabric.${profile} WITHOUT ${software} ${soft_iwarp} ${ARGN}
+  ndverbs_fabric_suite(fabric.${profile} WITHOUT ${soft_iwarp} ${soft_roce} ${ARGN}
     ENVIRONMENT NDVERBS_PROVIDERS=$<TARGET_FILE:ndprofile> NDVERBS_TEST_PROFILE=${profile})
 endfunction()
 
-ndverbs_fabric_suite(fabric WITHOUT ${combined_limit})
 if(WIN32)
-  # Under Wine each late completion is slow, so these are left to the Linux builds.
+  # Under Wine each late completion and datagram is slow, so these are left to the Linux builds.
   set(many_completions Message.* Inject.* Rma* Shared* Threads.* LateReceive.* RemotePeer.*)
+  # Wine has one loopback address, and so room for one RoCE process.
+  set(second_process Roce.SecondProcess* RemotePeer.*)
 endif()
+
+ndverbs_fabric_suite(fabric WITHOUT ${combined_limit} ${soft_roce})
+ndverbs_fabric_suite(fabric.roce WITHOUT ${combined_limit} ${soft_iwarp} ${iwarp_wire} ${first_send}
+                                         ${many_completions} ${second_process}
+                     ENVIRONMENT NDVERBS_SOFT=roce)
 ndverbs_profile_suite(strict ${combined_limit} ${many_completions})
 # The slower builds run fewer profiles.
 if(NOT NDVERBS_SANITIZE)
