@@ -1,0 +1,55 @@
+// iWARP's start-up frames.
+#include "soft/iwarp/mpa.hpp"
+#include "target.hpp"
+
+namespace ndverbs::fuzz {
+namespace {
+
+using soft::iwarp::Role;
+using soft::iwarp::StartupFrame;
+using soft::iwarp::StartupReader;
+
+std::optional<StartupFrame> read_startup(Input input, Role sender, std::size_t step) {
+  StartupReader reader(sender);
+  while (!input.empty()) {
+    const soft::ConstBytes piece = input.bytes(std::min(step, reader.space().size()));
+    std::ranges::copy(piece, reader.space().begin());
+    const StartupReader::Progress progress = reader.advance(piece.size());
+    if (progress == StartupReader::Progress::kComplete) return reader.frame();
+    if (progress == StartupReader::Progress::kMalformed) break;
+  }
+  return std::nullopt;
+}
+
+void run_mpa(Input input) {
+  const std::size_t step = 1 + input.number();
+  for (const Role sender : {Role::kInitiator, Role::kResponder}) {
+    const std::optional<StartupFrame> frame = read_startup(input, sender, step);
+    check(frame == read_startup(input, sender, 1), "the split changes nothing");
+    if (!frame) continue;
+    check(frame == read_startup(Input(encode(*frame, sender)), sender, step),
+          "it encodes as it was");
+    const soft::Offer ours{16, 16, {}};
+    const auto terms = initiator_terms(ours, false, *frame);
+    check(!terms || terms->outbound_reads <= ours.outbound_reads, "our limit holds");
+    const StartupFrame reply = make_reply(*frame, ours, false);
+    check(read_startup(Input(encode(reply, Role::kResponder)), Role::kResponder, step).has_value(),
+          "our reply is well formed");
+  }
+}
+
+std::vector<Data> mpa_seeds() {
+  std::vector<Data> seeds;
+  for (const Role sender : {Role::kInitiator, Role::kResponder}) {
+    for (const std::uint8_t revision : {1, 2}) {
+      append(seeds.emplace_back(1, std::byte{6}),
+             encode(soft::iwarp::make_request({4, 4, Data(9)}, true, revision), sender));
+    }
+  }
+  return seeds;
+}
+
+const bool mpa_added = add_target({"mpa", run_mpa, mpa_seeds});
+
+}  // namespace
+}  // namespace ndverbs::fuzz

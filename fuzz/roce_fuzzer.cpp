@@ -1,0 +1,89 @@
+// The packets of an established RoCE connection, mixed with the client's calls and time-outs.
+#include "soft/roce/connection.hpp"
+#include "victim.hpp"
+
+namespace ndverbs::fuzz {
+namespace {
+
+namespace roce = soft::roce;
+
+enum RoceStep : unsigned { kPacket = Victim::kActions, kDeadline, kRoceSteps };
+
+constexpr std::uint32_t kFuzzedMtu = 256;
+constexpr std::uint32_t kFuzzedPsn = roce::kPsnMask - 1;
+
+void run_roce(Input input) {
+  static roce::Outbox outbox;
+  const unsigned mode = input.number();
+  soft::Time now{};
+  Victim victim;
+  roce::Envelope envelope;
+  roce::Connection connection(
+      victim.queues,
+      {2, kFuzzedPsn, kFuzzedPsn, kFuzzedMtu, mode % 4, static_cast<std::uint8_t>(mode >> 5U),
+       (mode & 4U) != 0 ? 300 : SIZE_MAX},
+      now);
+  connection.start_sending();
+  while (!input.empty() && connection.fault() == roce::Fault::kNone && !victim.aborted()) {
+    const unsigned step = input.number() % kRoceSteps;
+    if (step == kPacket) {
+      // Its ICRC is checked for the sake of that code, but a bad one does not stop the packet.
+      Data datagram(input.number<std::uint16_t>() % 4200);
+      std::ranges::copy(input.bytes(std::min<std::size_t>(datagram.size(), roce::kLongestHeader)),
+                        datagram.begin());
+      if (const auto packet = roce::parse_packet(datagram)) {
+        envelope.check(datagram, 0);
+        if (packet->header.operation != roce::Operation::kManagement)
+          connection.receive(*packet, now);
+      }
+    } else if (step == kDeadline) {
+      now = std::max(now, connection.deadline());
+      connection.on_deadline(now);
+    } else {
+      victim.act(step, input);
+    }
+    if (victim.aborted()) break;
+    outbox.start(envelope, roce::Framing::kUdp);
+    connection.fill(outbox, now);
+    for (const os::Burst& burst : outbox.bursts()) {
+      check(roce::parse_packet(burst.bytes).has_value(), "our packets are well formed");
+    }
+  }
+}
+
+std::vector<Data> roce_seeds() {
+  using enum roce::Operation;
+  constexpr std::uint64_t kOpen = Victim::kAddress + Victim::kSpacing;
+  const std::pair<roce::Header, std::uint32_t> packets[] = {
+      {{.operation = kSend, .last = false, .psn = 0}, kFuzzedMtu},
+      {{.operation = kSend, .first = false, .has_immediate = true, .psn = 1}, 5},
+      {{.operation = kWrite, .last = false, .psn = 2, .address = kOpen, .key = 1, .length = 260},
+       kFuzzedMtu},
+      {{.operation = kWrite, .first = false, .has_immediate = true, .psn = 3}, 4},
+      {{.operation = kReadRequest, .psn = 4, .address = kOpen, .key = 1, .length = 60'000}, 0},
+      {{.operation = kReadRequest, .psn = 5, .address = kOpen, .key = 1, .length = 600}, 0},
+      {{.operation = kAcknowledge, .psn = 0}, 0},
+      {{.operation = kAcknowledge, .syndrome = roce::kSequenceError, .psn = 2}, 0},
+      {{.operation = kAcknowledge, .syndrome = roce::kNotReady, .psn = 3}, 0},
+      {{.operation = kReadResponse, .last = false, .psn = 4}, kFuzzedMtu},
+      {{.operation = kReadResponse, .first = false, .psn = 5}, 44},
+  };
+  Data seed{std::byte{0xe2}};
+  append_client_requests(seed);
+  for (auto [header, payload] : packets) {
+    Data start(roce::kLongestHeader);
+    header.psn += kFuzzedPsn;
+    const std::uint32_t size = header.store(start.data(), payload) + payload +
+                               soft::padding_after(payload) + roce::kIcrcBytes;
+    start.resize(std::min<std::size_t>(start.size(), size));
+    append(seed, {kPacket, size >> 8U, size});
+    append(seed, start);
+  }
+  append(seed, {kDeadline, 1});
+  return {seed};
+}
+
+const bool roce_added = add_target({"roce", run_roce, roce_seeds});
+
+}  // namespace
+}  // namespace ndverbs::fuzz
