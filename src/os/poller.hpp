@@ -45,6 +45,11 @@ class Poller {
   // False if the system is out of resources.
   static bool set_interest(Entry& entry, SocketEvents interest) noexcept;
 
+  // While a caller reads a socket in a loop, watching it too only slows each packet down. One that
+  // is set aside need not be reported for as long as its sole interest is kReadable. Fails as
+  // set_interest() does.
+  static bool set_aside(Entry& entry, bool aside) noexcept;
+
   // Calls the watchers of the sockets that are ready now.
   void dispatch() noexcept;
   // The same, after sleeping without the lock until one is. Only one thread may wait.

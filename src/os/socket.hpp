@@ -84,6 +84,8 @@ class TcpSocket : public Socket {
   void tune(std::chrono::milliseconds patience) noexcept;
   // Taken by send(), sent or not. Empty if the system does not say.
   std::optional<std::size_t> unacknowledged_bytes() const noexcept;
+  // Whether the peer has ignored resent data for that long. Linux would go on for 15 minutes.
+  bool is_ignored(std::chrono::milliseconds patience) const noexcept;
   // Zero if unknown.
   std::uint32_t segment_size() const noexcept;
 

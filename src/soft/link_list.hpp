@@ -27,7 +27,12 @@ class LinkList {
   }
 
   bool empty() const { return live_.empty(); }
-  std::list<LinkType>& live() { return live_; }
+
+  // A link may retire from inside its visit, but may take no other with it.
+  template <class Visit>
+  void for_each(Visit visit) {
+    for (auto next = live_.begin(); next != live_.end();) visit(*next++);
+  }
 
  private:
   std::list<LinkType> live_;

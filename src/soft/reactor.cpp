@@ -33,12 +33,13 @@ void Reactor::poll() {
   if (polls == kBusyPolls) poller_.wake();
 
   const Time now = Clock::now();
-  if (now >= next_sweep_ || now < many_active_until_ || active_ == nullptr) {
+  const bool one_active = active_.watcher != nullptr && now >= many_active_until_;
+  if (one_active) active_.watcher->on_ready(os::kReadable);
+  if (!one_active || now >= next_sweep_) {
+    set_aside(one_active && standing_by_.load(std::memory_order_relaxed) != 0 ? active_ : Source{});
     poller_.dispatch();
     fire_timers(now);
     next_sweep_ = now + kSweepInterval;
-  } else {
-    active_->on_ready(os::kReadable);
   }
 }
 
@@ -59,6 +60,7 @@ void Reactor::stop() {
 }
 
 void Reactor::wait(os::Lock& lock, Time deadline) {
+  set_aside({});
   sleeping_until_ = timers_.empty() ? deadline : std::min(deadline, timers_.begin()->first);
   poller_.wait(lock, sleeping_until_);
   sleeping_until_ = Time::min();
@@ -95,9 +97,23 @@ void Reactor::fire_timers(Time now) {
   }
 }
 
-void Reactor::change_active(os::Poller::Watcher& watcher) {
-  if (std::exchange(active_, &watcher) != nullptr) {
-    many_active_until_ = Clock::now() + kManyActivePeriod;
+void Reactor::forget_active(const os::Poller::Watcher& watcher) {
+  if (active_.watcher == &watcher) active_ = {};
+  if (aside_.watcher == &watcher) os::Poller::set_aside(*std::exchange(aside_, {}).entry, false);
+}
+
+void Reactor::change_active(os::Poller::Watcher& watcher, os::Poller::Entry& entry) {
+  if (active_.watcher != nullptr) many_active_until_ = Clock::now() + kManyActivePeriod;
+  active_ = {&watcher, &entry};
+}
+
+void Reactor::set_aside(const Source& source) {
+  if (source.entry == aside_.entry) return;
+  const Source before = std::exchange(aside_, source);
+  if (aside_.entry != nullptr) os::Poller::set_aside(*aside_.entry, true);
+  // A socket that cannot be watched again must not be left to hang.
+  if (before.entry != nullptr && !os::Poller::set_aside(*before.entry, false)) {
+    before.watcher->on_ready(os::kHungUp);
   }
 }
 

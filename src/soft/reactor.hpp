@@ -27,13 +27,11 @@ class Reactor {
   os::Poller::Watch watch(os::SocketHandle socket, os::Poller::Watcher& watcher);
 
   // A polling caller reads the latest socket that had data without asking the poller.
-  void note_active(os::Poller::Watcher& watcher) {
-    if (active_ != &watcher) [[unlikely]]
-      change_active(watcher);
+  void note_active(os::Poller::Watcher& watcher, os::Poller::Entry& entry) {
+    if (active_.watcher != &watcher) [[unlikely]]
+      change_active(watcher, entry);
   }
-  void forget_active(const os::Poller::Watcher& watcher) {
-    if (active_ == &watcher) active_ = nullptr;
-  }
+  void forget_active(const os::Poller::Watcher& watcher);
 
   // A caller has found nothing to do, and lends its thread.
   void poll();
@@ -47,15 +45,22 @@ class Reactor {
  private:
   using Timers = std::multimap<Time, Timer*>;
 
+  struct Source {
+    os::Poller::Watcher* watcher = nullptr;
+    os::Poller::Entry* entry = nullptr;
+  };
+
   void run();
   void stand_by(os::Lock& lock);
   void fire_timers(Time now);
-  void change_active(os::Poller::Watcher& watcher);
+  void change_active(os::Poller::Watcher& watcher, os::Poller::Entry& entry);
+  void set_aside(const Source& source);
 
   os::Mutex mutex_;
   os::Poller poller_;
   Timers timers_;
-  os::Poller::Watcher* active_ = nullptr;
+  Source active_;
+  Source aside_;  // The active one, while only polling callers look at it.
   Time next_sweep_{};
   Time many_active_until_{};
   Time sleeping_until_ = Time::min();

@@ -45,6 +45,8 @@ struct Poller::Entry {
   Watcher& watcher;
   SocketHandle socket;
   SocketEvents interest = 0;
+  SocketEvents registered = 0;
+  bool aside = false;
 };
 
 void Poller::Forget::operator()(Entry* entry) const noexcept {
@@ -63,15 +65,22 @@ Poller::Watch Poller::watch(SocketHandle socket, Watcher& watcher) {
 }
 
 bool Poller::set_interest(Entry& entry, SocketEvents interest) noexcept {
-  if (interest == entry.interest) return true;
-  const int change = entry.interest == 0 ? EPOLL_CTL_ADD : EPOLL_CTL_MOD;
+  entry.interest = interest;
+  if (entry.aside && interest == kReadable) interest = 0;
+  if (interest == entry.registered) return true;
+  const int change = entry.registered == 0 ? EPOLL_CTL_ADD : EPOLL_CTL_MOD;
   epoll_event event{.events = epoll_mask(interest), .data = {.ptr = &entry}};
   if (epoll_ctl(entry.state.epoll.handle(), interest == 0 ? EPOLL_CTL_DEL : change, entry.socket,
                 &event) != 0) {
     return false;
   }
-  entry.interest = interest;
+  entry.registered = interest;
   return true;
+}
+
+bool Poller::set_aside(Entry& entry, bool aside) noexcept {
+  entry.aside = aside;
+  return set_interest(entry, entry.interest);
 }
 
 void Poller::dispatch() noexcept {

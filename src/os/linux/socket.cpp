@@ -11,6 +11,13 @@
 namespace ndverbs::os {
 namespace {
 
+tcp_info tcp_state_of(SocketHandle socket) noexcept {
+  tcp_info info{};
+  socklen_t size = sizeof info;
+  getsockopt(socket, IPPROTO_TCP, TCP_INFO, &info, &size);
+  return info;
+}
+
 Transfer transfer_of(ssize_t result) noexcept {
   return result >= 0 ? Transfer{static_cast<std::size_t>(result)}
                      : Transfer{0, last_socket_error()};
@@ -81,15 +88,17 @@ void TcpSocket::tune(std::chrono::milliseconds patience) noexcept {
 }
 
 std::optional<std::size_t> TcpSocket::unacknowledged_bytes() const noexcept {
-  // The count goes stale when the connection is reset.
-  tcp_info info{};
-  socklen_t size = sizeof info;
   int bytes = 0;
-  if (getsockopt(handle(), IPPROTO_TCP, TCP_INFO, &info, &size) != 0 ||
-      ioctl(handle(), TIOCOUTQ, &bytes) != 0) {
-    return std::nullopt;
-  }
-  return info.tcpi_state == TCP_CLOSE ? 0 : bytes;
+  if (ioctl(handle(), TIOCOUTQ, &bytes) != 0) return std::nullopt;
+  // The count goes stale when the connection is reset.
+  return tcp_state_of(handle()).tcpi_state == TCP_CLOSE ? 0 : bytes;
+}
+
+// TCP_USER_TIMEOUT would also end a connection whose peer answers but has no room.
+bool TcpSocket::is_ignored(std::chrono::milliseconds patience) const noexcept {
+  const tcp_info info = tcp_state_of(handle());
+  return (info.tcpi_retransmits > 1 || info.tcpi_probes > 1) &&
+         info.tcpi_last_ack_recv >= patience.count();
 }
 
 std::uint32_t TcpSocket::segment_size() const noexcept {

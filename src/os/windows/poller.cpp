@@ -184,6 +184,9 @@ bool Poller::set_interest(Entry& entry, SocketEvents interest) noexcept {
   return true;
 }
 
+// A request finishes only once, so it costs nothing for each packet.
+bool Poller::set_aside(Entry& /*entry*/, bool /*aside*/) noexcept { return true; }
+
 void Poller::dispatch() noexcept {
   Packets storage;
   state_->deliver(state_->collect(storage, 0));

@@ -89,6 +89,9 @@ void TcpSocket::tune(std::chrono::milliseconds patience) noexcept {
 
 std::optional<std::size_t> TcpSocket::unacknowledged_bytes() const noexcept { return std::nullopt; }
 
+// Windows gives up by itself after a few resends.
+bool TcpSocket::is_ignored(std::chrono::milliseconds /*patience*/) const noexcept { return false; }
+
 std::uint32_t TcpSocket::segment_size() const noexcept {
   constexpr int kMaxSegment = 4;  // TCP_MAXSEG
   return static_cast<std::uint32_t>(option(IPPROTO_TCP, kMaxSegment));

@@ -20,6 +20,7 @@ class TcpLink final : public Link, private os::Poller::Watcher {
   void set_place(std::list<TcpLink>::iterator place) { place_ = place; }
 
   std::size_t undelivered_bytes() const;
+  void end_if_ignored();
 
   // Takes an accepted socket, and reports the peer's request by on_reply().
   void await_request(os::TcpSocket socket, const os::SocketAddress& peer) noexcept;

@@ -56,7 +56,7 @@ bool TcpLink::read_once() {
       transport_.staging().first(std::min(plan.staged, transport_.staging().size()));
   const os::Transfer input = socket_.receive(plan.direct, staging);
   if (input.bytes > 0) {
-    reactor_.note_active(*this);
+    reactor_.note_active(*this, *watch_);
     const std::size_t direct = std::min(input.bytes, plan.direct.size());
     if (direct > 0) receiver.placed(plan.direct.first(direct));
     stream_->consume(staging.first(input.bytes - direct));
@@ -75,7 +75,9 @@ bool TcpLink::read_once() {
   if (input.bytes > 0) return hung_up_ || input.bytes == plan.direct.size() + staging.size();
   if (input.error == os::SocketError::kWouldBlock && !hung_up_) return false;
 
-  const os::SocketError error = input.error != os::SocketError::kNone ? input.error : write_error_;
+  const bool failed =
+      input.error != os::SocketError::kNone && input.error != os::SocketError::kWouldBlock;
+  const os::SocketError error = failed ? input.error : write_error_;
   const bool closed = error == os::SocketError::kNone || error == os::SocketError::kReset;
   if (!closed) {
     transport_.device().peer_log().write(base::LogLevel::kWarn, "lost the connection with {}: {}",
@@ -86,6 +88,14 @@ bool TcpLink::read_once() {
   const bool rejected = closed && terms_.role == Role::kResponder;
   end({.cause = rejected ? spi::kConnectionRefused : spi::kConnectionAborted});
   return false;
+}
+
+void TcpLink::end_if_ignored() {
+  if (state_ != State::kStreaming || !socket_.is_ignored(transport_.device().settings().timeout))
+    return;
+  write_error_ = os::SocketError::kTimedOut;
+  hung_up_ = true;
+  receive();
 }
 
 void TcpLink::on_receive_fault() {

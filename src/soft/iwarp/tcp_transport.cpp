@@ -6,11 +6,25 @@ namespace ndverbs::soft::iwarp {
 
 static_assert(Batch::kMaxSlices <= os::TcpSocket::kMaxSlices);
 
-TcpTransport::TcpTransport(Device& device) : device_(device), links_(device.reactor()) {}
+TcpTransport::TcpTransport(Device& device)
+    : device_(device),
+      links_(device.reactor()),
+      inspection_(device.reactor(), [this] { inspect_links(); }) {}
+
+LinkHandle TcpTransport::create_link() {
+  if (inspection_.when() == kNever) inspection_.set(Clock::now() + device_.settings().timeout);
+  return links_.create(*this);
+}
+
+// Keep-alives cover only an idle connection.
+void TcpTransport::inspect_links() {
+  links_.for_each([](TcpLink& link) { link.end_if_ignored(); });
+  if (!links_.empty()) inspection_.set(Clock::now() + device_.settings().timeout / 4);
+}
 
 std::size_t TcpTransport::undelivered_bytes() {
   std::size_t total = 0;
-  for (const TcpLink& link : links_.live()) total += link.undelivered_bytes();
+  links_.for_each([&total](const TcpLink& link) { total += link.undelivered_bytes(); });
   return total;
 }
 

@@ -13,7 +13,7 @@ class TcpTransport final : public Transport {
 
   std::uint32_t max_caller_data() const override { return kMaxPrivateData; }
   std::uint32_t max_callee_data() const override { return kMaxPrivateData; }
-  LinkHandle create_link() override { return links_.create(*this); }
+  LinkHandle create_link() override;
   std::unique_ptr<Port> create_port(PortEvents& events) override;
   bool has_farewells() const override { return !links_.empty(); }
 
@@ -29,10 +29,13 @@ class TcpTransport final : public Transport {
  private:
   static constexpr std::size_t kStagingBytes = std::size_t{128} * 1024;
 
+  void inspect_links();
+
   Device& device_;
   std::unique_ptr<Batch> batch_ = std::make_unique_for_overwrite<Batch>();
   RawMemory staging_ = allocate_raw(kStagingBytes);
   LinkList<TcpLink> links_;
+  Reactor::Timer inspection_;
 };
 
 }  // namespace ndverbs::soft::iwarp

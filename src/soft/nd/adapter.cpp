@@ -144,7 +144,7 @@ HRESULT Adapter::CreateListener(const GUID& iid, HANDLE file, void** object) noe
 }
 
 ULONG Adapter::GetDetailFlags() noexcept {
-  return spi::kDetailSoftware |
+  return spi::kDetailSoftware | spi::kDetailJoinsSends |
          (domain_.keeps_first_send_rule ? spi::kDetailKeepsFirstSendRule : 0);
 }
 

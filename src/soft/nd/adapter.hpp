@@ -23,6 +23,12 @@ class Adapter final : public Object<spi::IND2Adapter>,
   os::Mutex& mutex() const { return device_->reactor().mutex(); }
   Domain& domain() { return domain_; }
 
+  // The one queue pair whose requests wait for more. Naming another, or none, starts them.
+  void set_joining(WorkQueues* queues) {
+    if (joining_ != queues && joining_ != nullptr) joining_->transmit();
+    joining_ = queues;
+  }
+
   HRESULT QueryInterface(const GUID& iid, void** object) noexcept override;
   ULONG AddRef() noexcept override { return Object::AddRef(); }
   ULONG Release() noexcept override { return Object::Release(); }
@@ -59,6 +65,7 @@ class Adapter final : public Object<spi::IND2Adapter>,
 
   std::shared_ptr<Device> device_;
   Domain domain_{KeyTable(os::RandomNumbers())};
+  WorkQueues* joining_ = nullptr;
   os::OverlappedFiles files_;
 };
 

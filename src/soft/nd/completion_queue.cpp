@@ -57,6 +57,7 @@ HRESULT CompletionQueue::Notify(ULONG type, OVERLAPPED* overlapped) noexcept {
   if (overlapped == nullptr) return spi::kInvalidParameter2;
 
   const os::Guard guard(mutex());
+  adapter().set_joining(nullptr);
   if (ring_->overflowed()) return spi::kBufferOverflow;
   if (ring_->arm(kWakes[type])) {
     on_wake();
@@ -74,6 +75,7 @@ ULONG CompletionQueue::collect(ULONG capacity, Deliver deliver) {
     std::this_thread::yield();
   }
   const os::Guard guard(mutex());
+  if (ring_->empty()) adapter().set_joining(nullptr);
   if (ring_->empty()) reactor_.poll();
   return ring_->take(capacity, deliver);
 }

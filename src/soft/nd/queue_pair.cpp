@@ -29,6 +29,7 @@ QueuePair::~QueuePair() {
 }
 
 void QueuePair::dismantle() {
+  adapter().set_joining(nullptr);
   parts_.send_results->remove_user(*queues_);
   parts_.receive_results->remove_user(*queues_);
   queues_.reset();
@@ -74,6 +75,7 @@ HRESULT QueuePair::WriteWithImmediate(void* context, const spi::Sge* sges, ULONG
 HRESULT QueuePair::post(const SendRequest& request, const spi::Sge* sges, ULONG count) {
   if (sges == nullptr && count != 0) return spi::kInvalidParameter2;
   const os::Guard guard(mutex());
+  if (request.has(spi::kOpMore)) adapter().set_joining(&*queues_);
   return queues_->post_send(request, {sges, count});
 }
 

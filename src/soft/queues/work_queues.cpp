@@ -1,5 +1,7 @@
 #include "soft/queues/work_queues.hpp"
 
+#include "spi/extensions.hpp"
+
 namespace ndverbs::soft {
 
 WorkQueues::WorkQueues(const WorkQueueSetup& setup)
@@ -13,10 +15,10 @@ HRESULT WorkQueues::post_send(const SendRequest& request, std::span<const spi::S
   if (state_ < State::kOpen) return spi::kConnectionInvalid;
   const HRESULT status = sends_.post(request, buffers);
   if (status != spi::kSuccess) return status;
-  if (state_ == State::kOpen) [[likely]] {
-    driver_->transmit();
-  } else {
+  if (state_ != State::kOpen) [[unlikely]] {
     sends_.flush();
+  } else if (!request.has(spi::kOpMore) || sends_.full()) {
+    driver_->transmit();
   }
   return spi::kSuccess;
 }

@@ -47,6 +47,10 @@ class WorkQueues final : private ReceiveQueue::Waiter {
 
   // The client's side. A request posted after the end is accepted and cancelled, as on a card.
   HRESULT post_send(const SendRequest& request, std::span<const spi::Sge> buffers);
+  // Starts requests that were posted with kOpMore.
+  void transmit() {
+    if (state_ == State::kOpen) driver_->transmit();
+  }
   HRESULT post_receive(void* context, std::span<const spi::Sge> buffers);
   // Ends the connection, if any, and cancels all requests.
   void abort(HRESULT cause);

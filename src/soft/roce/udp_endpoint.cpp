@@ -60,7 +60,7 @@ void UdpEndpoint::on_ready(os::SocketEvents events) noexcept {
     const std::span<os::ReceivedBurst> bursts =
         socket_.receive(transport_.receive_storage(), transport_.received_bursts());
     if (bursts.empty()) break;
-    transport_.device().reactor().note_active(*this);
+    transport_.device().reactor().note_active(*this, *watch_);
     transport_.take(*this, bursts);
     if (bursts.size() < transport_.received_bursts().size()) break;
   }

@@ -133,13 +133,11 @@ void UdpTransport::answer_current() {
   if (current_ != nullptr) std::exchange(current_, nullptr)->transmit();
 }
 
-// A link may leave the list from inside the call, but takes no other with it.
 void UdpTransport::on_port_closed(const UdpEndpoint& endpoint,
                                   const os::SocketAddress& host) noexcept {
-  for (auto next = links_.live().begin(); next != links_.live().end();) {
-    UdpLink& link = *next++;
+  links_.for_each([&](UdpLink& link) {
     if (link.is_between(endpoint, host)) link.on_port_closed();
-  }
+  });
 }
 
 void UdpTransport::send(const Path& path, Mad mad) noexcept {

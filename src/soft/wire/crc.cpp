@@ -21,6 +21,7 @@ FoldStep fold_step(std::size_t lanes, std::uint32_t polynomial) {
 
 FoldFunction* fastest_fold() {
 #ifdef NDVERBS_X86_64
+  if (os::cpu_features().wide_carryless_multiply) return fold_with_vpclmul;
   if (os::cpu_features().carryless_multiply) return fold_with_pclmul;
 #endif
   return nullptr;

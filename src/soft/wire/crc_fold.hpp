@@ -26,5 +26,6 @@ using FoldFunction = void(const FoldFactors& factors, std::uint32_t state, const
                           std::size_t size, std::byte* rest);
 
 FoldFunction fold_with_pclmul;
+FoldFunction fold_with_vpclmul;
 
 }  // namespace ndverbs::soft

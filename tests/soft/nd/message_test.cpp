@@ -2,6 +2,7 @@
 #include <thread>
 
 #include "soft/nd/client.hpp"
+#include "spi/extensions.hpp"
 #include "support/child.hpp"
 #include "support/log.hpp"
 
@@ -78,6 +79,20 @@ TEST(Messages, KeepTheirSlotUntilTheirResultIsCollected) {
   EXPECT_STATUS(pair.active.queues->Send(tag(3), nullptr, 0, 0), spi::kNoMoreEntries);
   EXPECT_EQ(pair.active.await(1), (Dones{{1}}));
   EXPECT_OK(pair.active.queues->Send(tag(3), nullptr, 0, 0));
+}
+
+TEST(Messages, ThatAnnounceMoreWaitForTheLastOrForAnEmptyPoll) {
+  const ConnectedPair pair({}, {.depth = 4});
+  pair.active.send(1, {}, spi::kOpMore);
+  pair.active.send(2, {}, spi::kOpMore);
+  EXPECT_EQ(pair.active_host.counter("sends"), 0U);
+  pair.active.send(3, {});
+  EXPECT_EQ(pair.active_host.counter("sends"), 3U);
+  pair.active.send(4, {}, spi::kOpMore);
+  EXPECT_EQ(pair.active_host.counter("sends"), 4U) << "the queue is full";
+  pair.active.drain();
+  pair.active.send(5, {}, spi::kOpMore);
+  EXPECT_EQ(pair.active.drain(), (Dones{{5}}));
 }
 
 TEST(Messages, CannotBeSentBeforeTheConnection) {
@@ -272,7 +287,9 @@ TEST(Progress, TwoPollingThreadsExchangeMessages) {
 
 TEST(Progress, GoesOnAfterACallerStopsPolling) {
   ConnectedPair pair;
-  for (int i = 0; i < 100; ++i) EXPECT_EQ(pair.passive.drain(), Dones{});
+  for (const auto end = os::Clock::now() + std::chrono::milliseconds(20); os::Clock::now() < end;) {
+    ASSERT_EQ(pair.passive.drain(), Dones{});
+  }
   pair.active.connector.reset();
   EXPECT_OK(pair.passive.disconnected.wait());
 }
