@@ -2,7 +2,8 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 from lab.machine import Argument, Machine, fresh_port
 from lab.process import finish_all
@@ -15,6 +16,12 @@ class Link:
     server: Machine
     client: Machine
     address: str  # the server's
+    client_prefix: Sequence[str] = ()
+
+    def with_env(self, **variables: str) -> Self:
+        """The same link, with more variables at both ends."""
+        server, client = (end.with_env(**variables) for end in (self.server, self.client))
+        return replace(self, server=server, client=client)
 
     def run(
         self, server: Sequence[Argument], client: Sequence[Argument], port: int | None = None
@@ -29,7 +36,7 @@ class Link:
         else:
             serving = self.server.start("taskset", "-c", cores[0], *server)
             serving.expect("^listening")
-        calling = self.client.start("taskset", "-c", cores[-1], *client)
+        calling = self.client.start(*self.client_prefix, "taskset", "-c", cores[-1], *client)
         return finish_all(serving, calling)[1]
 
     def rate(self, program: str, *arguments: Argument) -> float:
@@ -58,3 +65,8 @@ def fi_pingpong(link: Link, provider: str, size: int) -> float:
 def bandwidth(link: Link, operation: str, size: int) -> float:
     """Megabytes a second through our provider, with 16 operations in flight."""
     return link.rate("bench_stream", "ndverbs", operation, size, 16, _count(size)) * size / 1e6
+
+
+def udp_bandwidth(link: Link, size: int) -> float:
+    """Megabytes of payload a second in plain datagrams of RoCE's size, 64 to a system call."""
+    return link.rate("bench_sockets", "udp", size, _count(size)) * size / 1e6

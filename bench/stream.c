@@ -1,12 +1,11 @@
 /* Streams messages, writes or reads from a client to a server, and prints how many a second. */
 #include <rdma/fi_rma.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 
 #include "buffer.h"
 #include "connection.h"
+#include "stopwatch.h"
 
 enum operation { kSend, kWrite, kRead, kOperations };
 static const char* const kOperationNames[kOperations] = {"send", "write", "read"};
@@ -21,12 +20,6 @@ struct stream {
   struct buffer buffer;
   struct fi_rma_iov remote;
 };
-
-static double seconds(void) {
-  struct timespec now;
-  clock_gettime(CLOCK_MONOTONIC, &now);
-  return (double)now.tv_sec + ((double)now.tv_nsec / 1e9);
-}
 
 static size_t poll_completions(struct fid_cq* completions) {
   struct fi_cq_data_entry entries[kBatch];
@@ -83,7 +76,7 @@ static void run_client(const struct node* node, struct stream* stream) {
   }
   send_empty(stream);
   spin_for_completion(connection->receives);
-  printf("%f a second\n", (double)stream->count / (seconds() - start));
+  print_rate(stream->count, start);
 }
 
 static void run_server(const struct node* node, struct stream* stream) {

@@ -9,7 +9,7 @@ from pathlib import Path
 from lab.cache import MissingTool, cached, capture, require
 
 _MODULES = "virtio_pci virtio_net 9p 9pnet_virtio crc32c_generic crc32_generic"
-_MODULES += " rdma_ucm ib_uverbs rdma_rxe siw"
+_MODULES += " rdma_ucm ib_uverbs rdma_rxe siw sch_netem sch_ingress cls_matchall act_gact"
 _SIW = "drivers/infiniband/sw/siw"
 
 

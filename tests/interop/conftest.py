@@ -1,5 +1,6 @@
 """Fixtures that put our stack and stock Linux at the two ends of a link."""
 
+import itertools
 import os
 import re
 
@@ -7,29 +8,29 @@ import pytest
 
 from lab.bed import Lab
 from lab.cache import MissingTool
+from lab.guest import DRIVERS
 from lab.machine import BUILD
 
 pytest.register_assert_rewrite("pairing")
 
 from pairing import Pair  # noqa: E402
 
-TRANSPORTS = ["iwarp"]
-
 
 def pytest_generate_tests(metafunc):
-    """Run each test that takes `pair` on Windows against libfabric 1.17, and as its marks add."""
+    """Run tests on each transport, with Windows against libfabric 1.17, unless marks say more."""
+    only = metafunc.definition.get_closest_marker("transports")
+    transports = only.args if only else tuple(DRIVERS)
     if "pair" in metafunc.fixturenames:
-        marks = metafunc.definition.iter_markers("also")
-        metafunc.parametrize("setup", ["windows-1.17", *(s for mark in marks for s in mark.args)])
+        cases = [(transport, "windows-1.17") for transport in transports]
+        for mark in metafunc.definition.iter_markers("also"):
+            cases += itertools.product(mark.kwargs.get("on", transports), mark.args)
+        metafunc.parametrize(("transport", "setup"), cases)
+    elif "transport" in metafunc.fixturenames:
+        metafunc.parametrize("transport", transports)
 
 
 # Puts stock verbs at our end too, to tell a fault of ours from one in a test.
 STOCK = os.environ.get("LAB_STOCK") == "1"
-
-
-@pytest.fixture(scope="session", params=TRANSPORTS)
-def transport(request):
-    return request.param
 
 
 @pytest.fixture(scope="session")

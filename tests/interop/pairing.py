@@ -35,13 +35,14 @@ class Pair:
     def start(self, program, ours=(), linux=()):
         """Start one of our programs at both ends, and return (our process, Linux's).
 
-        The program takes a role, an address, a port, a provider and then each end's own arguments.
+        The program takes a role, an address, a port and then each end's own arguments.
         """
         port = fresh_port()
 
         def launch(role, machine, arguments):
-            where = (self.server_address, port, machine.provider)
-            return machine.start(machine.built(program), role, *where, *arguments)
+            return machine.start(
+                machine.built(program), role, self.server_address, port, *arguments
+            )
 
         serving, calling = self.by_role((self.ours, ours), (self.linux, linux))
         server = launch("server", *serving)
@@ -61,17 +62,22 @@ class Pair:
         server = self.linux.serve_rdma(where[1], *linux("server", *where))
         return finish_all(self.ours.start(*ours("client", *where)), server)
 
+    def start_parts(self, our_part, linux_part):
+        """Have each end start to play a part of peer/parts.h."""
+        ours, linux = (self.ours.provider, our_part), (self.linux.provider, linux_part)
+        return self.start("interop_peer", ours, linux)
+
     def play(self, our_part, linux_part=None):
-        """Have each end play a part of peer/parts.h to its end; by default, the same part."""
+        """Have each end play a part to its end; by default, the same part."""
         parts = (our_part, linux_part or our_part)
-        outputs = finish_all(*self.start("interop_peer", parts[:1], parts[1:]))
+        outputs = finish_all(*self.start_parts(*parts))
         for part, output in zip(parts, outputs, strict=True):
             assert f"done: {part}" in output
         return outputs
 
-    def exchange_messages(self, program="messages"):
+    def exchange_messages(self):
         """Run the main job, examples/fabric/messages.c, and return (our output, Linux's)."""
-        outputs = finish_all(*self.start(program))
+        outputs = finish_all(*self.start("messages", [self.ours.provider], [self.linux.provider]))
         for output in outputs:
             assert "received and checked 4194304 bytes" in output
             assert "done: 10 messages each way" in output

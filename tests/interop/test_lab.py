@@ -8,6 +8,8 @@ from pairing import Pair
 from lab.machine import ROOT
 from lab.process import Failure
 
+pytestmark = pytest.mark.transports("iwarp")
+
 
 @pytest.fixture(params=["guest", "native"])
 def machine(request, lab):

@@ -3,7 +3,7 @@
 import pytest
 from pairing import PROFILES, Pair, under_profile
 
-on_both_versions = pytest.mark.also("windows-2.6")
+on_both_versions = pytest.mark.also("windows-2.6", on=["iwarp"])
 
 
 @pytest.mark.also("windows-2.6", "native-1.17")
@@ -20,7 +20,9 @@ def test_vectors_under_a_vendor_profile(lab, role, profile):
 
 
 def test_vectors_over_ipv6(lab, role):
-    Pair(lab.windows, lab.guest, role, ipv6=True).exchange_messages()
+    # Wine cannot let in rxe's IPv6 packets, whose UDP checksum is zero.
+    ours = lab.native if lab.transport == "roce" else lab.windows
+    Pair(ours, lab.guest, role, ipv6=True).exchange_messages()
 
 
 @on_both_versions
@@ -53,7 +55,7 @@ def test_hang_up_right_after_a_send(pair):
 
 
 def test_linux_peer_is_killed(pair):
-    ours, linux = pair.start("interop_peer", ["suffer_hang_up"], ["send_and_linger"])
+    ours, linux = pair.start_parts("suffer_hang_up", "send_and_linger")
     ours.expect("the last message arrived")
     linux.kill()
     assert "done: suffer_hang_up" in ours.finish()

@@ -3,12 +3,17 @@
 import re
 from collections import Counter
 
+import pytest
+
 from lab import conda
 from lab.cache import capture
 from lab.machine import BUILD, ROOT
 from lab.process import finish_all
 
 RANKS = 4
+
+# One process on an address can own RoCE's UDP port, and here there are four.
+pytestmark = pytest.mark.transports("iwarp")
 
 
 def test_four_ranks_exchange_checked_data_by_send_and_read(lab, tmp_path):

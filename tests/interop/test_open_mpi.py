@@ -4,6 +4,9 @@ import pytest
 
 from lab.cache import require
 
+# One process on an address can own RoCE's UDP port, and here there are four.
+pytestmark = pytest.mark.transports("iwarp")
+
 
 @pytest.mark.parametrize("run", range(20))
 def test_four_ranks_all_send_to_all_at_once(lab, run):

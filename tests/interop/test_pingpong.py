@@ -25,6 +25,7 @@ def ping_pong(pair, size, endpoint="msg", layer=""):
         assert re.search(r"^\S+ +5 +=5 ", output, re.MULTILINE), "every message is answered"
 
 
+@pytest.mark.transports("iwarp")
 @pytest.mark.parametrize("libfabric", ["1.17", "2.6"])
 def test_against_itself_at_every_size(lab, libfabric):
     ours = lab.native.with_libfabric(libfabric)
@@ -44,6 +45,7 @@ def under_rxm(machine):
     return machine.with_env(FI_PROVIDER=f"{machine.provider},ofi_rxm", FI_UNIVERSE_SIZE="8")
 
 
+@pytest.mark.transports("iwarp")
 @pytest.mark.parametrize("libfabric", ["1.17", "2.6"])
 @pytest.mark.parametrize("size", RXM_SIZES)
 def test_rxm_against_itself(lab, libfabric, size):

@@ -3,11 +3,13 @@
 import re
 import shutil
 
+import pytest
 from pairing import Pair
 
 from lab import conda, wine_prefix
 
 
+@pytest.mark.transports("iwarp")
 def test_main_job_on_microsofts_runtime_draws_no_heap_warning(lab, role, tmp_path):
     built = lab.windows.built("messages_ucrt")
     for library in [*built.parent.glob("*.dll"), conda.ucrt() / "ucrtbase.dll"]:

@@ -21,7 +21,10 @@ static const struct part {
     PART(send_early),
     PART(receive_late),
     PART(let_the_server_speak_first),
+    PART(exchange_256_mib),
     PART(read_and_write),
+    PART(read_and_write_a_little),
+    PART(exchange_immediates),
     PART(write_with_a_wrong_key),
     PART(suffer_a_wrong_key),
 };

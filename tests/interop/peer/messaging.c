@@ -115,3 +115,26 @@ void receive_late(const struct peer* peer) {
   meet(peer);
   part(peer, &connection);
 }
+
+/* Both ends send at once. The test ends them, since Linux does not repeat a hang-up that is lost.
+ */
+void exchange_256_mib(const struct peer* peer) {
+  enum { kRounds = 64, kSlots = 4, kSize = kBufferSize / kSlots };
+  struct connection connection = begin_greeting(peer);
+  finish_greeting(peer, &connection);
+  for (size_t round = 0; round < kRounds; ++round) {
+    for (size_t slot = 0; slot < kSlots; ++slot) {
+      post_receive(&connection, slice(&peer->incoming, slot * kSize, kSize));
+      post_send(&connection, slice(&peer->outgoing, slot * kSize, kSize), (round * kSlots) + slot);
+    }
+    for (size_t slot = 0; slot < kSlots; ++slot) {
+      finish_receive(&connection, slice(&peer->incoming, slot * kSize, kSize),
+                     (round * kSlots) + slot);
+      wait_for_completion(connection.sends);
+    }
+  }
+  puts("all arrived");
+  fflush(stdout);
+  wait_for_event(connection.events, FI_SHUTDOWN);
+  close_connection(&connection);
+}

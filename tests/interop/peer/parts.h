@@ -17,8 +17,11 @@ void send_and_linger(const struct peer* peer);
 void suffer_hang_up(const struct peer* peer);
 void send_early(const struct peer* peer);
 void receive_late(const struct peer* peer);
+void exchange_256_mib(const struct peer* peer);
 
 /* rma.c */
 void read_and_write(const struct peer* peer);
+void read_and_write_a_little(const struct peer* peer);
+void exchange_immediates(const struct peer* peer);
 void write_with_a_wrong_key(const struct peer* peer);
 void suffer_a_wrong_key(const struct peer* peer);

@@ -93,8 +93,8 @@ static void read_remote(const struct session* session, size_t size, size_t reads
   verify(&sink, seed);
 }
 
-static void act_as_initiator(const struct session* session) {
-  for (size_t i = 0; i < COUNT_OF(kRmaSizes); ++i) {
+static void act_as_initiator(const struct session* session, size_t sizes) {
+  for (size_t i = 0; i < sizes; ++i) {
     const size_t size = kRmaSizes[i];
     pass_turn(session);
     await_turn(session);
@@ -105,8 +105,8 @@ static void act_as_initiator(const struct session* session) {
   }
 }
 
-static void act_as_target(const struct session* session) {
-  for (size_t i = 0; i < COUNT_OF(kRmaSizes); ++i) {
+static void act_as_target(const struct session* session, size_t sizes) {
+  for (size_t i = 0; i < sizes; ++i) {
     const size_t size = kRmaSizes[i];
     const struct vector before = slice(&session->window, 0, kMargin);
     const struct vector inside = slice(&session->window, kMargin, size);
@@ -123,19 +123,102 @@ static void act_as_target(const struct session* session) {
   }
 }
 
-void read_and_write(const struct peer* peer) {
+static void take_both_parts(const struct peer* peer, size_t sizes) {
   struct session session = open_session(peer);
   if (peer->server) {
-    act_as_target(&session);
+    act_as_target(&session, sizes);
     await_turn(&session);
-    act_as_initiator(&session);
+    act_as_initiator(&session, sizes);
   } else {
-    act_as_initiator(&session);
+    act_as_initiator(&session, sizes);
     pass_turn(&session);
-    act_as_target(&session);
+    act_as_target(&session, sizes);
   }
   part(peer, &session.connection);
   close_buffer(&session.window);
+}
+
+void read_and_write(const struct peer* peer) { take_both_parts(peer, COUNT_OF(kRmaSizes)); }
+
+void read_and_write_a_little(const struct peer* peer) { take_both_parts(peer, 5); }
+
+/* Each way to send an immediate. Each has other bytes, to show a mistake in their order. */
+enum { kSendData, kInjectData, kWriteData, kInjectWriteData, kWays };
+static const size_t kImmediateSizes[kWays] = {70000, 0, 5000, 8};
+static const uint32_t kImmediate = 0x8192A3B4;
+
+static void send_immediates(const struct session* session) {
+  struct fid_ep* endpoint = session->connection.endpoint;
+  const struct buffer* source = &session->peer->outgoing;
+  const struct fi_rma_iov* remote = &session->remote;
+  for (size_t way = 0; way < kWays; ++way) {
+    const size_t size = kImmediateSizes[way];
+    const uint64_t data = kImmediate + way;
+    const struct vector message = slice(source, 0, size);
+    fill(&message, way + 1);
+    if (way == kSendData) {
+      CHECK(fi_senddata(endpoint, source->bytes, size, source->descriptor, data, 0, NULL));
+    } else if (way == kInjectData) {
+      CHECK(fi_injectdata(endpoint, source->bytes, size, data, 0));
+    } else if (way == kWriteData) {
+      CHECK(fi_writedata(endpoint, source->bytes, size, source->descriptor, data, 0, remote->addr,
+                         remote->key, NULL));
+    } else {
+      CHECK(fi_inject_writedata(endpoint, source->bytes, size, data, 0, remote->addr, remote->key));
+    }
+    if (way == kSendData || way == kWriteData) {
+      wait_for_completion(session->connection.sends);
+    }
+    await_turn(session);
+    post_receive(&session->connection, slice(&session->peer->incoming, 0, 0));
+  }
+}
+
+static void receive_immediates(const struct session* session) {
+  for (size_t way = 0; way < kWays; ++way) {
+    const size_t size = kImmediateSizes[way];
+    const bool written = way >= kWriteData;
+    const struct fi_cq_data_entry entry = wait_for_completion(session->connection.receives);
+    EXPECT(entry.flags ==
+           (FI_REMOTE_CQ_DATA | (written ? FI_RMA | FI_REMOTE_WRITE : FI_MSG | FI_RECV)));
+    EXPECT(entry.data == kImmediate + way);
+    EXPECT(entry.len == size);
+    EXPECT(entry.op_context == session->peer->incoming.bytes); /* A write uses a receive too. */
+    const struct vector message =
+        written ? slice(&session->window, kMargin, size) : slice(&session->peer->incoming, 0, size);
+    verify(&message, way + 1);
+    pass_turn(session);
+  }
+}
+
+void exchange_immediates(const struct peer* peer) {
+  EXPECT(peer->node.info->domain_attr->cq_data_size == 4);
+  for (int round = 0; round < 2; ++round) {
+    const bool sending = peer->server == (round == 1);
+    struct session session = open_session(peer);
+    /* The receiver gives the sender the turn, with room for the first message. */
+    if (sending) {
+      if (!peer->server) {
+        pass_turn(&session);
+      }
+      await_turn(&session);
+      post_receive(&session.connection, slice(&peer->incoming, 0, 0));
+      send_immediates(&session);
+    } else {
+      if (peer->server) {
+        await_turn(&session);
+      }
+      post_receive(&session.connection, slice(&peer->incoming, 0, kImmediateSizes[kSendData]));
+      inject_empty(peer, &session.connection);
+      receive_immediates(&session);
+    }
+    /* The sender has heard the last word. */
+    if (!sending) {
+      wait_for_event(session.connection.events, FI_SHUTDOWN);
+    }
+    close_connection(&session.connection);
+    close_buffer(&session.window);
+  }
 }
 
 /* Waits until both ends are done with the keys' exchange, and leaves the turn with the client. */

@@ -1,0 +1,127 @@
+/* Plain busy-polled sockets with no protocol above them: the limit for a software adapter. */
+#define _GNU_SOURCE /* NOLINT(bugprone-reserved-identifier): glibc's name */
+
+#include <arpa/inet.h>
+#include <errno.h>
+#include <netinet/tcp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/socket.h>
+
+#include "connection.h"
+#include "stopwatch.h"
+
+/* A RoCE packet on a link with MTU 1500: 1,024 bytes of payload, a header and a checksum. */
+enum { kPayload = 1024, kDatagram = kPayload + 16, kBatch = 64, kWindow = 2 * kBatch };
+
+struct job {
+  bool server;
+  struct sockaddr_in address;
+  size_t size;
+  size_t count;
+  char* bytes;
+};
+
+/* The result of a socket call, with "try again" as 0. */
+static size_t progress(ssize_t result) {
+  if (result < 0 && errno != EAGAIN) {
+    fail(strerror(errno));
+  }
+  return result < 0 ? 0 : (size_t)result;
+}
+
+static int open_socket(const struct job* job, int type) {
+  const struct sockaddr* address = (const struct sockaddr*)&job->address;
+  const int link = (int)progress(socket(AF_INET, type, 0));
+  progress((job->server ? bind : connect)(link, address, sizeof job->address));
+  if (job->server) {
+    progress(type == SOCK_STREAM ? listen(link, 1) : 0);
+    puts("listening");
+    fflush(stdout);
+  }
+  return link;
+}
+
+static void ping_pong_over_tcp(const struct job* job) {
+  int link = open_socket(job, SOCK_STREAM);
+  if (job->server) {
+    link = (int)progress(accept(link, NULL, NULL));
+  }
+  const int on = 1;
+  progress(setsockopt(link, IPPROTO_TCP, TCP_NODELAY, &on, sizeof on));
+  /* Separate memory for each direction, as fi_pingpong has. */
+  char* const incoming = job->bytes + job->size;
+
+  const double start = seconds();
+  for (size_t turn = 0; turn < 2 * job->count; ++turn) {
+    const bool sending = turn % 2 == job->server;
+    for (size_t done = 0; done < job->size;) {
+      done += progress(sending ? send(link, job->bytes + done, job->size - done, MSG_DONTWAIT)
+                               : recv(link, incoming + done, job->size - done, MSG_DONTWAIT));
+    }
+  }
+  print_rate(2 * job->count, start);
+}
+
+/* Points a batch at the next stretch of the message, so that all of it passes through the cache. */
+static void aim(const struct job* job, size_t packet, struct iovec* pieces, struct mmsghdr* batch) {
+  for (size_t i = 0; i < kBatch; ++i) {
+    pieces[i] = (struct iovec){job->bytes + ((packet + i) * kPayload % job->size), kDatagram};
+    batch[i].msg_hdr = (struct msghdr){.msg_iov = &pieces[i], .msg_iovlen = 1};
+  }
+}
+
+/* The server returns its count after each batch, which keeps the client from overflowing it. */
+static void stream_over_udp(const struct job* job) {
+  const int link = open_socket(job, SOCK_DGRAM);
+  const int room = 1 << 20;
+  progress(setsockopt(link, SOL_SOCKET, SO_RCVBUF, &room, sizeof room));
+  if (job->server) {
+    struct sockaddr_in client;
+    socklen_t length = sizeof client;
+    progress(recvfrom(link, NULL, 0, MSG_PEEK, (struct sockaddr*)&client, &length));
+    progress(connect(link, (struct sockaddr*)&client, length));
+  }
+  const size_t packets = job->count * job->size / kPayload / kBatch * kBatch;
+  struct iovec pieces[kBatch];
+  struct mmsghdr batch[kBatch];
+
+  const double start = seconds();
+  for (size_t done = 0, confirmed = 0; confirmed < packets;) {
+    aim(job, done, pieces, batch);
+    if (job->server) {
+      done += progress(recvmmsg(link, batch, kBatch, MSG_DONTWAIT, NULL));
+      if (done >= confirmed + kBatch) {
+        confirmed += kBatch;
+        progress(send(link, &confirmed, sizeof confirmed, 0));
+      }
+    } else if (done < packets && done < confirmed + kWindow) {
+      done += progress(sendmmsg(link, batch, kBatch, 0));
+    } else {
+      progress(recv(link, &confirmed, sizeof confirmed, MSG_DONTWAIT));
+    }
+  }
+  print_rate(job->count, start);
+}
+
+int main(int argc, char** argv) {
+  struct job job = {.address.sin_family = AF_INET};
+  if (argc != 7 || inet_pton(AF_INET, argv[2], &job.address.sin_addr) != 1) {
+    fail("usage: bench_sockets server|client ADDRESS PORT tcp|udp SIZE COUNT");
+  }
+  job.server = strcmp(argv[1], "server") == 0;
+  job.address.sin_port = htons((uint16_t)strtoul(argv[3], NULL, 10));
+  job.size = strtoul(argv[5], NULL, 10);
+  job.count = strtoul(argv[6], NULL, 10);
+  const size_t room = (2 * job.size) + kDatagram;
+  job.bytes = malloc(room);
+  if (job.bytes == NULL) {
+    fail("out of memory");
+  }
+  memset(job.bytes, 1, room);
+
+  (strcmp(argv[4], "tcp") == 0 ? ping_pong_over_tcp : stream_over_udp)(&job);
+  free(job.bytes);
+  return EXIT_SUCCESS;
+}
