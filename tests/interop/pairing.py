@@ -14,6 +14,12 @@ def under_profile(windows, profile):
     return windows.with_env(NDVERBS_PROVIDERS=f"Z:{library}", NDVERBS_TEST_PROFILE=profile)
 
 
+def stock_rping(role, address, port):
+    """rping's command line. It prints "ping data: " for each of ten rounds."""
+    options = ("-s",) if role == "server" else ("-c", "-C", 10, "-S", 5000, "-V")
+    return "rping", *options, "-v", "-a", address, "-p", port
+
+
 @dataclass
 class Pair:
     """Our end, the stock Linux end, and our end's role."""
@@ -82,3 +88,11 @@ class Pair:
             assert "received and checked 4194304 bytes" in output
             assert "done: 10 messages each way" in output
         return outputs
+
+    def transfer_with_verbs(self, waiting):
+        """Run examples/verbs. The guest always sleeps, since polling there starves the rest."""
+        ours, linux = finish_all(*self.start("transfers", [waiting], ["events"]))
+        assert f"device {self.linux.device}" in linux
+        for output in (ours, linux):
+            assert "4194304 bytes" in output
+            assert "done: 5 rounds" in output

@@ -1,7 +1,7 @@
 """examples/nd, a plain NetworkDirect program, against Linux's stock rping."""
 
 import pytest
-from pairing import PROFILES, Pair, under_profile
+from pairing import PROFILES, Pair, stock_rping, under_profile
 
 
 def test_on_the_software_adapter(lab, role):
@@ -17,11 +17,7 @@ def ping(pair, provider):
     def ours(role, address, port):
         return pair.ours.built("nd_rping"), role, address, port, provider
 
-    def linux(role, address, port):
-        options = ("-s",) if role == "server" else ("-c", "-C", 10, "-S", 5000, "-V")
-        return "rping", *options, "-v", "-a", address, "-p", port
-
-    our_output, linux_output = pair.run_with_stock(ours, linux)
+    our_output, linux_output = pair.run_with_stock(ours, stock_rping)
     # rping exits with 0 whenever its peer hangs up, so count the rounds.
     assert linux_output.count("ping data: ") == 10
     if pair.role == "server":
