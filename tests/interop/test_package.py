@@ -27,7 +27,7 @@ SYSTEM_LIBRARY = (
     r"(?i)(advapi32|api-ms-win-.*|bcrypt|iphlpapi|kernel32|msvcrt|ntdll|shell32|ws2_32)\.dll"
 )
 
-on_one_transport = pytest.mark.parametrize("transport", ["iwarp"], indirect=True)
+on_one_transport = pytest.mark.transports("iwarp")
 
 USES_EACH_LIBRARY = """
 #include <rdma/fabric.h>
