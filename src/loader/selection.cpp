@@ -129,40 +129,19 @@ int add_our_offers(const Choice& choice, const InfoQuery& query, InfoList& list)
                version_text(query.version), version_text(kApiVersion));
     return -FI_ENOSYS;
   }
-  bool matched = false;
+  const std::ptrdiff_t candidates = choice.candidates();
   for (const Plugin& plugin : plugins()) {
     const auto name = choice.name_for(plugin);
     if (!name) continue;
-    matched = true;
-    InfoPtr found = ask_provider(*plugin.provider, query);
+    InfoPtr found = ask_provider(*plugin.provider, query, candidates == 1);
     for (fi_info* entry = found.get(); entry != nullptr; entry = entry->next) {
       set_provider_name(*entry, *name);
       entry->fabric_attr->prov_version = plugin.provider->version;
       entry->fabric_attr->api_version = query.version;
-  }
-
-  const Choice choice(query.hints);
-  const std::ptrdiff_t candidates = choice.candidates();
-  InfoPtr all;
-  fi_info* last = nullptr;
-  for (const Plugin& plugin : plugins()) {
-    const auto name = choice.name_for(plugin);
-    if (!name) continue;
-    fi_info* found = ask_provider(*plugin.provider, query, candidates == 1).release();
-    if (last == nullptr) {
-      all.reset(found);
-    } else {
-      last->next = found;
-    }
-    for (; found != nullptr; found = found->next) {
-      set_provider_name(*found, *name);
-      found->fabric_attr->prov_version = plugin.provider->version;
-      found->fabric_attr->api_version = query.version;
-      last = found;
     }
     list.append(std::move(found));
   }
-  if (!matched) choice.explain_no_match();
+  if (candidates == 0) choice.explain_no_match();
   return -FI_ENODATA;
 }
 
@@ -191,11 +170,6 @@ const NextLibrary* other_owner_of(const fi_fabric_attr& attr) {
   const bool ours =
       attr.prov_name != nullptr && NameFilter::from_hint(attr.prov_name).asks_for(kOurProvider);
   return ours ? nullptr : next_library();
-  }
-
-  if (candidates == 0) choice.explain_no_match();
-  list = all.release();
-  return list == nullptr ? -FI_ENODATA : 0;
 }
 
 int open_fabric(fi_fabric_attr& attr, fid_fabric*& fabric, void* context) {
