@@ -13,6 +13,7 @@ ndverbs_stage_header(infiniband/verbs.h
   "#define verbs_get_ctx_op(ctx, op) ("
   "#define verbs_get_ctx_op NDVERBS_CONTEXT_WITH\n#define verbs_get_ctx_op_gnu(ctx, op) ("
   # <windows.h> has a macro of this name.
+  "#include <limits>" " "
   "std::numeric_limits<uintptr_t>::max()" "UINTPTR_MAX")
 
 # It needs the kernel's header for one structure, which only the kernel fills.

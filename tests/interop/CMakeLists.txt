@@ -31,6 +31,8 @@ if(WIN32)
   add_dependencies(lab_interop messages_ucrt msmpi_rank nd_rping ndprofile)
 endif()
 
+add_subdirectory(verbs_library)
+
 if(NOT WIN32)
   find_package(PkgConfig)
   pkg_check_modules(OPEN_MPI IMPORTED_TARGET ompi-c)

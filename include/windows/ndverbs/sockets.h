@@ -2,9 +2,18 @@
 #ifndef NDVERBS_SOCKETS_H
 #define NDVERBS_SOCKETS_H
 
+#ifndef ERROR
+#define NDVERBS_ERROR_IS_A_FREE_NAME
+#endif
+
 /* These two must come before <windows.h>, which would bring in Winsock 1. */
 #include <winsock2.h>
 #include <ws2tcpip.h>
+
+/* They bring in GDI's ERROR, which programs from Linux, rping among them, use as a name. */
+#ifdef NDVERBS_ERROR_IS_A_FREE_NAME
+#undef ERROR
+#endif
 
 #ifdef _MSC_VER
 #pragma comment(lib, "ws2_32")

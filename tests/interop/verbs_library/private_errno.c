@@ -1,0 +1,4 @@
+int* private_errno(void) {
+  static int number;
+  return &number;
+}
