@@ -50,7 +50,8 @@ Id::~Id() {
     const os::Guard guard(id_mutex);
     listener_.reset();
     if (observed_ != nullptr) {
-      observed_->connection().abandon();
+      const bool moved_away = qp != observed_ && stage_ != Stage::kUsed;
+      if (!moved_away) observed_->connection().abandon();
       observed_->id = nullptr;
     }
   }
@@ -143,7 +144,16 @@ void Id::attach(QueuePair& pair) noexcept {
   pair.state = IBV_QPS_INIT;
 }
 
+// uDAPL makes a queue pair on one id, and moves it to a request's id by writing to both ids' `qp`.
+void Id::adopt(QueuePair& pair) {
+  if (pair.context != verbs) fail(EINVAL, "id->qp must be of the id's own context, id->verbs");
+  pair.connection().require_idle();
+  if (pair.id != nullptr) pair.id->detach();
+  attach(pair);
+}
+
 core::Connection& Id::connection(const char* call) {
+  if (observed_ == nullptr && qp != nullptr) adopt(ours<QueuePair>(qp));
   if (observed_ == nullptr) {
     unsupported("queue pairs connected by hand",
                 fmt::format("call rdma_create_qp before {}", call));

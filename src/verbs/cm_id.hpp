@@ -56,6 +56,7 @@ class Id final : public rdma_cm_id, private core::Connection::Observer {
   void set_device(const core::Device& found);
   void set_addresses(const os::SocketAddress& source,
                      const os::SocketAddress& destination) noexcept;
+  void adopt(QueuePair& pair);
   core::Connection& connection(const char* call);
   core::Connection::Terms terms_of(const rdma_conn_param* terms) const;
   void post(rdma_cm_event_type type, int status, const core::PeerOffer& offer = {}) noexcept;
