@@ -72,7 +72,10 @@ void SendQueue::finish_oldest(HRESULT status) {
   if (status == spi::kSuccess && request.has(spi::kOpSilentSuccess)) {
     slots_->give_back();
   } else {
+    // ND promises a length only for a receive, but verbs programs look at a read's too.
+    const bool has_length = status == spi::kSuccess && request.type == spi::RequestType::kRead;
     completions_.push({.status = status,
+                       .bytes = has_length ? request.length : 0,
                        .queue_pair_context = queue_pair_context_,
                        .request_context = request.context,
                        .type = request.type,
