@@ -49,7 +49,7 @@ static struct rdma_cm_id* take_event(struct rdma_event_channel* channel,
 }
 
 static void add_queues(struct rdma_cm_id* id) {
-  struct ibv_qp_init_attr pair = {.cap = {1, 1, 1, 1, sizeof kGreeting}, .qp_type = IBV_QPT_RC};
+  struct ibv_qp_init_attr pair = {.cap = {2, 1, 1, 1, sizeof kGreeting}, .qp_type = IBV_QPT_RC};
   EXPECT(rdma_create_qp(id, NULL, &pair) == 0);
 }
 
@@ -82,6 +82,19 @@ static void greet(struct rdma_cm_id* from, struct rdma_cm_id* to) {
   EXPECT(strcmp(received, kGreeting) == 0 && rdma_dereg_mr(region) == 0);
 }
 
+/* uDAPL needs a read's completion to have its length. */
+static void read_from(struct rdma_cm_id* reader, struct rdma_cm_id* owner) {
+  char copy[sizeof kGreeting] = "";
+  struct ibv_mr* source = rdma_reg_read(owner, (void*)kGreeting, sizeof kGreeting);
+  struct ibv_mr* sink = rdma_reg_msgs(reader, copy, sizeof copy);
+  struct ibv_wc completion;
+  EXPECT(source != NULL && sink != NULL);
+  EXPECT(rdma_post_read(reader, NULL, copy, sizeof copy, sink, IBV_SEND_SIGNALED,
+                        (uintptr_t)kGreeting, source->rkey) == 0);
+  EXPECT(rdma_get_send_comp(reader, &completion) == 1 && completion.byte_len == sizeof copy);
+  EXPECT(strcmp(copy, kGreeting) == 0 && rdma_dereg_mr(source) == 0 && rdma_dereg_mr(sink) == 0);
+}
+
 static struct rdma_cm_id* listen_on(struct sockaddr* address) {
   struct rdma_cm_id* listener = NULL;
   EXPECT(rdma_create_id(open_channel(), &listener, NULL, RDMA_PS_TCP) == 0);
@@ -92,7 +105,18 @@ static struct rdma_cm_id* listen_on(struct sockaddr* address) {
 static struct rdma_cm_id* accept_one(struct rdma_cm_id* listener) {
   struct rdma_cm_id* server = take_event(listener->channel, RDMA_CM_EVENT_CONNECT_REQUEST);
   expect_no_event(listener->channel);
-  add_queues(server);
+  /* As uDAPL does, make the queue pair on another id, and move it. */
+  struct rdma_cm_id* maker = NULL;
+  struct sockaddr_in any_port = server->route.addr.src_sin;
+  any_port.sin_port = 0;
+  EXPECT(rdma_create_id(NULL, &maker, NULL, RDMA_PS_TCP) == 0);
+  EXPECT(rdma_bind_addr(maker, (struct sockaddr*)&any_port) == 0);
+  add_queues(maker);
+  server->qp = maker->qp;
+  server->recv_cq = maker->recv_cq;
+  server->recv_cq_channel = maker->recv_cq_channel;
+  maker->qp = NULL;
+  EXPECT(rdma_destroy_id(maker) == 0);
   EXPECT(rdma_accept(server, NULL) == 0);
   return server;
 }
@@ -111,6 +135,7 @@ static void use_channels(struct rdma_cm_id* listener) {
   take_event(client->channel, RDMA_CM_EVENT_ESTABLISHED);
   take_event(server->channel, RDMA_CM_EVENT_ESTABLISHED);
   greet(client, server);
+  read_from(client, server);
 
   struct ibv_async_event event;
   make_non_blocking(client->verbs->async_fd);

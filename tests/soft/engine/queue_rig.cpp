@@ -39,7 +39,8 @@ Region& QueueRig::read(std::uintptr_t number, std::size_t size, std::uint64_t ad
 Dones QueueRig::done() {
   Dones found;
   completions.take(UINT32_MAX, [&found](std::uint32_t, const soft::Completion& one) {
-    found.push_back({reinterpret_cast<std::uintptr_t>(one.request_context), one.status, one.bytes});
+    found.push_back({reinterpret_cast<std::uintptr_t>(one.request_context), one.status,
+                     one.type == spi::RequestType::kRead ? 0 : one.bytes});
   });
   return found;
 }

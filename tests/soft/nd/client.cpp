@@ -26,7 +26,7 @@ const os::Module& soft_library() {
 
 Done done_from(const spi::Result& result) {
   return {reinterpret_cast<std::uintptr_t>(result.request_context), result.status,
-          result.bytes_transferred};
+          result.request_type == spi::RequestType::kRead ? 0 : result.bytes_transferred};
 }
 
 }  // namespace
