@@ -90,7 +90,7 @@ void check_loopback(const AdapterReport& adapter, const Options& options, Findin
   }
   try {
     Server server("ndverbs", address);
-    const auto serving =
+    [[maybe_unused]] const auto serving =
         std::async(std::launch::async, [&] { server.run(0, [](const auto&, const auto&) {}); });
     const std::unique_ptr<Server, void (*)(Server*)> stopper(
         &server, [](Server* running) { running->stop(); });

@@ -24,7 +24,7 @@ std::uint8_t nd_flags_of(unsigned flags) {
          ((flags & IBV_SEND_INLINE) != 0 ? spi::kOpInline : 0);
 }
 
-const ibv_qp_init_attr& reliable(const ibv_qp_init_attr& attributes) {
+ibv_qp_init_attr& reliable(ibv_qp_init_attr& attributes) {
   if (attributes.qp_type != IBV_QPT_RC) {
     unsupported("datagram, unreliable, raw or XRC queue pairs", "use IBV_QPT_RC");
   }
