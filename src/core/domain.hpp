@@ -17,18 +17,20 @@ class QueuePair;
 // because a result may outlive its queue pair.
 class QueuePairTable {
  public:
-  using Id = std::uint64_t;  // The slot below, and above it how often the slot has been used.
+  using Id = std::uint64_t;  // The slot in the top half, and below it a count of the slot's uses.
 
   Id add(QueuePair& queue_pair) {
-    if (first_free_ == slots_.size()) slots_.push_back({first_free_, nullptr, first_free_ + 1});
+    if (first_free_ == slots_.size())
+      slots_.push_back({first_free_ << 32, nullptr, first_free_ + 1});
     Slot& slot = slots_[first_free_];
     first_free_ = slot.next_free;
     slot.queue_pair = &queue_pair;
-    return slot.id += kOneUse;
+    return slot.id;
   }
 
   void remove(Id id) noexcept {
-    slots_[index_of(id)] = {id + kOneUse, nullptr, first_free_};
+    const Id next_use = Id{index_of(id)} << 32 | static_cast<std::uint32_t>(id + 1);
+    slots_[index_of(id)] = {next_use, nullptr, first_free_};
     first_free_ = index_of(id);
   }
 
@@ -42,18 +44,16 @@ class QueuePairTable {
   static std::uint32_t number_in(const void* context) noexcept {
     return index_of(reinterpret_cast<Id>(context));
   }
-  static std::uint32_t index_of(Id id) noexcept { return static_cast<std::uint32_t>(id); }
+  static std::uint32_t index_of(Id id) noexcept { return static_cast<std::uint32_t>(id >> 32); }
 
  private:
-  static constexpr Id kOneUse = Id{1} << 32;
-
   struct alignas(32) Slot {
     Id id;
     QueuePair* queue_pair;
     std::size_t next_free;
   };
 
-  std::vector<Slot> slots_{{kOneUse}};  // No queue pair has the number 0.
+  std::vector<Slot> slots_{{UINT64_MAX}};  // No queue pair has the number 0.
   std::size_t first_free_ = 1;
 };
 

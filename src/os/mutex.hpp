@@ -23,9 +23,13 @@ class Mutex {
   }
 
   void unlock() noexcept {
-    if (word_.fetch_sub(kHeld, std::memory_order_release) != kHeld) [[unlikely]]
+    if (release()) [[unlikely]]
       wake_waiter();
   }
+
+  // The two halves of unlock(), for a caller that counts its instructions.
+  bool release() noexcept { return word_.fetch_sub(kHeld, std::memory_order_release) != kHeld; }
+  NDVERBS_COLD void wake_waiter() noexcept { futex_wake_one(word_); }
 
   // The lock is not fair, so a thread that takes it in a loop should step aside when this is true.
   bool has_waiters() const noexcept { return word_.load(std::memory_order_relaxed) >= kWaiter; }
@@ -43,8 +47,6 @@ class Mutex {
     }
     word_.fetch_sub(kWaiter, std::memory_order_relaxed);
   }
-
-  NDVERBS_COLD void wake_waiter() noexcept { futex_wake_one(word_); }
 
   std::atomic<std::uint32_t> word_{0};
 };

@@ -1,6 +1,8 @@
 // Completion queues and their channels.
 #pragma once
 
+#include <tuple>
+
 #include "core/completion_queue.hpp"
 #include "verbs/context.hpp"
 
@@ -26,6 +28,16 @@ class CompletionQueue final : public ibv_cq, public core::Usable {
   int request_event(bool solicited_only) noexcept;
   static CompletionQueue& next_event(CompletionChannel& channel);
 
+  // The working space of the poll that holds the data mutex.
+  struct {
+    ibv_wc* entry;
+    std::tuple<spi::Result, spi::ManaResult> results;
+  } polling{};
+  // By spi::RequestType. As a member, its address costs no instruction.
+  const std::uint32_t status_and_opcode[6][2] = {
+      {IBV_WC_SUCCESS, IBV_WC_RECV},      {IBV_WC_SUCCESS, IBV_WC_SEND},
+      {IBV_WC_SUCCESS, IBV_WC_BIND_MW},   {IBV_WC_SUCCESS, IBV_WC_LOCAL_INV},
+      {IBV_WC_SUCCESS, IBV_WC_RDMA_READ}, {IBV_WC_SUCCESS, IBV_WC_RDMA_WRITE}};
   Receipts receipts;
 
  private:

@@ -2,6 +2,9 @@
 // its wr_id, and keeps no record. The adapter checks the limits.
 #include "verbs/data_path.hpp"
 
+#include <bit>
+#include <cstring>
+
 #include "verbs/queue_pair.hpp"
 
 namespace ndverbs::verbs {
@@ -68,7 +71,9 @@ NDVERBS_INLINE HRESULT post_as(QueuePair& pair, const ibv_send_wr& request) noex
 
 HRESULT post_any(QueuePair& pair, const ibv_send_wr& request) noexcept {
   switch (request.opcode) {
-    case IBV_WR_SEND: return post_as<Operation::kSend>(pair, request);
+    case IBV_WR_SEND:
+      if (pair.connection().is_open()) pair.direct_opcode.store(IBV_WR_SEND);
+      return post_as<Operation::kSend>(pair, request);
     case IBV_WR_RDMA_WRITE: return post_as<Operation::kWrite>(pair, request);
     case IBV_WR_RDMA_READ: return post_as<Operation::kRead>(pair, request);
     case IBV_WR_SEND_WITH_IMM: return post_as<Operation::kSendWithImmediate>(pair, request);
@@ -90,29 +95,54 @@ HRESULT receive_shared(SharedQueue& queue, const ibv_recv_wr& request) noexcept 
   return queue.core().nd().Receive(context_of(request), buffers_of(request), request.num_sge);
 }
 
-// A lone request that meets a free lock is the usual case, and needs few registers.
-int post_send(ibv_qp* qp, ibv_send_wr* request, ibv_send_wr** bad) {
-  auto& pair = static_cast<QueuePair&>(*qp);
-  if (request->next != nullptr || request->opcode != IBV_WR_SEND || !pair.connection().is_open() ||
-      !pair.data_mutex().try_lock()) {
-    return post_chain<QueuePair, ibv_send_wr, post_any>(pair, request, bad);
-  }
-  os::Mutex& mutex = pair.data_mutex();
-  const HRESULT status =
-      pair.connection().nd().Send(context_of(*request), buffers_of(*request), request->num_sge,
-                                  pair.nd_flags(request->send_flags));
-  mutex.unlock();
-  return status == spi::kSuccess ? 0 : post_error(status, request, bad);
+// A refused request has had no effect, so the long way can try it again and deal with the cause.
+template <class Request, HRESULT (*Post)(QueuePair&, const Request&)>
+NDVERBS_OUTLINE int unlock_and_post(QueuePair& pair) noexcept {
+  auto* request = static_cast<Request*>(pair.posting.request);
+  auto** bad = static_cast<Request**>(pair.posting.bad);
+  pair.data_mutex().unlock();
+  return post_chain<QueuePair, Request, Post>(pair, request, bad);
 }
 
-int post_receive(ibv_qp* qp, ibv_recv_wr* request, ibv_recv_wr** bad) {
+NDVERBS_OUTLINE int wake_and_return(os::Mutex& mutex, int result) noexcept {
+  mutex.wake_waiter();
+  return result;
+}
+
+NDVERBS_INLINE int unlock_and_return(os::Mutex& mutex, int result) noexcept {
+  return mutex.release() ? wake_and_return(mutex, result) : result;
+}
+
+// A lone request that meets a free lock is the usual case. It is written so that every way out is a
+// jump, and only the queue pair's address has to be kept across the ND call.
+template <auto Post, class Request, class Issue>
+NDVERBS_INLINE int post_lone(QueuePair& pair, Request* request, Request** bad,
+                             Issue issue) noexcept {
+  pair.posting = {request, bad};
+  if (issue() != spi::kSuccess) [[unlikely]]
+    return unlock_and_post<Request, Post>(pair);
+  return unlock_and_return(pair.data_mutex(), 0);
+}
+
+int post_send(ibv_qp* qp, ibv_send_wr* request, ibv_send_wr** bad) noexcept {
   auto& pair = static_cast<QueuePair&>(*qp);
-  os::Mutex& mutex = pair.data_mutex();
-  if (request->next != nullptr || !mutex.try_lock())
+  if (request->next != nullptr ||
+      request->opcode != pair.direct_opcode.load(std::memory_order_relaxed) ||
+      !pair.data_mutex().try_lock()) [[unlikely]] {
+    return post_chain<QueuePair, ibv_send_wr, post_any>(pair, request, bad);
+  }
+  return post_lone<post_any>(pair, request, bad, [&] {
+    return pair.connection().nd().Send(context_of(*request), buffers_of(*request), request->num_sge,
+                                       pair.nd_flags(request->send_flags));
+  });
+}
+
+int post_receive(ibv_qp* qp, ibv_recv_wr* request, ibv_recv_wr** bad) noexcept {
+  auto& pair = static_cast<QueuePair&>(*qp);
+  if (request->next != nullptr || !pair.data_mutex().try_lock()) [[unlikely]] {
     return post_chain<QueuePair, ibv_recv_wr, receive_own>(pair, request, bad);
-  const HRESULT status = receive_own(pair, *request);
-  mutex.unlock();
-  return status == spi::kSuccess ? 0 : post_error(status, request, bad);
+  }
+  return post_lone<receive_own>(pair, request, bad, [&] { return receive_own(pair, *request); });
 }
 
 int post_shared_receive(ibv_srq* srq, ibv_recv_wr* request, ibv_recv_wr** bad) {
@@ -170,34 +200,61 @@ NDVERBS_OUTLINE int poll_any(CompletionQueue& queue, int most, ibv_wc* entries) 
   return static_cast<int>(count);
 }
 
-template <class Result>
-NDVERBS_OUTLINE int finish_poll(CompletionQueue& queue, const Result* result,
-                                ibv_wc& entry) noexcept {
-  if (result != nullptr) queue.core().keep_results<Result>({result, 1});
+// The same for a success, from ND's own fields. A result begins with its status, its length and the
+// queue pair's context, whose top half is the number. An entry has those in the same order.
+NDVERBS_INLINE void fill_success(CompletionQueue& queue, const spi::Result& result) noexcept {
+  static_assert(offsetof(ibv_wc, opcode) == offsetof(ibv_wc, status) + 4 &&
+                offsetof(ibv_wc, byte_len) == offsetof(ibv_wc, vendor_err) + 4 &&
+                offsetof(ibv_wc, qp_num) == offsetof(ibv_wc, vendor_err) + 12 &&
+                std::endian::native == std::endian::little);
+  ibv_wc& entry = *queue.polling.entry;
+  auto* bytes = reinterpret_cast<std::byte*>(&entry);
+  entry.wr_id = reinterpret_cast<std::uintptr_t>(result.request_context);
+  std::memcpy(bytes + offsetof(ibv_wc, status),
+              queue.status_and_opcode[static_cast<ULONG>(result.request_type)], 8);
+  std::memcpy(bytes + offsetof(ibv_wc, vendor_err), &result, 16);
+  entry.wc_flags = 0;
+}
+
+NDVERBS_INLINE void fill_success(CompletionQueue& queue, const spi::ManaResult& result) noexcept {
+  fill_entry(*queue.polling.entry, core::completion_of(result));
+}
+
+NDVERBS_OUTLINE int finish_empty_poll(CompletionQueue& queue) noexcept {
   queue.data_mutex().unlock();
-  if (result != nullptr) return poll_any(queue, 1, &entry);
   queue.domain()->lock().let_others_in();
   return 0;
 }
 
+NDVERBS_OUTLINE int unlock_and_poll(CompletionQueue& queue, ibv_wc* entry) noexcept {
+  queue.data_mutex().unlock();
+  return poll_any(queue, 1, entry);
+}
+
+template <class Result>
+NDVERBS_OUTLINE int finish_failed_poll(CompletionQueue& queue) noexcept {
+  queue.core().keep_results<Result>({&std::get<Result>(queue.polling.results), 1});
+  return unlock_and_poll(queue, queue.polling.entry);
+}
+
 // Likewise for one completion that is a success.
 template <class Result>
-int poll_queue(ibv_cq* cq, int most, ibv_wc* entry) {
+int poll_queue(ibv_cq* cq, int most, ibv_wc* entry) noexcept {
   auto& queue = static_cast<CompletionQueue&>(*cq);
-  if (most != 1 || !queue.data_mutex().try_lock()) return poll_any(queue, most, entry);
+  if (most != 1 || !queue.data_mutex().try_lock()) [[unlikely]]
+    return poll_any(queue, most, entry);
   spi::IND2CompletionQueue* direct = queue.core().direct();
-  if (direct == nullptr) [[unlikely]] {
-    queue.data_mutex().unlock();
-    return poll_any(queue, 1, entry);
-  }
-  Result result;
-  if (core::get_results(*direct, &result, 1) == 0)
-    return finish_poll<Result>(queue, nullptr, *entry);
+  if (direct == nullptr) [[unlikely]]
+    return unlock_and_poll(queue, entry);
+  queue.polling.entry = entry;
+  const ULONG count = core::get_results(*direct, &std::get<Result>(queue.polling.results), 1);
+  if (count == 0) [[unlikely]]
+    return finish_empty_poll(queue);
+  const Result& result = std::get<Result>(queue.polling.results);
   if (result.status != spi::kSuccess) [[unlikely]]
-    return finish_poll(queue, &result, *entry);
-  fill_entry(*entry, core::completion_of(result));
-  queue.data_mutex().unlock();
-  return 1;
+    return finish_failed_poll<Result>(queue);
+  fill_success(queue, result);
+  return unlock_and_return(queue.data_mutex(), static_cast<int>(count));
 }
 
 int request_event(ibv_cq* cq, int solicited_only) {

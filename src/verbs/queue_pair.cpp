@@ -80,6 +80,7 @@ QueuePair::~QueuePair() {
 }
 
 void QueuePair::on_ended(HRESULT cause) noexcept {
+  direct_opcode.store(kNoOpcode);
   if (end_reported_.exchange(true)) return;
   if (cause == spi::kDeviceRemoved) group_->owner().report({{}, IBV_EVENT_DEVICE_FATAL}, nullptr);
   if (shared_) group_->owner().report({{.qp = this}, IBV_EVENT_QP_LAST_WQE_REACHED}, &receipts);

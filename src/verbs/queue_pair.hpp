@@ -27,10 +27,18 @@ class QueuePair final : public ibv_qp {
   os::Mutex& data_mutex() const noexcept { return data_mutex_; }
   core::Connection& connection() noexcept { return *connection_; }
   ULONG nd_flags(unsigned send_flags) const noexcept {
-    return nd_flags_[send_flags % nd_flags_.size()];
+    return nd_flags_[static_cast<std::uint8_t>(send_flags)];
   }
   bool has_immediates() const noexcept { return domain_->adapter()->traits().has_immediates; }
 
+  // IBV_WR_SEND once a send has found the connection open, so that one comparison tests both.
+  static constexpr int kNoOpcode = -1;
+  std::atomic<int> direct_opcode{kNoOpcode};
+  // The arguments of the post that holds the data mutex.
+  struct {
+    void* request;
+    void* bad;
+  } posting{};
   Receipts receipts;
   Id* id = nullptr;  // Under id_mutex.
 
@@ -43,7 +51,7 @@ class QueuePair final : public ibv_qp {
   os::Mutex& data_mutex_;
   bool signals_all_;
   std::atomic<bool> end_reported_{false};
-  std::array<std::uint8_t, 16> nd_flags_{};     // By the four low bits of send_flags.
+  std::array<std::uint8_t, 256> nd_flags_{};    // By the low byte of send_flags.
   std::optional<core::Connection> connection_;  // Ended first, so that it reports nothing later.
 };
 

@@ -13,8 +13,7 @@
 namespace ndverbs::test {
 namespace {
 
-// What it costs today. The aim is 60; docs/performance.md says what stands in the way.
-constexpr double kMostExtraInstructions = 85;
+constexpr double kMostExtraInstructions = 60;
 
 template <class Interface>
 spi::Ref<Interface> nd_object(auto create) {
