@@ -48,6 +48,7 @@ class UdpSocket : public Socket {
   void configure(int family) noexcept;
 
   bool segments_ = false;
+  bool has_reports_ = false;  // A call has failed, perhaps to tell of an earlier datagram.
   std::optional<SocketAddress> refusal_;
 };
 

@@ -59,7 +59,9 @@ SocketError UdpSocket::send(const SocketAddress& to, std::span<const Burst> burs
     if (count > 0) {
       sent += static_cast<std::size_t>(count);
       failed_before = false;
-    } else if (std::exchange(failed_before, true)) {
+    } else if (!std::exchange(failed_before, true)) {
+      has_reports_ = true;
+    } else {
       const bool segmented = messages[sent].msg_hdr.msg_controllen != 0;
       if (!segmented || (errno != EIO && errno != EINVAL)) return last_socket_error();
       segments_ = false;
@@ -80,7 +82,12 @@ std::span<ReceivedBurst> UdpSocket::receive(std::byte* storage,
     messages[i] = {
         {&senders[i], sizeof senders[i], &vectors[i], 1, &controls[i], sizeof controls[i], 0}, 0};
   }
-  const int count = recvmmsg(handle(), messages.data(), into.size(), 0, nullptr);
+  int count = recvmmsg(handle(), messages.data(), into.size(), 0, nullptr);
+  // A report overtakes the datagrams that arrived before it, which may be a peer's last words.
+  if (count < 0 && errno != EAGAIN) {
+    has_reports_ = true;
+    count = recvmmsg(handle(), messages.data(), into.size(), 0, nullptr);
+  }
   into = into.first(count < 0 ? 0 : static_cast<std::size_t>(count));
   for (std::size_t i = 0; i < into.size(); ++i) {
     const bool joined = messages[i].msg_hdr.msg_controllen != 0 && controls[i].type == UDP_GRO;
@@ -91,14 +98,15 @@ std::span<ReceivedBurst> UdpSocket::receive(std::byte* storage,
   return into;
 }
 
-// The socket counts as hung up for as long as it has such reports.
+// The socket counts as hung up for as long as it has such reports, but nobody may be watching it.
 std::optional<SocketAddress> UdpSocket::take_refusal(bool hung_up) noexcept {
-  while (hung_up) {
+  has_reports_ |= hung_up;
+  while (has_reports_) {
     sockaddr_in6 host{};
     Control<sock_extended_err> report{};
     msghdr message{&host, sizeof host, nullptr, 0, &report, sizeof report, 0};
-    hung_up = recvmsg(handle(), &message, MSG_ERRQUEUE) >= 0;
-    if (hung_up && report.value.ee_errno == ECONNREFUSED) {
+    has_reports_ = recvmsg(handle(), &message, MSG_ERRQUEUE) >= 0;
+    if (has_reports_ && report.value.ee_errno == ECONNREFUSED) {
       return SocketAddress::from(&host, sizeof host);
     }
   }

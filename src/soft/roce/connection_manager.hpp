@@ -45,7 +45,7 @@ struct Announcement {
 };
 
 // Any event may come from inside any call, and may itself call the manager, even to release the
-// connection. Only the constructor and connect() throw, for lack of memory.
+// connection. Only the constructor and connect() throw.
 class ConnectionManager {
  public:
   // Our communication id. Never zero.
@@ -57,8 +57,9 @@ class ConnectionManager {
     virtual void on_reply(Announcement&& peers) noexcept = 0;
     // From inside complete() on the active side, and on the ready message on the passive.
     virtual void on_established() noexcept = 0;
-    // The last event: kConnectionRefused for a rejection, with its private data; kIoTimeout for a
-    // silent peer; kConnectionDisconnected for a disconnect request, which is already answered.
+    // The last event: kConnectionRefused for a rejection, with its private data, or
+    // kInvalidBufferSize if that was for the MTU; kIoTimeout for a silent peer;
+    // kConnectionDisconnected for a disconnect request, which is already answered.
     virtual void on_closed(HRESULT cause, std::vector<std::byte>&& refusal) noexcept = 0;
 
    protected:
@@ -94,6 +95,8 @@ class ConnectionManager {
   void complete(Id id, Time now) noexcept;
   // Refuses a request or a reply. No event follows.
   void reject(Id id, ConstBytes private_data, Time now) noexcept;
+  // Refuses a request for its MTU, and releases it.
+  void reject_mtu(Id id, Time now) noexcept;
   // A packet has reached the accepted queue pair, which is as good as the ready message.
   void on_first_packet(Id id, Time now) noexcept;
   // Called once for every id, in any state; no event follows. The manager rejects or disconnects as

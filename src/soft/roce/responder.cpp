@@ -37,11 +37,8 @@ Fault Responder::receive(const Packet& packet, Time now) {
   const Header& header = packet.header;
   const Psn psn = widen(header.psn, expected_);
   if (psn != expected_) [[unlikely]] {
-    if (psn > expected_) {
-      on_gap(psn, now);
-    } else {
-      on_duplicate(header, psn);
-    }
+    if (psn < expected_) return on_duplicate(header, psn);
+    on_gap(psn, now);
     return Fault::kNone;
   }
   repeat_nak_at_ = kNever;
@@ -70,11 +67,7 @@ Fault Responder::fill(Outbox& outbox, Time now) {
   for (paused_ = false; !responses_.empty() && !outbox.full();) {
     paused_ = responses_[0].paced && !pace_allows(now);
     if (paused_) break;
-    if (!send_response(outbox)) {
-      expected_ = responses_[0].psn;
-      refused_with_ = kAccessError;
-      return Fault::kAccessRefused;
-    }
+    if (!send_response(outbox)) return refuse_access(responses_[0].psn);
   }
   if (due_ && responses_.empty() && !outbox.full()) {
     outbox.add(answer(*std::exchange(due_, std::nullopt)));
@@ -101,21 +94,31 @@ void Responder::on_gap(Psn psn, Time now) {
 }
 
 // A Read is simply done again. The peer will repeat every later one too.
-void Responder::on_duplicate(const Header& header, Psn psn) {
+Fault Responder::on_duplicate(const Header& header, Psn psn) {
   if (header.operation != Operation::kReadRequest) {
     if (!due_) due_ = kAck;
-    return;
+    return Fault::kNone;
   }
-  if (psn + packets_for(header.length, terms_.mtu) > expected_) return;
+  if (psn + packets_for(header.length, terms_.mtu) > expected_) return Fault::kNone;
   while (!responses_.empty()) {
     const Response& newest = responses_[responses_.size() - 1];
     if (newest.psn + packets_for(newest.length, terms_.mtu) <= psn) break;
     responses_.pop_newest();
   }
-  if (queue_response(header, psn) == Fault::kNone && responses_[responses_.size() - 1].paced) {
+  const Fault fault = queue_response(header, psn);
+  if (fault == Fault::kAccessRefused) return refuse_access(psn);
+  if (fault == Fault::kNone && responses_[responses_.size() - 1].paced) {
     pace_ = std::max(pace_ / 2, kSlowestPace);
     allowance_ = std::min(allowance_, pace_);
   }
+  return Fault::kNone;
+}
+
+// For a Read whose key was good when it first arrived.
+Fault Responder::refuse_access(Psn psn) {
+  expected_ = psn;
+  refused_with_ = kAccessError;
+  return Fault::kAccessRefused;
 }
 
 bool Responder::has_room(const Header& header) const {

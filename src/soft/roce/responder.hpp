@@ -37,7 +37,8 @@ class Responder {
   static constexpr std::uint32_t kFastestPace = 1024;
 
   void on_gap(Psn psn, Time now);
-  void on_duplicate(const Header& header, Psn psn);
+  Fault on_duplicate(const Header& header, Psn psn);
+  Fault refuse_access(Psn psn);
   bool has_room(const Header& header) const;
   bool is_in_order(const Packet& packet) const;
   Fault execute(const Packet& packet);

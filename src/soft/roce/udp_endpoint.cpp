@@ -56,7 +56,8 @@ os::SocketError UdpEndpoint::send(const os::SocketAddress& peer, const Outbox& o
 
 void UdpEndpoint::on_ready(os::SocketEvents events) noexcept {
   constexpr int kReadsPerTurn = 16;
-  for (int reads = 0; reads < kReadsPerTurn; ++reads) {
+  for (int reads = 0;; ++reads) {
+    if (reads == kReadsPerTurn) return;  // A refusal waits for all that arrived before it.
     const std::span<os::ReceivedBurst> bursts =
         socket_.receive(transport_.receive_storage(), transport_.received_bursts());
     if (bursts.empty()) break;

@@ -112,6 +112,9 @@ void UdpLink::open() {
 }
 
 void UdpLink::on_reply(Announcement&& peers) noexcept {
+  // A reply has room for more than ND's one limit for replies and refusals. Cards drop the rest
+  // too.
+  if (peers.private_data.size() > kRejectDataBytes) peers.private_data.resize(kRejectDataBytes);
   events_->on_reply(adopt(std::move(peers)));
 }
 
@@ -126,6 +129,12 @@ void UdpLink::on_closed(HRESULT cause, std::vector<std::byte>&& refusal) noexcep
   if (cause == spi::kIoTimeout) {
     transport_.device().peer_log().write(
         base::LogLevel::kWarn, "no RoCE connection with {}: it did not answer in time", peer_);
+  } else if (cause == spi::kInvalidBufferSize) {
+    transport_.device().peer_log().write(
+        base::LogLevel::kWarn,
+        "no RoCE connection with {}: it refuses a RoCE MTU of {}. Lower NDVERBS_SOFT_ROCE_MTU",
+        peer_, terms_.mtu);
+    cause = spi::kConnectionRefused;
   }
   end(cause == spi::kConnectionDisconnected ? spi::kConnectionAborted : cause, true,
       {.private_data = std::move(refusal)});

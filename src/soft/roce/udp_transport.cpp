@@ -160,7 +160,8 @@ bool UdpTransport::on_request(ConnectionManager::Id id, const Path& path,
     device_.peer_log().write(base::LogLevel::kWarn,
                              "rejected {}: it asks for a RoCE MTU of {}, and {} carries only {}",
                              path.peer, peers.mtu, path.local, endpoint->mtu());
-    return false;
+    manager().reject_mtu(id, Clock::now());
+    return true;
   }
   return guarded([&] {
            LinkHandle link = create_link();

@@ -34,7 +34,7 @@ struct Player {
       if (kind == 1) request.type = spi::RequestType::kSend;
       if (kind == 2) request.immediate = 7;
       if (kind != 1) outcomes.emplace_back(kind == 0 ? &own : &remote, data);
-      if (kind == 1 || kind == 2) peer.unposted.push_back({data, kind == 1});
+      if (kind == 1 || kind == 2) peer.unposted.emplace_back(data, kind == 1);
       const std::size_t half = data.size() / 2;
       rig.post(request, {own.sge(0, half), own.sge(half, data.size() - half)});
       requests.push_back({number});

@@ -164,6 +164,22 @@ TEST(Roce, ARefusalFailsItsOwnRequestAndChangesNoMemory) {
   attempt([](RoceRig& rig, const Region&) { rig.send(2, pattern(11)); }, spi::kDataError);
 }
 
+TEST(Roce, ARepeatedReadWhoseKeyHasGoneIsRefused) {
+  RoceRig from;
+  RoceRig to;
+  const Region& source = to.region(Data(8));
+  from.read(1, 8, source.address(), source.key);
+  const Datagrams request = from.output();
+  to.input(request);
+  EXPECT_EQ(to.output().size(), 1U);
+  to.domain.keys.remove(source.key);
+  to.input(request);
+  EXPECT_EQ(to.connection.fault(), roce::Fault::kAccessRefused);
+  from.input(to.end());
+  from.end();
+  EXPECT_EQ(from.done(), (Dones{{1, spi::kAccessViolation}}));
+}
+
 TEST(Roce, PacketsThatMakeNoMessageAreInvalidRequests) {
   for (const Data& packet : {
            hex("0200ffff 00000002 00fffffe") + Data(8),       // A last with no first.

@@ -1,5 +1,6 @@
 // The adapter under pressure, and cut off. Each case has a process of its own.
 #include <net/if.h>
+#include <poll.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 #include <sys/resource.h>
@@ -8,7 +9,7 @@
 #include <ctime>
 #include <thread>
 
-#include "os/socket.hpp"
+#include "os/udp_socket.hpp"
 #include "soft/iwarp_frames.hpp"
 #include "soft/nd/client.hpp"
 #include "support/child.hpp"
@@ -117,6 +118,38 @@ TEST(Limits, APathTooSmallForTheRoceMtuEndsInAnErrorThatNamesIt) {
   });
   EXPECT_TRUE(log.has_line({"RoCE MTU of 4096", "NDVERBS_SOFT_ROCE_MTU"}));
   EXPECT_OK(pair.passive.disconnected.wait());
+}
+
+TEST(Limits, ARoceMtuThatTheListenerCannotCarryIsNamedToTheCaller) {
+  if (delegated_to_child({{"NDVERBS_SOFT", "roce"}, {"NDVERBS_SOFT_ROCE_MTU", "4096"}})) return;
+  PrivateNetwork network;
+  network.set_mtu(1500);
+  Pair pair;
+  const Listening listening(pair.passive_host);
+  const Log log([&] {
+    pair.active.begin_connect(listening.address);
+    EXPECT_STATUS(pair.active.step.wait(), spi::kConnectionRefused);
+  });
+  EXPECT_TRUE(log.has_line({"refuses a RoCE MTU of 4096", "NDVERBS_SOFT_ROCE_MTU"}));
+}
+
+TEST(UdpSocket, GivesWhatAPeerSentAndThenThatItsPortIsClosedThoughNobodyWatches) {
+  os::UdpSocket ours;
+  os::UdpSocket peer;
+  ASSERT_EQ(ours.open_at(address_of("127.0.0.1")), os::SocketError::kNone);
+  ASSERT_EQ(peer.open_at(address_of("127.0.0.2")), os::SocketError::kNone);
+  const os::SocketAddress gone = peer.local_address();
+  Data bytes(os::UdpSocket::kReceiveSlotBytes);
+  const os::Burst word{soft::Bytes(bytes).first(4), 4};
+  peer.send(ours.local_address(), {&word, 1});
+  peer.close();
+  ours.send(gone, {&word, 1});
+  pollfd report{ours.handle(), 0, 0};
+  ASSERT_EQ(poll(&report, 1, 20'000), 1);
+
+  os::ReceivedBurst burst;
+  EXPECT_EQ(ours.receive(bytes.data(), {&burst, 1}).size(), 1U);
+  EXPECT_TRUE(ours.take_refusal(false) == gone);
 }
 
 }  // namespace

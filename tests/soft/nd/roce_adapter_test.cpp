@@ -80,6 +80,14 @@ TEST(RoceAdapter, PadsPrivateDataAndRefusesAsACardDoes) {
   EXPECT_STATUS(pair.active.step.wait(), spi::kConnectionRefused);
   EXPECT_EQ(pair.active.private_data(), text("no") + Data(146));
 
+  End caller(pair.active_host);
+  End callee(pair.passive_host);
+  caller.begin_connect(listening.address);
+  callee.take_request(listening);
+  callee.begin_accept(text("yes"));
+  EXPECT_OK(caller.step.wait());
+  EXPECT_EQ(caller.private_data(), text("yes") + Data(145));
+
   EXPECT_STATUS(
       pair.active_host.listener()->Bind(listening.address.get(), listening.address.size()),
       spi::kSharingViolation);

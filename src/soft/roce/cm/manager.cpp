@@ -25,7 +25,7 @@ ConnectionManager::State::State(Host& owner, Duration give_up_after,
   guid = guid << 32U | draw();
 }
 
-ConnectionManager::Id ConnectionManager::State::unused_id() noexcept {
+ConnectionManager::Id ConnectionManager::State::unused_id() {
   Id id = draw();
   while (id == 0 || table.find(id) != nullptr) ++id;
   return id;
@@ -151,6 +151,11 @@ void ConnectionManager::reject(Id id, ConstBytes private_data, Time /*now*/) noe
       (entry->phase == cm::Phase::kRequested || entry->phase == cm::Phase::kReplied)) {
     state_->refuse(*entry, cm::Reason::kConsumer, private_data);
   }
+}
+
+void ConnectionManager::reject_mtu(Id id, Time now) noexcept {
+  state_->refuse(*state_->table.find(id), cm::Reason::kBadMtu);
+  release(id, now);
 }
 
 void ConnectionManager::on_first_packet(Id id, Time /*now*/) noexcept {

@@ -1,6 +1,6 @@
 // What the peer's messages make the manager do.
 #include <algorithm>
-#include <new>
+#include <exception>
 
 #include "soft/roce/cm/state.hpp"
 
@@ -37,7 +37,7 @@ bool ConnectionManager::receive(const Path& hosts, Mad mad, Time now) noexcept {
   try {
     auto message = cm::decode(mad, hosts.peer.family());
     return message && state_->receive(hosts, *message, now);
-  } catch (const std::bad_alloc&) {
+  } catch (const std::exception&) {
     return true;  // As if it had been lost. The peer sends it again.
   }
 }
@@ -149,7 +149,9 @@ void ConnectionManager::State::on_reject(cm::Entry& entry, cm::Message& rejectio
   } else if (entry.phase == cm::Phase::kEstablished) {
     close(entry, spi::kConnectionDisconnected);
   } else if (entry.phase < cm::Phase::kEstablished) {
-    close(entry, spi::kConnectionRefused, std::move(rejection.announced.private_data));
+    const bool for_mtu = rejection.reason == cm::Reason::kBadMtu;
+    close(entry, for_mtu ? spi::kInvalidBufferSize : spi::kConnectionRefused,
+          std::move(rejection.announced.private_data));
   }
 }
 

@@ -10,7 +10,7 @@ struct ConnectionManager::State {
   State(Host& owner, Duration give_up_after, std::function<std::uint32_t()> random);
 
   // manager.cpp
-  Id unused_id() noexcept;
+  Id unused_id();
   cm::Message message_for(const cm::Entry& entry, cm::Kind kind) const noexcept;
   void send(cm::Entry& entry, const cm::Message& message, ConstBytes data = {}) noexcept;
   void await_answer(cm::Entry& entry, cm::Phase phase, Time now) noexcept;
