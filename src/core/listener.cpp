@@ -12,7 +12,7 @@ namespace {
 std::vector<Device> places_for(const Devices& devices, const os::SocketAddress& address,
                                bool one_family) {
   if (!address.is_wildcard()) return {devices.with_address(address)};
-  // Software alone can take the wildcard itself, which also covers addresses that appear later.
+  // Software alone can take the wildcard itself. On iWARP that covers later addresses too.
   const bool software_alone = std::ranges::all_of(
       devices.all(), [](const Device& device) { return device.driver->is_software(); });
   std::vector<Device> places;
@@ -93,7 +93,7 @@ class Listener::Port {
         base::warn("the listener on port {} failed: {}", port(), spi::status_text(status));
       }
       last_failure_ = status;
-      if (status != spi::kDeviceRemoved) pause();
+      recover(error_number(status));
       return;
     }
     try {
@@ -117,13 +117,18 @@ class Listener::Port {
     try {
       start();
     } catch (const std::exception&) {
-      report_exception();
-      pause();
+      recover(report_exception());
     }
   }
 
   // Trying again at once would spin for as long as the trouble lasts.
-  void pause() noexcept { pause_.start(os::Clock::now() + std::chrono::milliseconds(100)); }
+  void recover(int error) noexcept {
+    if (error == ENODEV) {
+      owner_.on_port_removed();
+    } else {
+      pause_.start(os::Clock::now() + std::chrono::milliseconds(100));
+    }
+  }
 
   Listener& owner_;
   Device device_;
@@ -138,8 +143,9 @@ class Listener::Port {
   bool closing_ = false;
 };
 
-Listener::Listener(const os::SocketAddress& address, OnRequest on_request, bool one_family)
-    : on_request_(std::move(on_request)) {
+Listener::Listener(const os::SocketAddress& address, OnRequest on_request, OnRemoval on_removal,
+                   bool one_family)
+    : on_request_(std::move(on_request)), on_removal_(std::move(on_removal)) {
   const std::vector<Device> places = places_for(devices_, address, one_family);
   // The port that the first adapter picks may be taken on another.
   constexpr int kAttempts = 16;
@@ -153,9 +159,18 @@ Listener::Listener(const os::SocketAddress& address, OnRequest on_request, bool 
     }
   }
   address_ = address.with_port(ports_.front()->port());
+  ports_at_work_ = ports_.size();
 }
 
 Listener::~Listener() = default;
+
+void Listener::on_port_removed() noexcept {
+  try {
+    if (--ports_at_work_ == 0) on_removal_();
+  } catch (const std::exception&) {
+    report_exception();
+  }
+}
 
 void Listener::bind_all(const std::vector<Device>& devices, std::uint16_t port) {
   for (const Device& device : devices) {

@@ -15,10 +15,14 @@ class Listener {
   // the request is refused.
   using OnRequest = std::function<void(const Device&, std::unique_ptr<Connector>)>;
 
+  // Likewise, once the last adapter that it listens on has been removed.
+  using OnRemoval = std::function<void()>;
+
   // Binds at once. Port 0 means any free one, the same for every address.
   // As on Linux, IPv6's wildcard takes IPv4 too, unless `one_family`.
-  Listener(const os::SocketAddress& address, OnRequest on_request, bool one_family = false);
-  // No OnRequest runs after it.
+  Listener(const os::SocketAddress& address, OnRequest on_request, OnRemoval on_removal,
+           bool one_family = false);
+  // No handler runs after it.
   ~Listener();
 
   const os::SocketAddress& address() const noexcept { return address_; }
@@ -29,10 +33,13 @@ class Listener {
  private:
   class Port;
 
+  void on_port_removed() noexcept;
   void bind_all(const std::vector<Device>& devices, std::uint16_t port);
 
   os::SocketAddress address_;
   OnRequest on_request_;
+  OnRemoval on_removal_;
+  std::size_t ports_at_work_ = 0;
   Devices devices_;
   std::vector<std::unique_ptr<Port>> ports_;
 };

@@ -73,14 +73,19 @@ PassiveEndpoint::~PassiveEndpoint() {
   }
   listener_.reset();
   if (!events_) return;
-  for (const Event& unread : events_->withdraw(fid)) ConnectRequest::forget(unread.info->handle);
+  for (const Event& unread : events_->withdraw(fid)) {
+    if (unread.info) ConnectRequest::forget(unread.info->handle);
+  }
 }
 
 void PassiveEndpoint::bind_address(const os::SocketAddress& address) {
   if (listening_) fail(FI_EOPBADSTATE, "the passive endpoint is listening already");
-  listener_.emplace(address, [this](const core::Device& device, auto connector) {
-    on_request(device, std::move(connector));
-  });
+  listener_.emplace(
+      address,
+      [this](const core::Device& device, auto connector) {
+        on_request(device, std::move(connector));
+      },
+      [this] { on_removal(); });
   address_ = listener_->address();
 }
 
@@ -155,6 +160,14 @@ void PassiveEndpoint::on_request(const core::Device& device,
   events.front() = {FI_CONNREQ, &fid, offer.publish(), {data.begin(), data.end()}};
   events.front().info->handle = ConnectRequest::remember(*fabric_, std::move(connector));
   if (events.front().info->handle != nullptr) events_->push_first_of(events);
+}
+
+void PassiveEndpoint::on_removal() {
+  Events events(1);
+  events.front().source = &fid;
+  events.front().error = FI_ENODEV;
+  events.front().status = spi::kDeviceRemoved;
+  events_->push_first_of(events);
 }
 
 }  // namespace ndverbs::fabric

@@ -30,6 +30,7 @@ class PassiveEndpoint final : public fid_pep {
   void listen();
 
   void bind_address(const os::SocketAddress& address);
+  void on_removal();
   void on_request(const core::Device& device, std::unique_ptr<core::Connector> connector);
   const core::QueueSizes& sizes_on(const core::Device& device, const core::Adapter& adapter);
 

@@ -90,7 +90,7 @@ void Id::bind(const os::SocketAddress& address) {
   listener_.emplace(
       address,
       [this](const core::Device& found, auto request) { on_request(found, std::move(request)); },
-      one_family_);
+      [this] { post(RDMA_CM_EVENT_DEVICE_REMOVAL, 0); }, one_family_);
   set_addresses(listener_->address(), {});
   stage_ = Stage::kBound;
 }

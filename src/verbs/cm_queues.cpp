@@ -85,6 +85,10 @@ Endpoint next_request(Id& listener) {
     fail(EINVAL, "rdma_get_request needs a listening id that has no event channel");
   }
   rdma_cm_event* event = next_event(listener.channel);
+  if (event->event != RDMA_CM_EVENT_CONNECT_REQUEST) {
+    acknowledge(event);
+    fail(ENODEV, "the listener's adapter has been removed");
+  }
   Endpoint id(static_cast<Id*>(event->id));
   id->event = event;
   if (auto attributes = listener.queue_pair_template)

@@ -8,7 +8,7 @@ add_dependencies(fabric_test ndverbs-fi softnd ndprofile ndfake)
 
 # Cases that only some adapters can run. The `Abilities` cases check that the others refuse cleanly.
 set(combined_limit CombinedLimit.*)
-set(soft_iwarp SoftIwarp.* Adapters.*)
+set(soft_iwarp SoftIwarp.* Adapters.* RemovedAdapter.*)
 set(soft_roce Roce.* Immediate.*)
 set(iwarp_wire Iwarp.*)
 set(first_send FirstSend.*)

@@ -8,6 +8,7 @@
 #include "os/module.hpp"
 #include "support/child.hpp"
 #include "support/log.hpp"
+#include "support/profile_faults.hpp"
 #include "support/tcp.hpp"
 
 namespace ndverbs::test {
@@ -91,6 +92,20 @@ TEST_F(Adapters, OpeningSoftwareUnaskedWarnsOnceByDefault) {
   }
   EXPECT_EQ(warnings_for("127.0.0.1"), 1U);
   EXPECT_EQ(warnings_for("127.0.0.1"), 0U);
+}
+
+TEST(RemovedAdapter, ReachesEachEndpointAndTheListener) {
+  if (delegated_to_child({{"NDVERBS_PROVIDERS", os::packaged_library_path("ndprofile")},
+                          {"NDVERBS_TEST_PROFILE", "plain"}})) {
+    return;
+  }
+  Pair pair;
+  pair.client.post_receive(8);
+  const ProfileFault fault(ProfileFault::kAtOnce, true);
+  EXPECT_EQ(next_completion(*pair.client.rx).prov_errno, spi::kDeviceRemoved);
+  await_event(*pair.client.eq, FI_SHUTDOWN);
+  await_event(*pair.server.eq, FI_SHUTDOWN);
+  EXPECT_EQ(next_event(*pair.listener.eq).error, FI_ENODEV);
 }
 
 }  // namespace

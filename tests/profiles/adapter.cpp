@@ -13,15 +13,22 @@ Adapter::Adapter(spi::Ref<spi::IND2Adapter> adapter, const Profile& profile)
   inner().Query(&card_->info, &size);
   profile.describe(card_->info);
   if (profile.strict) card_->relay = std::make_unique<Relay>(inner());
+  if (profile.strict) ++strict_objects;
+}
+
+Adapter::~Adapter() {
+  if (card_->profile.strict) --strict_objects;
 }
 
 HRESULT Adapter::CreateOverlappedFile(HANDLE* file) noexcept {
+  if (const HRESULT failure = injected_failure()) return failure;
   if (!card_->relay) return inner().CreateOverlappedFile(file);
   *file = card_->relay->client_files().create();
   return *file != nullptr ? spi::kSuccess : spi::kInsufficientResources;
 }
 
 HRESULT Adapter::Query(spi::AdapterInfo* info, ULONG* size) noexcept {
+  if (const HRESULT failure = injected_failure()) return failure;
   const HRESULT status = inner().Query(info, size);
   if (status != spi::kSuccess) return status;
   if (info->info_version != spi::kVersion2) return spi::kInvalidParameter;

@@ -8,6 +8,7 @@ namespace ndverbs::profiles {
 class Adapter final : public Wrapper<spi::IND2Adapter> {
  public:
   Adapter(spi::Ref<spi::IND2Adapter> adapter, const Profile& profile);
+  ~Adapter() override;
 
   HRESULT CreateOverlappedFile(HANDLE* file) noexcept override;
   HRESULT Query(spi::AdapterInfo* info, ULONG* size) noexcept override;

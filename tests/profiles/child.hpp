@@ -7,7 +7,7 @@
 namespace ndverbs::profiles {
 
 // Of strict adapters. One that is alive when the process ends has leaked.
-inline std::atomic<long> strict_children;
+inline std::atomic<long> strict_objects;
 
 // A base of its own, so that the card outlives softnd's object.
 class CardUser {
@@ -17,10 +17,10 @@ class CardUser {
 
  protected:
   explicit CardUser(SharedCard card) : card_(std::move(card)) {
-    if (profile().strict) ++strict_children;
+    if (profile().strict) ++strict_objects;
   }
   ~CardUser() {
-    if (profile().strict) --strict_children;
+    if (profile().strict) --strict_objects;
   }
   Card& card() const { return *card_; }
   const Profile& profile() const { return card_->profile; }
@@ -58,8 +58,9 @@ class OverlappedChild : public Child<Interface> {
     return this->inner().CancelOverlappedRequests();
   }
   HRESULT GetOverlappedResult(OVERLAPPED* request, BOOL wait) noexcept override {
-    return file_ ? os::request_status(request, wait != 0)
-                 : this->inner().GetOverlappedResult(request, wait);
+    const HRESULT status = file_ ? os::request_status(request, wait != 0)
+                                 : this->inner().GetOverlappedResult(request, wait);
+    return status != spi::kPending && is_removed() ? spi::kDeviceRemoved : status;
   }
 
  protected:
@@ -76,13 +77,24 @@ class OverlappedChild : public Child<Interface> {
   HRESULT perform(OVERLAPPED* request, const Relay::Call& call) {
     return start(request, call, true);
   }
+  HRESULT clean_up(OVERLAPPED* request, const Relay::Call& call) {
+    return issue(request, call, true);
+  }
 
  private:
   HRESULT start(OVERLAPPED* request, const Relay::Call& call, bool brief) {
+    if (const HRESULT failure = injected_failure()) return failure;
+    const HRESULT status = issue(request, call, brief);
+    if (is_removed()) this->inner().CancelOverlappedRequests();  // By another thread, meanwhile.
+    return status;
+  }
+
+  HRESULT issue(OVERLAPPED* request, const Relay::Call& call, bool brief) {
     return file_ ? this->card().relay->start(this, *file_, request, call, brief) : call(request);
   }
 
   std::shared_ptr<os::OverlappedFile> file_;
+  RemovalWatch watch_{[this] { this->inner().CancelOverlappedRequests(); }};
 };
 
 }  // namespace ndverbs::profiles

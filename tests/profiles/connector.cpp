@@ -58,7 +58,10 @@ HRESULT Connector::Reject(const void* data, ULONG size) noexcept {
 
 HRESULT Connector::GetReadLimits(ULONG* inbound, ULONG* outbound) noexcept {
   if (answered_ && profile().mellanox_handshake) return spi::kInvalidDeviceState;
-  return inner().GetReadLimits(inbound, outbound);
+  const HRESULT status = inner().GetReadLimits(inbound, outbound);
+  if (inbound != nullptr) *inbound = std::min(*inbound, card().info.max_inbound_read_limit);
+  if (outbound != nullptr) *outbound = std::min(*outbound, card().info.max_outbound_read_limit);
+  return status;
 }
 
 HRESULT Connector::GetPrivateData(void* data, ULONG* size) noexcept {

@@ -20,6 +20,7 @@ class Connector final : public OverlappedChild<spi::IND2Connector> {
   HRESULT GetPrivateData(void* data, ULONG* size) noexcept override;
 
   HRESULT Bind(const sockaddr* address, ULONG size) noexcept override {
+    if (const HRESULT failure = injected_failure()) return failure;
     return inner().Bind(address, size);
   }
   HRESULT GetLocalAddress(sockaddr* address, ULONG* size) noexcept override {
@@ -46,9 +47,13 @@ class Listener final : public OverlappedChild<spi::IND2Listener> {
   using OverlappedChild::OverlappedChild;
 
   HRESULT Bind(const sockaddr* address, ULONG size) noexcept override {
+    if (const HRESULT failure = injected_failure()) return failure;
     return inner().Bind(address, size);
   }
-  HRESULT Listen(ULONG backlog) noexcept override { return inner().Listen(backlog); }
+  HRESULT Listen(ULONG backlog) noexcept override {
+    if (const HRESULT failure = injected_failure()) return failure;
+    return inner().Listen(backlog);
+  }
   HRESULT GetLocalAddress(sockaddr* address, ULONG* size) noexcept override {
     return inner().GetLocalAddress(address, size);
   }

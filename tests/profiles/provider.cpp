@@ -16,9 +16,11 @@ class Provider final : public Wrapper<spi::IND2Provider> {
       : Wrapper(std::move(provider)), profile_(profile) {}
 
   HRESULT QueryAddressList(SOCKET_ADDRESS_LIST* list, ULONG* size) noexcept override {
+    if (const HRESULT failure = injected_failure()) return failure;
     return inner().QueryAddressList(list, size);
   }
   HRESULT ResolveAddress(const sockaddr* address, ULONG size, UINT64* id) noexcept override {
+    if (const HRESULT failure = injected_failure()) return failure;
     return inner().ResolveAddress(address, size, id);
   }
   HRESULT OpenAdapter(const GUID& iid, UINT64 adapter_id, void** object) noexcept override {
@@ -56,8 +58,8 @@ HRESULT open_provider(const GUID& provider_id, const GUID& iid, void** object) {
 // Destroyed when the library is unloaded or the process ends.
 const struct LeakCheck {
   ~LeakCheck() {
-    if (strict_children != 0)
-      misuse(fmt::format("{} objects were never released", strict_children.load()));
+    if (strict_objects != 0)
+      misuse(fmt::format("{} objects were never released", strict_objects.load()));
   }
 } kLeakCheck;
 

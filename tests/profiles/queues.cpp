@@ -38,6 +38,7 @@ void CompletionQueue::keep(std::shared_ptr<PairState> state) {
 HRESULT CompletionQueue::Resize(ULONG depth) noexcept {
   if ((card().info.adapter_flags & spi::kAdapterCqResize) == 0) return spi::kNotImplemented;
   if (depth > card().info.max_completion_queue_depth) return spi::kInvalidParameter;
+  if (const HRESULT failure = injected_failure()) return failure;
   return inner().Resize(depth);
 }
 
@@ -59,6 +60,7 @@ ULONG CompletionQueue::GetResults(spi::Result* results, ULONG capacity) noexcept
     result.queue_pair_context = pair->client_context;
     if (result.request_type == spi::RequestType::kReceive) pair->has_received = true;
     if (profile().strict) follow_documents(result);
+    if (result.status == spi::kCanceled && is_removed()) result.status = spi::kDeviceRemoved;
   }
   return count;
 }
@@ -71,6 +73,7 @@ void QueuePair::on_accept() {
 }
 
 HRESULT QueuePair::admit(const spi::Sge* list, ULONG count) {
+  if (const HRESULT failure = injected_failure()) return failure;
   if (count > card().info.max_initiator_sge) return spi::kDataOverrun;
   UINT64 length = 0;
   for (const spi::Sge& entry : std::span(list, count)) length += entry.length;
@@ -124,7 +127,7 @@ HRESULT MemoryRegion::Register(const void* buffer, SIZE_T length, ULONG flags,
 }
 
 HRESULT MemoryRegion::Deregister(OVERLAPPED* request) noexcept {
-  return perform(request, [&](OVERLAPPED* ours) {
+  return clean_up(request, [&](OVERLAPPED* ours) {
     const UINT32 local_token = inner().GetLocalToken();
     const HRESULT status = inner().Deregister(ours);
     if (status != spi::kSuccess) return status;

@@ -58,6 +58,7 @@ class QueuePair final : public Child<spi::IND2QueuePair> {
 
   HRESULT Flush() noexcept override { return inner().Flush(); }
   HRESULT Receive(void* context, const spi::Sge* list, ULONG count) noexcept override {
+    if (const HRESULT failure = injected_failure()) return failure;
     return inner().Receive(context, list, count);
   }
   HRESULT Bind(void* context, spi::IUnknown* region, spi::IUnknown* window, const void* buffer,
@@ -79,6 +80,7 @@ class QueuePair final : public Child<spi::IND2QueuePair> {
 
   std::shared_ptr<PairState> state_;
   std::atomic<os::Deadline> silent_until_{os::Deadline::min()};
+  RemovalWatch watch_{[this] { inner().Flush(); }};
 };
 
 class MemoryRegion final : public OverlappedChild<spi::IND2MemoryRegion> {

@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/settings.hpp"
+#include "os/thread.hpp"
 #include "profiles/card.hpp"
 
 namespace ndverbs::profiles {
@@ -19,7 +20,7 @@ Relay::Relay(spi::IND2Adapter& softnd)
   softnd.CreateOverlappedFile(&file);
   inner_file_.reset(file);
   port_.attach(file);
-  thread_ = std::thread([this] { run(); });
+  thread_ = os::start_background_thread([this] { run(); });
 }
 
 Relay::~Relay() {

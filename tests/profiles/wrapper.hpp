@@ -4,7 +4,7 @@
 #include <atomic>
 #include <type_traits>
 
-#include "spi/nd.hpp"
+#include "profiles/faults.hpp"
 
 namespace ndverbs::profiles {
 
@@ -58,6 +58,7 @@ template <class Object, class Create, class... Arguments>
 HRESULT wrap(const GUID& iid, void** object, Create create, Arguments&&... arguments) {
   using Interface = typename Object::Wrapped;
   *object = nullptr;
+  if (const HRESULT failure = injected_failure()) return failure;
   void* inner = nullptr;
   const HRESULT status = create(Interface::kIid, &inner);
   if (status != spi::kSuccess) return status;

@@ -5,6 +5,9 @@ target_compile_options(ndverbs_verbs_fixture PRIVATE -O0)
 ndverbs_test_program(verbs_test SOURCES *.cpp LINK ndverbs_verbs_fixture ndverbs_test_support)
 add_dependencies(verbs_test ndprofile)
 
+# These bring their own adapter.
+set(own_adapter Statuses.*)
+
 # ndverbs_verbs_suite(NAME LEFT-OUT [NAME=VALUE...]): the cases that do not match LEFT-OUT.
 function(ndverbs_verbs_suite name left_out)
   ndverbs_test(${name} PROGRAM verbs_test ARGS "--gtest_filter=-${left_out}" --gtest_brief=1
@@ -12,11 +15,11 @@ function(ndverbs_verbs_suite name left_out)
 endfunction()
 
 ndverbs_verbs_suite(verbs "Roce.*" NDVERBS_SOFT=iwarp)
-ndverbs_verbs_suite(verbs.roce "NoImmediates.*" NDVERBS_SOFT=roce)
+ndverbs_verbs_suite(verbs.roce "NoImmediates.*:${own_adapter}" NDVERBS_SOFT=roce)
 set(profile NDVERBS_PROVIDERS=$<TARGET_FILE:ndprofile> NDVERBS_TEST_PROFILE)
-ndverbs_verbs_suite(verbs.strict "Roce.*" ${profile}=strict)
+ndverbs_verbs_suite(verbs.strict "Roce.*:${own_adapter}" ${profile}=strict)
 if(NOT NDVERBS_SANITIZE AND NOT WIN32)
-  ndverbs_verbs_suite(verbs.iwarp-card "Roce.*" ${profile}=iwarp-card)
-  ndverbs_verbs_suite(verbs.connectx5 "Roce.*" ${profile}=connectx5)
-  ndverbs_verbs_suite(verbs.connectx3 "Roce.*:SharedQueue.*:*Inline*" ${profile}=connectx3)
+  ndverbs_verbs_suite(verbs.iwarp-card "Roce.*:${own_adapter}" ${profile}=iwarp-card)
+  ndverbs_verbs_suite(verbs.connectx5 "Roce.*:${own_adapter}" ${profile}=connectx5)
+  ndverbs_verbs_suite(verbs.connectx3 "Roce.*:${own_adapter}:SharedQueue.*:*Inline*" ${profile}=connectx3)
 endif()

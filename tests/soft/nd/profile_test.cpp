@@ -185,7 +185,7 @@ TEST(Profile, StrictCatchesALeakedReference) {
         host.listener()->AddRef();
         std::exit(0);
       },
-      "1 objects were never released");
+      "2 objects were never released");  // The listener, and its adapter.
 }
 
 }  // namespace
