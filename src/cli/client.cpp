@@ -21,7 +21,6 @@ Client::Client(const Peer& peer, std::size_t largest, bool server_first)
       incoming_(link_.add_region(outgoing_.bytes.size(), false)) {
   if (server_first) link_.post_receive(incoming_);
   reply_ = Hello::decode(link_.connect(Hello{server_first, outgoing_.bytes.size()}.encode()));
-  if (server_first) link_.await_receive();
   if (!reply_) {
     rping_source_ = &link_.add_region(outgoing_.bytes.size(), true);
     rping_sink_ = &link_.add_region(outgoing_.bytes.size(), true);

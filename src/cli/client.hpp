@@ -26,13 +26,15 @@ struct Peer {
 // Each step throws LinkError, with FI_ECRC if bytes arrived changed.
 class Client {
  public:
-  // Connects, with room for transfers of `largest` bytes. With `server_first`, also waits for the
-  // server's greeting.
+  // Connects, with room for transfers of `largest` bytes. With `server_first`, asks the server for
+  // a greeting.
   Client(const Peer& peer, std::size_t largest, bool server_first = false);
 
   const fi_info& info() const noexcept { return *info_; }
   // Empty for rping.
   const std::optional<Hello>& reply() const noexcept { return reply_; }
+
+  void await_greeting() { link_.await_receive(); }
 
   // One round trip with either kind of peer. Returns its time, which leaves out the checking.
   std::chrono::nanoseconds round_trip(std::size_t size);

@@ -8,8 +8,11 @@ namespace ndverbs::cli {
 namespace {
 
 constexpr const char* kInstallDriver =
-    "install the card's full driver (WinOF-2 for a ConnectX), enable its Network Direct option, "
-    "and give its port an IP address";
+    os::kWindows ? "install the card's full driver (WinOF-2 for a ConnectX), enable its Network "
+                   "Direct option, "
+                   "and give its port an IP address"
+                 : "Linux reaches it through libfabric's provider `verbs`, which `ibv_devinfo` and "
+                   "`fi_info -p verbs` check";
 
 void check_providers(const Inventory& inventory, Findings& findings) {
   // Beside a card that works, a skipped provider is most likely that card's older twin.
@@ -34,7 +37,9 @@ void check_adapters(const Inventory& inventory, Findings& findings) {
                                     : "keep softnd with our other libraries"));
   } else if (!inventory.has_hardware() && !chosen) {
     findings.add(
-        "adapters", Verdict::kWarn, "there is no RDMA card, only the software adapter",
+        "adapters", Verdict::kWarn,
+        os::kWindows ? "there is no RDMA card, only the software adapter"
+                     : "on Linux only the software adapter is checked here",
         fmt::format(
             "if there is a card, {}. If not, set NDVERBS_SOFT to iwarp or roce, as the peer speaks",
             kInstallDriver));

@@ -18,9 +18,10 @@ using namespace std::chrono_literals;
 // Stock libfabric must be told where our provider is, and is silent unless told otherwise.
 void prepare_libfabric() {
   if (os::kWindows) return;
-  if (!os::environment_variable("FI_PROVIDER_PATH")) {
-    os::set_environment_variable("FI_PROVIDER_PATH", os::own_module_folder() + "/../lib/libfabric");
-  }
+  const auto others = os::environment_variable("FI_PROVIDER_PATH");
+  os::set_environment_variable(
+      "FI_PROVIDER_PATH",
+      (others ? *others + ":" : "") + os::own_module_folder() + "/../lib/libfabric");
   if (os::environment_variable("FI_LOG_LEVEL")) return;
   static fi_ops_log our_warnings{
       .enabled =
@@ -93,11 +94,13 @@ Owned<fi_info> find_provider(const std::string& name, const os::SocketAddress& s
   const std::string chosen = name.empty() ? "ndverbs" : name;
   const int result = query_provider(chosen, source, destination, &found);
   if (result == -FI_ENODATA) {
+    const auto filter = os::environment_variable("FI_PROVIDER");
     throw LinkError(
         FI_ENODATA,
         fmt::format(
-            "the provider {} is missing, or has no adapter {} {}; `ndverbs info` lists ours",
-            chosen, source.empty() ? "that reaches" : "with the address",
+            "the provider {} is missing{}, or has no adapter {} {}; `ndverbs info` lists ours",
+            chosen, filter ? ", is left out by FI_PROVIDER=" + *filter : "",
+            source.empty() ? "that reaches" : "with the address",
             (source.empty() ? destination : source).host()));
   }
   must(result, "ask libfabric for a provider");
@@ -125,7 +128,7 @@ std::optional<ConnectionEvent> next_connection_event(fid_eq& events, os::Deadlin
     size = fi_eq_sread(&events, &type, entry.data(), entry.size(), os::milliseconds_until(deadline),
                        0);
   } while ((size == -FI_EAGAIN || size == -FI_EINTR) && os::Clock::now() < deadline);
-  if (size == -FI_EAGAIN || size == -FI_ETIMEDOUT) return std::nullopt;
+  if (size == -FI_EAGAIN || size == -FI_EINTR || size == -FI_ETIMEDOUT) return std::nullopt;
   if (size == -FI_EAVAIL) {
     fi_eq_err_entry error{};
     must(fi_eq_readerr(&events, &error, 0), "read an event");

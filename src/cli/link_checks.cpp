@@ -93,6 +93,20 @@ class LinkChecks {
     }
   }
 
+  // The smallest MTU is 256, and the peer must still be there. Messages are tried first, so an MTU
+  // is not what stops reads and writes.
+  bool looks_like_mtu(Step step, std::size_t passed) {
+    return step == &LinkChecks::echo && passed >= 256 && !failure_of([&] { echo(passed); });
+  }
+
+  // False, with a finding, if the peer takes no more connections.
+  bool reconnect_for(const char* check, bool server_first = false) {
+    client_.reset();
+    const auto error = failure_of([&] { client_.emplace(peer_, kLargestChecked, server_first); });
+    if (error) findings_.add(check, kSkip, fmt::format("not tested: {}", error->what()));
+    return !error;
+  }
+
   bool check_sizes(const char* check, Step step) {
     std::optional<std::size_t> passed;
     for (const std::size_t size : kCheckedSizes) {
@@ -105,7 +119,7 @@ class LinkChecks {
             check, kFail, fmt::format("data is corrupted: {}", error->what()),
             "do not use this link. Update the driver and firmware, and send us this report");
         return false;
-      } else if (passed) {
+      } else if (passed && looks_like_mtu(step, *passed)) {
         findings_.add(check, kFail,
                       fmt::format("MTU mismatch: {} bytes get through, and {} do not ({})", *passed,
                                   size, error->what()),
@@ -114,7 +128,7 @@ class LinkChecks {
         return false;
       } else {
         findings_.add(check, kFail,
-                      fmt::format("not even an empty one gets through: {}", error->what()),
+                      fmt::format("{} bytes do not get through: {}", size, error->what()),
                       "read the peer's output, and send us this report");
         return false;
       }
@@ -165,8 +179,8 @@ class LinkChecks {
   // does.
   void check_first_send() {
     findings_.begin("who may send first");
-    client_.reset();
-    if (const auto error = failure_of([&] { Client(peer_, kRpingSize, true); })) {
+    if (!reconnect_for("first_send", true)) return;
+    if (const auto error = failure_of([&] { client_->await_greeting(); })) {
       findings_.add("first_send", kWarn,
                     fmt::format("only the side that connected may send first ({})", error->what()),
                     "have the client speak first, as iWARP requires");
@@ -177,6 +191,7 @@ class LinkChecks {
 
   void check_late_receive() {
     findings_.begin("a late receive");
+    if (!reconnect_for("late_receive")) return;
     if (const auto error = failure_of(
             [&] { client().round_trip_received_late(std::chrono::milliseconds(300)); })) {
       findings_.add("late_receive", kWarn,

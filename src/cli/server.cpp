@@ -38,6 +38,10 @@ void Server::run(std::uint64_t most_clients, const OnClient& on_client) {
       return true;
     });
     if (!event || !event->request) continue;
+    if (most_clients != 0 && served + clients_.size() >= most_clients) {
+      fi_reject(listener_.get(), event->request->handle, nullptr, 0);
+      continue;
+    }
     const auto client =
         os::SocketAddress::from(event->request->dest_addr, event->request->dest_addrlen);
     clients_.push_back({client.value_or(os::SocketAddress{}), admit(std::move(*event))});

@@ -94,6 +94,42 @@ def test_bad_usage_is_json_when_asked():
     assert "peer" in report("ping", status=2)["error"]
 
 
+def test_json_may_be_asked_for_before_the_command():
+    assert json.loads(run("--json", "info").stdout)["adapters"]
+
+
+def test_progress_shows_on_a_terminal_and_nowhere_else():
+    ours, terminal = os.openpty()
+    command = [COMMAND, "doctor"]
+    subprocess.run(command, env=environment({}), stderr=terminal, timeout=60, check=True)
+    assert b"a late receive" in os.read(ours, 65536)
+    assert "a late receive" not in run("doctor").stderr
+
+
+def test_other_providers_settings_do_not_hide_ours_in_silence():
+    assert run("doctor", FI_PROVIDER_PATH="/absent").returncode == 0
+    assert "left out by FI_PROVIDER=tcp" in run("doctor", FI_PROVIDER="tcp").stdout
+
+
+def test_ping_on_another_provider():
+    with serving("127.0.0.1", ("--provider", "tcp")) as (address, _):
+        assert (
+            report("ping", address, "--provider", "tcp", "-c", "3")["round_trip_us"]["count"] == 3
+        )
+
+
+def test_ping_from_a_chosen_address():
+    with serving() as (address, server):
+        report("ping", address, "--from", "127.0.0.3", "-c", "1")
+        assert "127.0.0.3" in server.stdout.readline()
+
+
+def test_doctor_reports_nothing_that_it_could_not_test():
+    with serving(options=("--clients", "1")) as (address, _):
+        found = findings(report("doctor", address), "link")
+    assert [found[check]["verdict"] for check in ("first_send", "late_receive")] == ["skip"] * 2
+
+
 def test_bad_setting_is_named_with_its_values():
     errors = run("info", NDVERBS_SOFT="rocky").stderr
     assert all(word in errors for word in ("NDVERBS_SOFT", "rocky", "iwarp", "roce"))
@@ -110,6 +146,8 @@ def test_bad_setting_is_named_with_its_values():
         ("-FI_EAvail", "FI_EAVAIL"),
         ("-259", "FI_EAVAIL"),
         ("eagain", "FI_EAGAIN"),
+        ("-ECONNREFUSED", "FI_ECONNREFUSED"),
+        ("-Fi_eagain", "FI_EAGAIN"),
     ],
 )
 def test_explain(typed, name):

@@ -22,12 +22,19 @@ CLI::Validator size_value() {
   return {convert, "SIZE"};
 }
 
+// Such as -FI_EAGAIN or -ETIMEDOUT. No option begins with either letter.
+bool is_negated_name(std::string_view word) {
+  return word.size() > 2 && word[0] == '-' &&
+         std::string_view("EeFf").find(word[1]) != std::string_view::npos;
+}
+
 class CommandLine {
  public:
   CommandLine() {
     constexpr const char* kPeer = "HOST, HOST:PORT or [IPv6]:PORT; the port is 7174 if not given";
     app_.footer("Exit codes: 0 success, 1 failure, 2 bad usage, 3 needs an administrator.");
     app_.set_version_flag("--version", NDVERBS_VERSION);
+    app_.add_flag("--json", options_.json, "Print JSON");
     app_.require_subcommand(0, 1);
 
     add("info", "List the adapters with their limits, and the providers that were skipped",
@@ -88,7 +95,7 @@ class CommandLine {
     const bool json = std::ranges::find(arguments, "--json") != arguments.end();
     // Error codes are often negative, and would look like options.
     for (std::string& argument : arguments) {
-      if (argument.starts_with("-FI_") || argument.starts_with("-fi_")) argument.erase(0, 1);
+      if (is_negated_name(argument)) argument.erase(0, 1);
     }
     try {
       std::ranges::reverse(arguments);
