@@ -58,7 +58,7 @@ write_basic_package_version_file("${generated}/ndverbs-config-version.cmake"
 install(FILES "${templates}/ndverbs-config.cmake" "${templates}/copy-runtime.cmake"
               "${generated}/ndverbs-config-version.cmake" DESTINATION lib/cmake/ndverbs)
 install(DIRECTORY include/rdma DESTINATION include)
-install(DIRECTORY examples/fabric DESTINATION share/ndverbs/examples)
+install(DIRECTORY examples/fabric examples/verbs DESTINATION share/ndverbs/examples)
 install(DIRECTORY docs DESTINATION share/doc/ndverbs)
 install(FILES LICENSE README.md DESTINATION share/doc/ndverbs)
 ndverbs_install_notices(libfmt-dev libcli11-dev nlohmann-json3-dev)
