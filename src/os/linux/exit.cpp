@@ -2,16 +2,17 @@
 
 #include <unistd.h>
 
-#include <cstdlib>
-
 namespace ndverbs::os {
 
+// A destructor, since TSan would call a handler of atexit's after its library has been unloaded.
 void at_exit(void (*action)()) noexcept {
-  static void (*const wanted)() = action;
-  static const pid_t process = getpid();
-  [[maybe_unused]] static const int registered = std::atexit([] {
-    if (getpid() == process) wanted();
-  });
+  static const struct AtExit {
+    void (*action)();
+    pid_t process;
+    ~AtExit() {
+      if (getpid() == process) action();
+    }
+  } registered{action, getpid()};
 }
 
 }  // namespace ndverbs::os

@@ -87,10 +87,12 @@ void TcpSocket::tune(std::chrono::milliseconds patience) noexcept {
            nullptr, nullptr);
 }
 
+// NOLINTBEGIN(readability-convert-member-functions-to-static): on Linux they need the socket.
 std::optional<std::size_t> TcpSocket::unacknowledged_bytes() const noexcept { return std::nullopt; }
 
 // Windows gives up by itself after a few resends.
 bool TcpSocket::is_ignored(std::chrono::milliseconds /*patience*/) const noexcept { return false; }
+// NOLINTEND(readability-convert-member-functions-to-static)
 
 std::uint32_t TcpSocket::segment_size() const noexcept {
   constexpr int kMaxSegment = 4;  // TCP_MAXSEG
