@@ -12,7 +12,7 @@ namespace {
 constexpr std::size_t kShortestSlice = 1024;
 // With the CRC on, a short batch lets the peer work while we sum, and keeps the data in cache.
 constexpr std::size_t kBatchBytes = std::size_t{2} << 20U;
-constexpr std::size_t kBatchBytesWithCrc = std::size_t{192} * 1024;
+constexpr std::size_t kBatchBytesWithCrc = std::size_t{512} * 1024;
 
 }  // namespace
 

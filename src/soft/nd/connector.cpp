@@ -211,6 +211,7 @@ void Connector::begin_step(State state, OVERLAPPED* overlapped) {
   state_ = state;
   step_ = overlapped;
   os::begin_request(overlapped);
+  adapter().device().reactor().hand_over();  // The caller may sleep until the step is done.
 }
 
 void Connector::finish_step(HRESULT status) {

@@ -19,9 +19,11 @@ FoldStep fold_step(std::size_t lanes, std::uint32_t polynomial) {
           std::uint64_t{times_power_of_x(kOne, bits - 32, polynomial)} << 1U};
 }
 
-FoldFunction* fastest_fold() {
+FoldFunction* fastest_fold([[maybe_unused]] std::uint32_t polynomial) {
 #ifdef NDVERBS_X86_64
-  if (os::cpu_features().wide_carryless_multiply) return fold_with_vpclmul;
+  if (os::cpu_features().wide_carryless_multiply) {
+    return polynomial == kCrc32cPolynomial ? fold_with_vpclmul_and_crc32 : fold_with_vpclmul;
+  }
   if (os::cpu_features().carryless_multiply) return fold_with_pclmul;
 #endif
   return nullptr;
@@ -30,8 +32,9 @@ FoldFunction* fastest_fold() {
 }  // namespace
 
 Crc::Crc(std::uint32_t reflected_polynomial)
-    : factors_{fold_step(1, reflected_polynomial), fold_step(8, reflected_polynomial)},
-      fold_(fastest_fold()) {
+    : factors_{fold_step(1, reflected_polynomial), fold_step(8, reflected_polynomial),
+               fold_step(16, reflected_polynomial)},
+      fold_(fastest_fold(reflected_polynomial)) {
   for (std::uint32_t byte = 0; byte < 256; ++byte) {
     std::uint32_t value = byte;
     for (auto& table : tables_) {
@@ -70,7 +73,7 @@ const Crc& crc32() {
 }
 
 const Crc& crc32c() {
-  static const Crc crc(0x82f63b78);
+  static const Crc crc(kCrc32cPolynomial);
   return crc;
 }
 

@@ -1,5 +1,5 @@
-// Shrinks a long message to 16 bytes that have the same CRC, by carry-less multiplication. One
-// routine serves every polynomial. Each lives in a file of its own, compiled for its instructions.
+// Shrinks a long message to 16 bytes that have the same CRC, by carry-less multiplication. Each
+// routine lives in a file that is compiled for its instructions.
 #pragma once
 
 #include <cstddef>
@@ -19,6 +19,7 @@ struct FoldStep {
 struct FoldFactors {
   FoldStep one_lane;
   FoldStep eight_lanes;
+  FoldStep sixteen_lanes;
 };
 
 // `size` is a multiple of kFoldLane and at least kFoldMinimum. `rest` receives one lane.
@@ -27,5 +28,6 @@ using FoldFunction = void(const FoldFactors& factors, std::uint32_t state, const
 
 FoldFunction fold_with_pclmul;
 FoldFunction fold_with_vpclmul;
+FoldFunction fold_with_vpclmul_and_crc32;  // For Castagnoli's polynomial alone.
 
 }  // namespace ndverbs::soft
