@@ -1,0 +1,69 @@
+// Two ends in one process, and the steps that take them through a connection.
+#pragma once
+
+#include <chrono>
+#include <stdexcept>
+#include <string>
+#include <thread>
+
+#include "stress/face.hpp"
+
+namespace ndverbs::stress {
+
+// A broken promise, as opposed to a failure that was properly reported.
+struct Violation : std::logic_error {
+  using logic_error::logic_error;
+};
+
+inline void require(bool promise, const char* what) {
+  if (!promise) throw Violation(what);
+}
+
+template <class Ready>
+void await(const char* what, Ready ready) {
+  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(20);
+  while (!ready()) {
+    if (std::chrono::steady_clock::now() > deadline) throw Violation(std::string("hung: ") + what);
+    std::this_thread::yield();
+  }
+}
+
+struct Side {
+  explicit Side(std::size_t bytes) : memory(bytes, '\0') {}
+
+  // Takes the end's events. False once it has ended.
+  bool is_alive();
+  Request request(Operation operation, std::size_t number, std::size_t offset, std::size_t size,
+                  const Side* peer = nullptr, std::size_t peer_offset = 0);
+
+  std::string memory;
+  std::unique_ptr<End> end;
+  bool connected = false;
+  bool ended = false;
+};
+
+// Each step throws std::runtime_error once a call or the connection has failed.
+class Link {
+ public:
+  static constexpr std::size_t kLargest = 70'000;
+
+  // `memory` is for each side.
+  explicit Link(std::size_t memory = 3 * kLargest) : client(memory), server(memory) {}
+
+  void connect();
+  // A message, a write and a read of `size` bytes, each of them checked.
+  void transfer(Side& from, Side& to, std::size_t size);
+  void hang_up();
+
+  Side client;
+  Side server;
+
+ private:
+  void require_both_alive();
+  Completion finish(Side& side, Queue queue);
+
+  std::unique_ptr<Server> listener_;
+  char round_ = 0;
+};
+
+}  // namespace ndverbs::stress

@@ -1,0 +1,11 @@
+// This program's operator new, which the libraries that it loads use too.
+#pragma once
+
+#include <cstddef>
+
+namespace ndverbs::stress {
+
+// On all threads, since the program began.
+std::size_t allocations_made();
+
+}  // namespace ndverbs::stress

@@ -1,0 +1,25 @@
+#include <gtest/gtest.h>
+
+#include "stress/link.hpp"
+#include "stress/linux/allocations.hpp"
+
+namespace ndverbs::stress {
+namespace {
+
+TEST(DataPath, AllocatesNothingOnAnyThreadFromTheFirstMessageOn) {
+  const std::size_t at_start = allocations_made();
+  Link link;
+  link.connect();
+  const std::size_t connected = allocations_made();
+  for (int round = 0; round < 20; ++round) {
+    for (const std::size_t size : {0, 1, 64, 512, 5000, 70'000}) {
+      link.transfer(link.client, link.server, size);
+      link.transfer(link.server, link.client, size);
+    }
+  }
+  EXPECT_EQ(allocations_made() - connected, 0U);
+  EXPECT_GT(connected - at_start, 100U) << "the libraries' allocations are not being counted";
+}
+
+}  // namespace
+}  // namespace ndverbs::stress
