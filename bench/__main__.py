@@ -7,6 +7,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+from bench import plot
 from bench.comparison import HEADING
 from bench.suite import GROUPS
 from lab.bed import Lab
@@ -20,7 +21,7 @@ PAGE = ROOT / "docs/performance.md"
 def _caption(rounds: int) -> str:
     processor = re.findall(r"^model name\s*: (.*)", Path("/proc/cpuinfo").read_text(), re.MULTILINE)
     machine = f"{len(processor)} cores of {processor[0]}, Linux {os.uname().release.split('-')[0]}"
-    return f"Median (lowest-highest) of {rounds} runs each, on {machine}."
+    return f"Median (quartiles) of up to {rounds} rounds, on {machine}."
 
 
 def _write_page(table: str) -> None:
@@ -33,8 +34,8 @@ def main() -> int | str:
     """Print the table, and return the exit status."""
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
     parser.add_argument("groups", nargs="*", help=f"any of {', '.join(GROUPS)}; default all")
-    parser.add_argument("--rounds", type=int, default=7, help="runs of each contender")
-    parser.add_argument("--write", action="store_true", help=f"put the table in {PAGE.name}")
+    parser.add_argument("--rounds", type=int, default=21, help="runs of each contender, at most")
+    parser.add_argument("--write", action="store_true", help=f"put it, and a plot, in {PAGE.name}")
     options = parser.parse_args()
     if unknown := set(options.groups) - set(GROUPS):
         parser.error(f"no group {', '.join(unknown)}; there are {', '.join(GROUPS)}")
@@ -48,9 +49,12 @@ def main() -> int | str:
     try:
         with closing(Lab()) as lab:
             for name in options.groups or GROUPS:
-                for comparison in GROUPS[name](lab):
-                    lines.append(comparison.row(options.rounds))
-                    print(lines[-1], flush=True)
+                for entry in GROUPS[name](lab):
+                    for row in entry.rows(options.rounds):
+                        lines.append(row)
+                        print(row, flush=True)
+            if options.write:
+                plot.draw(lab, PAGE.with_suffix(".svg"))
     except (MissingTool, Failure) as error:
         return str(error)
     if options.write:

@@ -1,55 +1,19 @@
-"""The programs that take the measurements, each run as a pinned server and client."""
+"""The programs that take the measurements."""
 
-import os
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import Self
+import re
+from functools import cache
 
-from lab.machine import Argument, Machine, fresh_port
-from lab.process import finish_all
+from bench.links import Link
+from lab.bed import Lab
+from lab.cache import capture
+from lab.machine import ROOT, Argument, fresh_port
 
-
-@dataclass(frozen=True)
-class Link:
-    """Where the two ends run."""
-
-    server: Machine
-    client: Machine
-    address: str  # the server's
-    client_prefix: Sequence[str] = ()
-
-    def with_env(self, **variables: str) -> Self:
-        """The same link, with more variables at both ends."""
-        server, client = (end.with_env(**variables) for end in (self.server, self.client))
-        return replace(self, server=server, client=client)
-
-    def run(
-        self, server: Sequence[Argument], client: Sequence[Argument], port: int | None = None
-    ) -> str:
-        """Run each end on a core of its own, and return the client's output.
-
-        The server is ready when it listens on the TCP port, or without one, when it says so.
-        """
-        cores = sorted(os.sched_getaffinity(0))
-        if port:
-            serving = self.server.serve(port, "taskset", "-c", cores[0], *server)
-        else:
-            serving = self.server.start("taskset", "-c", cores[0], *server)
-            serving.expect("^listening")
-        calling = self.client.start(*self.client_prefix, "taskset", "-c", cores[-1], *client)
-        return finish_all(serving, calling)[1]
-
-    def rate(self, program: str, *arguments: Argument) -> float:
-        """Run one of the programs in this folder, and return its count of operations a second."""
-        path = self.server.built(program)
-        rest: list[Argument] = [self.address, fresh_port(), *arguments]
-        output = self.run([path, "server", *rest], [path, "client", *rest])
-        return float(output.splitlines()[-1].removesuffix(" a second"))
+MIB = 1 << 20
 
 
 def _count(size: int) -> int:
-    """Enough messages for a run of about a second."""
-    return min(100_000, (2 << 30) // size)
+    """Enough messages for a run of about a fifth of a second."""
+    return min(15_000, 400 * MIB // size)
 
 
 def fi_pingpong(link: Link, provider: str, size: int) -> float:
@@ -62,11 +26,55 @@ def fi_pingpong(link: Link, provider: str, size: int) -> float:
     return float(values[names.index("usec/xfer")])
 
 
-def bandwidth(link: Link, operation: str, size: int) -> float:
-    """Megabytes a second through our provider, with 16 operations in flight."""
-    return link.rate("bench_stream", "ndverbs", operation, size, 16, _count(size)) * size / 1e6
+def socket_pingpong(link: Link, size: int) -> float:
+    """The same over plain TCP."""
+    return 1e6 / link.figure("rate", "bench_sockets", "tcp", size, _count(size))
+
+
+def bandwidth(link: Link, provider: str, operation: str, size: int, count: int = 0) -> float:
+    """Megabytes a second, with 16 operations in flight."""
+    arguments = (provider, operation, size, 16, count or 2 * _count(size))
+    return link.figure("rate", "bench_stream", *arguments) * size / 1e6
+
+
+def message_rate(link: Link, provider: str, operation: str) -> float:
+    """Thousands of 64-byte messages a second, with 128 in flight."""
+    return link.figure("rate", "bench_stream", provider, operation, 64, 128, 60_000) / 1e3
 
 
 def udp_bandwidth(link: Link, size: int) -> float:
     """Megabytes of payload a second in plain datagrams of RoCE's size, 64 to a system call."""
-    return link.rate("bench_sockets", "udp", size, _count(size)) * size / 1e6
+    return link.figure("rate", "bench_sockets", "udp", size, _count(size) // 8) * size / 1e6
+
+
+def crowd(link: Link, job: str, count: int, name: str, scale: float) -> float:
+    """A figure of crowd.c's, multiplied by `scale`."""
+    return link.figure(name, "bench_crowd", job, count) * scale
+
+
+def crowded_pingpong(link: Link, idle: int) -> float:
+    """Microseconds for 64 bytes one way, with idle connections on the same completion queue."""
+    return 1e6 / link.figure("rate", "bench_crowd", "pingpong", idle)
+
+
+@cache
+def _cost_report() -> str:
+    return capture("ctest", "--preset", "native", "-R", "^cost", "--verbose", cwd=ROOT)
+
+
+def instructions(pattern: str) -> float:
+    """The count that follows `pattern` in what tests/cost prints."""
+    return float(re.findall(pattern + r" (\d+)", _cost_report())[0])
+
+
+def windows_calls(lab: Lab, burst: int) -> float:
+    """System calls for one message, sent and received, on all threads."""
+    windows = lab.windows
+    key = r"HKCU\Software\Wine\Debug"
+    windows.run("reg", "add", key, "/f", "/v", "RelayInclude", "/d", "ntdll.*")
+    windows.run("reg", "add", key, "/f", "/v", "RelayFromExclude", "/d", "none")
+    count = 4096
+    program = windows.built("bench_calls")
+    trace = windows.with_env(WINEDEBUG="+relay").run(program, fresh_port(), burst, count)
+    calls = re.findall(r":Call ntdll\.(Nt\w+)", trace.split("\ncounting")[1].split("\ncounted")[0])
+    return len(calls) / count

@@ -15,6 +15,8 @@
 /* A RoCE packet on a link with MTU 1500: 1,024 bytes of payload, a header and a checksum. */
 enum { kPayload = 1024, kDatagram = kPayload + 16, kBatch = 64, kWindow = 2 * kBatch };
 
+enum { kPage = 4096 };
+
 struct job {
   bool server;
   struct sockaddr_in address;
@@ -114,8 +116,9 @@ int main(int argc, char** argv) {
   job.address.sin_port = htons((uint16_t)strtoul(argv[3], NULL, 10));
   job.size = strtoul(argv[5], NULL, 10);
   job.count = strtoul(argv[6], NULL, 10);
-  const size_t room = (2 * job.size) + kDatagram;
-  job.bytes = malloc(room);
+  /* On a page boundary: some processors copy several times more slowly from just beside one. */
+  const size_t room = ((2 * job.size) + kDatagram + kPage) / kPage * kPage;
+  job.bytes = aligned_alloc(kPage, room);
   if (job.bytes == NULL) {
     fail("out of memory");
   }

@@ -10,6 +10,8 @@ static inline double seconds(void) {
   return (double)now.tv_sec + ((double)now.tv_nsec / 1e9);
 }
 
+static inline void report(const char* name, double value) { printf("%s: %f\n", name, value); }
+
 static inline void print_rate(size_t operations, double start) {
-  printf("%f a second\n", (double)operations / (seconds() - start));
+  report("rate", (double)operations / (seconds() - start));
 }

@@ -5,11 +5,11 @@
 
 #include "buffer.h"
 #include "connection.h"
+#include "polling.h"
 #include "stopwatch.h"
 
-enum operation { kSend, kWrite, kRead, kOperations };
-static const char* const kOperationNames[kOperations] = {"send", "write", "read"};
-enum { kBatch = 64 };
+enum operation { kSend, kSendMore, kWrite, kRead, kOperations };
+static const char* const kOperationNames[kOperations] = {"send", "more", "write", "read"};
 
 struct stream {
   enum operation operation;
@@ -20,17 +20,6 @@ struct stream {
   struct buffer buffer;
   struct fi_rma_iov remote;
 };
-
-static size_t poll_completions(struct fid_cq* completions) {
-  struct fi_cq_data_entry entries[kBatch];
-  const ssize_t result = fi_cq_read(completions, entries, kBatch);
-  return result == -FI_EAGAIN ? 0 : check_result(result, "fi_cq_read");
-}
-
-static void spin_for_completion(struct fid_cq* completions) {
-  while (poll_completions(completions) == 0) {
-  }
-}
 
 static void post_receive(const struct stream* stream) {
   CHECK(fi_recv(stream->connection.endpoint, stream->buffer.bytes, stream->size,
@@ -43,12 +32,17 @@ static void send_empty(const struct stream* stream) {
   spin_for_completion(stream->connection.sends);
 }
 
-static ssize_t post(const struct stream* stream) {
+static ssize_t post(const struct stream* stream, bool more_follow) {
   struct fid_ep* endpoint = stream->connection.endpoint;
   void* bytes = stream->buffer.bytes;
   void* descriptor = stream->buffer.descriptor;
   const struct fi_rma_iov* remote = &stream->remote;
   switch (stream->operation) {
+    case kSendMore: {
+      const struct iovec piece = {bytes, stream->size};
+      const struct fi_msg message = {.msg_iov = &piece, .desc = &descriptor, .iov_count = 1};
+      return fi_sendmsg(endpoint, &message, FI_COMPLETION | (more_follow ? FI_MORE : 0));
+    }
     case kWrite:
       return fi_write(endpoint, bytes, stream->size, descriptor, 0, remote->addr, remote->key,
                       NULL);
@@ -69,10 +63,12 @@ static void run_client(const struct node* node, struct stream* stream) {
 
   const double start = seconds();
   for (size_t posted = 0, done = 0; done < stream->count;) {
-    for (; posted < stream->count && posted - done < stream->window; ++posted) {
-      CHECK(post(stream));
+    const size_t end =
+        done + stream->window < stream->count ? done + stream->window : stream->count;
+    for (; posted < end; ++posted) {
+      CHECK(post(stream, posted + 1 < end));
     }
-    done += poll_completions(connection->sends);
+    done += poll_completions(connection->sends, kBatch);
   }
   send_empty(stream);
   spin_for_completion(connection->receives);
@@ -93,8 +89,8 @@ static void run_server(const struct node* node, struct stream* stream) {
   CHECK(fi_accept(connection->endpoint, &offer, sizeof offer));
   wait_for_event(connection->events, FI_CONNECTED);
 
-  for (size_t expected = (stream->operation == kSend ? stream->count : 0) + 1; expected > 0;) {
-    for (size_t arrived = poll_completions(connection->receives); arrived > 0; --arrived) {
+  for (size_t expected = (stream->operation <= kSendMore ? stream->count : 0) + 1; expected > 0;) {
+    for (size_t arrived = poll_completions(connection->receives, kBatch); arrived > 0; --arrived) {
       post_receive(stream);
       --expected;
     }

@@ -1,62 +1,119 @@
 """The rows of the table, in groups that can be run alone."""
 
-from collections.abc import Iterator
-from functools import cache, partial
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from functools import partial
 
-from bench.comparison import Comparison, Target
-from bench.programs import Link, bandwidth, fi_pingpong, udp_bandwidth
+from bench import programs
+from bench.comparison import Comparison, Figure, Peer, Target
+from bench.links import inside_guest, loopback, veth
+from bench.programs import MIB, bandwidth, fi_pingpong, socket_pingpong
 from lab.bed import Lab
+from lab.guest import DRIVERS
 
-SIZES = {"64 B": 64, "1 MiB": 1 << 20}
-
-
-def _loopback(lab: Lab) -> Link:
-    # Our provider runs under the same libfabric as its rival.
-    machine = lab.native.with_libfabric("2.6")
-    return Link(machine, machine, "127.0.0.1")
+Rows = Iterator[Comparison | Figure]
+TCP = "libfabric 2.6 `tcp`"
 
 
-@cache
-def _veth(lab: Lab) -> Link:
-    """A link with Ethernet's MTU of 1500, whose client is in a second network namespace."""
-    near, far = "198.51.100.1", "198.51.100.2"
-    script = f"""mount -t tmpfs run /run
-        ip netns add far
-        ip link add veth0 type veth peer name veth1 netns far
-        ip address add {near}/24 dev veth0
-        ip -n far address add {far}/24 dev veth1
-        ip link set veth0 up
-        ip -n far link set veth1 up
-        ip -n far link set lo up"""
-    machine = lab.native.with_libfabric("2.6")
-    machine.run("sh", "-ec", script)
-    return Link(machine, machine, near, ("nsenter", "--net=/run/netns/far"))
+def instructions(_: Lab) -> Rows:
+    """Our own cost on a card."""
+    for model, most in (("FI_THREAD_DOMAIN", 110), ("FI_THREAD_SAFE", 150)):
+        for call, pattern in (("fi_send", "send"), ("fi_recv", "send .* receive")):
+            count = partial(programs.instructions, f"{model}, never held: {pattern}")
+            title = f"Instructions, `{call}` and `fi_cq_read`, `{model}`"
+            yield Figure(title, "", count, Target(most))
+    for call, pattern in (("ibv_post_send", "send:"), ("ibv_post_recv", "receive:")):
+        title = f"Instructions beyond ND's, `{call}` and `ibv_poll_cq`"
+        yield Figure(title, "", partial(programs.instructions, pattern), Target(60))
 
 
-def pingpong(lab: Lab) -> Iterator[Comparison]:
+def pingpong(lab: Lab) -> Rows:
     """One message at a time."""
-    link = _loopback(lab)
-    for name, size in SIZES.items():
-        ours, tcp = (partial(fi_pingpong, link, provider, size) for provider in ("ndverbs", "tcp"))
-        title = f"`fi_pingpong` time, {name}"
-        yield Comparison(title, "µs", ours, "libfabric 2.6 `tcp`", tcp, Target(1.25))
+    link = loopback(lab)
+    for name, size in (("64 B", 64), ("1 MiB", MIB)):
+        tcp = Peer(TCP, partial(fi_pingpong, link, "tcp", size), Target(1))
+        sockets = Peer("plain sockets", partial(socket_pingpong, link, size), Target(1.05))
+        ours = partial(fi_pingpong, link, "ndverbs", size)
+        yield Comparison(f"`fi_pingpong` time, {name}", "µs", ours, [tcp, sockets])
 
 
-def rma(lab: Lab) -> Iterator[Comparison]:
-    """One-sided transfers beside our own messages."""
-    measure = partial(bandwidth, _loopback(lab), size=1 << 20)
-    for operation in ("write", "read"):
-        title = f"`fi_{operation}` bandwidth, 1 MiB"
-        ours, send = partial(measure, operation), partial(measure, "send")
-        yield Comparison(title, "MB/s", ours, "our `fi_send`", send, Target(0.9, at_least=True))
+def ethernet(lab: Lab) -> Rows:
+    """iWARP with small frames."""
+    link = veth(lab)
+    sockets = Peer("plain sockets", partial(socket_pingpong, link, MIB), Target(1.2))
+    ours = partial(fi_pingpong, link, "ndverbs", MIB)
+    yield Comparison("`fi_pingpong` time, 1 MiB, MTU 1500", "µs", ours, [sockets])
 
 
-def roce(lab: Lab) -> Iterator[Comparison]:
+def roce(lab: Lab) -> Rows:
     """The RoCE transport beside the datagrams that it is made of."""
-    link = _veth(lab).with_env(NDVERBS_SOFT="roce")
-    ours, udp = partial(bandwidth, link, "send", 1 << 20), partial(udp_bandwidth, link, 1 << 20)
-    title = "RoCE bandwidth, 1 MiB, MTU 1500"
-    yield Comparison(title, "MB/s", ours, "plain batched UDP", udp, Target(0.5, at_least=True))
+    link = veth(lab).with_env(NDVERBS_SOFT="roce")
+    udp = Peer("plain batched UDP", partial(programs.udp_bandwidth, link, MIB), Target(0.7, True))
+    ours = partial(bandwidth, link, "ndverbs", "send", MIB)
+    yield Comparison("RoCE bandwidth, 1 MiB, MTU 1500", "MB/s", ours, [udp])
 
 
-GROUPS = {group.__name__: group for group in (pingpong, rma, roce)}
+def rate(lab: Lab) -> Rows:
+    """Small messages, many at a time."""
+    for operation, flag, least in (("send", "", 1), ("more", ", `FI_MORE`", 5)):
+        measure = partial(programs.message_rate, loopback(lab), operation=operation)
+        tcp = Peer(TCP, partial(measure, "tcp"), Target(least, True))
+        yield Comparison(f"64 B messages{flag}", "k/s", partial(measure, "ndverbs"), [tcp])
+
+
+def bulk(lab: Lab) -> Rows:
+    """One-sided transfers, and the CRC, beside our own plain messages."""
+    link = loopback(lab)
+    send = partial(bandwidth, link, "ndverbs", "send", MIB)
+    for operation in ("write", "read"):
+        ours = partial(bandwidth, link, "ndverbs", operation, MIB)
+        peer = Peer("our `fi_send`", send, Target(0.9, True))
+        yield Comparison(f"`fi_{operation}` bandwidth, 1 MiB", "MB/s", ours, [peer])
+    ours = partial(bandwidth, link.with_env(NDVERBS_SOFT_CRC="on"), "ndverbs", "send", MIB)
+    peer = Peer("CRC off", send, Target(0.8, True))
+    yield Comparison("`fi_send` bandwidth, 1 MiB, CRC on", "MB/s", ours, [peer])
+
+
+def idle(lab: Lab) -> Rows:
+    """What a connection costs while it does nothing."""
+    link = loopback(lab)
+    crowded, alone = (partial(programs.crowded_pingpong, link, count) for count in (1000, 0))
+    title = "64 B time, 1,000 idle connections"
+    yield Comparison(title, "µs", crowded, [Peer("none", alone, Target(1.2))])
+    memory = partial(programs.crowd, link, "connections", 1000, "bytes", 1 / 1024 / 1000)
+    yield Figure("Memory for an idle connection", "KiB", memory, Target(128), 3)
+    load = partial(programs.crowd, link, "sleep", 0, "load", 100)
+    yield Figure("Processor time in `fi_cq_sread`", "%", load, Target(1), 3)
+
+
+def scale(lab: Lab) -> Rows:
+    """Whether ten times as many cost ten times as much."""
+    figures = (("Time", "ms", "seconds", 1e3), ("Memory", "MiB", "bytes", 1 / MIB))
+    for job, count, rounds in (("connections", 10_000, 3), ("regions", 100_000, None)):
+        for what, unit, name, factor in figures:
+            measure = partial(programs.crowd, loopback(lab), job, name=name, scale=factor)
+            tenth = Peer(f"{count // 10:,}", partial(measure, count // 10), Target(12))
+            title = f"{what} for {count:,} {job}"
+            yield Comparison(title, unit, partial(measure, count), [tenth], rounds)
+
+
+def guest(_: Lab) -> Rows:
+    """Beside the kernel's software drivers, which run only under emulation."""
+    for transport, driver in DRIVERS.items():
+        with closing(Lab(transport)) as lab:
+            ours, stock = inside_guest(lab)
+            measure = partial(bandwidth, operation="send", size=MIB, count=32)
+            peer = Peer(f"`verbs` on `{driver}`", partial(measure, stock, "verbs"))
+            title = f"Bandwidth in the guest, 1 MiB, `{transport}`"
+            yield Comparison(title, "MB/s", partial(measure, ours, "ndverbs"), [peer], 3)
+
+
+def windows(lab: Lab) -> Rows:
+    """What Wine can tell of the cost on Windows."""
+    for burst, how in ((1, "alone"), (64, "64 with `FI_MORE`")):
+        count = partial(programs.windows_calls, lab, burst)
+        yield Figure(f"Windows system calls for a message, {how}", "", count)
+
+
+_ALL = (instructions, pingpong, ethernet, roce, rate, bulk, idle, scale, guest, windows)
+GROUPS: dict[str, Callable[[Lab], Rows]] = {group.__name__: group for group in _ALL}

@@ -17,17 +17,17 @@ size_t check_result(ssize_t result, const char* call) {
   return (size_t)result;
 }
 
-static struct fid_eq* open_event_queue(struct fid_fabric* fabric) {
+struct fid_eq* open_event_queue(const struct node* node) {
   struct fi_eq_attr attr = {.wait_obj = FI_WAIT_UNSPEC};
   struct fid_eq* events = NULL;
-  CHECK(fi_eq_open(fabric, &attr, &events, NULL));
+  CHECK(fi_eq_open(node->fabric, &attr, &events, NULL));
   return events;
 }
 
-static struct fid_cq* open_completion_queue(struct fid_domain* domain, size_t size) {
+struct fid_cq* open_completion_queue(const struct node* node, size_t size) {
   struct fi_cq_attr attr = {.size = size, .format = FI_CQ_FORMAT_DATA, .wait_obj = FI_WAIT_UNSPEC};
   struct fid_cq* completions = NULL;
-  CHECK(fi_cq_open(domain, &attr, &completions, NULL));
+  CHECK(fi_cq_open(node->domain, &attr, &completions, NULL));
   return completions;
 }
 
@@ -54,7 +54,7 @@ struct node open_node(const char* provider, uint64_t caps, const char* address, 
          node.info->domain_attr->name, FI_MAJOR(fi_version()), FI_MINOR(fi_version()));
 
   if (server) {
-    node.requests = open_event_queue(node.fabric);
+    node.requests = open_event_queue(&node);
     CHECK(fi_passive_ep(node.fabric, node.info, &node.listener, NULL));
     CHECK(fi_pep_bind(node.listener, &node.requests->fid, 0));
     CHECK(fi_listen(node.listener));
@@ -76,9 +76,9 @@ void close_node(struct node* node) {
 
 struct connection open_connection(const struct node* node, struct fi_info* info) {
   struct connection connection = {
-      .events = open_event_queue(node->fabric),
-      .sends = open_completion_queue(node->domain, info->tx_attr->size),
-      .receives = open_completion_queue(node->domain, info->rx_attr->size),
+      .events = open_event_queue(node),
+      .sends = open_completion_queue(node, info->tx_attr->size),
+      .receives = open_completion_queue(node, info->rx_attr->size),
   };
   CHECK(fi_endpoint(node->domain, info, &connection.endpoint, NULL));
   CHECK(fi_ep_bind(connection.endpoint, &connection.events->fid, 0));

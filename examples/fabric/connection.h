@@ -48,6 +48,9 @@ struct node open_node(const char* provider, uint64_t caps, const char* address, 
                       bool server);
 void close_node(struct node* node);
 
+struct fid_eq* open_event_queue(const struct node* node);
+struct fid_cq* open_completion_queue(const struct node* node, size_t size);
+
 /* Makes an endpoint from node->info or from a request. Post receives, then connect or accept. */
 struct connection open_connection(const struct node* node, struct fi_info* info);
 void close_connection(struct connection* connection);
