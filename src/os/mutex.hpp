@@ -31,6 +31,9 @@ class Mutex {
   bool release() noexcept { return word_.fetch_sub(kHeld, std::memory_order_release) != kHeld; }
   NDVERBS_COLD void wake_waiter() noexcept { futex_wake_one(word_); }
 
+  // A hint, since it may change at once.
+  bool is_held() const noexcept { return (word_.load(std::memory_order_relaxed) & kHeld) != 0; }
+
   // The lock is not fair, so a thread that takes it in a loop should step aside when this is true.
   bool has_waiters() const noexcept { return word_.load(std::memory_order_relaxed) >= kWaiter; }
 

@@ -82,7 +82,9 @@ void Reactor::run() {
 void Reactor::stand_by(os::Lock& lock) {
   standing_by_ = 1;
   lock.unlock();
-  while (standing_by_ != 0 && polls_.exchange(0, std::memory_order_relaxed) >= kBusyPolls) {
+  // A caller that moves long messages makes few polls, but is nearly always inside one.
+  while (standing_by_ != 0 &&
+         (polls_.exchange(0, std::memory_order_relaxed) >= kBusyPolls || mutex_.is_held())) {
     os::futex_wait(standing_by_, 1, Clock::now() + kStandbyPeriod);
   }
   lock.lock();

@@ -7,36 +7,44 @@ namespace ndverbs::soft {
 constexpr std::uint32_t kFirstKeyTableSize = 64;
 
 KeyTable::KeyTable(std::function<std::uint32_t()> draw)
-    : draw_(std::move(draw)), grants_(kFirstKeyTableSize), mask_(kFirstKeyTableSize - 1) {}
+    : draw_(std::move(draw)),
+      grants_(kFirstKeyTableSize),
+      taken_(kFirstKeyTableSize),
+      mask_(kFirstKeyTableSize - 1) {}
 
 std::uint32_t KeyTable::add(const void* start, std::size_t length, Rights rights) {
   if (2 * count_ >= grants_.size()) {
     grow();
   }
   std::uint32_t key = 0;
-  while (key == 0 || grants_[key & mask_].key != 0) {
+  while (key == 0 || taken_[key & mask_]) {
     key = draw_();
   }
   grants_[key & mask_] = {key, rights, reinterpret_cast<std::uintptr_t>(start), length};
+  taken_[key & mask_] = true;
   ++count_;
   return key;
 }
 
 void KeyTable::remove(std::uint32_t key) {
   grants_[key & mask_] = {};
+  taken_[key & mask_] = false;
   --count_;
 }
 
 // Keys that differ in their low bits still differ with one bit more, so nothing collides.
 void KeyTable::grow() {
   std::vector<Grant> larger(2 * grants_.size());
+  std::vector<bool> taken(larger.size());
   mask_ = (2 * mask_) + 1;
   for (const Grant& grant : grants_) {
     if (grant.key != 0) {
       larger[grant.key & mask_] = grant;
+      taken[grant.key & mask_] = true;
     }
   }
   grants_ = std::move(larger);
+  taken_ = std::move(taken);
 }
 
 }  // namespace ndverbs::soft

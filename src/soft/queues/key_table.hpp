@@ -73,6 +73,7 @@ class KeyTable {
 
   std::function<std::uint32_t()> draw_;
   std::vector<Grant> grants_;  // Indexed by the low bits of the key, and at most half full.
+  std::vector<bool> taken_;  // For each grant. Small enough to stay in cache while add() searches.
   std::uint32_t mask_;
   std::size_t count_ = 0;
 };
