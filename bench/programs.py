@@ -1,9 +1,10 @@
 """The programs that take the measurements."""
 
 import re
+from contextlib import closing
 from functools import cache
 
-from bench.links import Link
+from bench.links import Link, loopback
 from lab.bed import Lab
 from lab.cache import capture
 from lab.machine import ROOT, Argument, fresh_port
@@ -47,14 +48,15 @@ def udp_bandwidth(link: Link, size: int) -> float:
     return link.figure("rate", "bench_sockets", "udp", size, _count(size) // 8) * size / 1e6
 
 
-def crowd(link: Link, job: str, count: int, name: str, scale: float) -> float:
-    """A figure of crowd.c's, multiplied by `scale`."""
-    return link.figure(name, "bench_crowd", job, count) * scale
+def crowd(job: str, count: int, name: str, scale: float = 1) -> float:
+    """A figure of crowd.c's times `scale`, in a new network, where no port is in TIME_WAIT."""
+    with closing(Lab()) as lab:
+        return loopback(lab).figure(name, "bench_crowd", job, count) * scale
 
 
-def crowded_pingpong(link: Link, idle: int) -> float:
+def crowded_pingpong(idle: int) -> float:
     """Microseconds for 64 bytes one way, with idle connections on the same completion queue."""
-    return 1e6 / link.figure("rate", "bench_crowd", "pingpong", idle)
+    return 1e6 / crowd("pingpong", idle, "rate")
 
 
 @cache

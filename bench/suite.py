@@ -74,24 +74,23 @@ def bulk(lab: Lab) -> Rows:
     yield Comparison("`fi_send` bandwidth, 1 MiB, CRC on", "MB/s", ours, [peer])
 
 
-def idle(lab: Lab) -> Rows:
+def idle(_: Lab) -> Rows:
     """What a connection costs while it does nothing."""
-    link = loopback(lab)
-    crowded, alone = (partial(programs.crowded_pingpong, link, count) for count in (1000, 0))
+    crowded, alone = (partial(programs.crowded_pingpong, count) for count in (1000, 0))
     title = "64 B time, 1,000 idle connections"
     yield Comparison(title, "µs", crowded, [Peer("none", alone, Target(1.2))])
-    memory = partial(programs.crowd, link, "connections", 1000, "bytes", 1 / 1024 / 1000)
+    memory = partial(programs.crowd, "connections", 1000, "bytes", 1 / 1024 / 1000)
     yield Figure("Memory for an idle connection", "KiB", memory, Target(128), 3)
-    load = partial(programs.crowd, link, "sleep", 0, "load", 100)
+    load = partial(programs.crowd, "sleep", 0, "load", 100)
     yield Figure("Processor time in `fi_cq_sread`", "%", load, Target(1), 3)
 
 
-def scale(lab: Lab) -> Rows:
+def scale(_: Lab) -> Rows:
     """Whether ten times as many cost ten times as much."""
     figures = (("Time", "ms", "seconds", 1e3), ("Memory", "MiB", "bytes", 1 / MIB))
     for job, count, rounds in (("connections", 10_000, 3), ("regions", 100_000, None)):
         for what, unit, name, factor in figures:
-            measure = partial(programs.crowd, loopback(lab), job, name=name, scale=factor)
+            measure = partial(programs.crowd, job, name=name, scale=factor)
             tenth = Peer(f"{count // 10:,}", partial(measure, count // 10), Target(12))
             title = f"{what} for {count:,} {job}"
             yield Comparison(title, unit, partial(measure, count), [tenth], rounds)
