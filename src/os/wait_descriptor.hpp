@@ -18,7 +18,7 @@ class WaitDescriptor {
 
   // It is readable while raised.
   void set(bool raised) noexcept {
-    if (raised != raised_ && (raised ? put_token() : take_token())) raised_ = raised;
+    if (raised != raised_) change(raised);
   }
 
   // Waits until it is raised, unless the program has made it non-blocking. Returns 0 or an errno
@@ -26,6 +26,7 @@ class WaitDescriptor {
   int await() const;
 
  private:
+  void change(bool raised) noexcept;
   bool put_token() noexcept;
   bool take_token() noexcept;
 

@@ -90,6 +90,9 @@ void Context::report(const ibv_async_event& event, Receipts* receipts) noexcept 
   try {
     std::list<AsyncEvent> one{{event, receipts}};
     const os::Guard guard(mail_mutex);
+    // Each queue pair tells of the device's end, and once is enough.
+    if (receipts == nullptr)
+      events_->withdraw([](const AsyncEvent& unread) { return unread.receipts == nullptr; });
     events_->put(one);
   } catch (const std::exception&) {
     core::report_exception();

@@ -1,20 +1,48 @@
 # Tests that are written once and run on both faces. Each face has a program of its own, since stock
 # libfabric brings stock libibverbs with it.
-if(WIN32 OR NDVERBS_SANITIZE)
-  return()
-endif()
-
-file(GLOB sources CONFIGURE_DEPENDS link.cpp linux/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp ${NDVERBS_SYSTEM}/*.cpp)
+list(FILTER sources EXCLUDE REGEX "_face.cpp$")
 add_library(ndverbs_stress OBJECT ${sources})
 target_link_libraries(ndverbs_stress PUBLIC ndverbs_test_support)
 target_compile_options(ndverbs_stress PRIVATE -O0)
 
+# Small frames, so that most messages have several.
+set(environment ${NDVERBS_FABRIC_TEST_ENVIRONMENT} NDVERBS_LOG_LEVEL=off NDVERBS_SOFT_FRAME_SIZE=4k)
+if(WIN32)
+  list(APPEND environment NDVERBS_TEST_PROGRAMS=15)
+elseif(NDVERBS_SANITIZE)
+  list(APPEND environment NDVERBS_TEST_PROGRAMS=60)
+endif()
+set(random --gtest_filter=RandomPrograms.*)
+if(NDVERBS_SANITIZE STREQUAL thread)
+  set(cases ${random})
+endif()
+
 foreach(face IN ITEMS fabric verbs)
-  ndverbs_test_program(${face}_stress_test SOURCES ${face}_face.cpp
+  set(program ${face}_stress_test)
+  ndverbs_test_program(${program} SOURCES ${face}_face.cpp
                        LINK ndverbs_stress ndverbs_${face}_fixture ndverbs_test_support)
-  add_dependencies(${face}_stress_test ndverbs-fi ndprofile)
+  add_dependencies(${program} ndverbs-fi ndprofile)
   foreach(transport IN ITEMS iwarp roce)
-    ndverbs_test(stress.${face}.${transport} PROGRAM ${face}_stress_test
-                 ENVIRONMENT ${NDVERBS_FABRIC_TEST_ENVIRONMENT} NDVERBS_SOFT=${transport})
+    ndverbs_test(stress.${face}.${transport} PROGRAM ${program} ARGS ${cases}
+                 ENVIRONMENT ${environment} NDVERBS_SOFT=${transport})
   endforeach()
+  if(NOT WIN32)
+    ndverbs_test(stress.${face}.strict PROGRAM ${program} ARGS ${random}
+                 ENVIRONMENT ${environment} NDVERBS_PROVIDERS=$<TARGET_FILE:ndprofile>
+                             NDVERBS_TEST_PROFILE=strict NDVERBS_FIRST_SEND_GRACE_MS=2)
+  endif()
 endforeach()
+
+if(WIN32)
+  add_subdirectory(unload)
+elseif(NOT NDVERBS_SANITIZE)
+  # Memcheck reports any byte that is handed to a socket without having been set.
+  foreach(transport IN ITEMS iwarp roce)
+    add_test(NAME memcheck.${transport}
+             COMMAND "${PROJECT_SOURCE_DIR}/lab/isolate" valgrind --quiet --error-exitcode=1
+                     --fair-sched=yes $<TARGET_FILE:verbs_stress_test> ${random})
+    set_tests_properties(memcheck.${transport} PROPERTIES TIMEOUT 180 ENVIRONMENT
+                         "${environment};NDVERBS_SOFT=${transport};NDVERBS_TEST_PROGRAMS=15")
+  endforeach()
+endif()

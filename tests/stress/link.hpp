@@ -21,9 +21,11 @@ inline void require(bool promise, const char* what) {
 
 template <class Ready>
 void await(const char* what, Ready ready) {
-  const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(20);
+  const auto start = std::chrono::steady_clock::now();
   while (!ready()) {
-    if (std::chrono::steady_clock::now() > deadline) throw Violation(std::string("hung: ") + what);
+    const auto waited = std::chrono::steady_clock::now() - start;
+    if (waited > std::chrono::seconds(20)) throw Violation(std::string("hung: ") + what);
+    if (waited > std::chrono::milliseconds(5)) std::this_thread::sleep_for(waited / 20);
     std::this_thread::yield();
   }
 }

@@ -121,6 +121,7 @@ TEST(Statuses, RemovedAdapterReachesConnectionsListenersAndTheContext) {
   must(ibv_get_async_event(pair.client.id->verbs, &event));
   EXPECT_EQ(event.event_type, IBV_EVENT_DEVICE_FATAL);
   ibv_ack_async_event(&event);
+  EXPECT_FALSE(becomes_readable(pair.client.id->verbs->async_fd, 0));
 }
 
 }  // namespace

@@ -49,7 +49,7 @@ SocketError UdpSocket::send(const SocketAddress& to, std::span<const Burst> burs
     controls[i] = {CMSG_LEN(sizeof(std::uint16_t)), IPPROTO_UDP, UDP_SEGMENT,
                    static_cast<std::uint16_t>(burst.segment)};
     messages[i] = {{const_cast<sockaddr*>(to.get()), to.size(), &vectors[i], 1, &controls[i],
-                    burst.bytes.size() > burst.segment ? sizeof controls[i] : 0, 0},
+                    burst.bytes.size() > burst.segment ? controls[i].length : 0, 0},
                    0};
   }
   // A call also fails, once, to report what became of an earlier datagram to any host.

@@ -38,6 +38,7 @@ bool WaitDescriptor::take_token() noexcept {
   // The token may still be on its way, and the program may have made the socket non-blocking.
   WSAPOLLFD readable{handle_, POLLRDNORM, 0};
   char token = 0;
+  WSASetLastError(WSAETIMEDOUT);
   return WSAPoll(&readable, 1, 1000) == 1 && recv(handle_, &token, 1, 0) == 1;
 }
 

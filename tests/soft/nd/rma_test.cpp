@@ -1,4 +1,7 @@
+#include <array>
 #include <atomic>
+#include <bitset>
+#include <set>
 #include <thread>
 
 #include "soft/nd/client.hpp"
@@ -48,6 +51,24 @@ TEST(Rma, TheRemoteTokenIsTheKeyInNetworkOrder) {
   Host host;
   const Memory& memory = host.memory(Data(1));
   EXPECT_EQ(memory.token(), htonl(memory.region->GetLocalToken()));
+}
+
+// A counter, or the same seed for each opening, would give these away.
+TEST(Rma, KeysDoNotFollowFromEarlierOnes) {
+  constexpr int kKeys = 200;
+  std::set<UINT32> steps;
+  std::array<int, 32> ones{};
+  for (int opening = 0; opening < 2; ++opening) {
+    Host host;
+    for (UINT32 before = 0; host.memories.size() < kKeys;) {
+      const UINT32 key = host.memory(Data(1)).token();
+      steps.insert(key - std::exchange(before, key));
+      for (std::size_t bit = 0; bit < ones.size(); ++bit)
+        ones[bit] += std::bitset<32>(key)[bit] ? 1 : 0;
+    }
+  }
+  EXPECT_GT(steps.size(), 2 * kKeys - 5);
+  for (const int count : ones) EXPECT_NEAR(count, kKeys, kKeys / 2);  // Ten standard deviations.
 }
 
 TEST(Rma, AKeyOfAnotherOpeningOfTheAdapterIsRefused) {

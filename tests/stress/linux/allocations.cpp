@@ -1,33 +1,67 @@
 #include "stress/linux/allocations.hpp"
 
-#include <atomic>
 #include <cstdlib>
 #include <new>
+
+#include "stress/linux/countdown.hpp"
+
+// The linker's names for the two ends of this program's code.
+extern "C" const char __executable_start[];  // NOLINT(bugprone-reserved-identifier)
+extern "C" const char etext[];
 
 namespace ndverbs::stress {
 namespace {
 
+// Relaxed, or TSan would take each allocation for a meeting of threads.
 std::atomic<std::size_t> made;
+std::atomic<std::size_t> freed;
 
-void* allocate(std::size_t size, std::align_val_t alignment) {
+void* try_allocate(const void* caller, std::size_t size,
+                   std::align_val_t alignment = std::align_val_t{16}) {
+  const bool is_ours = caller >= __executable_start && caller < etext;
+  if (!is_ours && failing_allocation.is_due()) return nullptr;
   void* block = nullptr;
-  if (posix_memalign(&block, static_cast<std::size_t>(alignment), size) != 0)
-    throw std::bad_alloc();
+  if (posix_memalign(&block, static_cast<std::size_t>(alignment), size) != 0) return nullptr;
   made.fetch_add(1, std::memory_order_relaxed);
   return block;
 }
 
+void* or_throw(void* block) { return block != nullptr ? block : throw std::bad_alloc(); }
+
+void release(void* block) {
+  if (block != nullptr) freed.fetch_add(1, std::memory_order_relaxed);
+  std::free(block);
+}
+
 }  // namespace
 
+Countdown failing_allocation;
+
 std::size_t allocations_made() { return made; }
+std::size_t allocations_alive() { return made - freed; }
 
 }  // namespace ndverbs::stress
 
-// The library's other forms call these.
-void* operator new(std::size_t size, std::align_val_t alignment) {
-  return ndverbs::stress::allocate(size, alignment);
+using ndverbs::stress::or_throw;
+using ndverbs::stress::release;
+using ndverbs::stress::try_allocate;
+
+// Every form that the product uses, since a sanitizer's own would not call the plain one.
+void* operator new(std::size_t size) {
+  return or_throw(try_allocate(__builtin_return_address(0), size));
 }
-void* operator new(std::size_t size) { return operator new(size, std::align_val_t{16}); }
-void operator delete(void* block) noexcept { std::free(block); }
-void operator delete(void* block, std::size_t) noexcept { operator delete(block); }
-void operator delete(void* block, std::align_val_t) noexcept { operator delete(block); }
+void* operator new[](std::size_t size) {
+  return or_throw(try_allocate(__builtin_return_address(0), size));
+}
+void* operator new(std::size_t size, std::align_val_t alignment) {
+  return or_throw(try_allocate(__builtin_return_address(0), size, alignment));
+}
+void* operator new(std::size_t size, const std::nothrow_t&) noexcept {
+  return try_allocate(__builtin_return_address(0), size);
+}
+void operator delete(void* block) noexcept { release(block); }
+void operator delete[](void* block) noexcept { release(block); }
+void operator delete(void* block, std::size_t) noexcept { release(block); }
+void operator delete[](void* block, std::size_t) noexcept { release(block); }
+void operator delete(void* block, std::align_val_t) noexcept { release(block); }
+void operator delete(void* block, std::size_t, std::align_val_t) noexcept { release(block); }

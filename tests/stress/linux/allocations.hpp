@@ -7,5 +7,6 @@ namespace ndverbs::stress {
 
 // On all threads, since the program began.
 std::size_t allocations_made();
+std::size_t allocations_alive();
 
 }  // namespace ndverbs::stress

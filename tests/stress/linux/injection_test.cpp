@@ -1,0 +1,107 @@
+// The Nth call of a kind fails, for every N, through a whole connect, transfer and close.
+#include <gtest/gtest.h>
+
+#include <cstdio>
+#include <filesystem>
+
+#include "stress/link.hpp"
+#include "stress/linux/allocations.hpp"
+#include "stress/linux/countdown.hpp"
+#include "support/child.hpp"
+#include "support/profile_faults.hpp"
+
+namespace ndverbs::stress {
+namespace {
+
+std::ptrdiff_t entries_in(const char* folder) {
+  return std::distance(std::filesystem::directory_iterator(folder), {});
+}
+
+// False if a failure was reported. Wrong data or a hang is a Violation, which passes through.
+bool goes_through() {
+  try {
+    Link link;
+    link.connect();
+    link.transfer(link.client, link.server, 100);
+    link.transfer(link.server, link.client, Link::kLargest);
+    link.hang_up();
+    return true;
+  } catch (const std::runtime_error&) {
+    return false;
+  }
+}
+
+struct Trial {
+  bool failure_came;
+  bool went_through;
+};
+
+// `attempt` runs the job with its Nth call failing.
+template <class Attempt>
+void fail_each_in_turn(const char* kind, long least, Attempt attempt) {
+  ASSERT_TRUE(goes_through());  // Libraries are loaded once, and stay.
+  const auto threads = entries_in("/proc/self/task");
+  long reported = 0;
+  long nth = 1;
+  for (;; ++nth) {
+    SCOPED_TRACE(nth);
+    Trial trial{};
+    const auto leaves_something = [&] {
+      const std::size_t blocks = allocations_alive();
+      const auto descriptors = entries_in("/proc/self/fd");
+      trial = attempt(nth);
+      await("threads to end", [&] { return entries_in("/proc/self/task") <= threads; });
+      return allocations_alive() > blocks || entries_in("/proc/self/fd") > descriptors;
+    };
+    // A warning that is given once, or a device met for the first time, is kept. A leak recurs.
+    ASSERT_FALSE(leaves_something() && leaves_something());
+    if (!trial.failure_came) {
+      EXPECT_TRUE(trial.went_through);
+      break;
+    }
+    reported += trial.went_through ? 0 : 1;
+  }
+  std::printf("%s: %ld failed, %ld reported, the rest made good\n", kind, nth - 1, reported);
+  EXPECT_GE(reported, least);
+}
+
+Trial attempt_with(Countdown& countdown, long nth) {
+  countdown.start(nth);
+  try {
+    const bool went_through = goes_through();
+    const Trial trial{!countdown.is_running(), went_through};
+    countdown.start(0);
+    return trial;
+  } catch (const Violation& violation) {
+    countdown.start(0);
+    throw Violation(violation.what() + (", with call " + std::to_string(nth) + " failing"));
+  }
+}
+
+TEST(Injection, EachAllocation) {
+  fail_each_in_turn("allocations", 100,
+                    [](long nth) { return attempt_with(failing_allocation, nth); });
+}
+
+TEST(Injection, EachSystemCall) {
+  fail_each_in_turn("system calls", 10,
+                    [](long nth) { return attempt_with(failing_system_call, nth); });
+}
+
+void fail_each_nd_call(const char* kind, bool removal) {
+  if (test::delegated_to_child({{"NDVERBS_PROVIDERS", os::packaged_library_path("ndprofile")},
+                                {"NDVERBS_TEST_PROFILE", "plain"}})) {
+    return;
+  }
+  fail_each_in_turn(kind, 20, [removal](long nth) {
+    const test::ProfileFault fault(nth, removal);
+    const bool went_through = goes_through();
+    return Trial{fault.has_happened(), went_through};
+  });
+}
+
+TEST(Injection, EachNdCall) { fail_each_nd_call("ND calls", false); }
+TEST(Injection, RemovalOfTheAdapterAtEachNdCall) { fail_each_nd_call("removals", true); }
+
+}  // namespace
+}  // namespace ndverbs::stress
