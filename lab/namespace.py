@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from lab.cache import MissingTool, capture, require
+from lab.usage import family_of
 
 # The first process of the PID namespace. It ends when its input closes, however its owner died,
 # and the kernel then ends the rest. Ignoring SIGCHLD reaps the orphans that it inherits.
@@ -61,6 +62,11 @@ class Namespace:
             "--",
             *map(str, argv),
         ]
+
+    def pid_of(self, name: str) -> int:
+        """The host's id for the process of this name that runs inside."""
+        family = family_of(self._keeper.pid)
+        return next(pid for pid in family if Path(f"/proc/{pid}/comm").read_text() == f"{name}\n")
 
     def ip(self, *commands: str) -> None:
         """Configure the network; each command is the arguments of one `ip` call."""

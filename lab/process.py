@@ -106,6 +106,7 @@ class HostProcess(Process):
                 bufsize=0,
                 start_new_session=True,
             )
+        self.pid = self._child.pid
 
     def status(self) -> int | None:
         status = self._child.poll()
@@ -117,7 +118,7 @@ class HostProcess(Process):
 
     def send_signal(self, number: signal.Signals) -> None:
         with suppress(ProcessLookupError):
-            os.killpg(self._child.pid, number)
+            os.killpg(self.pid, number)
 
     def write(self, text: str) -> None:
         """Give it input."""

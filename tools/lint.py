@@ -31,6 +31,7 @@ def _is_shell_script(file: Path) -> bool:
 def _quick_checks(files: list[Path]) -> Iterator[Check]:
     if c_family := [str(file) for file in files if file.suffix in {".c", ".h", ".cpp", ".hpp"}]:
         yield "clang-format", ["clang-format-19", "--dry-run", "--Werror", *c_family]
+        yield "layers", [sys.executable, "-m", "tools.layers"]
     if scripts := [str(file) for file in files if _is_shell_script(file)]:
         yield "shellcheck", ["shellcheck", *scripts]
     if python := [str(file) for file in files if file.suffix == ".py"]:

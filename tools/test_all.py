@@ -59,11 +59,11 @@ class Run:
             self._totals["failed"] += 1
         return passed
 
-    def tests(self, name: str, command: Command, report_option: str) -> None:
+    def tests(self, name: str, command: Command, report_option: str, quiet: bool = False) -> None:
         """A phase whose tests are counted from the JUnit report that `report_option` asks for."""
         report = BUILD / f"{name.replace(' ', '-')}.xml"
         report.unlink(missing_ok=True)
-        passed = self.phase(name, [*command, report_option, report])
+        passed = self.phase(name, [*command, report_option, report], quiet=quiet)
         cases = ElementTree.parse(report).iter("testcase") if report.exists() else iter(())
         outcomes = Counter(map(_outcome, cases))
         if not passed:
@@ -95,7 +95,10 @@ def main() -> int:
             ctest: Command = ["lab/isolate", "ctest", "--no-tests=error", f"-j{os.cpu_count()}"]
             for preset in PRESETS:
                 run.tests(f"ctest {preset}", [*ctest, "--preset", preset], "--output-junit")
-            run.tests("interoperation", [*python, "pytest", "--durations=5"], "--junit-xml")
+            # One lab leaves a core idle for half of the time.
+            for transport, choice in (("iWARP", "not roce"), ("RoCE", "roce")):
+                pytest = [*python, "pytest", "-k", choice, f"--basetemp={BUILD}/pytest-{transport}"]
+                background.submit(run.tests, f"lab {transport}", pytest, "--junit-xml", quiet=True)
     return run.finish()
 
 

@@ -27,22 +27,23 @@ endfunction()
 
 # ndverbs_profile_suite(PROFILE PATTERN...): the suite on an imitated card, less the patterns.
 function(ndverbs_profile_suite profile)
-  ndverbs_fabric_suite(fabric.${profile} WITHOUT ${soft_iwarp} ${soft_roce} ${ARGN}
+  ndverbs_fabric_suite(fabric.${profile} WITHOUT ${soft_iwarp} ${soft_roce} ${slow} ${ARGN}
     ENVIRONMENT NDVERBS_PROVIDERS=$<TARGET_FILE:ndprofile> NDVERBS_TEST_PROFILE=${profile})
 endfunction()
 
 if(WIN32)
-  # Under Wine each late completion and datagram is slow, so these are left to the Linux builds.
-  set(many_completions Message.* Inject.* Rma* Shared* Threads.* LateReceive.* RemotePeer.*)
+  # Wine is slow, so it runs these on software iWARP alone. The Linux builds run them on the rest.
+  set(slow Message.* Inject.* Rma* Shared* Threads.* LateReceive.* RemotePeer.* CrossingConnects.*
+           Connect.FirstMessage* Getinfo.* QueueSizes.* Objects.* BadPost.* EventQueue.* Selective*)
   # Wine has one loopback address, and so room for one RoCE process.
   set(second_process Roce.SecondProcess* RemotePeer.*)
 endif()
 
 ndverbs_fabric_suite(fabric WITHOUT ${combined_limit} ${soft_roce})
 ndverbs_fabric_suite(fabric.roce WITHOUT ${combined_limit} ${soft_iwarp} ${iwarp_wire} ${first_send}
-                                         ${many_completions} ${second_process}
+                                         ${slow} ${second_process}
                      ENVIRONMENT NDVERBS_SOFT=roce)
-ndverbs_profile_suite(strict ${combined_limit} ${many_completions})
+ndverbs_profile_suite(strict ${combined_limit})
 # The slower builds run fewer profiles.
 if(NOT NDVERBS_SANITIZE)
   ndverbs_profile_suite(connectx5 ${first_send} ${late_receives})

@@ -13,14 +13,19 @@ from lab.machine import BUILD
 
 pytest.register_assert_rewrite("pairing")
 
-from pairing import Pair  # noqa: E402
+from pairing import PROFILES, Pair  # noqa: E402
 
 
 def pytest_generate_tests(metafunc):
     """Run tests on each transport, with Windows against libfabric 1.17, unless marks say more."""
     only = metafunc.definition.get_closest_marker("transports")
     transports = only.args if only else tuple(DRIVERS)
-    if "pair" in metafunc.fixturenames:
+    if "profile" in metafunc.fixturenames:
+        cases = [
+            (transport, profile) for transport in transports for profile in PROFILES[transport]
+        ]
+        metafunc.parametrize(("transport", "profile"), cases)
+    elif "pair" in metafunc.fixturenames:
         cases = [(transport, "windows-1.17") for transport in transports]
         for mark in metafunc.definition.iter_markers("also"):
             cases += itertools.product(mark.kwargs.get("on", transports), mark.args)

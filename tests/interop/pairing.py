@@ -5,7 +5,8 @@ from dataclasses import dataclass
 from lab.machine import BUILD, Machine, fresh_port
 from lab.process import finish_all
 
-PROFILES = ["connectx5", "connectx3", "iwarp-card", "strict"]
+# Two profiles on each transport: for a card's, the one that the card speaks.
+PROFILES = {"roce": ["connectx5", "connectx3"], "iwarp": ["iwarp-card", "strict"]}
 
 
 def under_profile(windows, profile):

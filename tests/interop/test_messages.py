@@ -1,7 +1,7 @@
 """Connections and messages between our provider and stock verbs."""
 
 import pytest
-from pairing import PROFILES, Pair, under_profile
+from pairing import Pair, under_profile
 
 on_both_versions = pytest.mark.also("windows-2.6", on=["iwarp"])
 
@@ -13,7 +13,6 @@ def test_vectors_cut_differently_at_each_end(pair):
     assert f"provider verbs, domain {pair.linux.device}, libfabric {version}" in linux
 
 
-@pytest.mark.parametrize("profile", PROFILES)
 def test_vectors_under_a_vendor_profile(lab, role, profile):
     ours, _ = Pair(under_profile(lab.windows, profile), lab.guest, role).exchange_messages()
     assert "domain soft-" not in ours

@@ -1,14 +1,12 @@
 """examples/nd, a plain NetworkDirect program, against Linux's stock rping."""
 
-import pytest
-from pairing import PROFILES, Pair, stock_rping, under_profile
+from pairing import Pair, stock_rping, under_profile
 
 
 def test_on_the_software_adapter(lab, role):
     ping(Pair(lab.windows, lab.guest, role), "softnd.dll")
 
 
-@pytest.mark.parametrize("profile", PROFILES)
 def test_under_a_vendor_profile(lab, role, profile):
     ping(Pair(under_profile(lab.windows, profile), lab.guest, role), "ndprofile.dll")
 

@@ -1,9 +1,7 @@
 """Windows programs on our libibverbs.dll and librdmacm.dll against stock Linux."""
 
-from dataclasses import replace
-
 import pytest
-from pairing import PROFILES, stock_rping, under_profile
+from pairing import Pair, stock_rping, under_profile
 
 
 @pytest.mark.parametrize("waiting", ["poll", "events"])
@@ -11,11 +9,9 @@ def test_example(pair, waiting):
     pair.transfer_with_verbs(waiting)
 
 
-@pytest.mark.parametrize("profile", PROFILES)
-def test_example_under_a_vendor_profile(pair, profile, transport):
-    # Each profile meets both ways of waiting, in both roles.
-    waiting = "poll" if (pair.role == "client") == (transport == "roce") else "events"
-    replace(pair, ours=under_profile(pair.ours, profile)).transfer_with_verbs(waiting)
+@pytest.mark.parametrize("waiting", ["poll", "events"])
+def test_example_under_a_vendor_profile(lab, role, profile, waiting):
+    Pair(under_profile(lab.windows, profile), lab.guest, role).transfer_with_verbs(waiting)
 
 
 def mimic(pair, protocol, stock):

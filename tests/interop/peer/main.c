@@ -22,6 +22,7 @@ static const struct part {
     PART(receive_late),
     PART(let_the_server_speak_first),
     PART(exchange_256_mib),
+    PART(soak),
     PART(read_and_write),
     PART(read_and_write_a_little),
     PART(exchange_immediates),

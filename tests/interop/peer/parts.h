@@ -19,6 +19,10 @@ void send_early(const struct peer* peer);
 void receive_late(const struct peer* peer);
 void exchange_256_mib(const struct peer* peer);
 
+/* soak.c: for as long, and as many connections, as the client's SOAK_SECONDS and SOAK_CONNECTIONS
+ */
+void soak(const struct peer* peer);
+
 /* rma.c */
 void read_and_write(const struct peer* peer);
 void read_and_write_a_little(const struct peer* peer);
