@@ -186,6 +186,8 @@ Fault Requester::take_response(const Packet& packet, Psn psn, Time now) {
 Fault Requester::take_refusal(std::uint8_t syndrome, Psn psn, Time now) {
   acknowledge_before(psn, now);
   if (syndrome == kSequenceError) {
+    // Each of these puts the deadline off, so a stream of them must not hide that nothing arrives.
+    if (now >= give_up_at_) return Fault::kNoProgress;
     // One that comes sooner than our answer to the last could is a duplicate.
     if (went_back_at_ == kNever || now - went_back_at_ >= congestion_.round_trip() / 2)
       recover(now);

@@ -104,6 +104,20 @@ TEST(Roce, AGapDrawsOneNakAndADuplicateOnlyAnAck) {
   EXPECT_EQ(into.bytes, pattern(1000));
 }
 
+TEST(Roce, APathThatLosesOnlyFullPacketsEndsTheConnectionThoughNaksKeepComing) {
+  RoceRig from;
+  RoceRig to;
+  to.receive(1, 1000);
+  from.send(2, pattern(kRoceTerms.mtu + 1));
+  const soft::Time limit = from.now + kRoceTerms.patience;
+  while (from.connection.fault() == roce::Fault::kNone && from.now <= limit) {
+    to.input(from.output().back());
+    to.now = from.now += 4ms;
+    from.input(to.output());
+  }
+  EXPECT_EQ(from.connection.fault(), roce::Fault::kNoProgress);
+}
+
 TEST(Roce, NotReadyIsRetriedAfterThePeersWaitAsOftenAsItAllows) {
   const std::pair<const char*, soft::Duration> waits[] = {
       {"21", 10us}, {"2c", 640us}, {"2f", 1920us}, {"3f", 491'520us}, {"20", 655'360us}};
