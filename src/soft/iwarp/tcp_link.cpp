@@ -131,6 +131,7 @@ void TcpLink::close() {
   watch_.reset();
   socket_.close();
   farewell_.reset();
+  if (const auto place = std::exchange(refusal_, std::nullopt)) transport_.forget_refusal(*place);
   if (released_) transport_.retire(place_);
 }
 

@@ -21,6 +21,8 @@ class TcpLink final : public Link, private os::Poller::Watcher {
 
   std::size_t undelivered_bytes() const;
   void end_if_ignored();
+  // Gives up the socket of a link that has ended.
+  void close();
 
   // Takes an accepted socket, and reports the peer's request by on_reply().
   void await_request(os::TcpSocket socket, const os::SocketAddress& peer) noexcept;
@@ -86,7 +88,6 @@ class TcpLink final : public Link, private os::Poller::Watcher {
   void end(const Ending& ending, Offer refusal = {});
   void linger();
   void send_fin();
-  void close();
 
   TcpTransport& transport_;
   Reactor& reactor_;
@@ -112,7 +113,8 @@ class TcpLink final : public Link, private os::Poller::Watcher {
   os::SocketError write_error_ = os::SocketError::kNone;
   std::uint32_t long_batches_ = 0;
 
-  std::optional<Farewell> farewell_;  // Until our FIN has left.
+  std::optional<Farewell> farewell_;                      // Until our FIN has left.
+  std::optional<std::list<TcpLink*>::iterator> refusal_;  // Its place among the transport's.
 };
 
 template <class Step>

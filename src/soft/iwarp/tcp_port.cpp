@@ -23,8 +23,11 @@ HRESULT TcpPort::listen() {
                                                           : spi::kInsufficientResources;
 }
 
-// A good client speaks at once, so under pressure the connection that has been silent longest goes.
-void TcpPort::on_ready(os::SocketEvents /*events*/) noexcept {
+void TcpPort::on_ready(os::SocketEvents events) noexcept {
+  if ((events & os::kHungUp) != 0) {  // The system could not go on watching the socket.
+    rest();
+    return;
+  }
   constexpr int kAcceptsPerTurn = 32;
   for (int accepted = 0; accepted < kAcceptsPerTurn; ++accepted) {
     const os::SocketError error = admit_one();
@@ -34,16 +37,22 @@ void TcpPort::on_ready(os::SocketEvents /*events*/) noexcept {
     // Some systems report a lack of descriptors even when no connection waits. Only the first
     // attempt of a turn is sure to have had one.
     if (accepted > 0) return;
-    if (error != os::SocketError::kNoResources || handshakes_.empty()) {
+    if (error != os::SocketError::kNoResources || !make_room()) {
       transport_.device().peer_log().write(base::LogLevel::kWarn,
                                            "cannot accept connections on {} for now: {}", address_,
                                            spi::status_name(status_of(error)));
       rest();
-    } else {
-      handshakes_.pop_front();
     }
     return;
   }
+}
+
+// A good client speaks at once, so after the refused goes the one that has been silent longest.
+bool TcpPort::make_room() noexcept {
+  if (transport_.close_oldest_refusal()) return true;
+  if (handshakes_.empty()) return false;
+  handshakes_.pop_front();
+  return true;
 }
 
 os::SocketError TcpPort::admit_one() noexcept try {

@@ -32,6 +32,7 @@ class TcpPort final : public Port, private os::Poller::Watcher {
 
   void on_ready(os::SocketEvents events) noexcept override;
   os::SocketError admit_one() noexcept;
+  bool make_room() noexcept;
   void rest() noexcept;
 
   TcpTransport& transport_;

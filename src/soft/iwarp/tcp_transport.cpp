@@ -16,6 +16,17 @@ LinkHandle TcpTransport::create_link() {
   return links_.create(*this);
 }
 
+TcpTransport::Refusals::iterator TcpTransport::add_refusal(TcpLink& link) {
+  if (refusals_.size() == kMaxLingeringRefusals) close_oldest_refusal();
+  return refusals_.insert(refusals_.end(), &link);
+}
+
+bool TcpTransport::close_oldest_refusal() {
+  if (refusals_.empty()) return false;
+  refusals_.front()->close();
+  return true;
+}
+
 // Keep-alives cover only an idle connection.
 void TcpTransport::inspect_links() {
   links_.for_each([](TcpLink& link) { link.end_if_ignored(); });

@@ -7,10 +7,12 @@
 
 #include <cstdlib>
 #include <ctime>
+#include <filesystem>
 #include <thread>
 
 #include "os/udp_socket.hpp"
 #include "soft/iwarp_frames.hpp"
+#include "soft/limits.hpp"
 #include "soft/nd/client.hpp"
 #include "support/child.hpp"
 #include "support/log.hpp"
@@ -90,6 +92,37 @@ TEST(Limits, WithNoDescriptorLeftAListenerDropsTheSilentOrRestsButNeverSpins) {
   while (good.send(mpa_request("0001 0000")).bytes == 0) std::this_thread::yield();
   pair.passive.take_request(listening);
   limit_descriptors(1024);
+}
+
+// It asks for MPA markers, and stays once it has been refused.
+void add_refused_caller(std::vector<TcpSocket>& crowd, const Listening& listening) {
+  const TcpSocket& caller = crowd.emplace_back(call(listening));
+  caller.write(std::string_view("MPA ID Req Frame\x80\x01\0\0", 20));
+  ASSERT_EQ(caller.read(16), "MPA ID Rep Frame");
+}
+
+std::size_t descriptors_open() {
+  return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
+}
+
+TEST(Limits, RefusedCallersThatStayAreBoundedAndMakeRoomForAGoodOne) {
+  if (delegated_to_child({{"NDVERBS_LOG_LEVEL", "off"}})) return;
+  limit_descriptors(4096);
+  Pair pair;
+  const Listening listening(pair.passive_host);
+  std::vector<TcpSocket> crowd;
+  const std::size_t before = descriptors_open();
+  while (crowd.size() < soft::kMaxLingeringRefusals + 100) add_refused_caller(crowd, listening);
+  EXPECT_LE(descriptors_open() - before - crowd.size(), soft::kMaxLingeringRefusals);
+
+  os::TcpSocket good;
+  ASSERT_EQ(good.open(AF_INET, SOCK_STREAM), os::SocketError::kNone);
+  const auto first_free = static_cast<rlim_t>(TcpSocket::bound().handle());
+  limit_descriptors(first_free);
+  good.dial(listening.address);
+  while (good.send(mpa_request("0001 0000")).bytes == 0) std::this_thread::yield();
+  pair.passive.take_request(listening);
+  limit_descriptors(4096);
 }
 
 TEST(Limits, ACutLinkIsNoticed) {
