@@ -5,7 +5,11 @@
 namespace ndverbs::soft::roce {
 
 UdpEndpoint::UdpEndpoint(UdpTransport& transport, const os::LocalAddress& local)
-    : transport_(transport), address_(local.address.with_port(kUdpPort)) {
+    : transport_(transport),
+      address_(local.address.with_port(kUdpPort)),
+      watch_timer_(transport.device().reactor(), [this] {
+        if (!os::Poller::set_interest(*watch_, os::kReadable)) watch_again_soon();
+      }) {
   constexpr std::uint32_t kOverhead = Envelope::kIpv6Bytes + kLongestHeader + kIcrcBytes;
   const std::uint32_t link_mtu = local.mtu != 0 ? local.mtu : 1500;
   while (mtu_ > kSmallestMtu && mtu_ + kOverhead > link_mtu) mtu_ /= 2;
@@ -54,7 +58,13 @@ os::SocketError UdpEndpoint::send(const os::SocketAddress& peer, const Outbox& o
   return socket.send(peer.with_port(kUdpPort), outbox.bursts());
 }
 
+void UdpEndpoint::watch_again_soon() {
+  watch_timer_.set(std::min(watch_timer_.when(), Clock::now() + std::chrono::milliseconds(10)));
+}
+
 void UdpEndpoint::on_ready(os::SocketEvents events) noexcept {
+  // It may mean that the system could not go on watching the socket.
+  if ((events & os::kHungUp) != 0) watch_again_soon();
   constexpr int kReadsPerTurn = 16;
   for (int reads = 0;; ++reads) {
     if (reads == kReadsPerTurn) return;  // A refusal waits for all that arrived before it.

@@ -27,6 +27,7 @@ class UdpEndpoint final : private os::Poller::Watcher {
 
  private:
   void on_ready(os::SocketEvents events) noexcept override;
+  void watch_again_soon();
 
   UdpTransport& transport_;
   os::SocketAddress address_;
@@ -34,6 +35,7 @@ class UdpEndpoint final : private os::Poller::Watcher {
   os::UdpSocket socket_;
   os::UdpSocket raw_socket_;
   os::Poller::Watch watch_;
+  Reactor::Timer watch_timer_;
 };
 
 }  // namespace ndverbs::soft::roce

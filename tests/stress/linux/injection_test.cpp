@@ -3,6 +3,7 @@
 
 #include <cstdio>
 #include <filesystem>
+#include <thread>
 
 #include "stress/link.hpp"
 #include "stress/linux/allocations.hpp"
@@ -86,6 +87,23 @@ TEST(Injection, EachAllocation) {
 TEST(Injection, EachSystemCall) {
   fail_each_in_turn("system calls", 10,
                     [](long nth) { return attempt_with(failing_system_call, nth); });
+}
+
+// A socket leaves the epoll set while it is polled, and this fails its return.
+TEST(Injection, AFailureToWatchASocketAgainLeavesTheAdapterListening) {
+  using namespace std::chrono_literals;
+  Link first;
+  first.connect();
+  first.transfer(first.client, first.server, 100);
+  failing_system_call.start(1);
+  await("the failure", [&] {
+    for (int polls = 0; polls < 10'000 && failing_system_call.is_running(); ++polls) {
+      first.client.end->poll(Queue::kReceive);
+    }
+    std::this_thread::sleep_for(5ms);
+    return !failing_system_call.is_running();
+  });
+  EXPECT_NO_THROW(Link().connect());
 }
 
 void fail_each_nd_call(const char* kind, bool removal) {
