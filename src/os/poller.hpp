@@ -54,6 +54,9 @@ class Poller {
   void dispatch() noexcept;
   // The same, after sleeping without the lock until one is. Only one thread may wait.
   void wait(Lock& lock, Deadline deadline) noexcept;
+  // Returns once the system has let go of the sockets whose watches were dropped, and so of their
+  // ports. It may drop the lock, and call watchers.
+  void finish_forgetting(Lock& lock) noexcept;
   // Ends the current wait, if there is one.
   void wake() noexcept;
 

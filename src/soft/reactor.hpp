@@ -25,6 +25,7 @@ class Reactor {
 
   // Starts the thread, if this is the first socket.
   os::Poller::Watch watch(os::SocketHandle socket, os::Poller::Watcher& watcher);
+  void finish_forgetting(os::Lock& lock) { poller_.finish_forgetting(lock); }
 
   // A polling caller reads the latest socket that had data without asking the poller.
   void note_active(os::Poller::Watcher& watcher, os::Poller::Entry& entry) {

@@ -112,6 +112,9 @@ void Poller::wait(Lock& lock, Deadline deadline) noexcept {
   dispatch();
 }
 
+// epoll lets go at once.
+void Poller::finish_forgetting(Lock& /*lock*/) noexcept {}
+
 void Poller::wake() noexcept {
   if (state_->waiting && !std::exchange(state_->woken, true)) {
     eventfd_write(state_->alarm.handle(), 1);

@@ -21,6 +21,8 @@ constexpr ULONG kAfdHungUp = 0x0008 | 0x0010 | 0x0100;  // Closed, reset, or fai
 constexpr ULONG kAfdClosedHere = 0x0020;
 constexpr DWORD kBaseHandleRequest = 0x48000022;  // SIO_BASE_HANDLE
 
+constexpr std::chrono::milliseconds kCancelPatience(1000);
+
 using Packets = std::array<OVERLAPPED_ENTRY, 64>;
 
 ULONG afd_mask(SocketEvents interest) {
@@ -64,6 +66,7 @@ struct Poller::State {
   FileHandle afd = open_afd();
   FileHandle port{CreateIoCompletionPort(afd.get(), nullptr, 0, MAXDWORD)};
   std::size_t requests = 0;
+  std::size_t forgotten = 0;  // Entries that have outlived their Watch.
   bool waiting = false;
   bool woken = false;
 };
@@ -125,7 +128,9 @@ void Poller::Entry::finish() noexcept {
   if (interest != 0 && !request()) watcher->on_ready(kHungUp);
   if (phase == Phase::kRequested) return;
   phase = Phase::kIdle;
-  if (watcher == nullptr) delete this;
+  if (watcher != nullptr) return;
+  --state.forgotten;
+  delete this;
 }
 
 std::span<OVERLAPPED_ENTRY> Poller::State::collect(Packets& packets,
@@ -151,7 +156,11 @@ void Poller::Forget::operator()(Entry* entry) const noexcept {
   entry->watcher = nullptr;
   entry->interest = 0;
   entry->cancel();
-  if (entry->phase == Entry::Phase::kIdle) delete entry;
+  if (entry->phase == Entry::Phase::kIdle) {
+    delete entry;
+  } else {
+    ++entry->state.forgotten;
+  }
 }
 
 Poller::Poller() : state_(std::make_unique<State>()) {
@@ -163,10 +172,9 @@ Poller::Poller() : state_(std::make_unique<State>()) {
 
 // Every request has been cancelled. One that does not finish is leaked rather than freed in use.
 Poller::~Poller() {
-  constexpr DWORD kPatienceMilliseconds = 1000;
   Packets storage;
   while (state_->requests > 0) {
-    const auto packets = state_->collect(storage, kPatienceMilliseconds);
+    const auto packets = state_->collect(storage, kCancelPatience.count());
     if (packets.empty()) break;
     state_->deliver(packets);
   }
@@ -200,6 +208,16 @@ void Poller::wait(Lock& lock, Deadline deadline) noexcept {
   lock.mutex()->lock();
   state_->waiting = state_->woken = false;
   state_->deliver(packets);
+}
+
+// The waiting thread may have collected a request, and then needs the lock to finish it.
+void Poller::finish_forgetting(Lock& lock) noexcept {
+  const Deadline deadline = Deadline::clock::now() + kCancelPatience;
+  for (dispatch(); state_->forgotten > 0 && Deadline::clock::now() < deadline; dispatch()) {
+    lock.unlock();
+    SwitchToThread();
+    lock.lock();
+  }
 }
 
 void Poller::wake() noexcept {

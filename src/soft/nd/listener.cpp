@@ -8,10 +8,12 @@
 namespace ndverbs::soft {
 
 Listener::~Listener() {
-  const os::Guard guard(mutex());
+  os::Lock lock(mutex());
   cancel_takers();
   requests_.clear();
   port_.reset();
+  // The port must be free when the release returns.
+  adapter().device().reactor().finish_forgetting(lock);
 }
 
 void Listener::withdraw(Connector& connector) {

@@ -123,7 +123,9 @@ TEST(Listening, APortIsTakenWhileItListensAndFreeAtOnceAfter) {
   pair.passive.connector.reset();
   EXPECT_OK(pair.active.disconnected.wait());
   first.listener.reset();
-  EXPECT_EQ(Listening(pair.active_host, first.address).address, first.address);
+  for (int round = 0; round < 50; ++round) {
+    EXPECT_EQ(Listening(pair.active_host, first.address).address, first.address);
+  }
 }
 
 TEST(Listening, ARequestIsCancelledWithItsListenerOrItsConnector) {
