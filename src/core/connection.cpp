@@ -192,8 +192,10 @@ void Connection::on_failure(HRESULT status) noexcept {
 HRESULT Connection::post_read(Work work) noexcept {
   // A driver would accept the read, and then end the connection.
   if (outbound_reads_.load() == 0) {
-    base::warn(
-        "cannot read: this connection has a limit of 0 RDMA reads, set by the peer or by us");
+    if (!std::exchange(told_of_no_reads_, true)) {
+      base::warn(
+          "cannot read: this connection has a limit of 0 RDMA reads, set by the peer or by us");
+    }
     return spi::kNotSupported;
   }
   // iWARP cards read into one buffer, so a vector becomes several reads, of which the last reports.

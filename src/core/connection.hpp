@@ -113,6 +113,7 @@ class Connection final : private QueuePair::Owner {
   std::optional<HeldWork> held_;
   std::optional<std::chrono::milliseconds> grace_;  // Empty for "never".
   bool watching_ = false;
+  bool told_of_no_reads_ = false;
   Request step_;           // Connect, CompleteConnect or Accept.
   Request peer_hang_up_;   // NotifyDisconnect.
   Request own_hang_up_;    // Disconnect.

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "fabric/fixture/iwarp_peer.hpp"
+#include "support/log.hpp"
 
 namespace ndverbs::test {
 namespace {
@@ -106,8 +107,13 @@ TEST(Iwarp, PeerThatServesNoReadsGetsNone) {
   await_event(*server.eq, FI_CONNECTED);
   await_success(*server.rx);
   Buffer& bytes = server.buffer(8, FI_READ);
-  EXPECT_EQ(fi_read(server.ep.get(), bytes.data(), 8, bytes.desc(), 0, 0x1000, 1, nullptr),
-            -FI_EOPNOTSUPP);
+  const Log log([&] {
+    for (int attempt = 0; attempt < 2; ++attempt) {
+      EXPECT_EQ(fi_read(server.ep.get(), bytes.data(), 8, bytes.desc(), 0, 0x1000, 1, nullptr),
+                -FI_EOPNOTSUPP);
+    }
+  });
+  EXPECT_EQ(log.lines_with({"limit of 0 RDMA reads"}).size(), 1U);
   server.post_send("still connected");
   EXPECT_EQ(peer.read_frame().value().payload, "still connected");
 }
