@@ -7,6 +7,7 @@ import sys
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from xml.etree import ElementTree
 
@@ -14,6 +15,7 @@ from lab.machine import BUILD, ROOT
 
 PRESETS = ("native", "windows", "asan", "tsan")
 Command = list[str | Path]
+PYTHON: Command = [sys.executable, "-m"]
 
 
 def _outcome(case: ElementTree.Element) -> str:
@@ -83,22 +85,35 @@ def _build(run: Run, preset: str) -> bool:
     return run.check(f"build {preset}", configure, ["cmake", "--build", "--preset", preset])
 
 
+def _test_in_lab(run: Run, transport: str, choice: str) -> None:
+    pytest = [*PYTHON, "pytest", "-k", choice, f"--basetemp={BUILD}/pytest-{transport}"]
+    run.tests(f"lab {transport}", pytest, "--junit-xml", quiet=True)
+
+
+def _test(run: Run) -> None:
+    ctest: Command = ["lab/isolate", "ctest", "--no-tests=error", f"-j{os.cpu_count()}"]
+    for preset in PRESETS:
+        run.tests(f"ctest {preset}", [*ctest, "--preset", preset], "--output-junit")
+    # One lab leaves a core idle for half of the time.
+    with ThreadPoolExecutor() as labs:
+        list(labs.map(partial(_test_in_lab, run), ("iWARP", "RoCE"), ("not roce", "roce")))
+
+
 def main() -> int:
     """Run all phases. What needs no quiet machine runs beside the rest, on the idle core."""
-    argparse.ArgumentParser(prog="./dev test", description=__doc__).parse_args()
+    parser = argparse.ArgumentParser(prog="./dev test", description=__doc__)
+    parser.add_argument("--no-lint", action="store_true", help="only build and test")
+    options = parser.parse_args()
     run = Run()
-    python: Command = [sys.executable, "-m"]
     with ThreadPoolExecutor() as background:
-        background.submit(run.check, "prepare the lab", [*python, "lab.prepare"], quiet=True)
+        start = partial(background.submit, run.check, quiet=True)
+        jobs = [start("prepare the lab", [*PYTHON, "lab.prepare"])]
         if all(_build(run, preset) for preset in PRESETS):
-            background.submit(run.check, "lint", ["nice", "-19", *python, "tools.lint"], quiet=True)
-            ctest: Command = ["lab/isolate", "ctest", "--no-tests=error", f"-j{os.cpu_count()}"]
-            for preset in PRESETS:
-                run.tests(f"ctest {preset}", [*ctest, "--preset", preset], "--output-junit")
-            # One lab leaves a core idle for half of the time.
-            for transport, choice in (("iWARP", "not roce"), ("RoCE", "roce")):
-                pytest = [*python, "pytest", "-k", choice, f"--basetemp={BUILD}/pytest-{transport}"]
-                background.submit(run.tests, f"lab {transport}", pytest, "--junit-xml", quiet=True)
+            if not options.no_lint:
+                jobs.append(start("lint", ["nice", "-19", *PYTHON, "tools.lint"]))
+            _test(run)
+    for job in jobs:
+        job.result()  # Raises what the job did.
     return run.finish()
 
 
