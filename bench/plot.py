@@ -28,7 +28,7 @@ def _panel(title: str, curves: dict[str, Callable[[int], float]]) -> str:
     lines = [f"set title '{title}'", "$figures << END"]
     for size in SIZES:
         samples = take_turns([partial(curve, size) for curve in curves.values()], _ROUNDS)
-        lines.append(" ".join(f"{value:g}" for value in (size, *map(statistics.median, samples))))
+        lines.append(f"{size} " + " ".join(f"{statistics.median(taken):g}" for taken in samples))
     plots = (f"$figures using 1:{column} title '{name}'" for column, name in enumerate(curves, 2))
     return "\n".join([*lines, "END", f"plot {', '.join(plots)}", ""])
 

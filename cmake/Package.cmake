@@ -60,7 +60,10 @@ install(FILES "${templates}/ndverbs-config.cmake" "${templates}/copy-runtime.cma
 install(DIRECTORY include/rdma DESTINATION include)
 install(DIRECTORY examples/fabric examples/verbs DESTINATION share/ndverbs/examples)
 install(DIRECTORY docs DESTINATION share/doc/ndverbs)
-install(FILES LICENSE README.md DESTINATION share/doc/ndverbs)
+install(FILES LICENSE README.md CONTRIBUTING.md DESTINATION share/doc/ndverbs)
+# The manual links to these.
+install(FILES fuzz/README.md DESTINATION share/doc/ndverbs/fuzz)
+install(FILES examples/nd/rping.cpp DESTINATION share/doc/ndverbs/examples/nd)
 ndverbs_install_notices(libfmt-dev libcli11-dev nlohmann-json3-dev)
 
 if(WIN32)

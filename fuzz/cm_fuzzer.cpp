@@ -79,13 +79,13 @@ class CmClient final : private ConnectionManager::Host {
       if (std::exchange(side->state, Side::kAgreed) == Side::kAsked) {
         manager_.accept(side->id, {.queue_pair = 2}, now_);
       } else {
-        manager_.complete(side->id, now_);
+        manager_.complete(side->id);
       }
     } else if (which == kRefuse && undecided) {
       side->state = Side::kClosed;
-      manager_.reject(side->id, {}, now_);
+      manager_.reject(side->id, {});
     } else if (which == kFirstPacket && side->state == Side::kAgreed) {
-      manager_.on_first_packet(side->id, now_);
+      manager_.on_first_packet(side->id);
     } else if (which == kRelease) {
       manager_.release(side->id, now_);
       sides_.erase(side);

@@ -98,7 +98,8 @@ def native(scale: float) -> bool:
         for transport in DRIVERS:
             machine = stack.enter_context(closing(Lab(transport))).native
             runs.append(_start(transport, machine, "127.0.0.2", machine, seconds, 100_000 * scale))
-        return _see_through(runs, seconds, [])
+        flat = _see_through(runs, seconds, [])
+    return flat
 
 
 def guest(scale: float) -> bool:
@@ -116,7 +117,8 @@ def guest(scale: float) -> bool:
             wineservers.append(
                 Watched(f"{title}, wineserver", lab.namespace.pid_of("wineserver64"))
             )
-        return _see_through(runs, seconds, wineservers)
+        flat = _see_through(runs, seconds, wineservers)
+    return flat
 
 
 def main() -> int | str:

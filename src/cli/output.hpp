@@ -13,8 +13,6 @@ class Output {
  public:
   explicit Output(bool json);
 
-  bool is_json() const noexcept { return json_; }
-
   // Nothing with --json. Control characters in the arguments stay text.
   template <class... Arguments>
   void line(fmt::format_string<Arguments...> format, Arguments&&... arguments) {

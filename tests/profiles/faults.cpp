@@ -29,7 +29,7 @@ void fail_now() {
 }  // namespace
 
 HRESULT injected_failure() noexcept {
-  const bool fails = calls_left > 0 && --calls_left == 0;
+  const bool fails = calls_left > 0 && calls_left.fetch_sub(1) == 1;
   if (fails) fail_now();
   if (is_removed()) return spi::kDeviceRemoved;
   return fails ? spi::kInsufficientResources : spi::kSuccess;

@@ -56,8 +56,8 @@ HRESULT Relay::start(const void* owner, os::OverlappedFile& file, OVERLAPPED* re
   lock.lock();
   if (first != spi::kPending) settle(*ours, first);
 
-  const bool failed = first != spi::kPending && first != spi::kSuccess;
-  const bool at_once = failed || random_() % 2 == 0;
+  const bool refused = first != spi::kPending && first != spi::kSuccess;
+  const bool at_once = refused || random_() % 2 == 0;
   const auto is_settled = [&] { return ours->status != spi::kPending; };
   if (at_once && brief) settled_.wait_for(lock, is_settled, os::Clock::now() + 2 * kLongestDelay);
   if (at_once && is_settled()) {

@@ -10,6 +10,14 @@ void post(Side& side, const Request& request) {
   if (side.end->post(request) != Posted::kTaken) throw std::runtime_error("a post was refused");
 }
 
+// Whatever has become of the connection, the operation has to complete.
+Completion finish(Side& side, Queue queue) {
+  std::optional<Completion> done;
+  await("a completion", [&] { return (done = side.end->poll(queue)).has_value(); });
+  if (done->outcome != Outcome::kSuccess) throw std::runtime_error("an operation failed");
+  return *done;
+}
+
 }  // namespace
 
 bool Side::is_alive() {
@@ -51,14 +59,6 @@ void Link::connect() {
     require_both_alive();
     return client.connected && server.connected;
   });
-}
-
-// Whatever has become of the connection, the operation has to complete.
-Completion Link::finish(Side& side, Queue queue) {
-  std::optional<Completion> done;
-  await("a completion", [&] { return (done = side.end->poll(queue)).has_value(); });
-  if (done->outcome != Outcome::kSuccess) throw std::runtime_error("an operation failed");
-  return *done;
 }
 
 void Link::transfer(Side& from, Side& to, std::size_t size) {

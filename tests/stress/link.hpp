@@ -62,7 +62,6 @@ class Link {
 
  private:
   void require_both_alive();
-  Completion finish(Side& side, Queue queue);
 
   std::unique_ptr<Server> listener_;
   char round_ = 0;

@@ -92,13 +92,13 @@ class ConnectionManager {
   Id connect(const Path& path, const Announcement& ours, Observer& observer, Time now);
   void observe(Id id, Observer& observer) noexcept;
   void accept(Id id, const Announcement& ours, Time now) noexcept;
-  void complete(Id id, Time now) noexcept;
+  void complete(Id id) noexcept;
   // Refuses a request or a reply. No event follows.
-  void reject(Id id, ConstBytes private_data, Time now) noexcept;
+  void reject(Id id, ConstBytes private_data) noexcept;
   // Refuses a request for its MTU, and releases it.
   void reject_mtu(Id id, Time now) noexcept;
   // A packet has reached the accepted queue pair, which is as good as the ready message.
-  void on_first_packet(Id id, Time now) noexcept;
+  void on_first_packet(Id id) noexcept;
   // Called once for every id, in any state; no event follows. The manager rejects or disconnects as
   // the state needs, and remembers the connection for as long as duplicates may come.
   void release(Id id, Time now) noexcept;

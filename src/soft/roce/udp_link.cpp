@@ -55,7 +55,7 @@ void UdpLink::connect(const os::SocketAddress& peer, WorkQueues& queues, Offer o
 void UdpLink::complete() noexcept {
   const HRESULT status = guarded([this] {
     open();
-    transport_.manager().complete(id_, Clock::now());
+    transport_.manager().complete(id_);
     return spi::kSuccess;
   });
   if (status != spi::kSuccess) end(status, false);
@@ -74,7 +74,7 @@ void UdpLink::accept(WorkQueues& queues, Offer ours) noexcept {
 }
 
 void UdpLink::reject(ConstBytes private_data) noexcept {
-  transport_.manager().reject(id_, private_data, Clock::now());
+  transport_.manager().reject(id_, private_data);
   end(spi::kConnectionRefused, false);
 }
 
@@ -151,7 +151,7 @@ void UdpLink::on_port_closed() {
 
 void UdpLink::receive(const Packet& packet, Time now) {
   if (!established_) [[unlikely]]
-    transport_.manager().on_first_packet(id_, now);
+    transport_.manager().on_first_packet(id_);
   if (connection_) connection_->receive(packet, now);
 }
 

@@ -86,7 +86,7 @@ struct CmNetwork {
   }
   void establish() {
     reach_reply();
-    client.manager.complete(client.id, now);
+    client.manager.complete(client.id);
     exchange();
   }
 
@@ -136,7 +136,7 @@ TEST_F(RoceCm, RequestHasRdmaCmsServiceAndIpHeader) {
 TEST_F(RoceCm, LostRejectionIsRepeatedWithItsData) {
   dial();
   exchange();
-  server.manager.reject(server.id, text("no"), now);
+  server.manager.reject(server.id, text("no"));
   server.manager.release(server.id, now);
   server.outbox.clear();
   pass(150ms);
@@ -189,8 +189,8 @@ TEST_F(RoceCm, AbandonedRequestOrReplyIsRefused) {
 
 TEST_F(RoceCm, FirstPacketStandsInForTheReadyMessage) {
   reach_reply();
-  server.manager.on_first_packet(server.id, now);
-  client.manager.complete(client.id, now);
+  server.manager.on_first_packet(server.id);
+  client.manager.complete(client.id);
   exchange();
   EXPECT_EQ(server.events, (CmEvents{requested, "established"}));
 }
@@ -249,7 +249,7 @@ TEST(RoceCmSimulation, EachEventComesOnceThroughLossDuplicationAndReordering) {
       cm_deliver_badly(net.server, net.client, net.now, random);
       // Calls that do not fit the state do nothing.
       if (random() % 3 == 0) net.server.manager.accept(net.server.id, net.reply, net.now);
-      if (random() % 3 == 0) net.client.manager.complete(net.client.id, net.now);
+      if (random() % 3 == 0) net.client.manager.complete(net.client.id);
       if (net.client.events.size() == 2) net.client.manager.release(net.client.id, net.now);
       net.pass(200ms);
     }

@@ -1,5 +1,5 @@
 // What the test programs in Microsoft's NetworkDirect repository expect. Each case begins with the
-// name of its program. docs/softnd.md lists them all.
+// name of its program. docs/softnd.md lists those that are elsewhere.
 #include "soft/nd/client.hpp"
 
 namespace ndverbs::test {

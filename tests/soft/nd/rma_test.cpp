@@ -68,7 +68,7 @@ TEST(Rma, KeysDoNotFollowFromEarlierOnes) {
     }
   }
   EXPECT_GT(steps.size(), 2 * kKeys - 5);
-  for (const int count : ones) EXPECT_NEAR(count, kKeys, kKeys / 2);  // Ten standard deviations.
+  for (const int count : ones) EXPECT_NEAR(count, kKeys, kKeys / 2.0);  // Ten standard deviations.
 }
 
 TEST(Rma, AKeyOfAnotherOpeningOfTheAdapterIsRefused) {

@@ -9,7 +9,7 @@ class Countdown {
  public:
   // 0 picks none.
   void start(long nth) { left_ = nth; }
-  bool is_due() { return left_ > 0 && --left_ == 0; }
+  bool is_due() { return left_ > 0 && left_.fetch_sub(1) == 1; }
   bool is_running() const { return left_ > 0; }
 
  private:

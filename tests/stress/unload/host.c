@@ -16,7 +16,7 @@ int main(int argc, char** argv) {
   expect(argc == 2 && WSAStartup(MAKEWORD(2, 2), &winsock) == 0, "a plug-in's name");
   HMODULE plugin = LoadLibraryA(argv[1]);
   expect(plugin != NULL, "the plug-in to load");
-  ((void (*)(const char*))(void*)GetProcAddress(plugin, "connect_to_itself"))("7471");
+  ((void (*)(const char*))(void (*)(void))GetProcAddress(plugin, "connect_to_itself"))("7471");
   FreeLibrary(plugin);
   expect(GetModuleHandleA(argv[1]) == NULL, "the plug-in to be gone");
 

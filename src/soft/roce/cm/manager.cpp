@@ -138,14 +138,14 @@ void ConnectionManager::accept(Id id, const Announcement& ours, Time now) noexce
   state_->send(*entry, reply, ours.private_data);
 }
 
-void ConnectionManager::complete(Id id, Time /*now*/) noexcept {
+void ConnectionManager::complete(Id id) noexcept {
   cm::Entry* const entry = state_->table.find(id);
   if (entry == nullptr || entry->phase != cm::Phase::kReplied) return;
   state_->send(*entry, state_->message_for(*entry, cm::Kind::kReady));
   state_->establish(*entry);
 }
 
-void ConnectionManager::reject(Id id, ConstBytes private_data, Time /*now*/) noexcept {
+void ConnectionManager::reject(Id id, ConstBytes private_data) noexcept {
   cm::Entry* const entry = state_->table.find(id);
   if (entry != nullptr &&
       (entry->phase == cm::Phase::kRequested || entry->phase == cm::Phase::kReplied)) {
@@ -158,7 +158,7 @@ void ConnectionManager::reject_mtu(Id id, Time now) noexcept {
   release(id, now);
 }
 
-void ConnectionManager::on_first_packet(Id id, Time /*now*/) noexcept {
+void ConnectionManager::on_first_packet(Id id) noexcept {
   cm::Entry* const entry = state_->table.find(id);
   if (entry != nullptr && entry->phase == cm::Phase::kAccepted) state_->establish(*entry);
 }
