@@ -90,35 +90,30 @@ def _see_through(runs: list[Run], seconds: float, also: list[Watched]) -> bool:
     return all(verdicts)
 
 
-def native(scale: float) -> bool:
+def native(stack: ExitStack, scale: float) -> bool:
     """Our Linux build at both ends, on both transports at once."""
     seconds = 1800 * scale
-    with ExitStack() as stack:
-        runs = []
-        for transport in DRIVERS:
-            machine = stack.enter_context(closing(Lab(transport))).native
-            runs.append(_start(transport, machine, "127.0.0.2", machine, seconds, 100_000 * scale))
-        flat = _see_through(runs, seconds, [])
-    return flat
+    runs = []
+    for transport in DRIVERS:
+        machine = stack.enter_context(closing(Lab(transport))).native
+        runs.append(_start(transport, machine, "127.0.0.2", machine, seconds, 100_000 * scale))
+    return _see_through(runs, seconds, [])
 
 
-def guest(scale: float) -> bool:
+def guest(stack: ExitStack, scale: float) -> bool:
     """Windows against stock Linux: as the server on iWARP, and as the client on RoCE."""
     seconds = 600 * scale
-    with ExitStack() as stack:
-        runs, wineservers = [], []
-        for transport in DRIVERS:
-            lab = stack.enter_context(closing(Lab(transport)))
-            linux, windows = lab.guest, lab.windows
-            server, client = (windows, linux) if transport == "iwarp" else (linux, windows)
-            title = f"Windows on {transport}"
-            runs.append(_start(title, server, server.address, client, seconds, 1000 * scale))
-            # It holds the object behind each of the program's handles.
-            wineservers.append(
-                Watched(f"{title}, wineserver", lab.namespace.pid_of("wineserver64"))
-            )
-        flat = _see_through(runs, seconds, wineservers)
-    return flat
+    runs, wineservers = [], []
+    labs = {transport: stack.enter_context(closing(Lab(transport))) for transport in DRIVERS}
+    # Every machine boots before any run's clock starts.
+    machines = [(lab.guest, lab.windows) for lab in labs.values()]
+    for (transport, lab), (linux, windows) in zip(labs.items(), machines, strict=True):
+        server, client = (windows, linux) if transport == "iwarp" else (linux, windows)
+        title = f"Windows on {transport}"
+        runs.append(_start(title, server, server.address, client, seconds, 1000 * scale))
+        # It holds the object behind each of the program's handles.
+        wineservers.append(Watched(f"{title}, wineserver", lab.namespace.pid_of("wineserver64")))
+    return _see_through(runs, seconds, wineservers)
 
 
 def main() -> int | str:
@@ -135,9 +130,11 @@ def main() -> int | str:
         help="of the usual time and connections",
     )
     options = parser.parse_args()
+    verdicts = []
     try:
-        chosen = [options.part] if options.part else parts
-        verdicts = [parts[name](options.percent / 100) for name in chosen]
+        for name in [options.part] if options.part else parts:
+            with ExitStack() as stack:
+                verdicts.append(parts[name](stack, options.percent / 100))
     except (MissingTool, Failure) as error:
         return str(error)
     return 0 if all(verdicts) else 1
