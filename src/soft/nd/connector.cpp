@@ -55,13 +55,18 @@ HRESULT Connector::Bind(const sockaddr* address, ULONG size) noexcept {
   const os::Guard guard(mutex());
   if (state_ != State::kFresh) return spi::kAddressAlreadyAssociated;
   if (!local) return spi::kInvalidAddress;
+  return bind_new_link(*local);
+}
+
+HRESULT Connector::bind_new_link(os::SocketAddress local) noexcept {
   return guarded([&] {
     LinkHandle link = adapter().device().transport().create_link();
-    if (const HRESULT failure = link->bind(*local)) return failure;
+    if (const HRESULT failure = link->bind(local)) return failure;
     link_ = std::move(link);
     link_->observe(*this);
     local_ = link_->local_address();
     state_ = State::kBound;
+    may_repeat_ = false;
     return spi::kSuccess;
   });
 }
@@ -78,6 +83,11 @@ HRESULT Connector::Connect(spi::IUnknown* queue_pair, const sockaddr* address, U
 
   const os::Guard guard(mutex());
   if (state_ == State::kFresh) return spi::kAddressNotAssociated;
+  if (may_repeat_) {
+    link_.reset();
+    peers_.reset();
+    if (const HRESULT failure = bind_new_link(local_)) return failure;
+  }
   if (state_ != State::kBound || pair->queues().state() != WorkQueues::State::kIdle) {
     return spi::kConnectionActive;
   }
@@ -193,7 +203,10 @@ void Connector::on_established() noexcept {
 }
 
 void Connector::on_closed(HRESULT cause, Offer refusal) noexcept {
-  if (state_ == State::kConnecting) peers_ = std::move(refusal);
+  if (state_ == State::kConnecting) {
+    peers_ = std::move(refusal);
+    may_repeat_ = cause == spi::kIoTimeout || cause == spi::kBadNetworkName;
+  }
   state_ = state_ == State::kConnected ? State::kDisconnected : State::kFailed;
   failure_ = state_ == State::kFailed && step_ == nullptr ? spi::kConnectionRefused : cause;
   finish_step(cause);

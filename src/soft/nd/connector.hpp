@@ -51,6 +51,7 @@ class Connector final : public OverlappedChild<spi::IND2Connector>, private Link
   void on_established() noexcept override;
   void on_closed(HRESULT cause, Offer refusal) noexcept override;
 
+  HRESULT bind_new_link(os::SocketAddress local) noexcept;
   HRESULT refusal_unless(State wanted) const;
   void begin_step(State state, OVERLAPPED* overlapped);
   void finish_step(HRESULT status);
@@ -58,6 +59,8 @@ class Connector final : public OverlappedChild<spi::IND2Connector>, private Link
 
   State state_ = State::kFresh;
   HRESULT failure_ = spi::kSuccess;
+  // MS-MPI calls Connect again on the same connector if the peer could not be reached.
+  bool may_repeat_ = false;
   Listener* listener_ = nullptr;
   os::SocketAddress local_;
   os::SocketAddress peer_;

@@ -114,6 +114,17 @@ TEST(Connecting, CanBeCancelledAndTimesOut) {
   EXPECT_TRUE(log.has_line({"iWARP", never_asked.address.text(), "in time"}));
 }
 
+// As MS-MPI does, for as long as the other rank is too busy to accept.
+TEST(Connecting, MayBeRepeatedOnTheSameConnectorAfterATimeOut) {
+  Pair pair(setting("NDVERBS_SOFT_TIMEOUT_MS", "100"));
+  Host patient;
+  const Listening never_asked(patient);
+  for (int attempt = 0; attempt < 2; ++attempt) {
+    pair.active.begin_connect(never_asked.address);
+    EXPECT_STATUS(pair.active.step.wait(), spi::kIoTimeout);
+  }
+}
+
 TEST(Listening, APortIsTakenWhileItListensAndFreeAtOnceAfter) {
   Pair pair;
   Listening first(pair.passive_host);
