@@ -70,9 +70,11 @@ bool wait_for_farewells(Device& device, Time deadline) {
 }
 
 // The links' own time-outs end this thread. Its code must stay loaded, whatever the client does.
-void finish_in_background(DeviceList::iterator open) {
+void finish_in_background(DeviceList::iterator open, os::Lock& devices_lock) {
   std::string error;
   os::Module::load(os::own_module_path(), error).pin();
+  // So it cannot end first. Under MinGW, detaching an ended thread can lose the next one's body.
+  if (!devices_lock) devices_lock.lock();
   os::start_background_thread([open] {
     wait_for_farewells(open->device, kNever);
     const os::Guard guard(devices_mutex);
@@ -87,8 +89,8 @@ void release_device(DeviceList::iterator open) {
   if (open->device.protocol() != spi::Transport::kRoce) lock.unlock();
   open->device.reactor().stop();
   const bool goes_on = wait_for_farewells(open->device, Clock::now() + kReleasePatience) &&
-                       guarded([open] {
-                         finish_in_background(open);
+                       guarded([&] {
+                         finish_in_background(open, lock);
                          return spi::kSuccess;
                        }) == spi::kSuccess;
   if (goes_on) return;

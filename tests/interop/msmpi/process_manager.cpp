@@ -7,6 +7,7 @@
 #include <cstdio>
 #include <cstring>
 #include <thread>
+#include <vector>
 
 namespace ndverbs::msmpi {
 namespace {
@@ -79,13 +80,15 @@ void* manager_call(void*, ULONG, void*, RPC_ASYNC_STATE* state, void*, int type,
     default: give_up("unknown command " + std::to_string(type));
   }
   // On a thread of its own, since the rank must go on serving its peers while it waits.
-  std::thread([awaited, card, result, packet = state->u.IOC] {
+  // None is detached: under MinGW, detaching one that has just ended can lose the next one's body.
+  static auto& threads = *new std::vector<std::thread>;
+  threads.emplace_back([awaited, card, result, packet = state->u.IOC] {
     if (awaited != nullptr) WaitForSingleObject(awaited, INFINITE);
     if (card != nullptr) std::memcpy(result + kResultCard, card, kCardSize);
     std::memset(result + kResultStatus, 0, sizeof(DWORD));
     PostQueuedCompletionStatus(packet.hIOPort, packet.dwNumberOfBytesTransferred,
                                packet.dwCompletionKey, packet.lpOverlapped);
-  }).detach();
+  });
   return nullptr;
 }
 
