@@ -24,7 +24,7 @@ def _run_under_wine(argv: list[str]) -> int:
         env = os.environ | wine_prefix.create(Path(prefix))
         env["WINEDEBUG"] += "," + os.environ.get("WINEDEBUG", "")
         env["WINEDLLOVERRIDES"] += ";" + os.environ.get("WINEDLLOVERRIDES", "")
-        return _run([wine_prefix.WINE, *argv], env)
+        return _run([*wine_prefix.WINE, *argv], env)
 
 
 def main(mode: str, *argv: str) -> int | str:

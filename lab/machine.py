@@ -135,12 +135,14 @@ class Windows(Native):
         self.env = wine_prefix.create(prefix)
         # One server for the life of the namespace, so that a program starts at once, and Wine's
         # helpers belong to no test's process group or log.
-        script = f"{wine_prefix.WINESERVER} --persistent && {wine_prefix.WINE} cmd /c exit"
+        script = (
+            f"{wine_prefix.WINESERVER} --persistent && {' '.join(wine_prefix.WINE)} cmd /c exit"
+        )
         command = namespace.command(["sh", "-c", script])
         HostProcess(journal.new_log("wine", "server"), command, self.env).finish()
 
     def _spawn(self, log: Path, argv: list[str]) -> Process:
-        return super()._spawn(log, [wine_prefix.WINE, *argv])
+        return super()._spawn(log, [*wine_prefix.WINE, *argv])
 
     def built(self, program: str) -> Path:
         return BUILD / "windows/bin" / f"{program}.exe"

@@ -13,14 +13,18 @@ from lab.cache import cached, capture, require
 from lab.namespace import Namespace
 
 # Debian's wrapper scripts only add a complaint about the missing 32-bit half.
-WINE = "/usr/lib/wine/wine64"
+_LOADER = "/usr/lib/wine/wine64"
+# Placed at random, one heap in 8,000 covers a page that Wine needs, and the program cannot start.
+WINE = ("setarch", "--addr-no-randomize", _LOADER)
 WINESERVER = "/usr/lib/wine/wineserver64"
 
 # No .NET or browser to install, no desktop menus, and no debugger window to wait on after a crash.
 DLL_OVERRIDES = "mscoree,mshtml,winemenubuilder.exe,winedbg.exe="
 
 # The registry reaches the disk when the server ends.
-_BOOT = f"{WINE} wineboot --init && {WINE} winecfg -v win10 && {WINESERVER} --wait"
+_BOOT = "{0} wineboot --init && {0} winecfg -v win10 && {1} --wait".format(
+    " ".join(WINE), WINESERVER
+)
 
 
 def _environment(prefix: Path) -> dict[str, str]:
@@ -42,7 +46,7 @@ def _boot(folder: Path) -> None:
 
 def template() -> Path:
     """The cached prefix that the others are made from."""
-    built = Path(require(WINE, "wine64")).stat().st_mtime
+    built = Path(require(_LOADER, "wine64")).stat().st_mtime
     return cached("wine", f"{built} {DLL_OVERRIDES} {_BOOT}", _boot)
 
 
