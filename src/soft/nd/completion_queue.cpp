@@ -59,12 +59,15 @@ HRESULT CompletionQueue::Notify(ULONG type, OVERLAPPED* overlapped) noexcept {
   const os::Guard guard(mutex());
   adapter().set_joining(nullptr);
   if (ring_->overflowed()) return spi::kBufferOverflow;
+  // It never finishes inline: MS-MPI, with more than one adapter, would then sleep unarmed.
+  const HRESULT status = notifications_.add(overlapped);
+  if (status != spi::kPending) return status;
   if (ring_->arm(kWakes[type])) {
     on_wake();
-    return spi::kSuccess;
+  } else {
+    reactor_.hand_over();
   }
-  reactor_.hand_over();
-  return notifications_.add(overlapped);
+  return spi::kPending;
 }
 
 template <class Deliver>

@@ -204,7 +204,8 @@ TEST(Microsoft, receiveflushqp_FlushWorksWithNoConnection) {
   pair.active.receive(2, 8);
   EXPECT_OK(pair.active.queues->Flush());
   Request notice;
-  EXPECT_OK(pair.active.results->Notify(spi::kNotifyAny, notice.get()));
+  notice.begun(*pair.active.results, pair.active.results->Notify(spi::kNotifyAny, notice.get()));
+  EXPECT_OK(notice.peek());
   EXPECT_EQ(pair.active.drain(), (Dones{{1, spi::kCanceled}, {2, spi::kCanceled}}));
 }
 

@@ -43,6 +43,18 @@ TEST(Microsoft, ndcq_CancelledNotificationsReachThePortInOrder) {
   EXPECT_EQ(rig.port.wait(os::Clock::now()), nullptr);
 }
 
+// With two adapters MS-MPI forgets that it found an entry, and sleeps until the port has a packet.
+TEST(Notify, ReachesThePortEvenWhenAnEntryIsWaiting) {
+  PortHost rig;
+  const End end(rig.host);
+  end.receive(1, 8);
+  EXPECT_OK(end.queues->Flush());
+  OVERLAPPED request{};
+  ASSERT_EQ(end.results->Notify(spi::kNotifyAny, &request), spi::kPending);
+  EXPECT_EQ(rig.port.wait(), &request);
+  EXPECT_OK(end.results->GetOverlappedResult(&request, 0));
+}
+
 TEST(Microsoft, ndmpic_CrossingConnectsAreSettledByRejectOnOnePort) {
   PortHost rig;
   const Listening low(rig.host);
