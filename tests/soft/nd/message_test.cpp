@@ -163,7 +163,8 @@ TEST(LateReceives, PastTheLimitHoldTheSenderBackAndLoseNothing) {
 }
 
 TEST(LateReceives, StillGetWhatThePeerSentBeforeItClosed) {
-  ConnectedPair pair(setting("NDVERBS_SOFT_BACKLOG", "16"));
+  // The first message fills it, and the second alone does not.
+  ConnectedPair pair(setting("NDVERBS_SOFT_BACKLOG", "100"));
   // Unread input at the closing end is what would turn a careless close into a reset.
   pair.passive.send(9, pattern(300'000));
   pair.active.send(1, pattern(3000));
@@ -180,6 +181,22 @@ TEST(LateReceives, StillGetWhatThePeerSentBeforeItClosed) {
   Dones done = pair.passive.await(4);
   std::erase_if(done, [](const Done& one) { return one.number == 9; });
   EXPECT_EQ(done, (Dones{{3, spi::kSuccess, 3000}, {4, spi::kSuccess, 7}, {5, spi::kCanceled}}));
+  EXPECT_EQ(first.bytes + second.bytes, pattern(3000) + pattern(7));
+}
+
+TEST(LateReceives, OnLinuxAFullBacklogDoesNotHideThatThePeerClosed) {
+  if constexpr (os::kWindows) return;  // Wine reports a close only once the socket is empty.
+  ConnectedPair pair(setting("NDVERBS_SOFT_BACKLOG", "1"));
+  pair.active.send(1, pattern(3000));
+  while (pair.passive_host.counter("late_messages") == 0) std::this_thread::yield();
+  pair.active.send(2, pattern(7));  // It stays in the socket, ahead of the close.
+  pair.active.await(2);
+  pair.active.connector.reset();
+
+  EXPECT_OK(pair.passive.disconnected.wait());
+  const Memory& first = pair.passive.receive(3, 3000);
+  const Memory& second = pair.passive.receive(4, 7);
+  EXPECT_EQ(pair.passive.await(2), (Dones{{3, spi::kSuccess, 3000}, {4, spi::kSuccess, 7}}));
   EXPECT_EQ(first.bytes + second.bytes, pattern(3000) + pattern(7));
 }
 
