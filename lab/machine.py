@@ -133,13 +133,16 @@ class Windows(Native):
         prefix = journal.folder / "wine"
         prefix.mkdir()
         self.env = wine_prefix.create(prefix)
-        # One server for the life of the namespace, so that a program starts at once, and Wine's
-        # helpers belong to no test's process group or log.
-        script = (
-            f"{wine_prefix.WINESERVER} --persistent && {' '.join(wine_prefix.WINE)} cmd /c exit"
-        )
-        command = namespace.command(["sh", "-c", script])
-        HostProcess(journal.new_log("wine", "server"), command, self.env).finish()
+        self.restart()
+
+    def restart(self) -> None:
+        """End Wine's server, if there is one, with all that it holds, and start another."""
+        # It stays, so that a program starts at once, and Wine's helpers belong to no test's process
+        # group or log.
+        server, wine = wine_prefix.WINESERVER, " ".join(wine_prefix.WINE)
+        script = f"{server} --kill; {server} --wait; {server} --persistent && {wine} cmd /c exit"
+        command = self.namespace.command(["sh", "-c", script])
+        HostProcess(self._journal.new_log("wine", "server"), command, self.env).finish()
 
     def _spawn(self, log: Path, argv: list[str]) -> Process:
         return super()._spawn(log, [*wine_prefix.WINE, *argv])

@@ -55,7 +55,7 @@ def lab(labs, transport):
     lab = labs[transport]
     assert lab.guest
     yield lab
-    lab.journal.end_all()
+    lab.reset()
 
 
 @pytest.fixture(params=["client", "server"])

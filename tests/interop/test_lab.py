@@ -6,7 +6,7 @@ import pytest
 from pairing import Pair
 
 from lab.machine import ROOT
-from lab.process import Failure
+from lab.process import Failure, wait_until
 
 pytestmark = pytest.mark.transports("iwarp")
 
@@ -27,6 +27,16 @@ def test_a_program_that_hangs_is_timed_out_and_can_be_ended(machine):
         process.finish(timeout=0.1)
     process.kill()
     assert process.status() == 137
+
+
+def test_a_roce_port_that_wine_still_holds_is_freed_for_the_next_test(lab):
+    windows = lab.windows.with_env(NDVERBS_SOFT="roce")
+    serve = f"Z:{windows.built('ndverbs')}".replace("/", "\\"), "serve", windows.address
+    windows.run("cmd", "/c", "start", "/b", *serve)
+    wait_until(lab.holds_roce_port, "a program that the lab does not know to take the port")
+    lab.reset()
+    assert not lab.holds_roce_port()
+    windows.start(*serve).wait_until(lab.holds_roce_port, "taking the port")
 
 
 def test_isolate_hides_the_network_and_ends_what_is_left():

@@ -14,7 +14,7 @@ elseif(NDVERBS_SANITIZE)
   list(APPEND environment NDVERBS_TEST_PROGRAMS=60)
 endif()
 set(random --gtest_filter=RandomPrograms.*)
-if(NDVERBS_SANITIZE STREQUAL thread)
+if(WIN32 OR NDVERBS_SANITIZE STREQUAL thread)
   set(cases ${random})
 endif()
 
@@ -26,6 +26,11 @@ foreach(face IN ITEMS fabric verbs)
   foreach(transport IN ITEMS iwarp roce)
     ndverbs_test(stress.${face}.${transport} PROGRAM ${program} ARGS ${cases}
                  ENVIRONMENT ${environment} NDVERBS_SOFT=${transport})
+    if(WIN32)
+      # Apart, since Wine may keep RoCE's port after this exit: see Lab.reset() in lab/bed.py.
+      ndverbs_test(stress.${face}.${transport}.exit PROGRAM ${program} ARGS --gtest_filter=Exit.*
+                   ENVIRONMENT ${environment} NDVERBS_SOFT=${transport})
+    endif()
   endforeach()
   if(NOT WIN32)
     ndverbs_test(stress.${face}.strict PROGRAM ${program} ARGS ${random}
