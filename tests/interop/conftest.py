@@ -10,6 +10,7 @@ from lab.bed import Lab
 from lab.cache import MissingTool
 from lab.guest import DRIVERS
 from lab.machine import BUILD
+from lab.process import Failure
 
 pytest.register_assert_rewrite("pairing")
 
@@ -37,6 +38,9 @@ def pytest_generate_tests(metafunc):
 # Puts stock verbs at our end too, to tell a fault of ours from one in a test.
 STOCK = os.environ.get("LAB_STOCK") == "1"
 
+# A test's lab, known even if the fixture then fails.
+LAB = pytest.StashKey[Lab]()
+
 
 @pytest.fixture(scope="session")
 def labs():
@@ -48,12 +52,16 @@ def labs():
 
 
 @pytest.fixture
-def lab(labs, transport):
+def lab(request, labs, transport):
     """The lab, with its link up. Whatever a test starts in it ends with the test."""
     if transport not in labs:
         labs[transport] = Lab(transport)
-    lab = labs[transport]
-    assert lab.guest
+    lab = request.node.stash[LAB] = labs[transport]
+    try:
+        assert lab.guest
+    except Failure:
+        request.session.shouldfail = "the guest did not start"
+        raise
     yield lab
     lab.reset()
 
@@ -82,7 +90,7 @@ def pytest_runtest_makereport(item, call):
     if call.excinfo and call.excinfo.errisinstance(MissingTool) and not os.environ.get("CI"):
         report.outcome = "skipped"
         report.longrepr = (str(item.path), 0, str(call.excinfo.value))
-    elif lab := item.funcargs.get("labs", {}).get(item.funcargs.get("transport")):
+    elif lab := item.stash.get(LAB, None):
         folder = BUILD / "failures" / re.sub(r"[^\w.-]+", "-", item.name).strip("-")
         lab.save_logs(folder)
         for log in sorted(folder.iterdir()):
