@@ -47,7 +47,9 @@ def _qemu_command(jobs: Path) -> list[str]:
         # Emulation works on every machine. This processor has CRC32c, and no AVX, which is slow.
         *("-accel", "tcg", "-cpu", "Westmere", "-smp", "2", "-m", "2G"),
         *("-kernel", f"{image}/vmlinuz", "-initrd", f"{image}/initramfs"),
-        *("-append", "console=ttyS0 loglevel=5 panic=-1 mitigations=off no_timer_check"),
+        # QEMU 7.2 may go on running code that another processor has patched, which hangs the guest.
+        # A kernel patches itself mostly as it boots, so guest-init starts the second processor.
+        *("-append", "console=ttyS0 loglevel=5 panic=-1 mitigations=off no_timer_check maxcpus=1"),
         *("-virtfs", f"{share},mount_tag=root,path=/,readonly=on"),
         *("-virtfs", f"{share},mount_tag=jobs,path={str(jobs).replace(',', ',,')}"),
         *("-netdev", "tap,id=link,ifname=tap0,script=no,downscript=no"),
