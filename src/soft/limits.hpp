@@ -18,7 +18,8 @@ inline constexpr std::uint32_t kMaxReadsInFlight = 128;
 // not yet collected. Both are counted for each listener.
 inline constexpr std::size_t kMaxPendingHandshakes = 4096;
 inline constexpr std::size_t kMaxWaitingRequests = 16384;
-// Callers that have been refused and have not yet closed, for each opening of the adapter.
-inline constexpr std::size_t kMaxLingeringRefusals = 1024;
+// Peers that were refused or broke the protocol and have not closed, for each opening of the
+// adapter.
+inline constexpr std::size_t kMaxUnwelcomePeers = 1024;
 
 }  // namespace ndverbs::soft

@@ -92,6 +92,7 @@ void TcpLink::end(const Ending& ending, Offer refusal) {
     state_ = State::kLingering;
     give_up_at_ = Clock::now() + transport_.device().settings().timeout;
     timer_.set(give_up_at_);
+    if (ending.unwelcome) transport_.stragglers().add_unwelcome(ticket_);
     linger();
   } else {
     close();
@@ -122,6 +123,7 @@ void TcpLink::linger() {
 void TcpLink::send_fin() {
   farewell_.reset();
   socket_.finish_sending();
+  transport_.stragglers().add_dismissed(ticket_);
   timer_.set(give_up_at_);
 }
 
@@ -131,7 +133,7 @@ void TcpLink::close() {
   watch_.reset();
   socket_.close();
   farewell_.reset();
-  if (const auto place = std::exchange(refusal_, std::nullopt)) transport_.forget_refusal(*place);
+  ticket_.leave();
   if (released_) transport_.retire(place_);
 }
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string_view>
 
+#include "soft/iwarp/stragglers.hpp"
 #include "soft/iwarp/stream.hpp"
 #include "soft/reactor.hpp"
 #include "soft/transport.hpp"
@@ -55,6 +56,7 @@ class TcpLink final : public Link, private os::Poller::Watcher {
     HRESULT cause = spi::kConnectionAborted;
     Fault terminate = Fault::kNone;  // What to tell the peer.
     bool linger = false;             // Whether the peer may still be reading.
+    bool unwelcome = false;          // Whether the peer was refused, or has broken the protocol.
     bool keep_held = true;           // Whether messages in the backlog stay deliverable.
   };
 
@@ -113,8 +115,8 @@ class TcpLink final : public Link, private os::Poller::Watcher {
   os::SocketError write_error_ = os::SocketError::kNone;
   std::uint32_t long_batches_ = 0;
 
-  std::optional<Farewell> farewell_;                      // Until our FIN has left.
-  std::optional<std::list<TcpLink*>::iterator> refusal_;  // Its place among the transport's.
+  std::optional<Farewell> farewell_;  // Until our FIN has left.
+  Stragglers::Ticket ticket_{*this};
 };
 
 template <class Step>

@@ -177,11 +177,10 @@ void TcpLink::accept(WorkQueues& queues, Offer ours) noexcept {
 // MPA has no message for an initiator that changes its mind. The close tells the responder.
 void TcpLink::reject(ConstBytes private_data) noexcept {
   attempt([&] {
-    if (state_ == State::kRequested) refusal_ = transport_.add_refusal(*this);
     const bool told = state_ == State::kRequested &&
                       send_startup(make_rejection(request_, private_data), Role::kResponder);
     if (told) farewell_.emplace(Tail(), Farewell::kAnswerPatience);
-    end({.cause = spi::kConnectionRefused, .linger = told});
+    end({.cause = spi::kConnectionRefused, .linger = told, .unwelcome = true});
   });
 }
 

@@ -111,7 +111,7 @@ void TcpLink::on_receive_fault() {
   }
   // The peer's earlier Reads were sound, and should not be blamed for this.
   write_batches();
-  end({.terminate = fault, .linger = true});
+  end({.terminate = fault, .linger = true, .unwelcome = true});
 }
 
 void TcpLink::transmit() {

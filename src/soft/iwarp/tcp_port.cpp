@@ -47,9 +47,9 @@ void TcpPort::on_ready(os::SocketEvents events) noexcept {
   }
 }
 
-// A good client speaks at once, so after the refused goes the one that has been silent longest.
+// A good client speaks at once, so after the stragglers goes the one that has been silent longest.
 bool TcpPort::make_room() noexcept {
-  if (transport_.close_oldest_refusal()) return true;
+  if (transport_.stragglers().close_one()) return true;
   if (handshakes_.empty()) return false;
   handshakes_.pop_front();
   return true;

@@ -13,18 +13,8 @@ TcpTransport::TcpTransport(Device& device)
 
 LinkHandle TcpTransport::create_link() {
   if (inspection_.when() == kNever) inspection_.set(Clock::now() + device_.settings().timeout);
+  stragglers_.trim();
   return links_.create(*this);
-}
-
-TcpTransport::Refusals::iterator TcpTransport::add_refusal(TcpLink& link) {
-  if (refusals_.size() == kMaxLingeringRefusals) close_oldest_refusal();
-  return refusals_.insert(refusals_.end(), &link);
-}
-
-bool TcpTransport::close_oldest_refusal() {
-  if (refusals_.empty()) return false;
-  refusals_.front()->close();
-  return true;
 }
 
 // Keep-alives cover only an idle connection.

@@ -21,13 +21,7 @@ class TcpTransport final : public Transport {
 
   Device& device() { return device_; }
   void retire(std::list<TcpLink>::iterator link) { links_.retire(link); }
-
-  // Anyone can be refused and then stay, so such links are few, and the first to make room.
-  using Refusals = std::list<TcpLink*>;
-  Refusals::iterator add_refusal(TcpLink& link);
-  void forget_refusal(Refusals::iterator place) { refusals_.erase(place); }
-  // False if there is none.
-  bool close_oldest_refusal();
+  Stragglers& stragglers() { return stragglers_; }
 
   // These serve one read or write at a time, so all links share them.
   Batch& batch() { return *batch_; }
@@ -41,7 +35,7 @@ class TcpTransport final : public Transport {
   Device& device_;
   std::unique_ptr<Batch> batch_ = std::make_unique_for_overwrite<Batch>();
   RawMemory staging_ = allocate_raw(kStagingBytes);
-  Refusals refusals_;
+  Stragglers stragglers_;
   LinkList<TcpLink> links_;
   Reactor::Timer inspection_;
 };

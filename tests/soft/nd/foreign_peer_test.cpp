@@ -1,21 +1,10 @@
 // The adapter against a peer that is played byte by byte.
-#include "soft/iwarp_frames.hpp"
-#include "soft/nd/client.hpp"
+#include "soft/nd/foreign_peer.hpp"
+
 #include "support/log.hpp"
-#include "support/tcp.hpp"
 
 namespace ndverbs::test {
 namespace {
-
-void say(const TcpSocket& peer, const Data& bytes) {
-  peer.write({reinterpret_cast<const char*>(bytes.data()), bytes.size()});
-}
-
-void expect_to_hear(const TcpSocket& peer, const Data& bytes) {
-  EXPECT_EQ(text(peer.read(bytes.size())), bytes);
-}
-
-void expect_close(const TcpSocket& peer) { EXPECT_EQ(peer.read(1), ""); }
 
 // Our end dials a peer, which has heard the request.
 struct Dialled {
@@ -36,20 +25,12 @@ struct Dialled {
 struct Called {
   explicit Called(const Environment& settings = {}) : host(settings) {}
 
-  // As stock siw does, outside peer-to-peer mode.
-  void accept() {
-    say(peer, mpa_request("1002 0004 0080 0080"));
-    end.take_request(listening);
-    end.begin_accept();
-    EXPECT_OK(end.step.wait());
-    end.watch_disconnect();
-    expect_to_hear(peer, mpa_reply("1002 0004 0010 0010"));
-  }
+  void accept() { accept_caller(peer, listening, end); }
 
   Host host;
   End end{host};
   Listening listening{host};
-  TcpSocket peer = TcpSocket::connected_to(std::to_string(listening.address.port()));
+  TcpSocket peer = caller_of(listening);
 };
 
 TEST(ForeignResponder, MaySendBehindItsReplyAndIsNudgedUntilItListens) {

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <list>
+#include <utility>
+
+namespace ndverbs::soft::iwarp {
+
+class TcpLink;
+
+// The links that have ended, and keep a socket only because their peer has not closed. Any peer can
+// stay like that, so they give way to new callers.
+class Stragglers {
+  using Queue = std::list<TcpLink*>;  // Oldest first.
+
+ public:
+  // A link's place here. It is made with the link, so that ending one allocates nothing.
+  class Ticket {
+   public:
+    explicit Ticket(TcpLink& link) : home_{&link} {}
+    Ticket(const Ticket&) = delete;
+    Ticket& operator=(const Ticket&) = delete;
+    ~Ticket() { leave(); }
+
+    void leave() { home_.splice(home_.end(), *std::exchange(queue_, &home_), place_); }
+
+   private:
+    friend Stragglers;
+
+    // The first queue that it joins is the one that it stays in.
+    void join(Queue& queue) {
+      if (queue_ == &home_) (queue_ = &queue)->splice(queue.end(), home_);
+    }
+
+    Queue home_;
+    Queue* queue_ = &home_;
+    Queue::iterator place_ = home_.begin();
+  };
+
+  // A peer that was refused, or has broken the protocol.
+  void add_unwelcome(Ticket& ticket) { ticket.join(unwelcome_); }
+  // A peer that has been sent our FIN.
+  void add_dismissed(Ticket& ticket) { ticket.join(dismissed_); }
+
+  // Leaves the unwelcome fewer than their limit.
+  void trim();
+  // False if none can go without the risk of losing a send to a good peer.
+  bool close_one();
+
+ private:
+  Queue unwelcome_;
+  Queue dismissed_;
+};
+
+}  // namespace ndverbs::soft::iwarp

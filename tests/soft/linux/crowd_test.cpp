@@ -1,0 +1,172 @@
+// An iWARP listener among callers that take and never give back. Each case has a process of its
+// own.
+#include <malloc.h>
+#include <sys/resource.h>
+
+#include <ctime>
+#include <filesystem>
+#include <thread>
+
+#include "soft/limits.hpp"
+#include "soft/nd/foreign_peer.hpp"
+#include "support/child.hpp"
+#include "support/log.hpp"
+
+namespace ndverbs::test {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr rlim_t kAmpleDescriptors = 2 * soft::kMaxPendingHandshakes + 100;
+
+// So that no time-out does the work that a case expects of a limit.
+const Environment kQuietAndPatient{{"NDVERBS_LOG_LEVEL", "off"},
+                                   {"NDVERBS_SOFT_TIMEOUT_MS", "3600000"}};
+
+void limit_descriptors(rlim_t count) {
+  rlimit limit{};
+  getrlimit(RLIMIT_NOFILE, &limit);
+  limit.rlim_cur = count;
+  ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &limit), 0);
+}
+
+std::size_t descriptors_open() {
+  return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
+}
+
+bool is_still_held(const TcpSocket& caller) {
+  char byte = 0;
+  return recv(caller.handle(), &byte, 1, MSG_DONTWAIT) < 0 && errno == EAGAIN;
+}
+
+// `good` is open already, since there may be no descriptor for it.
+void expect_a_request(os::TcpSocket& good, const Listening& listening, End& end) {
+  good.dial(listening.address);
+  while (good.send(mpa_request("0001 0000")).bytes == 0) std::this_thread::yield();
+  end.take_request(listening);
+}
+
+void expect_room_with_no_descriptor_left(const Listening& listening, Host& host) {
+  End end(host);
+  os::TcpSocket good;
+  ASSERT_EQ(good.open(AF_INET, SOCK_STREAM), os::SocketError::kNone);
+  const auto first_free = static_cast<rlim_t>(TcpSocket::bound().handle());
+  limit_descriptors(first_free);
+  expect_a_request(good, listening, end);
+  limit_descriptors(kAmpleDescriptors);
+}
+
+TEST(Crowd, OfTwoThousandSilentAndHalfSpokenAndMoreNonsenseCallersDoesNotKeepAGoodOneOut) {
+  if (delegated_to_child({{"NDVERBS_LOG_LEVEL", "info"}})) return;
+  limit_descriptors(kAmpleDescriptors);
+  Pair pair;
+  const Listening listening(pair.passive_host);
+  std::vector<TcpSocket> crowd;
+  const std::size_t heap_before = mallinfo2().uordblks;  // It does not see a sanitizer's heap.
+  const Log log([&] {
+    const std::string_view openings[] = {"GET / HTTP/1.1\r\n", "MPA ID Req", ""};
+    for (int i = 0; i < 3000; ++i) crowd.emplace_back(caller_of(listening)).write(openings[i % 3]);
+    connect(pair.active, pair.passive, listening);
+  });
+  EXPECT_TRUE(is_still_held(crowd.back())) << "it waited for their deadline";
+  EXPECT_LT(mallinfo2().uordblks, heap_before + std::size_t{2000} * 4096);
+  EXPECT_EQ(log.lines_with({"does not speak iWARP"}).size(), 10U);
+}
+
+TEST(Crowd, PastTheLimitOfHandshakesLosesItsOldest) {
+  if (delegated_to_child(kQuietAndPatient)) return;
+  limit_descriptors(kAmpleDescriptors);
+  Pair pair;
+  const Listening listening(pair.passive_host);
+  std::vector<TcpSocket> crowd;
+  const std::size_t before = descriptors_open();
+  while (crowd.size() < soft::kMaxPendingHandshakes + 20) crowd.push_back(caller_of(listening));
+  // Callers are taken in order, so this one comes after them all.
+  const TcpSocket good = caller_of(listening);
+  accept_caller(good, listening, pair.passive);
+  // Its two ends count too, and for a moment a caller that is about to displace another.
+  EXPECT_LE(descriptors_open() - before - crowd.size(), soft::kMaxPendingHandshakes + 3);
+  expect_close(crowd.front());
+  EXPECT_TRUE(is_still_held(crowd.back()));
+}
+
+TEST(Crowd, WithNoDescriptorLeftAListenerDropsTheSilentOrRestsButNeverSpins) {
+  if (delegated_to_child({})) return;
+  Pair pair;
+  const Listening listening(pair.passive_host);
+  os::TcpSocket silent;
+  os::TcpSocket good;
+  ASSERT_EQ(silent.open(AF_INET, SOCK_STREAM), os::SocketError::kNone);
+  ASSERT_EQ(good.open(AF_INET, SOCK_STREAM), os::SocketError::kNone);
+  const auto first_free = static_cast<rlim_t>(TcpSocket::bound().handle());
+
+  limit_descriptors(first_free);
+  silent.dial(listening.address);
+  const std::clock_t before = std::clock();
+  std::this_thread::sleep_for(200ms);
+  EXPECT_LT(std::clock() - before, CLOCKS_PER_SEC / 20);
+
+  limit_descriptors(first_free + 1);
+  expect_a_request(good, listening, pair.passive);
+  limit_descriptors(kAmpleDescriptors);
+}
+
+// Each caller stays after `offend` has had it turned away.
+template <class Offend>
+void expect_the_unwelcome_to_be_bounded_and_give_way(Offend offend) {
+  if (delegated_to_child(kQuietAndPatient)) return;
+  limit_descriptors(kAmpleDescriptors);
+  Host host;
+  const Listening listening(host);
+  std::vector<TcpSocket> crowd;
+  const std::size_t before = descriptors_open();
+  while (crowd.size() < soft::kMaxUnwelcomePeers + 100) {
+    offend(crowd.emplace_back(caller_of(listening)), listening, host);
+  }
+  EXPECT_LE(descriptors_open() - before - crowd.size(), soft::kMaxUnwelcomePeers);
+  expect_room_with_no_descriptor_left(listening, host);
+}
+
+TEST(Crowd, OfRefusedCallersIsBoundedAndGivesWay) {
+  expect_the_unwelcome_to_be_bounded_and_give_way(
+      [](const TcpSocket& caller, const Listening&, Host&) {
+        say(caller, mpa_request("8001 0000"));  // It asks for markers.
+        ASSERT_EQ(caller.read(16), "MPA ID Rep Frame");
+      });
+}
+
+TEST(Crowd, OfPeersThatBrokeTheProtocolIsBoundedAndGivesWay) {
+  expect_the_unwelcome_to_be_bounded_and_give_way(
+      [](const TcpSocket& caller, const Listening& listening, Host& host) {
+        End end(host);
+        accept_caller(caller, listening, end);
+        say(caller, empty_response());  // To a Read that nobody made.
+        EXPECT_OK(end.disconnected.wait());
+      });
+}
+
+TEST(Crowd, APeerThatStaysAfterOurCloseGivesWayButNotOneThatHasSendsToRead) {
+  if (delegated_to_child(kQuietAndPatient)) return;
+  Host host;
+  const Listening listening(host);
+  constexpr std::size_t kSent = 100'000;
+  const TcpSocket slow = caller_of(listening);
+  const int small = 16'384;
+  setsockopt(slow.handle(), SOL_SOCKET, SO_RCVBUF, &small, sizeof small);
+  const TcpSocket staying = caller_of(listening);
+  for (const TcpSocket* const peer : {&slow, &staying}) {
+    End end(host);
+    accept_caller(*peer, listening, end);
+    say(*peer, empty_write());
+    end.send(1, Data(peer == &slow ? kSent : 1));
+    EXPECT_EQ(end.await(1), (Dones{{1}}));
+  }
+  staying.read(kSent);  // Up to our FIN, which the slow one was given first.
+  expect_room_with_no_descriptor_left(listening, host);
+
+  say(slow, empty_write());  // A closed socket would answer with a reset.
+  EXPECT_GT(slow.read(2 * kSent).size(), kSent);
+}
+
+}  // namespace
+}  // namespace ndverbs::test

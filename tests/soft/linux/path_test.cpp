@@ -1,0 +1,99 @@
+// The adapter cut off, or on too small a path. Each case has a process of its own.
+#include <net/if.h>
+#include <poll.h>
+#include <sched.h>
+#include <sys/ioctl.h>
+
+#include "os/udp_socket.hpp"
+#include "soft/nd/client.hpp"
+#include "support/child.hpp"
+#include "support/log.hpp"
+
+namespace ndverbs::test {
+namespace {
+
+// A network of this process's own, whose only link is loopback.
+class PrivateNetwork {
+ public:
+  PrivateNetwork() {
+    if (unshare(CLONE_NEWNET) != 0) throw std::runtime_error("no network namespace");
+    socket_.open(AF_INET, SOCK_DGRAM);
+    set_up(true);
+  }
+
+  void set_up(bool up) {
+    change(SIOCSIFFLAGS, {.ifr_ifru = {.ifru_flags = up ? short{IFF_UP} : short{0}}});
+  }
+  void set_mtu(int mtu) { change(SIOCSIFMTU, {.ifr_ifru = {.ifru_mtu = mtu}}); }
+
+ private:
+  void change(unsigned long what, ifreq request) {
+    std::ranges::copy("lo", request.ifr_name);
+    ASSERT_EQ(ioctl(socket_.handle(), what, &request), 0);
+  }
+
+  os::Socket socket_;
+};
+
+TEST(Path, ACutLinkIsNoticed) {
+  if (delegated_to_child({{"NDVERBS_SOFT_TIMEOUT_MS", "1000"}})) return;
+  PrivateNetwork network;
+  ConnectedPair roce(setting("NDVERBS_SOFT", "roce"));
+  ConnectedPair iwarp;
+  network.set_up(false);
+  iwarp.active.send(1, Data(8 << 20));
+  roce.active.send(1, Data(8 << 20));
+  for (Pair* const pair : {&iwarp, &roce}) {
+    EXPECT_EQ(pair->active.await(1), (Dones{{1, spi::kIoTimeout}}));
+    EXPECT_OK(pair->active.disconnected.wait());
+    EXPECT_OK(pair->passive.disconnected.wait());
+  }
+}
+
+TEST(Path, APathTooSmallForTheRoceMtuEndsInAnErrorThatNamesIt) {
+  if (delegated_to_child({{"NDVERBS_SOFT", "roce"}})) return;
+  PrivateNetwork network;
+  ConnectedPair pair;
+  network.set_mtu(1500);
+  const Log log([&] {
+    pair.active.send(1, Data(100'000));
+    EXPECT_EQ(pair.active.await(1), (Dones{{1, spi::kInvalidBufferSize}}));
+  });
+  EXPECT_TRUE(log.has_line({"RoCE MTU of 4096", "NDVERBS_SOFT_ROCE_MTU"}));
+  EXPECT_OK(pair.passive.disconnected.wait());
+}
+
+TEST(Path, ARoceMtuThatTheListenerCannotCarryIsNamedToTheCaller) {
+  if (delegated_to_child({{"NDVERBS_SOFT", "roce"}, {"NDVERBS_SOFT_ROCE_MTU", "4096"}})) return;
+  PrivateNetwork network;
+  network.set_mtu(1500);
+  Pair pair;
+  const Listening listening(pair.passive_host);
+  const Log log([&] {
+    pair.active.begin_connect(listening.address);
+    EXPECT_STATUS(pair.active.step.wait(), spi::kConnectionRefused);
+  });
+  EXPECT_TRUE(log.has_line({"refuses a RoCE MTU of 4096", "NDVERBS_SOFT_ROCE_MTU"}));
+}
+
+TEST(UdpSocket, GivesWhatAPeerSentAndThenThatItsPortIsClosedThoughNobodyWatches) {
+  os::UdpSocket ours;
+  os::UdpSocket peer;
+  ASSERT_EQ(ours.open_at(address_of("127.0.0.1")), os::SocketError::kNone);
+  ASSERT_EQ(peer.open_at(address_of("127.0.0.2")), os::SocketError::kNone);
+  const os::SocketAddress gone = peer.local_address();
+  Data bytes(os::UdpSocket::kReceiveSlotBytes);
+  const os::Burst word{soft::Bytes(bytes).first(4), 4};
+  peer.send(ours.local_address(), {&word, 1});
+  peer.close();
+  ours.send(gone, {&word, 1});
+  pollfd report{ours.handle(), 0, 0};
+  ASSERT_EQ(poll(&report, 1, 20'000), 1);
+
+  os::ReceivedBurst burst;
+  EXPECT_EQ(ours.receive(bytes.data(), {&burst, 1}).size(), 1U);
+  EXPECT_TRUE(ours.take_refusal(false) == gone);
+}
+
+}  // namespace
+}  // namespace ndverbs::test
