@@ -45,11 +45,17 @@ if(WIN32)
   add_subdirectory(unload)
 elseif(NOT NDVERBS_SANITIZE)
   # Memcheck reports any byte that is handed to a socket without having been set.
-  foreach(transport IN ITEMS iwarp roce)
-    add_test(NAME memcheck.${transport}
+  function(ndverbs_memcheck name program filter)
+    add_test(NAME memcheck.${name}
              COMMAND "${PROJECT_SOURCE_DIR}/lab/isolate" valgrind --quiet --error-exitcode=1
-                     --fair-sched=yes $<TARGET_FILE:verbs_stress_test> ${random})
-    set_tests_properties(memcheck.${transport} PROPERTIES TIMEOUT 180 ENVIRONMENT
-                         "${environment};NDVERBS_SOFT=${transport};NDVERBS_TEST_PROGRAMS=15")
+                     --fair-sched=yes $<TARGET_FILE:${program}> --gtest_filter=${filter})
+    set_tests_properties(memcheck.${name} PROPERTIES TIMEOUT 180 ENVIRONMENT "${environment};${ARGN}")
+  endfunction()
+  foreach(transport IN ITEMS iwarp roce)
+    set(soft NDVERBS_SOFT=${transport})
+    ndverbs_memcheck(${transport} verbs_stress_test RandomPrograms.* ${soft} NDVERBS_TEST_PROGRAMS=15)
+    ndverbs_memcheck(fabric.${transport} fabric_test ConnectionData.* ${soft})
+    ndverbs_memcheck(verbs.${transport} verbs_test Connect.PrivateData*:Connect.Rejection* ${soft})
   endforeach()
+  ndverbs_memcheck(immediates fabric_test Immediate.* NDVERBS_SOFT=roce)
 endif()

@@ -25,6 +25,9 @@ TEST(RandomPrograms, KeepToTheModel) {
   const std::uint32_t first = setting("NDVERBS_TEST_SEED", "1");
   const std::uint32_t count = setting("NDVERBS_TEST_PROGRAMS", "200");
   for (std::uint32_t seed = first; seed < first + count; ++seed) {
+    // Beforehand, since a crash or a deadlock says nothing afterwards.
+    std::printf("NDVERBS_TEST_SEED=%u\n", seed);
+    std::fflush(stdout);
     const Program program = random_program(seed);
     const std::string broken = run(program);
     if (broken.empty()) continue;

@@ -194,6 +194,19 @@ TEST(Roce, ARepeatedReadWhoseKeyHasGoneIsRefused) {
   EXPECT_EQ(from.done(), (Dones{{1, spi::kAccessViolation}}));
 }
 
+TEST(Roce, APeerWithTwiceTheLimitOfReadsInFlightMayAskForNoMore) {
+  RoceRig rig;
+  for (std::uint32_t asked = 0; asked <= 2 * soft::kMaxReadsInFlight; ++asked) {
+    ASSERT_EQ(rig.connection.fault(), roce::Fault::kNone);
+    Data request(32);
+    roce::Header{.operation = roce::Operation::kReadRequest,
+                 .psn = kRoceTerms.peer_first_psn + asked}
+        .store(request.data(), 0);
+    rig.input(request);
+  }
+  EXPECT_EQ(rig.connection.fault(), roce::Fault::kBadRequest);
+}
+
 TEST(Roce, PacketsThatMakeNoMessageAreInvalidRequests) {
   for (const Data& packet : {
            hex("0200ffff 00000002 00fffffe") + Data(8),       // A last with no first.

@@ -83,6 +83,38 @@ TEST(Rma, AKeyOfAnotherOpeningOfTheAdapterIsRefused) {
   EXPECT_EQ(sink.bytes, pattern(8) + Data(8));
 }
 
+TEST(Rma, ARegionIsLeftAloneOnceDeregisteredInTheMiddleOfATransfer) {
+  constexpr std::size_t kSize = 1 << 20;
+  constexpr std::size_t kRequests = 60;
+  const Data secret(kSize, std::byte{0xee});
+  for (const char* const transport : {"iwarp", "roce"}) {
+    for (const auto post : {&End::write, &End::read}) {
+      SCOPED_TRACE(std::string(transport) + (post == &End::read ? " read" : " write"));
+      ConnectedPair pair(setting("NDVERBS_SOFT", transport));
+      Memory& region = pair.passive_host.memory(Data(kSize));
+      Memory& own = pair.active_host.memory(Data(kSize));
+      const UINT32 token = region.token();
+      const auto post_one = [&] {
+        EXPECT_OK((pair.active.*post)(0, own.sge(), region.address(), token));
+      };
+      for (std::size_t i = 1; i < kRequests; ++i) post_one();
+      EXPECT_EQ(pair.active.await(1), Dones(1));
+
+      Request removal;
+      removal.begun(*region.region, region.region->Deregister(removal.get()));
+      EXPECT_OK(removal.wait());
+      std::ranges::copy(secret, region.bytes.begin());
+      post_one();  // In case all the others were done.
+
+      pair.active.await(kRequests - 1);
+      EXPECT_OK(pair.passive.disconnected.wait());
+      EXPECT_OK(pair.active.disconnected.wait());
+      EXPECT_TRUE(region.bytes == secret);
+      EXPECT_TRUE(own.bytes == Data(kSize));
+    }
+  }
+}
+
 TEST(Rma, APeerThatOffersNoReadsStillConnectsAndCanBeWritten) {
   Pair pair;
   pair.active.shape.reads = 0;
