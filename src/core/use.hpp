@@ -22,9 +22,7 @@ class Use {
  public:
   Use() = default;
   explicit Use(Object& object) noexcept { bind(object); }
-  ~Use() {
-    if (object_ != nullptr) --object_->users_;
-  }
+  ~Use() { unbind(); }
   Use(const Use&) = delete;
   Use& operator=(const Use&) = delete;
 
@@ -32,6 +30,10 @@ class Use {
   void bind(Object& object) noexcept {
     object_ = &object;
     ++object.users_;
+  }
+  void unbind() noexcept {
+    if (object_ != nullptr) --object_->users_;
+    object_ = nullptr;
   }
 
   explicit operator bool() const noexcept { return object_ != nullptr; }

@@ -18,6 +18,13 @@ class CompletionQueue final : public fid_cq, public Usable {
   // 0 if the program may sleep on the wait object.
   int try_wait() noexcept;
 
+  // Keeps a closed endpoint's memory until the next one's, or until the queue closes.
+  using Husk = std::unique_ptr<struct fid, void (*)(struct fid*)>;
+  void keep_husk(Husk husk) noexcept {
+    const core::DataGuard guard(lock_);
+    husk_.swap(husk);
+  }
+
  private:
   template <class Entry>
   fi_ops_cq* ops_for() const noexcept;
@@ -46,6 +53,7 @@ class CompletionQueue final : public fid_cq, public Usable {
   std::atomic<std::uint64_t> signals_{0};
   std::atomic<std::uint64_t> signals_seen_{0};
   core::CompletionQueue queue_;
+  Husk husk_{nullptr, nullptr};
 };
 
 }  // namespace ndverbs::fabric

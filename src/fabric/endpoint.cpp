@@ -39,8 +39,11 @@ Endpoint::Endpoint(Domain& domain, const fi_info& info, void* context)
       needs_shared_receive_(info.ep_attr != nullptr &&
                             info.ep_attr->rx_ctx_cnt == FI_SHARED_CONTEXT),
       spare_events_(2) {
-  static constinit fi_ops base_ops =
-      object_ops<Endpoint>(Call<&Endpoint::bind>{}, Call<&Endpoint::control>{});
+  static constinit fi_ops base_ops = [] {
+    fi_ops table = object_ops<Endpoint>(Call<&Endpoint::bind>{}, Call<&Endpoint::control>{});
+    table.close = close;
+    return table;
+  }();
   static constinit fi_ops_ep option_ops =
       endpoint_ops(Call<&Endpoint::get_option>{}, Call<&Endpoint::set_option>{});
   fid = {FI_CLASS_EP, context, &base_ops};
@@ -56,11 +59,33 @@ Endpoint::Endpoint(Domain& domain, const fi_info& info, void* context)
   if (info.handle != nullptr) take_handle(*info.handle);
 }
 
-Endpoint::~Endpoint() {
+Endpoint::~Endpoint() { let_go(); }
+
+// ofi_rxm 1.17 reads the completion queue just after it has closed an endpoint, and posts on that
+// endpoint for each message that it finds. So under ofi_rxm a husk stays, which refuses every post.
+int Endpoint::close(struct fid* handle) noexcept {
+  auto& self = object_of<Endpoint>(handle);
+  CompletionQueue::Husk husk(handle, [](struct fid* last) { close_object<Endpoint>(last); });
+  if (self.domain_->send_credits == nullptr || !self.receive_queue_) return 0;
+  CompletionQueue& queue = *self.receive_queue_;
+  refuse_transfers<FI_ENOTCONN>(self);
+  self.let_go();
+  queue.keep_husk(std::move(husk));
+  return 0;
+}
+
+// Of all but the domain, which outlives any completion queue.
+void Endpoint::let_go() noexcept {
   path.connection.reset();
   if (events_) events_->withdraw(fid);
   // After a failed fi_enable the program may try the request again with other sizes, or reject it.
   if (request_ && !enable_failed_) ConnectRequest::forget(request_.get());
+  request_.reset();
+  bound_.reset();
+  shared_receive_.unbind();
+  receive_queue_.unbind();
+  transmit_queue_.unbind();
+  events_.unbind();
 }
 
 void Endpoint::bind(struct fid* object, std::uint64_t flags) {

@@ -49,6 +49,8 @@ class Endpoint final : public fid_ep, private core::Connection::Observer {
   Credits credits;
 
  private:
+  static int close(struct fid* handle) noexcept;
+  void let_go() noexcept;
   void bind(struct fid* object, std::uint64_t flags);
   void bind_completion_queue(CompletionQueue& queue, std::uint64_t flags);
   int control(int command, void* argument);

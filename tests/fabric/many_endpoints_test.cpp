@@ -148,6 +148,34 @@ TEST_F(SharedReceives, RefuseMisuse) {
   EXPECT_EQ(fi_close(&shared->fid), -FI_EBUSY);
 }
 
+// As ofi_rxm 1.17 does, which is known by its handler for credit messages.
+TEST(Rxm, MayPostOnAnEndpointThatItHasJustClosed) {
+  struct FlowControl {
+    std::size_t size;
+    void* unused[2];
+    void (*add_credits)(fid_ep*, std::uint64_t);
+    void (*set_send_handler)(fid_domain*, ssize_t (*)(fid_ep*, std::uint64_t));
+  };
+  Pair pair;
+  Side& server = pair.server;
+  void* table = nullptr;
+  must(fi_open_ops(&server.domain->fid, "ofix_flow_ctrl_v1", 0, &table, nullptr));
+  const auto& flow = *static_cast<FlowControl*>(table);
+  flow.set_send_handler(server.domain.get(), [](fid_ep*, std::uint64_t) -> ssize_t { return 0; });
+  server.post_receive(8);
+  pair.client.post_send("last");
+  await_success(*pair.client.tx);
+  pair.client.ep.reset();
+  await_event(*server.eq, FI_SHUTDOWN);
+
+  fid_ep* const closed = server.ep.get();
+  server.ep.reset();
+  EXPECT_EQ(await_success(*server.rx).len, 4U);
+  flow.add_credits(closed, 1);
+  EXPECT_EQ(fi_recv(closed, nullptr, 0, nullptr, 0, nullptr), -FI_ENOTCONN);
+  EXPECT_EQ(fi_inject(closed, nullptr, 0, 0), -FI_ENOTCONN);
+}
+
 // ofi_rxm's rule: the request from the higher address survives.
 TEST(CrossingConnects, EndInOneConnectionThatBothMaySendOnAtOnce) {
   for (int round = 0; round < 12; ++round) {
