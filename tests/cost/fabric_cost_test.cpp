@@ -12,6 +12,15 @@ namespace {
 
 constexpr std::size_t kMessageSize = 512;
 
+// A hold asks to be told of a receive, and the dispatcher takes the domain's lock when it is. The
+// next receive ends any such request, and a connection request then queues behind its notice.
+void await_idle_dispatcher(Side& side) {
+  side.post_receive(8);
+  poll_completion(*side.rx);
+  const Listener listener;
+  EXPECT_TRUE(listener.next_request().info);
+}
+
 // The accepting end of a connection, after the peer's first message.
 Side accept_on_null(fi_threading threading, bool holds) {
   const ScopedVariable roce("NDVERBS_TEST_NULL_IS_ROCE", holds ? "" : "1");
@@ -27,6 +36,7 @@ Side accept_on_null(fi_threading threading, bool holds) {
   side.post_receive(8);
   poll_completion(*side.rx);
   if (holds) poll_completion(*side.tx);
+  await_idle_dispatcher(side);
   return side;
 }
 
