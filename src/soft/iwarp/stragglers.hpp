@@ -36,7 +36,7 @@ class Stragglers {
     Queue::iterator place_ = home_.begin();
   };
 
-  // A peer that was refused, or has broken the protocol.
+  // A peer that was refused, or sent what we could not take.
   void add_unwelcome(Ticket& ticket) { ticket.join(unwelcome_); }
   // A peer that has been sent our FIN.
   void add_dismissed(Ticket& ticket) { ticket.join(dismissed_); }

@@ -56,7 +56,7 @@ class TcpLink final : public Link, private os::Poller::Watcher {
     HRESULT cause = spi::kConnectionAborted;
     Fault terminate = Fault::kNone;  // What to tell the peer.
     bool linger = false;             // Whether the peer may still be reading.
-    bool unwelcome = false;          // Whether the peer was refused, or has broken the protocol.
+    bool unwelcome = false;          // Whether we refused the peer, or what it sent.
     bool keep_held = true;           // Whether messages in the backlog stay deliverable.
   };
 

@@ -13,6 +13,7 @@ TcpTransport::TcpTransport(Device& device)
 
 LinkHandle TcpTransport::create_link() {
   if (inspection_.when() == kNever) inspection_.set(Clock::now() + device_.settings().timeout);
+  // Not as a link ends: that may be inside links_.for_each, where no other link may be closed.
   stragglers_.trim();
   return links_.create(*this);
 }
