@@ -76,14 +76,4 @@ void TcpSocket::close() {
   if (socket_ != os::kNoSocket) os::close_socket(std::exchange(socket_, os::kNoSocket));
 }
 
-bool becomes_readable(os::SocketHandle socket, int milliseconds) {
-  fd_set sockets;
-  FD_ZERO(&sockets);
-  FD_SET(socket, &sockets);
-  timeval limit{milliseconds / 1000, milliseconds % 1000 * 1000};
-  const int ready = select(static_cast<int>(socket + 1), &sockets, nullptr, nullptr, &limit);
-  require(ready >= 0, "select");
-  return ready > 0;
-}
-
 }  // namespace ndverbs::test

@@ -4,12 +4,12 @@
 #include <sys/resource.h>
 
 #include <ctime>
-#include <filesystem>
 #include <thread>
 
 #include "soft/limits.hpp"
 #include "soft/nd/foreign_peer.hpp"
 #include "support/child.hpp"
+#include "support/linux/holdings.hpp"
 #include "support/log.hpp"
 
 namespace ndverbs::test {
@@ -30,14 +30,7 @@ void limit_descriptors(rlim_t count) {
   ASSERT_EQ(setrlimit(RLIMIT_NOFILE, &limit), 0);
 }
 
-std::size_t descriptors_open() {
-  return std::distance(std::filesystem::directory_iterator("/proc/self/fd"), {});
-}
-
-bool is_still_held(const TcpSocket& caller) {
-  char byte = 0;
-  return recv(caller.handle(), &byte, 1, MSG_DONTWAIT) < 0 && errno == EAGAIN;
-}
+bool is_still_held(const TcpSocket& caller) { return !becomes_readable(caller.handle(), 0); }
 
 // `good` is open already, since there may be no descriptor for it.
 void expect_a_request(os::TcpSocket& good, const Listening& listening, End& end) {

@@ -2,21 +2,17 @@
 #include <gtest/gtest.h>
 
 #include <cstdio>
-#include <filesystem>
 #include <thread>
 
 #include "stress/link.hpp"
 #include "stress/linux/allocations.hpp"
 #include "stress/linux/countdown.hpp"
 #include "support/child.hpp"
+#include "support/linux/holdings.hpp"
 #include "support/profile_faults.hpp"
 
 namespace ndverbs::stress {
 namespace {
-
-std::ptrdiff_t entries_in(const char* folder) {
-  return std::distance(std::filesystem::directory_iterator(folder), {});
-}
 
 // False if a failure was reported. Wrong data or a hang is a Violation, which passes through.
 bool goes_through() {
@@ -41,7 +37,7 @@ struct Trial {
 template <class Attempt>
 void fail_each_in_turn(const char* kind, long least, Attempt attempt) {
   ASSERT_TRUE(goes_through());  // Libraries are loaded once, and stay.
-  const auto threads = entries_in("/proc/self/task");
+  const auto threads = test::threads_running();
   long reported = 0;
   long nth = 1;
   for (;; ++nth) {
@@ -49,10 +45,10 @@ void fail_each_in_turn(const char* kind, long least, Attempt attempt) {
     Trial trial{};
     const auto leaves_something = [&] {
       const std::size_t blocks = allocations_alive();
-      const auto descriptors = entries_in("/proc/self/fd");
+      const auto descriptors = test::descriptors_open();
       trial = attempt(nth);
-      await("threads to end", [&] { return entries_in("/proc/self/task") <= threads; });
-      return allocations_alive() > blocks || entries_in("/proc/self/fd") > descriptors;
+      await("threads to end", [&] { return test::threads_running() <= threads; });
+      return allocations_alive() > blocks || test::descriptors_open() > descriptors;
     };
     // A warning that is given once, or a device met for the first time, is kept. A leak recurs.
     ASSERT_FALSE(leaves_something() && leaves_something());
