@@ -1,5 +1,8 @@
 #include "stress/linux/allocations.hpp"
 
+#include <dlfcn.h>
+#include <rdma/fabric.h>
+
 #include <cstdlib>
 #include <new>
 
@@ -16,10 +19,15 @@ namespace {
 std::atomic<std::size_t> made;
 std::atomic<std::size_t> freed;
 
+// The test's own allocations never do.
+bool must_fail(const void* caller) {
+  const bool is_ours = caller >= __executable_start && caller < etext;
+  return !is_ours && failing_allocation.is_due();
+}
+
 void* try_allocate(const void* caller, std::size_t size,
                    std::align_val_t alignment = std::align_val_t{16}) {
-  const bool is_ours = caller >= __executable_start && caller < etext;
-  if (!is_ours && failing_allocation.is_due()) return nullptr;
+  if (must_fail(caller)) return nullptr;
   void* block = nullptr;
   if (posix_memalign(&block, static_cast<std::size_t>(alignment), size) != 0) return nullptr;
   made.fetch_add(1, std::memory_order_relaxed);
@@ -42,9 +50,16 @@ std::size_t allocations_alive() { return made - freed; }
 
 }  // namespace ndverbs::stress
 
+using ndverbs::stress::must_fail;
 using ndverbs::stress::or_throw;
 using ndverbs::stress::release;
 using ndverbs::stress::try_allocate;
+
+// The product's only other way to the heap.
+[[gnu::visibility("default")]] fi_info* fi_dupinfo(const fi_info* info) {
+  static auto* const real = reinterpret_cast<decltype(&fi_dupinfo)>(dlsym(RTLD_NEXT, __func__));
+  return must_fail(__builtin_return_address(0)) ? nullptr : real(info);
+}
 
 // Every form that the product uses, since a sanitizer's own would not call the plain one.
 void* operator new(std::size_t size) {
