@@ -34,10 +34,14 @@ ConnectRequest::ConnectRequest(const Fabric& fabric, std::unique_ptr<core::Conne
   ops = &base_ops;
 }
 
+std::size_t ConnectRequest::unanswered() {
+  const os::Guard guard(request_list_mutex);
+  return listed_requests().size();
+}
+
 fid* ConnectRequest::remember(const Fabric& fabric, std::unique_ptr<core::Connector> connector) {
   const auto request = std::make_shared<ConnectRequest>(fabric, std::move(connector));
   const os::Guard guard(request_list_mutex);
-  if (listed_requests().size() >= kMostUnanswered) return nullptr;
   listed_requests().emplace(request.get(), request);
   return request.get();
 }

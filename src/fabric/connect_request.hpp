@@ -13,11 +13,9 @@ class Fabric;
 
 class ConnectRequest final : public fid {
  public:
-  // Requests that the program has not answered, in the whole process. More are refused.
-  static constexpr std::size_t kMostUnanswered = 16384;
-
-  // Lists a new request, or refuses it and returns null. It outlives its passive endpoint, as on
-  // Linux, but not `fabric`.
+  // How many are listed, in the whole process.
+  static std::size_t unanswered();
+  // Lists a new request. It outlives its passive endpoint, as on Linux, but not `fabric`.
   static fid* remember(const Fabric& fabric, std::unique_ptr<core::Connector> connector);
   // Null if `handle` is not a listed request.
   static std::shared_ptr<ConnectRequest> find(const fid* handle);

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "core/request_limit.hpp"
 #include "fabric/connect_request.hpp"
 #include "fabric/connection_data.hpp"
 #include "fabric/offer.hpp"
@@ -150,6 +151,7 @@ const core::QueueSizes& PassiveEndpoint::sizes_on(const core::Device& device,
 
 void PassiveEndpoint::on_request(const core::Device& device,
                                  std::unique_ptr<core::Connector> connector) {
+  if (!core::has_room_for_request(ConnectRequest::unanswered())) return;
   Offer offer(*info_);
   offer.set_device(device, *connector->adapter());
   offer.set_sizes(sizes_on(device, *connector->adapter()));
@@ -159,7 +161,7 @@ void PassiveEndpoint::on_request(const core::Device& device,
   Events events(1);
   events.front() = {FI_CONNREQ, &fid, offer.publish(), {data.begin(), data.end()}};
   events.front().info->handle = ConnectRequest::remember(*fabric_, std::move(connector));
-  if (events.front().info->handle != nullptr) events_->push_first_of(events);
+  events_->push_first_of(events);
 }
 
 void PassiveEndpoint::on_removal() {

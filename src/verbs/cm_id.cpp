@@ -4,14 +4,13 @@
 #include <cstring>
 #include <functional>
 
+#include "core/request_limit.hpp"
+
 namespace ndverbs::verbs {
 namespace {
 
 // Resolving twice, connecting and ending.
 constexpr std::size_t kEventsOfAConnection = 4;
-
-// Linux makes a peer wait when the backlog is full, which ND cannot. So the backlog is generous.
-constexpr std::size_t kMostUnreadRequests = 16384;
 
 // The reasons in InfiniBand's reject message.
 constexpr int kNoSuchService = 8;
@@ -258,7 +257,7 @@ void Id::post(rdma_cm_event_type type, int status, const core::PeerOffer& offer)
 }
 
 void Id::on_request(const core::Device& found, std::unique_ptr<core::Connector> request) {
-  if (unread_requests_ >= kMostUnreadRequests) return;
+  if (!core::has_room_for_request(unread_requests_)) return;
   CmMailbox::Items one(1);
   CmEvent& arrival = one.front();
   arrival.listen_id = arrival.owner = this;

@@ -18,6 +18,8 @@ if(WIN32)
   set(cases --gtest_filter=-Exit.*)
 elseif(NDVERBS_SANITIZE STREQUAL thread)
   set(cases ${random})
+else()
+  set(cases --gtest_filter=-Backlog.*)
 endif()
 
 foreach(face IN ITEMS fabric verbs)
@@ -38,6 +40,10 @@ foreach(face IN ITEMS fabric verbs)
     ndverbs_test(stress.${face}.strict PROGRAM ${program} ARGS ${random}
                  ENVIRONMENT ${environment} NDVERBS_PROVIDERS=$<TARGET_FILE:ndprofile>
                              NDVERBS_TEST_PROFILE=strict NDVERBS_FIRST_SEND_GRACE_MS=2)
+  endif()
+  if(NOT WIN32 AND NOT NDVERBS_SANITIZE STREQUAL thread)
+    ndverbs_test(stress.${face}.backlog PROGRAM ${program} ARGS --gtest_filter=Backlog.*
+                 ENVIRONMENT ${NDVERBS_FABRIC_TEST_ENVIRONMENT} NDVERBS_SOFT=iwarp FI_LOG_LEVEL=warn)
   endif()
 endforeach()
 

@@ -107,12 +107,8 @@ class FabricServer final : public Server {
   std::uint16_t port() const override { return std::stoi(listener_.address().port); }
 
   std::unique_ptr<End> take_request(std::span<char> memory) override {
-    std::uint32_t kind = 0;
-    alignas(fi_eq_cm_entry) std::array<char, sizeof(fi_eq_cm_entry)> entry{};
-    const ssize_t result = fi_eq_read(listener_.eq.get(), &kind, entry.data(), entry.size(), 0);
-    if (result == -FI_EAGAIN) return nullptr;
-    must(std::min<ssize_t>(result, 0));
-    test::Info request(reinterpret_cast<fi_eq_cm_entry*>(entry.data())->info);
+    test::Info request = next_request();
+    if (!request) return nullptr;
     fid* handle = request->handle;
     try {
       return std::make_unique<FabricEnd>(std::move(request), memory);
@@ -122,7 +118,22 @@ class FabricServer final : public Server {
     }
   }
 
+  bool drop_request() override {
+    const test::Info request = next_request();
+    if (request) must(fi_close(request->handle));
+    return request != nullptr;
+  }
+
  private:
+  test::Info next_request() const {
+    std::uint32_t kind = 0;
+    alignas(fi_eq_cm_entry) std::array<char, sizeof(fi_eq_cm_entry)> entry{};
+    const ssize_t result = fi_eq_read(listener_.eq.get(), &kind, entry.data(), entry.size(), 0);
+    if (result == -FI_EAGAIN) return nullptr;
+    must(std::min<ssize_t>(result, 0));
+    return test::Info(reinterpret_cast<fi_eq_cm_entry*>(entry.data())->info);
+  }
+
   test::Listener listener_;
 };
 

@@ -57,6 +57,8 @@ class Server {
   virtual std::uint16_t port() const = 0;
   // Null if no request waits. Throws if the listener has failed.
   virtual std::unique_ptr<End> take_request(std::span<char> memory) = 0;
+  // False if no request waits.
+  virtual bool drop_request() = 0;
 };
 
 std::unique_ptr<Server> listen(const char* host, std::uint16_t port = 0);

@@ -93,13 +93,22 @@ class VerbsServer final : public Server {
   std::uint16_t port() const override { return listener_.port(); }
 
   std::unique_ptr<End> take_request(std::span<char> memory) override {
-    if (!test::becomes_readable(listener_.events->fd, 0)) return nullptr;
-    const test::CmEvent request =
-        test::await_event(*listener_.events, RDMA_CM_EVENT_CONNECT_REQUEST);
-    return std::make_unique<VerbsEnd>(memory, request);
+    const auto request = next_request();
+    return request ? std::make_unique<VerbsEnd>(memory, *request) : nullptr;
+  }
+
+  bool drop_request() override {
+    const auto request = next_request();
+    if (request) must(rdma_destroy_id(request->id));
+    return request.has_value();
   }
 
  private:
+  std::optional<test::CmEvent> next_request() const {
+    if (!test::becomes_readable(listener_.events->fd, 0)) return std::nullopt;
+    return test::await_event(*listener_.events, RDMA_CM_EVENT_CONNECT_REQUEST);
+  }
+
   test::Listener listener_;
 };
 
