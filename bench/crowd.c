@@ -24,6 +24,7 @@ static double resident_bytes(void) {
   long resident = 0;
   long shared = 0;
   FILE* statistics = fopen("/proc/self/statm", "r");
+  /* NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the kernel wrote them. */
   if (statistics == NULL || fscanf(statistics, "%*d %ld %ld", &resident, &shared) != 2) {
     fail("cannot read /proc/self/statm");
   }

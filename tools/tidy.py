@@ -53,7 +53,8 @@ def _join(sources: list[Path], unit: Path) -> Path:
 def plan(unchecked: set[Path]) -> Iterator[tuple[str, list[str]]]:
     """Yield a title and a command for each run, and take the sources it covers out of the set."""
     tidy = ["env", "GLIBC_TUNABLES=glibc.malloc.hugetlb=1"]  # Large pages save a sixth of its time.
-    tidy += ["clang-tidy-19", "--quiet", f"--config-file={ROOT}/.clang-tidy"]
+    # Older versions search the system's headers too, and take more than twice as long.
+    tidy += ["clang-tidy-22", "--quiet", f"--config-file={ROOT}/.clang-tidy"]
     tidy += [f"--extra-arg={word}" for word in _ANALYSER_BUDGET]
     tidy.append(f"--header-filter=^{re.escape(str(ROOT))}/({_OUR_FOLDERS})/")
     for preset in ("native", "windows"):

@@ -7,7 +7,7 @@
 namespace ndverbs::os {
 
 CpuFeatures cpu_features() noexcept {
-#if !defined(NDVERBS_X86_64)
+#ifndef NDVERBS_X86_64
   return {};
 #elif defined(_MSC_VER)
   int registers[4];

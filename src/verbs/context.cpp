@@ -47,7 +47,8 @@ Device::Device(const core::Device& found, int index) : ibv_device{}, core_(found
 
 // ND's adapter id is the card's GUID on some drivers, and all that there is on the others.
 __be64 Device::guid() const noexcept {
-  return core_.adapter_id + (core_.driver->is_software() ? std::uint64_t(index_ + 1) << 56 : 0);
+  return core_.adapter_id +
+         (core_.driver->is_software() ? static_cast<std::uint64_t>(index_ + 1) << 56 : 0);
 }
 
 Context& Device::shared_context() {
@@ -63,6 +64,7 @@ bool Device::shares(const Context& context) const noexcept {
 
 Context::Context(Device& owner) : ExtendedTable{}, ibv_context{} {
   abi_compat = __VERBS_ABI_IS_EXTENDED;
+  // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): ExtendedTable lies there.
   set_refusals(*verbs_get_ctx(this));
   device = &owner;
   cmd_fd = -1;

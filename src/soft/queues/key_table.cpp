@@ -4,13 +4,8 @@
 
 namespace ndverbs::soft {
 
-constexpr std::uint32_t kFirstKeyTableSize = 64;
-
 KeyTable::KeyTable(std::function<std::uint32_t()> draw)
-    : draw_(std::move(draw)),
-      grants_(kFirstKeyTableSize),
-      taken_(kFirstKeyTableSize),
-      mask_(kFirstKeyTableSize - 1) {}
+    : draw_(std::move(draw)), grants_(kFirstSize), taken_(kFirstSize) {}
 
 std::uint32_t KeyTable::add(const void* start, std::size_t length, Rights rights) {
   if (2 * count_ >= grants_.size()) {

@@ -62,6 +62,8 @@ class KeyTable {
   }
 
  private:
+  static constexpr std::uint32_t kFirstSize = 64;
+
   struct Grant {
     std::uint32_t key = 0;
     Rights rights = 0;
@@ -74,7 +76,7 @@ class KeyTable {
   std::function<std::uint32_t()> draw_;
   std::vector<Grant> grants_;  // Indexed by the low bits of the key, and at most half full.
   std::vector<bool> taken_;  // For each grant. Small enough to stay in cache while add() searches.
-  std::uint32_t mask_;
+  std::uint32_t mask_ = kFirstSize - 1;
   std::size_t count_ = 0;
 };
 

@@ -34,6 +34,7 @@ static int open_fabric(struct fi_fabric_attr* attr, struct fid_fabric** fabric, 
   return 0;
 }
 
+/* NOLINTNEXTLINE(misc-use-internal-linkage): called from elsewhere. */
 struct fi_provider* fi_prov_ini(void) {
   static struct fi_provider provider = {
       .version = VERSION, .name = TEXT_OF(NAME), .getinfo = get_info, .fabric = open_fabric};

@@ -1,5 +1,6 @@
 #include "connection.h"
 
+/* NOLINTNEXTLINE(misc-use-internal-linkage): called from elsewhere. */
 __declspec(dllexport) void connect_to_itself(const char* port) {
   const struct node server = open_node("verbs", FI_MSG, "127.0.0.1", port, true);
   const struct node client = open_node("verbs", FI_MSG, "127.0.0.1", port, false);

@@ -5,6 +5,7 @@ static void give_queue_pair(struct rdma_cm_id* id) {
   REQUIRE(rdma_create_qp(id, NULL, &shape) == 0);
 }
 
+/* NOLINTNEXTLINE(misc-use-internal-linkage): called from elsewhere. */
 __declspec(dllexport) void connect_to_itself(const char* port) {
   const struct link client = open_link("127.0.0.1", port, false, false);
   struct link server = {.events = rdma_create_event_channel()};
