@@ -64,20 +64,31 @@ void UdpEndpoint::watch_again_soon() {
 
 void UdpEndpoint::on_ready(os::SocketEvents events) noexcept {
   // It may mean that the system could not go on watching the socket.
-  if ((events & os::kHungUp) != 0) watch_again_soon();
+  const bool hung_up = (events & os::kHungUp) != 0;
+  if (hung_up) watch_again_soon();
   constexpr int kReadsPerTurn = 16;
-  for (int reads = 0;; ++reads) {
-    if (reads == kReadsPerTurn) return;  // A refusal waits for all that arrived before it.
+  for (int reads = 0; reads < kReadsPerTurn; ++reads) {
     const std::span<os::ReceivedBurst> bursts =
         socket_.receive(transport_.receive_storage(), transport_.received_bursts());
-    if (bursts.empty()) break;
-    transport_.device().reactor().note_active(*this, *watch_);
-    transport_.take(*this, bursts);
-    if (bursts.size() < transport_.received_bursts().size()) break;
+    if (!bursts.empty()) {
+      transport_.device().reactor().note_active(*this, *watch_);
+      transport_.take(*this, bursts);
+    }
+    // A refusal waits for all that arrived before it.
+    if (bursts.size() < transport_.received_bursts().size() && !report_refusals(hung_up)) {
+      ++times_drained_;
+      return;
+    }
   }
-  while (const auto host = socket_.take_refusal((events & os::kHungUp) != 0)) {
+}
+
+// False if there was none.
+bool UdpEndpoint::report_refusals(bool hung_up) noexcept {
+  bool any = false;
+  for (; const auto host = socket_.take_refusal(hung_up); any = true) {
     transport_.on_port_closed(*this, *host);
   }
+  return any;
 }
 
 }  // namespace ndverbs::soft::roce

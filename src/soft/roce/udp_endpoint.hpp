@@ -24,14 +24,18 @@ class UdpEndpoint final : private os::Poller::Watcher {
   Envelope envelope_to(const os::SocketAddress& peer) const;
   Framing framing() const;
   os::SocketError send(const os::SocketAddress& peer, const Outbox& outbox);
+  // How often the socket has been left with no packet or refusal unread.
+  std::uint64_t times_drained() const { return times_drained_; }
 
  private:
   void on_ready(os::SocketEvents events) noexcept override;
+  bool report_refusals(bool hung_up) noexcept;
   void watch_again_soon();
 
   UdpTransport& transport_;
   os::SocketAddress address_;
   std::uint32_t mtu_ = kLargestMtu;
+  std::uint64_t times_drained_ = 0;
   os::UdpSocket socket_;
   os::UdpSocket raw_socket_;
   os::Poller::Watch watch_;

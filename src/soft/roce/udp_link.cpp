@@ -16,6 +16,7 @@ UdpLink::UdpLink(UdpTransport& transport)
 Offer UdpLink::take_request(UdpEndpoint& endpoint, ConnectionManager::Id id, const Path& path,
                             Announcement&& peers) {
   endpoint_ = &endpoint;
+  began_at_drain_ = endpoint.times_drained();
   id_ = id;
   local_ = path.local;
   peer_ = path.peer;
@@ -45,6 +46,7 @@ void UdpLink::connect(const os::SocketAddress& peer, WorkQueues& queues, Offer o
   const HRESULT status = guarded([&] {
     if (const HRESULT failure = find_route()) return failure;
     terms_.mtu = transport_.device().settings().roce_mtu.value_or(endpoint_->mtu());
+    began_at_drain_ = endpoint_->times_drained();
     id_ = transport_.manager().connect({local_, peer_}, announce(std::move(ours)), *this,
                                        Clock::now());
     return spi::kSuccess;
@@ -141,7 +143,9 @@ void UdpLink::on_closed(HRESULT cause, std::vector<std::byte>&& refusal) noexcep
 }
 
 void UdpLink::on_port_closed() {
-  if (id_ == 0) return;
+  // The refusal may be older than this link, from a peer that has since opened its port again. If
+  // the port is still closed, the next packet or repeat will bring another.
+  if (id_ == 0 || began_at_drain_ == endpoint_->times_drained()) return;
   transport_.device().peer_log().write(base::LogLevel::kWarn,
                                        "no RoCE connection with {}: nothing there has UDP port {}",
                                        peer_, kUdpPort);

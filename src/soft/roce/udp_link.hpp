@@ -56,6 +56,7 @@ class UdpLink final : public Link, private ConnectionManager::Observer {
   UdpTransport& transport_;
   std::list<UdpLink>::iterator place_;
   UdpEndpoint* endpoint_ = nullptr;
+  std::uint64_t began_at_drain_ = 0;  // The endpoint's count, at the time of the request.
   Envelope envelope_;
   ConnectionManager::Id id_ = 0;
   std::uint32_t queue_pair_ = 0;
