@@ -26,6 +26,7 @@ class Process {
   void kill();
   // Stops every thread. The system keeps the process's sockets open.
   void freeze() const;
+  void thaw() const;
 
  private:
   std::intptr_t id_ = 0;  // A process id or handle; 0 once reaped.

@@ -1,6 +1,4 @@
 // RoCE's "port unreachable" reports, which Linux queues apart from the packets around them.
-#include <csignal>
-
 #include "os/socket.hpp"
 #include "soft/nd/client.hpp"
 #include "support/child.hpp"
@@ -26,7 +24,7 @@ TEST(Refusal, FromBeforeACallerRestartedDoesNotEndItsNewConnection) {
   const os::SocketAddress address = address_of("127.0.0.2", 7471);
   if (const auto parents_port = child_argument()) {
     const Listening listening(host, address);
-    TcpSocket::connected_to(*parents_port).write(std::to_string(this_process_id()));
+    TcpSocket::connected_to(*parents_port).close();
     end.take_request(listening);
     end.begin_accept();
     EXPECT_OK(end.step.wait());
@@ -34,13 +32,13 @@ TEST(Refusal, FromBeforeACallerRestartedDoesNotEndItsNewConnection) {
   }
   const TcpSocket rendezvous = TcpSocket::listening();
   const auto listener = start_child(rendezvous.port());
-  const pid_t listeners_id = std::stoi(rendezvous.accept().read(16));
+  rendezvous.accept().close();  // It is listening now.
 
   // So that it finds both at once.
   listener->freeze();
   report_the_callers_port_closed();
   end.begin_connect(address);
-  kill(listeners_id, SIGCONT);
+  listener->thaw();
 
   ASSERT_EQ(end.step.wait(), spi::kSuccess);
   end.begin_complete();

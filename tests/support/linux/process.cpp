@@ -66,6 +66,8 @@ void Process::freeze() const {
   waitpid(static_cast<pid_t>(id_), nullptr, WUNTRACED);
 }
 
+void Process::thaw() const { ::kill(static_cast<pid_t>(id_), SIGCONT); }
+
 std::uint32_t this_process_id() { return static_cast<std::uint32_t>(getpid()); }
 
 void set_environment(const std::string& name, const std::string& value) {

@@ -9,6 +9,7 @@
 #include "support/process.hpp"
 
 extern "C" LONG NTAPI NtSuspendProcess(HANDLE process);
+extern "C" LONG NTAPI NtResumeProcess(HANDLE process);
 
 namespace ndverbs::test {
 namespace {
@@ -71,6 +72,8 @@ void Process::kill() {
 }
 
 void Process::freeze() const { NtSuspendProcess(as_handle(id_)); }
+
+void Process::thaw() const { NtResumeProcess(as_handle(id_)); }
 
 std::uint32_t this_process_id() { return GetCurrentProcessId(); }
 
