@@ -90,20 +90,13 @@ def _test_in_lab(run: Run, transport: str, choice: str) -> None:
     run.tests(f"lab {transport}", pytest, "--junit-xml", quiet=True)
 
 
-def _ctest(run: Run, preset: str) -> None:
-    ctest: Command = ["lab/isolate", "ctest", "--no-tests=error", f"-j{os.cpu_count()}"]
-    run.tests(f"ctest {preset}", [*ctest, "--preset", preset], "--output-junit")
-
-
 def _test(run: Run) -> None:
+    ctest: Command = ["lab/isolate", "ctest", "--no-tests=error", f"-j{os.cpu_count()}"]
     for preset in PRESETS:
-        if preset != "tsan":
-            _ctest(run, preset)
-    # One lab leaves a core idle for half of the time, and TSan sleeps at each program's exit.
-    with ThreadPoolExecutor() as pool:
-        labs = pool.map(partial(_test_in_lab, run), ("iWARP", "RoCE"), ("not roce", "roce"))
-        _ctest(run, "tsan")
-        list(labs)
+        run.tests(f"ctest {preset}", [*ctest, "--preset", preset], "--output-junit")
+    # One lab leaves a core idle for half of the time.
+    with ThreadPoolExecutor() as labs:
+        list(labs.map(partial(_test_in_lab, run), ("iWARP", "RoCE"), ("not roce", "roce")))
 
 
 def main() -> int:
