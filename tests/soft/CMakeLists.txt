@@ -3,6 +3,7 @@ ndverbs_test_program(soft_test SOURCES *.cpp nd/*.cpp engine/*.cpp ${NDVERBS_SYS
                      LINK ndverbs_test_support ndverbs_soft)
 if(NOT WIN32)
   target_link_libraries(soft_test PRIVATE isal)
+  target_link_options(soft_test PRIVATE LINKER:--wrap=sendmmsg) # For linux/udp_socket_test.cpp.
 endif()
 add_dependencies(soft_test softnd ndprofile)
 ndverbs_test(soft PROGRAM soft_test)

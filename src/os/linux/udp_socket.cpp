@@ -59,6 +59,7 @@ SocketError UdpSocket::send(const SocketAddress& to, std::span<const Burst> burs
     if (count > 0) {
       sent += static_cast<std::size_t>(count);
       failed_before = false;
+      has_reports_ |= sent < bursts.size();  // A failure after the first burst is not returned.
     } else if (!std::exchange(failed_before, true)) {
       has_reports_ = true;
     } else {

@@ -1,10 +1,9 @@
 // The adapter cut off, or on too small a path. Each case has a process of its own.
 #include <net/if.h>
-#include <poll.h>
 #include <sched.h>
 #include <sys/ioctl.h>
 
-#include "os/udp_socket.hpp"
+#include "os/socket.hpp"
 #include "soft/nd/client.hpp"
 #include "support/child.hpp"
 #include "support/log.hpp"
@@ -74,25 +73,6 @@ TEST(Path, ARoceMtuThatTheListenerCannotCarryIsNamedToTheCaller) {
     EXPECT_STATUS(pair.active.step.wait(), spi::kConnectionRefused);
   });
   EXPECT_TRUE(log.has_line({"refuses a RoCE MTU of 4096", "NDVERBS_SOFT_ROCE_MTU"}));
-}
-
-TEST(UdpSocket, GivesWhatAPeerSentAndThenThatItsPortIsClosedThoughNobodyWatches) {
-  os::UdpSocket ours;
-  os::UdpSocket peer;
-  ASSERT_EQ(ours.open_at(address_of("127.0.0.1")), os::SocketError::kNone);
-  ASSERT_EQ(peer.open_at(address_of("127.0.0.2")), os::SocketError::kNone);
-  const os::SocketAddress gone = peer.local_address();
-  Data bytes(os::UdpSocket::kReceiveSlotBytes);
-  const os::Burst word{soft::Bytes(bytes).first(4), 4};
-  peer.send(ours.local_address(), {&word, 1});
-  peer.close();
-  ours.send(gone, {&word, 1});
-  pollfd report{ours.handle(), 0, 0};
-  ASSERT_EQ(poll(&report, 1, 20'000), 1);
-
-  os::ReceivedBurst burst;
-  EXPECT_EQ(ours.receive(bytes.data(), {&burst, 1}).size(), 1U);
-  EXPECT_TRUE(ours.take_refusal(false) == gone);
 }
 
 }  // namespace
