@@ -46,5 +46,15 @@ TEST(Refusal, FromBeforeACallerRestartedDoesNotEndItsNewConnection) {
   EXPECT_EQ(listener->wait(), 0);
 }
 
+// The first report looks the same as one from before the call.
+TEST(Refusal, EndsACallOnlyOnceItHasBeenRepeated) {
+  ConnectedPair earlier(setting("NDVERBS_SOFT", "roce"));
+  End end(earlier.active_host);
+  const auto start = std::chrono::steady_clock::now();
+  end.begin_connect(address_of("127.0.0.3", 7471));
+  EXPECT_STATUS(end.step.wait(), spi::kConnectionRefused);
+  EXPECT_GE(std::chrono::steady_clock::now() - start, std::chrono::milliseconds(100));
+}
+
 }  // namespace
 }  // namespace ndverbs::test
