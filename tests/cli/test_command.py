@@ -4,7 +4,7 @@ import json
 import os
 import socket
 import subprocess
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pytest
 
@@ -160,6 +160,24 @@ def test_unknown_code_stays_text():
     result = run("explain", "\x1b[2J{}")
     assert result.returncode == 1
     assert "\\x1b[2J{}" in result.stderr
+
+
+def test_a_callers_bytes_reach_neither_the_log_nor_json(capfd):
+    hostile = b'\x1b[2J\x07\0\xff"}\r\n{"event": "forged"}'
+    data = b"\0\1\0\1" + hostile
+    request = b"MPA ID Req Frame\x50\x02" + len(data).to_bytes(2, "big") + data
+    with serving(NDVERBS_LOG_LEVEL="debug", FI_LOG_LEVEL="debug") as (address, server):
+        for opening in (hostile, request):
+            with socket.create_connection(address.split(":"), timeout=60) as caller:
+                caller.sendall(opening)
+                with suppress(ConnectionResetError):
+                    caller.recv(1)  # The server has dealt with it.
+        event = json.loads(server.stdout.readline())
+    assert event["outcome"] == "refused: it is not the ndverbs command"
+    log = capfd.readouterr().err
+    assert "does not speak iWARP" in log
+    assert log.replace("\n", "").replace("\t", "").isprintable()
+    assert "forged" not in log
 
 
 def test_info_has_sizes_that_open_and_skipped_providers():
