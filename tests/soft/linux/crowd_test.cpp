@@ -3,9 +3,11 @@
 #include <malloc.h>
 #include <sys/resource.h>
 
+#include <cstdio>
 #include <ctime>
 #include <thread>
 
+#include "os/socket.hpp"
 #include "soft/limits.hpp"
 #include "soft/nd/foreign_peer.hpp"
 #include "support/child.hpp"
@@ -62,7 +64,9 @@ TEST(Crowd, OfTwoThousandSilentAndHalfSpokenAndMoreNonsenseCallersDoesNotKeepAGo
     connect(pair.active, pair.passive, listening);
   });
   EXPECT_TRUE(is_still_held(crowd.back())) << "it waited for their deadline";
-  EXPECT_LT(mallinfo2().uordblks, heap_before + std::size_t{2000} * 4096);
+  const auto growth = static_cast<std::ptrdiff_t>(mallinfo2().uordblks - heap_before);
+  std::printf("2,000 held callers take %td KiB\n", growth / 1024);
+  EXPECT_LT(growth, 2000 * 4096);
   EXPECT_EQ(log.lines_with({"does not speak iWARP"}).size(), 10U);
 }
 
