@@ -64,7 +64,9 @@ class OverlappedChild : public Child<Interface> {
   }
 
  protected:
-  ~OverlappedChild() override {
+  ~OverlappedChild() override { require_no_requests(); }
+
+  void require_no_requests() const {
     if (file_ && this->card().relay->has_requests_of(this)) {
       misuse("an object was released before its overlapped requests had finished");
     }

@@ -23,6 +23,7 @@ void follow_documents(spi::Result& result) {
 // Notify is the only way to learn of an overflow.
 CompletionQueue::~CompletionQueue() {
   if (!profile().strict) return;
+  require_no_requests();  // Cancelling the probe would finish the client's too, and hide them.
   os::AwaitedRequest probe;
   const HRESULT status = inner().Notify(spi::kNotifyErrors, probe.get());
   if (status == spi::kBufferOverflow) misuse(kOverflowed);
