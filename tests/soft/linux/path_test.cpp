@@ -39,9 +39,13 @@ TEST(Path, ACutLinkIsNoticed) {
   PrivateNetwork network;
   ConnectedPair roce(setting("NDVERBS_SOFT", "roce"));
   ConnectedPair iwarp;
+  // The time-out runs from the cut, and a send posted after it is only cancelled. Filling this much
+  // memory can take as long under a sanitizer, so it comes first.
+  const spi::Sge on_iwarp = iwarp.active_host.memory(Data(8 << 20)).sge();
+  const spi::Sge on_roce = roce.active_host.memory(Data(8 << 20)).sge();
   network.set_up(false);
-  iwarp.active.send(1, Data(8 << 20));
-  roce.active.send(1, Data(8 << 20));
+  EXPECT_OK(roce.active.queues->Send(tag(1), &on_roce, 1, 0));
+  EXPECT_OK(iwarp.active.queues->Send(tag(1), &on_iwarp, 1, 0));
   for (Pair* const pair : {&iwarp, &roce}) {
     EXPECT_EQ(pair->active.await(1), (Dones{{1, spi::kIoTimeout}}));
     EXPECT_OK(pair->active.disconnected.wait());
