@@ -24,6 +24,7 @@ enum class SocketError {
   kForbidden,
   kNoResources,
   kTooLong,
+  kBadBuffer,  // Its pages are not mapped, or do not allow the access.
   kOther,
 };
 

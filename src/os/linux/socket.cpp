@@ -52,6 +52,7 @@ SocketError socket_error(int code) noexcept {
     case ENOBUFS:
     case ENOMEM: return SocketError::kNoResources;
     case EMSGSIZE: return SocketError::kTooLong;
+    case EFAULT: return SocketError::kBadBuffer;
     default: return SocketError::kOther;
   }
 }

@@ -46,6 +46,7 @@ SocketError socket_error(int code) noexcept {
       {WSAEMFILE, SocketError::kNoResources},
       {WSAENOBUFS, SocketError::kNoResources},
       {WSAEMSGSIZE, SocketError::kTooLong},
+      {WSAEFAULT, SocketError::kBadBuffer},
   };
   for (const auto& [number, meaning] : kMeanings) {
     if (number == code) return meaning;

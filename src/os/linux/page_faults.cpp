@@ -1,0 +1,111 @@
+#include "os/linux/page_faults.hpp"
+
+#include <ucontext.h>
+
+#include <atomic>
+#include <csignal>
+#include <cstdint>
+
+#include "os/module.hpp"
+#include "os/pages.hpp"
+
+namespace ndverbs::os {
+namespace {
+
+// The buffer of this thread's __builtin_setjmp, while it is in call_catching_faults(). Under any
+// other model the first look at it may allocate, which a signal handler must not.
+[[gnu::tls_model("initial-exec")]] thread_local void** volatile way_out = nullptr;
+
+struct EarlierHandler {
+  struct sigaction action{};
+  std::atomic<bool> has_run{false};
+};
+EarlierHandler earlier_segv;
+EarlierHandler earlier_bus;
+
+EarlierHandler& earlier_handler(int signal) {
+  return signal == SIGSEGV ? earlier_segv : earlier_bus;
+}
+
+[[noreturn, gnu::noinline]] void take_way_out() { __builtin_longjmp(way_out, 1); }
+
+// The handler returns before the jump, so that the kernel puts back the signal mask and the
+// floating-point modes, and a sanitizer sees the handler end.
+void resume_at_way_out(ucontext_t& context) {
+#if defined(__x86_64__)
+  greg_t* registers = context.uc_mcontext.gregs;
+  registers[REG_RSP] = (registers[REG_RSP] & ~greg_t{15}) - 8;  // As after a call.
+  registers[REG_RIP] = reinterpret_cast<greg_t>(&take_way_out);
+#elif defined(__aarch64__)
+  context.uc_mcontext.pc = reinterpret_cast<std::uintptr_t>(&take_way_out);
+#else
+  pthread_sigmask(SIG_SETMASK, &context.uc_sigmask, nullptr);
+  take_way_out();
+#endif
+}
+
+bool was_sent(const siginfo_t& info) { return info.si_code <= 0; }
+
+// Does what the kernel would have done without our handler.
+void pass_on(int signal, siginfo_t* info, void* context) {
+  EarlierHandler& earlier = earlier_handler(signal);
+  const struct sigaction& action = earlier.action;
+  if (action.sa_handler == SIG_IGN && was_sent(*info)) return;
+  const bool is_spent = (action.sa_flags & SA_RESETHAND) != 0 && earlier.has_run.exchange(true);
+  if (is_spent || action.sa_handler == SIG_DFL || action.sa_handler == SIG_IGN) {
+    // A fault happens again on return, so the core dump shows its true place.
+    std::signal(signal, SIG_DFL);
+    if (was_sent(*info)) std::raise(signal);
+  } else if ((action.sa_flags & SA_SIGINFO) != 0) {
+    action.sa_sigaction(signal, info, context);
+  } else {
+    action.sa_handler(signal);
+  }
+}
+
+void on_fault(int signal, siginfo_t* info, void* context) {
+  if (way_out != nullptr && !was_sent(*info)) {
+    resume_at_way_out(*static_cast<ucontext_t*>(context));
+  } else {
+    pass_on(signal, info, context);
+  }
+}
+
+NDVERBS_COLD bool stand_in_front() noexcept {
+  // A later handler may keep the address of ours, so ours can never be taken away.
+  Module::containing(reinterpret_cast<const void*>(&on_fault)).pin();
+  for (const int signal : {SIGSEGV, SIGBUS}) {
+    struct sigaction& earlier = earlier_handler(signal).action;
+    sigaction(signal, nullptr, &earlier);
+    // The earlier handler runs inside ours, and needs the mask and the stack that it asked for.
+    struct sigaction ours = earlier;
+    ours.sa_sigaction = on_fault;
+    ours.sa_flags = SA_SIGINFO | (earlier.sa_flags & (SA_ONSTACK | SA_NODEFER | SA_RESTART));
+    sigaction(signal, &ours, nullptr);
+  }
+  return true;
+}
+
+}  // namespace
+
+void install_fault_handler() noexcept {
+  [[maybe_unused]] static const bool installed = stand_in_front();
+}
+
+bool call_catching_faults(void (*function)(void*), void* argument) noexcept {
+  install_fault_handler();
+  void* buffer[5];
+  void** const volatile outer = way_out;
+  if (__builtin_setjmp(buffer) != 0) {
+    way_out = outer;
+    return false;
+  }
+  way_out = buffer;
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  function(argument);
+  std::atomic_signal_fence(std::memory_order_seq_cst);
+  way_out = outer;
+  return true;
+}
+
+}  // namespace ndverbs::os
