@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "core/create.hpp"
+#include "spi/reject_reason.hpp"
 
 namespace ndverbs::core {
 
@@ -41,9 +42,19 @@ void Connector::read_offer() noexcept {
       connector_->GetReadLimits(&reads.inbound, &reads.outbound) == spi::kSuccess) {
     offer_.reads = reads;
   }
+  if (const auto reason = spi::query<spi::IRejectReason>(*connector_)) {
+    offer_.reject_reason = reason->GetRejectReason();
+  }
 }
 
 void Connector::reject(Bytes data) {
+  // ND states one limit for both answers, but InfiniBand's rejection has less room than its reply.
+  constexpr ULONG kRoomInRejection = 148;
+  ULONG most = adapter_->info().max_callee_data;
+  if (!adapter_->traits().may_be_iwarp()) most = std::min(most, kRoomInRejection);
+  if (data.size() > most) {
+    fail(EINVAL, "{} bytes of private data are too many; a rejection takes {}", data.size(), most);
+  }
   const HRESULT status = connector_->Reject(data.data(), static_cast<ULONG>(data.size()));
   // A peer that has given up needs no refusal.
   if (connect_error_number(status) != ECONNREFUSED) check(status, "reject the connection");

@@ -26,6 +26,7 @@ struct PeerOffer {
   std::array<std::uint8_t, 255> bytes{};  // rdma_cm counts them in 8 bits.
   std::size_t length = 0;
   ReadLimits reads;
+  ULONG reject_reason = 0;  // InfiniBand's, where the adapter gives it.
 };
 
 class Connector {

@@ -13,6 +13,7 @@ struct Offer {
   std::uint32_t inbound_reads = 0;
   std::uint32_t outbound_reads = 0;
   std::vector<std::byte> private_data;
+  std::uint16_t reject_reason = 0;  // Only of a rejection on RoCE: the reason in its REJ message.
 };
 
 }  // namespace ndverbs::soft

@@ -84,15 +84,19 @@ class Transport {
  public:
   virtual ~Transport() = default;
 
-  // The most private data in a request, and in a reply or a rejection.
+  // The most private data in a request, in a reply and in a rejection.
   virtual std::uint32_t max_caller_data() const = 0;
   virtual std::uint32_t max_callee_data() const = 0;
+  virtual std::uint32_t max_reject_data() const { return max_callee_data(); }
   virtual bool has_immediates() const { return false; }
   virtual std::span<const Counter> counters() const { return {}; }
 
   virtual LinkHandle create_link() = 0;
   virtual std::unique_ptr<Port> create_port(PortEvents& events) = 0;
 
+  // For the end of the process. Ends every connection, and every attempt at one, as if the client
+  // had disconnected it. A link that is still held reports on_closed() with spi::kCanceled.
+  virtual void disconnect_all() noexcept = 0;
   // Whether released links still have something to tell their peers.
   virtual bool has_farewells() const = 0;
   // Of completed sends, which the peer may not have yet.

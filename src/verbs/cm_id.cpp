@@ -281,8 +281,10 @@ void Id::on_failed(HRESULT status, const core::PeerOffer& refusal) noexcept {
     post(number == ETIMEDOUT ? RDMA_CM_EVENT_UNREACHABLE : RDMA_CM_EVENT_CONNECT_ERROR, -number);
   } else if (domain_->adapter()->traits().may_be_iwarp()) {
     post(RDMA_CM_EVENT_REJECTED, -number, refusal);
+  } else if (refusal.reject_reason != 0) {
+    post(RDMA_CM_EVENT_REJECTED, static_cast<int>(refusal.reject_reason), refusal);
   } else {
-    // ND does not give the reason, but only a program's refusal has data, padding aside.
+    // The adapter does not give the reason, but only a program's refusal has data, padding aside.
     const bool has_data = std::ranges::any_of(refusal.data(), std::identity{});
     post(RDMA_CM_EVENT_REJECTED, has_data ? kRejectedByProgram : kNoSuchService, refusal);
   }

@@ -15,6 +15,7 @@ class TcpTransport final : public Transport {
   std::uint32_t max_callee_data() const override { return kMaxPrivateData; }
   LinkHandle create_link() override;
   std::unique_ptr<Port> create_port(PortEvents& events) override;
+  void disconnect_all() noexcept override {}
   bool has_farewells() const override { return !links_.empty(); }
 
   std::size_t undelivered_bytes() override;

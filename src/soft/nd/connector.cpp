@@ -2,11 +2,15 @@
 
 #include <algorithm>
 
+#include "os/neighbour.hpp"
 #include "soft/nd/addresses.hpp"
 #include "soft/nd/listener.hpp"
 
 namespace ndverbs::soft {
 namespace {
+
+// Linux and Windows ask three times for a link address, a second apart.
+constexpr Duration kNeighbourPatience = std::chrono::seconds(3);
 
 ConstBytes private_bytes(const void* data, ULONG size) {
   return {static_cast<const std::byte*>(data), data == nullptr ? 0 : size};
@@ -19,6 +23,10 @@ Offer make_offer(ULONG inbound_reads, ULONG outbound_reads, ConstBytes data) {
 }
 
 }  // namespace
+
+Connector::Connector(Adapter& adapter, File file)
+    : OverlappedChild(adapter, std::move(file)),
+      neighbour_timer_(adapter.device().reactor(), [this] { fail_if_host_is_absent(); }) {}
 
 Connector::~Connector() {
   const os::Guard guard(mutex());
@@ -40,6 +48,14 @@ void Connector::take_request(LinkHandle link, Offer peers) {
   peer_ = link_->peer_address();
   peers_ = std::move(peers);
   state_ = State::kRequested;
+}
+
+HRESULT Connector::QueryInterface(const GUID& iid, void** object) noexcept {
+  if (object == nullptr || iid != spi::IRejectReason::kIid)
+    return Object::QueryInterface(iid, object);
+  *object = static_cast<spi::IRejectReason*>(this);
+  AddRef();
+  return spi::kSuccess;
 }
 
 HRESULT Connector::CancelOverlappedRequests() noexcept {
@@ -96,8 +112,9 @@ HRESULT Connector::Connect(spi::IUnknown* queue_pair, const sockaddr* address, U
     Offer ours = make_offer(inbound_reads, outbound_reads, private_bytes(data, data_size));
 
     peer_ = *peer;
-    queue_pair_ = std::move(pair);
+    queue_pair_.swap(pair);  // That of an earlier attempt must be released outside the lock.
     begin_step(State::kConnecting, overlapped);
+    neighbour_timer_.set(Clock::now() + kNeighbourPatience);
     link_->connect(peer_, queue_pair_->queues(), std::move(ours));
     return spi::kPending;
   });
@@ -132,7 +149,7 @@ HRESULT Connector::Accept(spi::IUnknown* queue_pair, ULONG inbound_reads, ULONG 
 }
 
 HRESULT Connector::Reject(const void* data, ULONG data_size) noexcept {
-  if (data_size > adapter().device().transport().max_callee_data()) return spi::kInvalidBufferSize;
+  if (data_size > adapter().device().transport().max_reject_data()) return spi::kInvalidBufferSize;
   const os::Guard guard(mutex());
   if (state_ == State::kFailed) return spi::kSuccess;  // The peer has already gone.
   if (state_ != State::kRequested && state_ != State::kReplied) return spi::kConnectionInvalid;
@@ -158,6 +175,11 @@ HRESULT Connector::GetPrivateData(void* data, ULONG* size) noexcept {
   std::copy_n(bytes.begin(), copied, static_cast<std::byte*>(data));
   *size = static_cast<ULONG>(bytes.size());
   return copied < bytes.size() ? spi::kBufferOverflow : spi::kSuccess;
+}
+
+ULONG Connector::GetRejectReason() noexcept {
+  const os::Guard guard(mutex());
+  return peers_ ? peers_->reject_reason : 0;
 }
 
 HRESULT Connector::GetLocalAddress(sockaddr* address, ULONG* size) noexcept {
@@ -228,7 +250,16 @@ void Connector::begin_step(State state, OVERLAPPED* overlapped) {
 }
 
 void Connector::finish_step(HRESULT status) {
+  neighbour_timer_.set(kNever);
   if (step_ != nullptr) file().finish(std::exchange(step_, nullptr), status);
+}
+
+// A host that is not on its link need not be waited for as long as a program that is slow to
+// accept.
+void Connector::fail_if_host_is_absent() noexcept {
+  if (os::neighbour_state(peer_) != os::Neighbour::kUnresolved) return;
+  link_.reset();
+  on_closed(spi::kHostUnreachable, {});
 }
 
 void Connector::hang_up() {

@@ -1,21 +1,28 @@
 #pragma once
 
 #include "soft/nd/queue_pair.hpp"
+#include "spi/reject_reason.hpp"
 
 namespace ndverbs::soft {
 
 class Listener;
 
 // Serves one connection, and holds its queue pair until it is itself released.
-class Connector final : public OverlappedChild<spi::IND2Connector>, private LinkEvents {
+class Connector final : public OverlappedChild<spi::IND2Connector>,
+                        private spi::IRejectReason,
+                        private LinkEvents {
  public:
-  Connector(Adapter& adapter, File file) : OverlappedChild(adapter, std::move(file)) {}
+  Connector(Adapter& adapter, File file);
   ~Connector() override;
 
   // For the listener, with the lock held. A null listener leaves the connector fresh again.
   bool is_fresh() const { return state_ == State::kFresh; }
   void await_request(Listener* listener);
   void take_request(LinkHandle link, Offer peers);
+
+  HRESULT QueryInterface(const GUID& iid, void** object) noexcept override;
+  ULONG AddRef() noexcept override { return Object::AddRef(); }
+  ULONG Release() noexcept override { return Object::Release(); }
 
   HRESULT CancelOverlappedRequests() noexcept override;
   HRESULT Bind(const sockaddr* address, ULONG size) noexcept override;
@@ -47,6 +54,8 @@ class Connector final : public OverlappedChild<spi::IND2Connector>, private Link
     kDisconnected,
   };
 
+  ULONG GetRejectReason() noexcept override;
+
   void on_reply(Offer&& peers) noexcept override;
   void on_established() noexcept override;
   void on_closed(HRESULT cause, Offer refusal) noexcept override;
@@ -56,6 +65,7 @@ class Connector final : public OverlappedChild<spi::IND2Connector>, private Link
   void begin_step(State state, OVERLAPPED* overlapped);
   void finish_step(HRESULT status);
   void hang_up();
+  void fail_if_host_is_absent() noexcept;
 
   State state_ = State::kFresh;
   HRESULT failure_ = spi::kSuccess;
@@ -68,6 +78,7 @@ class Connector final : public OverlappedChild<spi::IND2Connector>, private Link
   Held<QueuePair> queue_pair_;
   LinkHandle link_;
   OVERLAPPED* step_ = nullptr;
+  Reactor::Timer neighbour_timer_;
   PendingRequests disconnect_notices_{file()};
 };
 

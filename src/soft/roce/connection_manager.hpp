@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "os/address.hpp"
+#include "soft/offer.hpp"
 #include "soft/time.hpp"
 #include "soft/wire/bytes.hpp"
 #include "spi/status.hpp"
@@ -57,10 +58,10 @@ class ConnectionManager {
     virtual void on_reply(Announcement&& peers) noexcept = 0;
     // From inside complete() on the active side, and on the ready message on the passive.
     virtual void on_established() noexcept = 0;
-    // The last event: kConnectionRefused for a rejection, with its private data, or
+    // The last event: kConnectionRefused for a rejection, with its reason and private data, or
     // kInvalidBufferSize if that was for the MTU; kIoTimeout for a silent peer;
     // kConnectionDisconnected for a disconnect request, which is already answered.
-    virtual void on_closed(HRESULT cause, std::vector<std::byte>&& refusal) noexcept = 0;
+    virtual void on_closed(HRESULT cause, Offer&& refusal) noexcept = 0;
 
    protected:
     ~Observer() = default;

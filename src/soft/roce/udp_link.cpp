@@ -84,15 +84,15 @@ void UdpLink::reject(ConstBytes private_data) noexcept {
 Announcement UdpLink::announce(Offer&& ours) {
   queue_pair_ = transport_.add_queue_pair(*this);
   terms_.outbound_reads = std::min(terms_.outbound_reads, ours.outbound_reads);
-  return {
-      .queue_pair = queue_pair_,
-      .first_psn = terms_.peer_first_psn,
-      .responder_resources =
-          static_cast<std::uint8_t>(std::min(inbound_reads_, ours.inbound_reads)),
-      .initiator_depth = static_cast<std::uint8_t>(terms_.outbound_reads),
-      .rnr_retry_count = static_cast<std::uint8_t>(queues_->domain().allows_late_receives ? 7 : 0),
-      .mtu = terms_.mtu,
-      .private_data = std::move(ours.private_data)};
+  terms_.peer_rnr_retries = queues_->domain().allows_late_receives ? 7 : 0;
+  return {.queue_pair = queue_pair_,
+          .first_psn = terms_.peer_first_psn,
+          .responder_resources =
+              static_cast<std::uint8_t>(std::min(inbound_reads_, ours.inbound_reads)),
+          .initiator_depth = static_cast<std::uint8_t>(terms_.outbound_reads),
+          .rnr_retry_count = terms_.peer_rnr_retries,
+          .mtu = terms_.mtu,
+          .private_data = std::move(ours.private_data)};
 }
 
 Offer UdpLink::adopt(Announcement&& peers) {
@@ -114,9 +114,6 @@ void UdpLink::open() {
 }
 
 void UdpLink::on_reply(Announcement&& peers) noexcept {
-  // A reply has room for more than ND's one limit for replies and refusals. Cards drop the rest
-  // too.
-  if (peers.private_data.size() > kRejectDataBytes) peers.private_data.resize(kRejectDataBytes);
   events_->on_reply(adopt(std::move(peers)));
 }
 
@@ -127,7 +124,7 @@ void UdpLink::on_established() noexcept {
   transmit();
 }
 
-void UdpLink::on_closed(HRESULT cause, std::vector<std::byte>&& refusal) noexcept {
+void UdpLink::on_closed(HRESULT cause, Offer&& refusal) noexcept {
   if (cause == spi::kIoTimeout) {
     transport_.device().peer_log().write(
         base::LogLevel::kWarn, "no RoCE connection with {}: it did not answer in time", peer_);
@@ -139,7 +136,7 @@ void UdpLink::on_closed(HRESULT cause, std::vector<std::byte>&& refusal) noexcep
     cause = spi::kConnectionRefused;
   }
   end(cause == spi::kConnectionDisconnected ? spi::kConnectionAborted : cause, true,
-      {.private_data = std::move(refusal)});
+      std::move(refusal));
 }
 
 void UdpLink::on_port_closed() {

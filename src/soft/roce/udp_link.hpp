@@ -28,6 +28,10 @@ class UdpLink final : public Link, private ConnectionManager::Observer {
   // Follow one or more of these with transmit().
   void receive(const Packet& packet, Time now);
   void on_port_closed();
+  // Does nothing to a link that is only bound.
+  void disconnect() {
+    if (id_ != 0) end(spi::kCanceled, false);
+  }
 
   HRESULT bind(const os::SocketAddress& local) override;
   void connect(const os::SocketAddress& peer, WorkQueues& queues, Offer ours) noexcept override;
@@ -43,7 +47,7 @@ class UdpLink final : public Link, private ConnectionManager::Observer {
   void release() noexcept override;
   void on_reply(Announcement&& peers) noexcept override;
   void on_established() noexcept override;
-  void on_closed(HRESULT cause, std::vector<std::byte>&& refusal) noexcept override;
+  void on_closed(HRESULT cause, Offer&& refusal) noexcept override;
 
   HRESULT find_route();
   Announcement announce(Offer&& ours);

@@ -20,6 +20,11 @@ std::unique_ptr<Port> UdpTransport::create_port(PortEvents& events) {
   return std::make_unique<UdpPort>(*this, events);
 }
 
+void UdpTransport::disconnect_all() noexcept {
+  exiting_ = true;  // Nobody would disconnect a request that we took from now on.
+  links_.for_each([](UdpLink& link) { link.disconnect(); });
+}
+
 HRESULT UdpTransport::open_endpoint(const os::SocketAddress& local, UdpEndpoint*& endpoint) {
   endpoint = find_endpoint(local);
   if (endpoint != nullptr) return spi::kSuccess;
@@ -155,7 +160,8 @@ bool UdpTransport::on_request(ConnectionManager::Id id, const Path& path,
                               Announcement&& peers) noexcept {
   UdpEndpoint* const endpoint = find_endpoint(path.local);
   const UdpPort* const port = find_port(path.local);
-  if (endpoint == nullptr || port == nullptr || port->listener() == nullptr) return false;
+  if (exiting_ || endpoint == nullptr || port == nullptr || port->listener() == nullptr)
+    return false;
   if (peers.mtu > endpoint->mtu()) {
     device_.peer_log().write(base::LogLevel::kWarn,
                              "rejected {}: it asks for a RoCE MTU of {}, and {} carries only {}",

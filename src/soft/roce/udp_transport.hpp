@@ -18,11 +18,13 @@ class UdpTransport final : public Transport, private ConnectionManager::Host {
   explicit UdpTransport(Device& device);
 
   std::uint32_t max_caller_data() const override { return kRequestDataBytes; }
-  std::uint32_t max_callee_data() const override { return kRejectDataBytes; }
+  std::uint32_t max_callee_data() const override { return kReplyDataBytes; }
+  std::uint32_t max_reject_data() const override { return kRejectDataBytes; }
   bool has_immediates() const override { return true; }
   std::span<const Counter> counters() const override { return drops_; }
   LinkHandle create_link() override { return links_.create(*this); }
   std::unique_ptr<Port> create_port(PortEvents& events) override;
+  void disconnect_all() noexcept override;
   bool has_farewells() const override { return manager_.has_farewells(); }
 
   Device& device() { return device_; }
@@ -82,6 +84,7 @@ class UdpTransport final : public Transport, private ConnectionManager::Host {
   std::multimap<std::uint16_t, UdpPort*> ports_;
   std::unordered_map<std::uint32_t, UdpLink*> queue_pairs_;
   LinkList<UdpLink> links_;
+  bool exiting_ = false;
   // A run of packets for one link is answered once, at its end.
   UdpLink* current_ = nullptr;
   std::uint32_t current_number_ = 0;

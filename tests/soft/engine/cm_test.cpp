@@ -45,8 +45,8 @@ struct CmSide final : roce::ConnectionManager::Host, roce::ConnectionManager::Ob
     events.emplace_back("reply");
   }
   void on_established() noexcept override { events.emplace_back("established"); }
-  void on_closed(HRESULT cause, Data&& data) noexcept override {
-    refusal = std::move(data);
+  void on_closed(HRESULT cause, soft::Offer&& offer) noexcept override {
+    refusal = std::move(offer);
     events.push_back(spi::status_text(cause));
   }
 
@@ -58,7 +58,7 @@ struct CmSide final : roce::ConnectionManager::Host, roce::ConnectionManager::Ob
   std::uint32_t id = 0;
   CmEvents events;
   roce::Announcement peers;
-  Data refusal;
+  soft::Offer refusal;
 };
 
 struct CmNetwork {
@@ -142,7 +142,8 @@ TEST_F(RoceCm, LostRejectionIsRepeatedWithItsData) {
   pass(150ms);
   exchange();
   EXPECT_EQ(client.events, CmEvents{refused});
-  EXPECT_EQ(client.refusal, text("no") + Data(146));
+  EXPECT_EQ(client.refusal.private_data, text("no") + Data(146));
+  EXPECT_EQ(client.refusal.reject_reason, 28);
   EXPECT_EQ(server.events, CmEvents{requested});
 }
 
@@ -151,6 +152,7 @@ TEST_F(RoceCm, PortWithNoListenerRefuses) {
   dial();
   exchange();
   EXPECT_EQ(client.events, CmEvents{refused});
+  EXPECT_EQ(client.refusal.reject_reason, 8);
   EXPECT_TRUE(server.events.empty());
 }
 

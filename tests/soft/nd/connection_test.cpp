@@ -123,6 +123,10 @@ TEST(Connecting, MayBeRepeatedOnTheSameConnectorAfterATimeOut) {
     pair.active.begin_connect(never_asked.address);
     EXPECT_STATUS(pair.active.step.wait(), spi::kIoTimeout);
   }
+  // The connector is left with the last reference to the first queue pair.
+  pair.active.queues = std::move(End(pair.active_host).queues);
+  pair.active.begin_connect(never_asked.address);
+  EXPECT_STATUS(pair.active.step.wait(), spi::kIoTimeout);
 }
 
 TEST(Listening, APortIsTakenWhileItListensAndFreeAtOnceAfter) {

@@ -76,6 +76,7 @@ TEST(RoceAdapter, PadsPrivateDataAndRefusesAsACardDoes) {
   pair.active.begin_connect(listening.address, text("hi"));
   pair.passive.take_request(listening);
   EXPECT_EQ(pair.passive.private_data(), text("hi") + Data(54));
+  EXPECT_STATUS(pair.passive.connector->Reject(Data(149).data(), 149), spi::kInvalidBufferSize);
   EXPECT_OK(pair.passive.connector->Reject("no", 2));
   EXPECT_STATUS(pair.active.step.wait(), spi::kConnectionRefused);
   EXPECT_EQ(pair.active.private_data(), text("no") + Data(146));
@@ -86,7 +87,7 @@ TEST(RoceAdapter, PadsPrivateDataAndRefusesAsACardDoes) {
   callee.take_request(listening);
   callee.begin_accept(text("yes"));
   EXPECT_OK(caller.step.wait());
-  EXPECT_EQ(caller.private_data(), text("yes") + Data(145));
+  EXPECT_EQ(caller.private_data(), text("yes") + Data(193));
 
   EXPECT_STATUS(
       pair.active_host.listener()->Bind(listening.address.get(), listening.address.size()),

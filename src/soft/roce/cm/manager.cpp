@@ -70,8 +70,7 @@ void ConnectionManager::State::establish(cm::Entry& entry) noexcept {
   if (entry.observer != nullptr) entry.observer->on_established();
 }
 
-void ConnectionManager::State::close(cm::Entry& entry, HRESULT cause,
-                                     std::vector<std::byte> refusal) noexcept {
+void ConnectionManager::State::close(cm::Entry& entry, HRESULT cause, Offer refusal) noexcept {
   rest(entry, cm::Phase::kClosed);
   if (entry.observer != nullptr) entry.observer->on_closed(cause, std::move(refusal));
 }

@@ -151,7 +151,8 @@ void ConnectionManager::State::on_reject(cm::Entry& entry, cm::Message& rejectio
   } else if (entry.phase < cm::Phase::kEstablished) {
     const bool for_mtu = rejection.reason == cm::Reason::kBadMtu;
     close(entry, for_mtu ? spi::kInvalidBufferSize : spi::kConnectionRefused,
-          std::move(rejection.announced.private_data));
+          {.private_data = std::move(rejection.announced.private_data),
+           .reject_reason = static_cast<std::uint16_t>(rejection.reason)});
   }
 }
 

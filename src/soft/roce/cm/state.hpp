@@ -17,7 +17,7 @@ struct ConnectionManager::State {
   void rest(cm::Entry& entry, cm::Phase phase) noexcept;
   void refuse(cm::Entry& entry, cm::Reason reason, ConstBytes data = {}) noexcept;
   void establish(cm::Entry& entry) noexcept;
-  void close(cm::Entry& entry, HRESULT cause, std::vector<std::byte> refusal = {}) noexcept;
+  void close(cm::Entry& entry, HRESULT cause, Offer refusal = {}) noexcept;
   void end_farewell(cm::Entry& entry, Time now) noexcept;
   void on_due(cm::Entry& entry, Time now) noexcept;
 

@@ -1,0 +1,35 @@
+#include "os/neighbour.hpp"
+
+#include <iphlpapi.h>
+
+#include <algorithm>
+
+namespace ndverbs::os {
+namespace {
+
+bool is_unresolved(const MIB_IPNET_ROW2& entry) noexcept {
+  if (entry.State == NlnsUnreachable || entry.State == NlnsIncomplete) return true;
+  // Wine calls such an entry stale, and gives it a link address of zeros.
+  const std::span link_address(entry.PhysicalAddress, entry.PhysicalAddressLength);
+  return entry.State == NlnsStale && !link_address.empty() &&
+         std::ranges::all_of(link_address, [](UCHAR byte) { return byte == 0; });
+}
+
+}  // namespace
+
+Neighbour neighbour_state(const SocketAddress& host) noexcept {
+  MIB_IPNET_TABLE2* table = nullptr;
+  if (GetIpNetTable2(static_cast<ADDRESS_FAMILY>(host.family()), &table) != NO_ERROR) {
+    return Neighbour::kUnlisted;
+  }
+  Neighbour found = Neighbour::kUnlisted;
+  for (const MIB_IPNET_ROW2& entry : std::span(&table->Table[0], table->NumEntries)) {
+    const auto address = SocketAddress::from(&entry.Address, sizeof entry.Address);
+    if (!address || !address->same_host(host)) continue;
+    found = std::max(found, is_unresolved(entry) ? Neighbour::kUnresolved : Neighbour::kResolved);
+  }
+  FreeMibTable(table);
+  return found;
+}
+
+}  // namespace ndverbs::os
