@@ -14,6 +14,11 @@ void run_settings(Input input) {
   if (const auto size = base::parse_size(text)) {
     check(base::parse_size(std::to_string(*size)) == size, "a size reads back");
   }
+  if (const auto time = base::parse_time(text)) {
+    check(time->count() >= 0, "a time does not overflow");
+    const auto again = base::parse_time(std::to_string(time->count()) + "ms");
+    check(again == time || time->count() >= 1'000'000'000'000, "a time reads back");
+  }
   for (const std::string_view item : base::split(text, ','))
     check(!item.empty(), "no item is empty");
   check(std::ranges::none_of(base::escaped(text), [](unsigned char c) { return c < ' '; }),
@@ -23,7 +28,7 @@ void run_settings(Input input) {
 std::vector<Data> settings_seeds() {
   std::vector<Data> seeds;
   for (const std::string_view text :
-       {"18446744073709551615", " \"0x1000\" ", "4 KiB", "a, b,,\n"}) {
+       {"18446744073709551615", " \"0x1000\" ", "4 KiB", "1.5 min", "a, b,,\n"}) {
     append(seeds.emplace_back(), std::as_bytes(std::span(text)));
   }
   return seeds;

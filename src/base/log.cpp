@@ -4,9 +4,11 @@
 #include <fmt/format-inl.h>
 
 #include <cstdio>
+#include <set>
 
+#include "base/settings.hpp"
 #include "base/text.hpp"
-#include "os/environment.hpp"
+#include "os/mutex.hpp"
 
 template auto fmt::detail::thousands_sep_impl(locale_ref) -> thousands_sep_result<char>;
 template auto fmt::detail::decimal_point_impl(locale_ref) -> char;
@@ -16,17 +18,16 @@ namespace {
 
 constexpr const char* kLevelNames[] = {"warn", "info", "debug"};
 
-// The most detailed level to write, or -1 for none.
+constexpr const char* kLevelSetting = "NDVERBS_LOG_LEVEL";
+
+// The most detailed level to write, or -1 for none. choice_setting() would need the log to warn.
 int level_from_environment() {
-  const auto value = os::environment_variable("NDVERBS_LOG_LEVEL");
-  if (!value) return 0;
-  if (equal_ignoring_case(trimmed(*value), "off")) return -1;
-  for (int level = 0; level < static_cast<int>(std::size(kLevelNames)); ++level) {
-    if (equal_ignoring_case(trimmed(*value), kLevelNames[level])) return level;
+  const std::string value = text_setting(kLevelSetting).value_or("warn");
+  if (const auto index = find_choice(value, {"off", "warn", "info", "debug"})) {
+    return static_cast<int>(*index) - 1;
   }
-  std::fprintf(stderr,
-               "ndverbs: warn: NDVERBS_LOG_LEVEL is '%s'; it takes off, warn, info, debug\n",
-               escaped(*value).c_str());
+  std::fprintf(stderr, "ndverbs: warn: %s is '%s'; it takes off, warn, info, debug\n",
+               kLevelSetting, escaped(value).c_str());
   return 0;
 }
 
@@ -40,7 +41,14 @@ void stderr_write(LogLevel level, const char* line) {
   std::fflush(stderr);
 }
 
-LogSink current_sink{stderr_enabled, stderr_write};
+LogSink current_sink{stderr_enabled, stderr_write, kLevelSetting};
+
+bool is_new_line(std::string_view line) {
+  static os::Mutex mutex;
+  static auto& written = *new std::set<std::string>;
+  const os::Guard guard(mutex);
+  return written.emplace(line).second;
+}
 
 }  // namespace
 
@@ -63,6 +71,18 @@ void write_log(LogLevel level, fmt::string_view format, fmt::format_args argumen
   try {
     if (current_sink.enabled(level)) {
       current_sink.write(level, escaped(fmt::vformat(format, arguments)).c_str());
+    }
+  } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): no memory, so no line.
+  }
+}
+
+void warn_user_once(std::string_view line) noexcept {
+  try {
+    if (!is_new_line(line)) return;
+    if (current_sink.enabled(LogLevel::kWarn)) {
+      warn("{}", line);
+    } else if (!text_setting(current_sink.level_setting) && stderr_enabled(LogLevel::kWarn)) {
+      stderr_write(LogLevel::kWarn, escaped(line).c_str());
     }
   } catch (const std::exception&) {  // NOLINT(bugprone-empty-catch): no memory, so no line.
   }

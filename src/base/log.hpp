@@ -14,6 +14,8 @@ enum class LogLevel { kWarn, kInfo, kDebug };
 struct LogSink {
   bool (*enabled)(LogLevel level);
   void (*write)(LogLevel level, const char* line);
+  // The setting with which the user chooses how much of it to see.
+  const char* level_setting;
 };
 
 // Call it before any thread logs.
@@ -23,6 +25,10 @@ void set_log_sink(const LogSink& sink) noexcept;
 std::string escaped(std::string_view text);
 
 void write_log(LogLevel level, fmt::string_view format, fmt::format_args arguments) noexcept;
+
+// For a mistake of the user's, such as a bad setting. Stock libfabric hides warnings by default, so
+// this one then goes to standard error, unless the user chose that silence. No line is repeated.
+void warn_user_once(std::string_view line) noexcept;
 
 template <class... Arguments>
 void log(LogLevel level, fmt::format_string<Arguments...> format,

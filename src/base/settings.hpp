@@ -2,10 +2,12 @@
 // that the setting takes, and the default stands.
 #pragma once
 
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <initializer_list>
 #include <optional>
+#include <string>
 #include <string_view>
 
 namespace ndverbs::base {
@@ -15,14 +17,30 @@ struct SizeRange {
   std::uint64_t most;
 };
 
+struct TimeRange {
+  std::chrono::milliseconds least;
+  std::chrono::milliseconds most;
+};
+
+// Trimmed. A blank setting is unset.
+std::optional<std::string> text_setting(const char* name);
+
 // Each is empty when the setting is unset or bad.
 std::optional<std::uint64_t> size_setting(const char* name, SizeRange range);
+// `other_words` are for the warning: those that the caller has looked for itself.
+std::optional<std::chrono::milliseconds> time_setting(const char* name, TimeRange range,
+                                                      std::string_view other_words = {});
 std::optional<bool> switch_setting(const char* name);
-// The index of the value among `choices`, in any letter case.
+// The index of the value among `choices`, as find_choice() has it.
 std::optional<std::size_t> choice_setting(const char* name,
                                           std::initializer_list<std::string_view> choices);
 
 // For a setting whose text comes from elsewhere.
 std::optional<std::uint64_t> checked_size(const char* name, std::string_view text, SizeRange range);
+// `takes` completes "it takes ...".
+void warn_of_bad_value(const char* name, std::string_view text, std::string_view takes);
+
+// Warns of each variable that begins as our settings do and is none of them.
+void warn_of_unknown_settings();
 
 }  // namespace ndverbs::base

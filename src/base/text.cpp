@@ -19,6 +19,23 @@ std::optional<unsigned> unit_shift(std::string_view unit) {
   return 10 * static_cast<unsigned>(prefix + 1);
 }
 
+std::string_view usual_spelling(std::string_view word) {
+  constexpr std::pair<std::string_view, std::string_view> kSpellings[] = {
+      {"1", "on"},   {"yes", "on"},    {"true", "on"},  {"0", "off"},
+      {"no", "off"}, {"false", "off"}, {"none", "off"}, {"warning", "warn"}};
+  for (const auto& [other, usual] : kSpellings) {
+    if (equal_ignoring_case(word, other)) return usual;
+  }
+  return word;
+}
+
+std::optional<std::uint64_t> milliseconds_in(std::string_view unit) {
+  if (find_choice(unit, {"", "ms", "msec"})) return 1;
+  if (find_choice(unit, {"s", "sec", "secs", "second", "seconds"})) return 1000;
+  if (find_choice(unit, {"m", "min", "mins", "minute", "minutes"})) return 60'000;
+  return std::nullopt;
+}
+
 }  // namespace
 
 std::string_view trimmed(std::string_view text) noexcept {
@@ -30,6 +47,23 @@ std::string_view trimmed(std::string_view text) noexcept {
 
 bool equal_ignoring_case(std::string_view a, std::string_view b) noexcept {
   return std::ranges::equal(a, b, {}, ascii_lower, ascii_lower);
+}
+
+std::string in_capitals(std::string_view text) {
+  std::string capitals(text);
+  for (char& letter : capitals) {
+    if (letter >= 'a' && letter <= 'z') letter = static_cast<char>(letter - 'a' + 'A');
+  }
+  return capitals;
+}
+
+std::optional<std::size_t> find_choice(std::string_view word,
+                                       std::initializer_list<std::string_view> choices) noexcept {
+  const auto* found = std::ranges::find_if(choices, [word](std::string_view choice) {
+    return equal_ignoring_case(word, choice) || usual_spelling(word) == choice;
+  });
+  if (found == choices.end()) return std::nullopt;
+  return found - choices.begin();
 }
 
 std::vector<std::string_view> split(std::string_view list, char separator) {
@@ -53,6 +87,27 @@ std::optional<std::uint64_t> parse_size(std::string_view text) noexcept {
   const auto shift = unit_shift(trimmed({unit, end}));
   if (!shift || number > UINT64_MAX >> *shift) return std::nullopt;
   return number << *shift;
+}
+
+std::optional<std::chrono::milliseconds> parse_time(std::string_view text) noexcept {
+  constexpr std::size_t kMostDigits = 12;  // So that nothing below overflows.
+  text = trimmed(text);
+  const std::string_view number = text.substr(0, text.find_first_not_of("0123456789."));
+  const auto unit = milliseconds_in(trimmed(text.substr(number.size())));
+  const std::size_t points = std::ranges::count(number, '.');
+  const std::size_t digits = number.size() - points;
+  // In "5.000" the point may separate thousands, so milliseconds take none.
+  if (!unit || digits == 0 || digits > kMostDigits || points > (*unit == 1 ? 0U : 1U)) {
+    return std::nullopt;
+  }
+  std::uint64_t scaled = 0;
+  std::uint64_t scale = 1;
+  for (std::size_t at = 0; at < number.size(); ++at) {
+    if (number[at] != '.') scaled = scaled * 10 + (number[at] - '0') * *unit;
+    if (at > number.find('.')) scale *= 10;
+  }
+  if (scaled % scale != 0) return std::nullopt;
+  return std::chrono::milliseconds(scaled / scale);
 }
 
 }  // namespace ndverbs::base

@@ -1,4 +1,5 @@
 // doctor: this machine from its catalog to a loopback transfer, and then the link to a peer.
+#include "base/software_choice.hpp"
 #include "cli/inventory.hpp"
 #include "cli/link_checks.hpp"
 #include "cli/server.hpp"
@@ -29,7 +30,7 @@ void check_providers(const Inventory& inventory, Findings& findings) {
 }
 
 void check_adapters(const Inventory& inventory, Findings& findings) {
-  const auto chosen = os::environment_variable("NDVERBS_SOFT");
+  const auto chosen = base::software_choice();
   if (inventory.adapters.empty()) {
     findings.add("adapters", Verdict::kFail, "there is no adapter",
                  fmt::format("{}. Or use the software adapter: {}", kInstallDriver,

@@ -5,6 +5,8 @@
 #include <array>
 #include <cstdio>
 
+#include "base/settings.hpp"
+#include "base/software_choice.hpp"
 #include "core/error.hpp"
 #include "core/names.hpp"
 #include "os/environment.hpp"
@@ -18,11 +20,11 @@ using namespace std::chrono_literals;
 // Stock libfabric must be told where our provider is, and is silent unless told otherwise.
 void prepare_libfabric() {
   if (os::kWindows) return;
-  const auto others = os::environment_variable("FI_PROVIDER_PATH");
+  const auto others = base::text_setting("FI_PROVIDER_PATH");
   os::set_environment_variable(
       "FI_PROVIDER_PATH",
       (others ? *others + ":" : "") + os::own_module_folder() + "/../lib/libfabric");
-  if (os::environment_variable("FI_LOG_LEVEL")) return;
+  if (base::text_setting("FI_LOG_LEVEL")) return;
   static fi_ops_log our_warnings{
       .enabled =
           [](const fi_provider* provider, fi_log_level level, fi_log_subsys, std::uint64_t) {
@@ -87,14 +89,13 @@ Owned<fi_info> find_provider(const std::string& name, const os::SocketAddress& s
                              const os::SocketAddress& destination) {
   [[maybe_unused]] static const bool prepared = (prepare_libfabric(), true);
   fi_info* found = nullptr;
-  const bool stock_first =
-      name.empty() && !os::kWindows && !os::environment_variable("NDVERBS_SOFT");
+  const bool stock_first = name.empty() && !os::kWindows && !base::software_choice();
   if (stock_first && query_provider("verbs", source, destination, &found) == 0)
     return Owned<fi_info>(found);
   const std::string chosen = name.empty() ? "ndverbs" : name;
   const int result = query_provider(chosen, source, destination, &found);
   if (result == -FI_ENODATA) {
-    const auto filter = os::environment_variable("FI_PROVIDER");
+    const auto filter = base::text_setting("FI_PROVIDER");
     throw LinkError(
         FI_ENODATA,
         fmt::format(

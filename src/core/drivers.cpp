@@ -6,9 +6,10 @@
 #include <set>
 #include <system_error>
 
+#include "base/settings.hpp"
+#include "base/software_choice.hpp"
 #include "base/text.hpp"
 #include "core/error.hpp"
-#include "os/environment.hpp"
 #include "os/module.hpp"
 #include "os/mutex.hpp"
 #include "spi/catalog.hpp"
@@ -70,11 +71,6 @@ void add_catalog(Drivers& drivers, const os::Catalog& catalog) {
   }
 }
 
-bool software_is_off() {
-  const auto value = os::environment_variable("NDVERBS_SOFT");
-  return value && base::equal_ignoring_case(base::trimmed(*value), "off");
-}
-
 }  // namespace
 
 void skip_driver(std::vector<SkippedDriver>& skipped, const std::string& path,
@@ -90,13 +86,16 @@ void skip_driver(std::vector<SkippedDriver>& skipped, const std::string& path,
 
 Drivers find_drivers(const os::Catalog& catalog) {
   Drivers drivers;
-  const std::string named = os::environment_variable("NDVERBS_PROVIDERS").value_or("");
+  const std::string named = base::text_setting("NDVERBS_PROVIDERS").value_or("");
   for (const std::string_view path : base::split(named, os::kPathListSeparator)) {
     add_driver(drivers, std::string(path), GUID{});
   }
-  if (!software_is_off()) add_driver(drivers, os::packaged_library_path("softnd"), GUID{});
+  const bool software_is_off = base::software_choice() == base::SoftwareChoice::kOff;
+  if (!software_is_off) add_driver(drivers, os::packaged_library_path("softnd"), GUID{});
   add_catalog(drivers, catalog);
-  if (software_is_off()) std::erase_if(drivers.usable, std::mem_fn(&Driver::is_software));
+  // The software adapter does this as it is loaded, for the sake of plain ND programs.
+  if (std::ranges::none_of(drivers.usable, &Driver::is_software)) base::warn_of_unknown_settings();
+  if (software_is_off) std::erase_if(drivers.usable, std::mem_fn(&Driver::is_software));
   std::ranges::stable_sort(drivers.usable, {}, &Driver::is_software);
   return drivers;
 }

@@ -1,7 +1,7 @@
 #include "core/software_notice.hpp"
 
+#include "base/software_choice.hpp"
 #include "core/error.hpp"
-#include "os/environment.hpp"
 
 namespace ndverbs::core {
 namespace {
@@ -13,7 +13,7 @@ std::atomic<bool> user_knows_of_software{false};
 void note_software_wanted() noexcept { user_knows_of_software.store(true); }
 
 void announce_software(const Device& device, const Adapter& adapter) {
-  if (!device.driver->is_software() || os::environment_variable("NDVERBS_SOFT")) return;
+  if (!device.driver->is_software() || base::software_choice()) return;
   if (user_knows_of_software.exchange(true)) return;
   base::warn(
       "no RDMA card has {}, so {} is the software adapter, speaking {}. If there is a card, "

@@ -4,6 +4,7 @@
 #include <rdma/providers/fi_prov.h>
 
 #include "base/settings.hpp"
+#include "base/text.hpp"
 #include "fabric/fabric.hpp"
 #include "fabric/getinfo.hpp"
 #include "os/module.hpp"
@@ -27,18 +28,24 @@ fi_provider provider{
 
 struct SizeSetting {
   const char* name;
-  const char* variable;
   core::SizeField field;
   const char* help;
 };
 
 constexpr SizeSetting kSizeSettings[] = {
-    {"tx_size", "FI_NDVERBS_TX_SIZE", &core::QueueSizes::tx_depth, "transmit queue depth"},
-    {"rx_size", "FI_NDVERBS_RX_SIZE", &core::QueueSizes::rx_depth, "receive queue depth"},
-    {"tx_iov_limit", "FI_NDVERBS_TX_IOV_LIMIT", &core::QueueSizes::tx_sge, "buffers in a transmit"},
-    {"rx_iov_limit", "FI_NDVERBS_RX_IOV_LIMIT", &core::QueueSizes::rx_sge, "buffers in a receive"},
-    {"inline_size", "FI_NDVERBS_INLINE_SIZE", &core::QueueSizes::inline_size, "inject size"},
+    {"tx_size", &core::QueueSizes::tx_depth, "transmit queue depth"},
+    {"rx_size", &core::QueueSizes::rx_depth, "receive queue depth"},
+    {"tx_iov_limit", &core::QueueSizes::tx_sge, "buffers in a transmit"},
+    {"rx_iov_limit", &core::QueueSizes::rx_sge, "buffers in a receive"},
+    {"inline_size", &core::QueueSizes::inline_size, "inject size"},
 };
+
+// Our libfabric.dll gives FI_VERBS_* for what is unset, to a program that asks for "verbs".
+std::string variable_of(const SizeSetting& setting) {
+  const std::string name = base::in_capitals(setting.name);
+  const std::string ours = "FI_NDVERBS_" + name;
+  return base::text_setting(ours.c_str()) ? ours : "FI_VERBS_" + name;
+}
 
 fi_log_level fabric_level(base::LogLevel level) {
   if (level == base::LogLevel::kWarn) return FI_LOG_WARN;
@@ -57,6 +64,7 @@ void start_provider() {
       [](base::LogLevel level, const char* line) {
         fi_log(&provider, fabric_level(level), FI_LOG_CORE, kProviderName, 0, "%s\n", line);
       },
+      "FI_LOG_LEVEL",
   });
   // Strings, since libfabric would read a number that it does not understand as 0.
   for (const SizeSetting& setting : kSizeSettings) {
@@ -71,9 +79,10 @@ core::QueueSizes default_sizes() {
   core::QueueSizes sizes = core::kDefaultSizes;
   for (const SizeSetting& setting : kSizeSettings) {
     char* text = nullptr;
-    if (fi_param_get_str(&provider, setting.name, &text) != 0 || *text == '\0') continue;
+    if (fi_param_get_str(&provider, setting.name, &text) != 0) continue;
     const std::uint64_t least = setting.field == &core::QueueSizes::inline_size ? 0 : 1;
-    if (const auto size = base::checked_size(setting.variable, text, {least, UINT32_MAX})) {
+    if (const auto size =
+            base::checked_size(variable_of(setting).c_str(), text, {least, UINT32_MAX})) {
       sizes.*setting.field = *size;
     }
   }

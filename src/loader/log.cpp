@@ -17,11 +17,13 @@
 namespace ndverbs::loader {
 namespace {
 
+using namespace std::chrono_literals;
+
 struct LogSettings {
   // Levels count from 1 here, so that "off" enables none.
   std::optional<size_t> levels =
       base::choice_setting("FI_LOG_LEVEL", {"off", "warn", "trace", "info", "debug"});
-  uint64_t interval_ms = base::size_setting("FI_LOG_INTERVAL", {0, INT32_MAX}).value_or(2000);
+  uint64_t interval_ms = base::time_setting("FI_LOG_INTERVAL", {0ms, 24h}).value_or(2s).count();
   NameFilter providers = NameFilter::from_environment("FI_LOG_PROV");
   NameFilter subsystems = NameFilter::from_environment("FI_LOG_SUBSYS");
 };
@@ -81,7 +83,7 @@ const fi_provider& core_provider() {
 void start_log() {
   [[maybe_unused]] static const bool started = [] {
     log_settings();  // First, so that a warning about one of them does not need them.
-    base::set_log_sink({core_log_enabled, write_core_log});
+    base::set_log_sink({core_log_enabled, write_core_log, "FI_LOG_LEVEL"});
     return true;
   }();
 }

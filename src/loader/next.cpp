@@ -5,9 +5,9 @@
 #include <type_traits>
 
 #include "base/log.hpp"
+#include "base/settings.hpp"
 #include "base/text.hpp"
 #include "loader/version.hpp"
-#include "os/environment.hpp"
 #include "os/folder.hpp"
 #include "os/module.hpp"
 
@@ -71,8 +71,8 @@ std::optional<NextLibrary> bind_next(const std::string& path, std::string& error
 }
 
 NextSlot load_next() {
-  const auto named = os::environment_variable(kNextSetting);
-  const auto path = named ? std::string(base::trimmed(*named)) : file_beside_us();
+  const auto named = base::text_setting(kNextSetting);
+  const auto path = named ? named : file_beside_us();
   NextSlot slot;
   if (!path) return slot;
   slot.library = bind_next(*path, slot.error);

@@ -6,6 +6,7 @@
 #include <set>
 #include <span>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "base/log.hpp"
@@ -13,20 +14,17 @@
 #include "base/text.hpp"
 #include "loader/log.hpp"
 #include "loader/next.hpp"
-#include "os/environment.hpp"
 #include "os/mutex.hpp"
 
 namespace ndverbs::loader {
 namespace {
 
+thread_local std::string_view name_in_use;
+
 std::string variable_name(const fi_provider& provider, std::string_view name) {
-  std::string variable = &provider == &core_provider()
-                             ? fmt::format("FI_{}", name)
-                             : fmt::format("FI_{}_{}", provider.name, name);
-  for (char& letter : variable) {
-    if (letter >= 'a' && letter <= 'z') letter = static_cast<char>(letter - 'a' + 'A');
-  }
-  return variable;
+  return base::in_capitals(&provider == &core_provider()
+                               ? fmt::format("FI_{}", name)
+                               : fmt::format("FI_{}_{}", provider.name, name));
 }
 
 class ParameterTable {
@@ -47,6 +45,13 @@ class ParameterTable {
     return std::nullopt;
   }
 
+  // The same parameter, as another variable has it.
+  fi_param renamed(fi_param parameter, std::string variable) {
+    const os::Guard guard(mutex_);
+    parameter.name = keep(std::move(variable));
+    return with_value(parameter);
+  }
+
   std::vector<fi_param> all() {
     const os::Guard guard(mutex_);
     std::vector<fi_param> list = parameters_;
@@ -58,7 +63,7 @@ class ParameterTable {
   const char* keep(std::string text) { return texts_.insert(std::move(text)).first->c_str(); }
 
   fi_param with_value(fi_param parameter) {
-    if (auto value = os::environment_variable(parameter.name)) parameter.value = keep(*value);
+    if (auto value = base::text_setting(parameter.name)) parameter.value = keep(*value);
     return parameter;
   }
 
@@ -85,8 +90,8 @@ std::optional<int> checked_int(const fi_param& parameter) {
   const bool negative = text.starts_with('-');
   const auto magnitude = base::parse_size(text.substr(negative ? 1 : 0));
   if (magnitude && *magnitude <= INT_MAX) return static_cast<int>(*magnitude) * (negative ? -1 : 1);
-  base::warn("{} is '{}'; it takes a whole number from -{} to {}", parameter.name, parameter.value,
-             INT_MAX, INT_MAX);
+  base::warn_of_bad_value(parameter.name, parameter.value,
+                          fmt::format("a whole number from -{0} to {0}", INT_MAX));
   return std::nullopt;
 }
 
@@ -99,6 +104,10 @@ int store_parsed(const std::optional<Parsed>& parsed, void* value) {
 
 }  // namespace
 
+AnsweringAs::AnsweringAs(std::string_view name) : before_(std::exchange(name_in_use, name)) {}
+
+AnsweringAs::~AnsweringAs() { name_in_use = before_; }
+
 void define_parameter(const fi_provider& provider, std::string_view name, fi_param_type type,
                       std::string_view help) {
   parameter_table().define(variable_name(provider, name), type,
@@ -106,8 +115,12 @@ void define_parameter(const fi_provider& provider, std::string_view name, fi_par
 }
 
 int read_parameter(const fi_provider& provider, std::string_view name, void* value) {
-  const auto parameter = parameter_table().find(variable_name(provider, name));
+  auto parameter = parameter_table().find(variable_name(provider, name));
   if (!parameter) return -FI_ENOENT;
+  if (parameter->value == nullptr && !name_in_use.empty()) {
+    parameter = parameter_table().renamed(
+        *parameter, base::in_capitals(fmt::format("FI_{}_{}", name_in_use, name)));
+  }
   if (parameter->value == nullptr) return -FI_ENODATA;
   switch (parameter->type) {
     case FI_PARAM_STRING: *static_cast<const char**>(value) = parameter->value; return 0;

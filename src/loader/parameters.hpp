@@ -8,6 +8,19 @@
 
 namespace ndverbs::loader {
 
+// While a provider answers under another name on this thread, the variables of that name stand in
+// for those of its own that are unset: FI_VERBS_TX_SIZE for FI_NDVERBS_TX_SIZE.
+class AnsweringAs {
+ public:
+  explicit AnsweringAs(std::string_view name);
+  AnsweringAs(const AnsweringAs&) = delete;
+  AnsweringAs& operator=(const AnsweringAs&) = delete;
+  ~AnsweringAs();
+
+ private:
+  std::string_view before_;
+};
+
 void define_parameter(const fi_provider& provider, std::string_view name, fi_param_type type,
                       std::string_view help);
 

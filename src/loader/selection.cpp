@@ -8,6 +8,7 @@
 #include "loader/log.hpp"
 #include "loader/name_filter.hpp"
 #include "loader/next.hpp"
+#include "loader/parameters.hpp"
 #include "loader/plugins.hpp"
 #include "loader/version.hpp"
 #include "os/environment.hpp"
@@ -133,6 +134,7 @@ int add_our_offers(const Choice& choice, const InfoQuery& query, InfoList& list)
   for (const Plugin& plugin : plugins()) {
     const auto name = choice.name_for(plugin);
     if (!name) continue;
+    const AnsweringAs answering(*name);
     InfoPtr found = ask_provider(*plugin.provider, query, candidates == 1);
     for (fi_info* entry = found.get(); entry != nullptr; entry = entry->next) {
       set_provider_name(*entry, *name);

@@ -32,6 +32,9 @@ enum class SocketError {
 SocketError socket_error(int code) noexcept;
 SocketError last_socket_error() noexcept;
 
+// Whether a reset takes away what had arrived before it and was not yet read.
+inline constexpr bool kResetDiscardsInput = kWindows;
+
 struct Transfer {
   std::size_t bytes = 0;
   SocketError error = SocketError::kNone;

@@ -2,18 +2,20 @@
 
 #include "base/first_send.hpp"
 #include "base/settings.hpp"
+#include "base/software_choice.hpp"
 #include "soft/iwarp/frame.hpp"
 
 namespace ndverbs::soft {
 
 std::optional<spi::Transport> chosen_protocol() {
-  constexpr std::optional<spi::Transport> kProtocols[] = {
-      spi::Transport::kIwarp, spi::Transport::kRoce, spi::Transport::kRoce, std::nullopt};
-  return kProtocols[base::choice_setting("NDVERBS_SOFT", {"iwarp", "roce", "rocev2", "off"})
-                        .value_or(0)];
+  base::warn_of_unknown_settings();
+  const auto choice = base::checked_software_choice();
+  if (choice == base::SoftwareChoice::kOff) return std::nullopt;
+  return choice == base::SoftwareChoice::kRoce ? spi::Transport::kRoce : spi::Transport::kIwarp;
 }
 
 Settings Settings::from_environment() {
+  using namespace std::chrono_literals;
   Settings settings;
   settings.crc = base::switch_setting("NDVERBS_SOFT_CRC").value_or(settings.crc);
   if (const auto bytes =
@@ -29,9 +31,8 @@ Settings Settings::from_environment() {
   }
   settings.backlog_bytes = base::size_setting("NDVERBS_SOFT_BACKLOG", {1, std::uint64_t{1} << 40U})
                                .value_or(settings.backlog_bytes);
-  if (const auto count = base::size_setting("NDVERBS_SOFT_TIMEOUT_MS", {100, 3'600'000})) {
-    settings.timeout = std::chrono::milliseconds(*count);
-  }
+  settings.timeout =
+      base::time_setting("NDVERBS_SOFT_TIMEOUT_MS", {100ms, 1h}).value_or(settings.timeout);
   settings.first_send_grace = base::first_send_grace();
   return settings;
 }

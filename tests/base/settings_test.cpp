@@ -2,7 +2,10 @@
 
 #include <gtest/gtest.h>
 
+#include "base/first_send.hpp"
 #include "base/log.hpp"
+#include "base/software_choice.hpp"
+#include "os/platform.hpp"
 #include "support/child.hpp"
 #include "support/log.hpp"
 
@@ -32,6 +35,50 @@ TEST(Settings, BadValueIsNamedOnOneLineWithTheGoodOnes) {
   });
   EXPECT_TRUE(log.has_line({kSetting, "9\\x0a{}%s", "iwarp, roce"}));
   EXPECT_TRUE(log.has_line({"DEPTH", "'9'", "1 to 8"}));
+}
+
+TEST(Settings, BlankMeansUnset) {
+  const test::ScopedVariable blank(kSetting, " \"\"\t");
+  const test::Log log([] {
+    EXPECT_EQ(text_setting(kSetting), std::nullopt);
+    EXPECT_EQ(size_setting(kSetting, {0, 1}), std::nullopt);
+    EXPECT_EQ(time_setting(kSetting, {}), std::nullopt);
+    EXPECT_EQ(switch_setting(kSetting), std::nullopt);
+  });
+  EXPECT_FALSE(log.has_line({kSetting}));
+}
+
+TEST(Settings, TimeHasAUnitAndARange) {
+  const auto grace = [](const char* text) {
+    const test::ScopedVariable variable("NDVERBS_FIRST_SEND_GRACE_MS", text);
+    return first_send_grace();
+  };
+  EXPECT_EQ(grace("1m"), std::chrono::minutes(1));
+  EXPECT_EQ(grace("Never"), std::nullopt);
+  const test::Log log([&] {
+    for (int twice = 0; twice < 2; ++twice)
+      EXPECT_EQ(grace("61min"), std::chrono::milliseconds(250));
+  });
+  EXPECT_TRUE(log.has_one_warning({"GRACE_MS", "'61min'", "3600000 ms", "never"}));
+}
+
+TEST(Settings, SoftwareIsSwitchedInAnyUsualWord) {
+  for (const char* word : {"off", "0", "No", "FALSE", "none "}) {
+    const test::ScopedVariable variable("NDVERBS_SOFT", word);
+    EXPECT_EQ(software_choice(), SoftwareChoice::kOff) << word;
+  }
+  const test::ScopedVariable variable("NDVERBS_SOFT", "1");
+  EXPECT_EQ(software_choice(), SoftwareChoice::kIwarp);
+}
+
+TEST(Settings, UnknownNameIsWarnedOfWithTheNearest) {
+  const test::ScopedVariable variables[] = {
+      {"NDVERBS_TIMEOUT_MS", "1"},    {"FI_NDVERBS_TXSIZE", "1"}, {"ndverbs_soft_crc", "off"},
+      {"NDVERBS_SOFT_BACKLOG", "1M"}, {"NDVERBS_BLANK", " "},     {kSetting, "1"}};
+  const test::Log log(warn_of_unknown_settings);
+  EXPECT_TRUE(log.has_line({"'NDVERBS_TIMEOUT_MS'", "NDVERBS_SOFT_TIMEOUT_MS"}));
+  EXPECT_TRUE(log.has_line({"'FI_NDVERBS_TXSIZE'", "FI_NDVERBS_TX_SIZE"}));
+  EXPECT_EQ(log.lines_with({"warn"}).size(), os::kWindows ? 2U : 3U);
 }
 
 test::Log log_at_both_levels() {
