@@ -2,12 +2,9 @@
 #ifndef NDVERBS_ENDIAN_H
 #define NDVERBS_ENDIAN_H
 
+#include <ndverbs/byte_order.h>
 #include <stdint.h>
 #include <stdlib.h>
-
-#define __LITTLE_ENDIAN 1234
-#define __BIG_ENDIAN 4321
-#define __BYTE_ORDER __LITTLE_ENDIAN
 
 #define htobe16(x) _byteswap_ushort(x)
 #define htobe32(x) ((uint32_t)_byteswap_ulong(x))

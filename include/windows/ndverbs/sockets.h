@@ -2,6 +2,8 @@
 #ifndef NDVERBS_SOCKETS_H
 #define NDVERBS_SOCKETS_H
 
+#include <ndverbs/byte_order.h>
+
 #ifndef ERROR
 #define NDVERBS_ERROR_IS_A_FREE_NAME
 #endif
@@ -17,6 +19,12 @@
 
 #ifdef _MSC_VER
 #pragma comment(lib, "ws2_32")
+#endif
+
+#ifndef SHUT_RDWR
+#define SHUT_RD SD_RECEIVE
+#define SHUT_WR SD_SEND
+#define SHUT_RDWR SD_BOTH
 #endif
 
 typedef ADDRESS_FAMILY sa_family_t;

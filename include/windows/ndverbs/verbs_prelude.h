@@ -2,6 +2,7 @@
 #ifndef NDVERBS_VERBS_PRELUDE_H
 #define NDVERBS_VERBS_PRELUDE_H
 
+#include <ndverbs/byte_order.h>
 #include <ndverbs/errno.h>
 #include <stdint.h>
 #include <time.h>
