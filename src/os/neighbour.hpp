@@ -6,12 +6,13 @@
 namespace ndverbs::os {
 
 enum class Neighbour {
-  kUnlisted,    // It is behind a router, or nothing was sent to it, or the system does not say.
+  kElsewhere,   // The route to it is through a router, or the system does not say.
+  kUnlisted,    // Nothing has been sent to it lately, or its link has no addresses.
   kUnresolved,  // It has been asked for its link address, and has not answered.
   kResolved,
 };
 
-// Sends nothing. Of several links that list the host, one that has resolved it decides.
+// Sends nothing. Only the link that the route to the host takes is looked at.
 Neighbour neighbour_state(const SocketAddress& host) noexcept;
 
 }  // namespace ndverbs::os

@@ -31,7 +31,7 @@ void set_option(Id& id, int level, int name, const void* value, std::size_t leng
     fail(EINVAL, "option {} takes {}", name, is_byte ? "a uint8_t" : "an int");
   }
   if (name == RDMA_OPTION_ID_AFONLY) id.set_one_family(*static_cast<const int*>(value) != 0);
-  // A port is always free again at once, and the other two are the driver's to choose.
+  if (name == RDMA_OPTION_ID_REUSEADDR) id.set_reuse_address(*static_cast<const int*>(value) != 0);
   if (is_byte) base::info("option {} has no effect: it is a setting of the adapter's driver", name);
 }
 
@@ -61,9 +61,11 @@ int rdma_listen(rdma_cm_id* id, int) {
   return locked_call(id, [](Id& own) { own.listen(); });
 }
 
-int rdma_resolve_addr(rdma_cm_id* id, sockaddr* source, sockaddr* destination, int) {
-  return completed_call(
-      id, [&](Id& own) { own.resolve_address(address_of(source), address_of(destination)); });
+int rdma_resolve_addr(rdma_cm_id* id, sockaddr* source, sockaddr* destination, int timeout_ms) {
+  return completed_call(id, [&](Id& own) {
+    own.resolve_address(address_of(source), address_of(destination),
+                        std::chrono::milliseconds(timeout_ms));
+  });
 }
 
 int rdma_resolve_route(rdma_cm_id* id, int) {

@@ -89,7 +89,7 @@ rdma_event_channel* rdma_create_event_channel() {
 }
 
 void rdma_destroy_event_channel(rdma_event_channel* channel) {
-  delete static_cast<CmChannel*>(channel);
+  returning_errno([&] { delete static_cast<CmChannel*>(channel); });
 }
 
 int rdma_get_cm_event(rdma_event_channel* channel, rdma_cm_event** event) {

@@ -1,7 +1,6 @@
 #include "verbs/cm_id.hpp"
 
 #include <algorithm>
-#include <cstring>
 #include <functional>
 
 #include "core/request_limit.hpp"
@@ -9,8 +8,8 @@
 namespace ndverbs::verbs {
 namespace {
 
-// Resolving twice, connecting and ending.
-constexpr std::size_t kEventsOfAConnection = 4;
+// Linux's is of this order. Programs that exit or stop reading at DISCONNECTED count on a pause.
+constexpr std::chrono::seconds kTimewait{1};
 
 // The reasons in InfiniBand's reject message.
 constexpr int kNoSuchService = 8;
@@ -24,17 +23,10 @@ ULONG read_limit(std::uint8_t asked, ULONG most, const char* field) {
 
 }  // namespace
 
-os::SocketAddress address_of(const sockaddr* address) {
-  if (address == nullptr || address->sa_family == AF_UNSPEC) return {};
-  if (const auto valid = os::SocketAddress::from(address, sizeof(sockaddr_in6))) return *valid;
-  fail(EAFNOSUPPORT, "address family {} is not offered; use the adapter's IP address",
-       address->sa_family);
-}
-
 Id::Id(rdma_event_channel* events, void* user_context, rdma_port_space space)
     : rdma_cm_id{},
       own_channel_(events == nullptr ? new CmChannel : nullptr),
-      spare_events_(kEventsOfAConnection) {
+      spare_events_(kMostEvents) {
   if (space != RDMA_PS_TCP) unsupported("datagrams or InfiniBand port space", "use RDMA_PS_TCP");
   channel = events != nullptr ? events : own_channel_.get();
   mailbox_ = CmChannel::mailbox_of(channel);
@@ -48,12 +40,15 @@ Id::~Id() {
   {
     const os::Guard guard(id_mutex);
     listener_.reset();
+    neighbour_wait_.reset();
+    port_.clear();
     if (observed_ != nullptr) {
       const bool moved_away = qp != observed_ && stage_ != Stage::kUsed;
       if (!moved_away) observed_->connection().abandon();
       observed_->id = nullptr;
     }
   }
+  timewait_.reset();
   CmMailbox::Items unread;  // Requests among them are refused outside the lock.
   os::Lock lock(mail_mutex);
   unread = mailbox_->withdraw([this](const CmEvent& waiting) { return waiting.owner == this; });
@@ -62,78 +57,6 @@ Id::~Id() {
 
 void Id::require(Stage stage, const char* call, const char* needed) const {
   if (stage_ != stage) fail(EINVAL, "{} needs an id that {}", call, needed);
-}
-
-void Id::set_device(const core::Device& found) {
-  Context& shared = Device::of(found).shared_context();
-  domain_ = shared.domain();
-  if (pd == nullptr) pd = shared.default_protection_domain();
-  verbs = &shared;
-  port_num = kPort;
-}
-
-void Id::set_addresses(const os::SocketAddress& source,
-                       const os::SocketAddress& destination) noexcept {
-  source_ = source;
-  destination_ = destination;
-  std::memcpy(&route.addr.src_storage, source.get(), source.size());
-  std::memcpy(&route.addr.dst_storage, destination.get(), destination.size());
-  route.addr.addr.ibaddr = {gid_of(source), gid_of(destination), 0xFFFF};
-}
-
-// Whether it will listen or dial is not known yet. A listener is what reserves a port.
-void Id::bind(const os::SocketAddress& address) {
-  require(Stage::kNew, "rdma_bind_addr", "is not bound yet");
-  if (address.empty()) fail(EINVAL, "rdma_bind_addr has no address");
-  if (!address.is_wildcard()) set_device(core::Devices().with_address(address));
-  listener_.emplace(
-      address,
-      [this](const core::Device& found, auto request) { on_request(found, std::move(request)); },
-      [this] { post(RDMA_CM_EVENT_DEVICE_REMOVAL, 0); }, one_family_);
-  set_addresses(listener_->address(), {});
-  stage_ = Stage::kBound;
-}
-
-void Id::listen() {
-  if (stage_ == Stage::kNew) bind(os::SocketAddress::wildcard(AF_INET));
-  if (stage_ == Stage::kListening) return;
-  require(Stage::kBound, "rdma_listen", "has not resolved an address");
-  listener_->listen(0);
-  stage_ = Stage::kListening;
-}
-
-void Id::resolve_address(const os::SocketAddress& source, const os::SocketAddress& destination) {
-  if (stage_ != Stage::kBound) require(Stage::kNew, "rdma_resolve_addr", "is new or only bound");
-  if (destination.empty()) fail(EINVAL, "rdma_resolve_addr has no destination");
-  const os::SocketAddress wanted = stage_ == Stage::kBound ? source_ : source;
-  const os::SocketAddress target = destination.as_destination();
-  const core::Devices machine;
-  const bool chosen = !wanted.empty() && !wanted.is_wildcard();
-  std::optional<core::Device> found;
-  if (chosen) found = machine.with_address(wanted);
-  spare_events_.resize(kEventsOfAConnection);
-  try {
-    if (!chosen) found = machine.toward(target);
-  } catch (const core::Error& error) {
-    base::warn("{}", error.what());
-    post(RDMA_CM_EVENT_ADDR_ERROR, error.number() == EADDRNOTAVAIL ? -ENODEV : -error.number());
-    return;
-  }
-  const os::SocketAddress local = core::source_address(*found, wanted, target);
-  set_device(*found);
-  listener_.reset();
-  stage_ = Stage::kNew;
-  connector_ = std::make_unique<core::Connector>(domain_->adapter(), local);
-  set_addresses(connector_->local(), target);
-  stage_ = Stage::kAddressResolved;
-  post(RDMA_CM_EVENT_ADDR_RESOLVED, 0);
-}
-
-// The driver finds the path while it connects.
-void Id::resolve_route() {
-  require(Stage::kAddressResolved, "rdma_resolve_route", "has just resolved its address");
-  stage_ = Stage::kRouteResolved;
-  post(RDMA_CM_EVENT_ROUTE_RESOLVED, 0);
 }
 
 void Id::attach(QueuePair& pair) noexcept {
@@ -156,6 +79,9 @@ core::Connection& Id::connection(const char* call) {
   if (observed_ == nullptr) {
     unsupported("queue pairs connected by hand",
                 fmt::format("call rdma_create_qp before {}", call));
+  }
+  if (!timewait_ && !domain_->adapter()->traits().may_be_iwarp()) {
+    timewait_.emplace([this] { post(RDMA_CM_EVENT_TIMEWAIT_EXIT, 0); });
   }
   return observed_->connection();
 }
@@ -191,9 +117,10 @@ void Id::reject(core::Bytes data) {
   stage_ = Stage::kUsed;
 }
 
+// As on Linux, the queue pair is flushed even where the call then fails.
 void Id::disconnect() {
-  require(Stage::kUsed, "rdma_disconnect", "has connected");
-  if (observed_ != nullptr) observed_->connection().disconnect();
+  if (observed_ != nullptr) observed_->modify({.qp_state = IBV_QPS_ERR}, IBV_QP_STATE);
+  if (stage_ != Stage::kRequested) require(Stage::kUsed, "rdma_disconnect", "has connected");
 }
 
 void Id::migrate(rdma_event_channel* events) {
@@ -234,7 +161,13 @@ void Id::on_delivery(CmEvent& delivered) {
     const os::Guard guard(id_mutex);
     if (observed_ == nullptr) return;
     observed_->state = IBV_QPS_RTS;
-    set_addresses(observed_->connection().local_address(), destination_);
+    learn_source(observed_->connection().local_address());
+  } else if (delivered.event == RDMA_CM_EVENT_ADDR_RESOLVED ||
+             delivered.event == RDMA_CM_EVENT_ADDR_ERROR) {
+    const os::Guard guard(id_mutex);
+    // Any other status is that of an earlier call, which failed at once.
+    const bool of_wait = delivered.status == 0 || delivered.status == -ETIMEDOUT;
+    if (stage_ == Stage::kResolvingAddress && of_wait) end_neighbour_wait(delivered.status == 0);
   } else if (delivered.event == RDMA_CM_EVENT_CONNECT_REQUEST) {
     --unread_requests_;
     auto child = std::make_unique<Id>(is_synchronous() ? nullptr : channel, context, ps);
@@ -271,6 +204,7 @@ void Id::on_request(const core::Device& found, std::unique_ptr<core::Connector> 
 }
 
 void Id::on_connected(const core::PeerOffer& reply) noexcept {
+  was_established_ = true;
   post(RDMA_CM_EVENT_ESTABLISHED, 0, reply);
 }
 
@@ -293,6 +227,9 @@ void Id::on_failed(HRESULT status, const core::PeerOffer& refusal) noexcept {
 void Id::on_ended(HRESULT cause) noexcept {
   observed_->on_ended(cause);
   post(cause == spi::kDeviceRemoved ? RDMA_CM_EVENT_DEVICE_REMOVAL : RDMA_CM_EVENT_DISCONNECTED, 0);
+  if (timewait_ && was_established_ && cause != spi::kDeviceRemoved) {
+    timewait_->set(os::Clock::now() + kTimewait);
+  }
 }
 
 }  // namespace ndverbs::verbs

@@ -3,6 +3,8 @@
 
 #include "core/listener.hpp"
 #include "verbs/cm_events.hpp"
+#include "verbs/cm_neighbour.hpp"
+#include "verbs/cm_ports.hpp"
 #include "verbs/queue_pair.hpp"
 
 namespace ndverbs::verbs {
@@ -16,13 +18,15 @@ class Id final : public rdma_cm_id, private core::Connection::Observer {
 
   void bind(const os::SocketAddress& address);
   void listen();
-  void resolve_address(const os::SocketAddress& source, const os::SocketAddress& destination);
+  void resolve_address(const os::SocketAddress& source, const os::SocketAddress& destination,
+                       std::chrono::milliseconds timeout);
   void resolve_route();
   void connect(const rdma_conn_param* terms);
   void accept(const rdma_conn_param* terms);
   void reject(core::Bytes data);
   void disconnect();
   void set_one_family(bool one_family) noexcept { one_family_ = one_family; }
+  void set_reuse_address(bool reuse);
   void attach(QueuePair& pair) noexcept;
   void detach() noexcept { qp = observed_ = nullptr; }
 
@@ -46,16 +50,24 @@ class Id final : public rdma_cm_id, private core::Connection::Observer {
     kNew,
     kBound,
     kListening,
+    kResolvingAddress,
     kAddressResolved,
     kRouteResolved,
     kRequested,
     kUsed
   };
 
+  // Resolving twice, connecting, ending and leaving the timewait state.
+  static constexpr std::size_t kMostEvents = 5;
+
   void require(Stage stage, const char* call, const char* needed) const;
   void set_device(const core::Device& found);
   void set_addresses(const os::SocketAddress& source,
                      const os::SocketAddress& destination) noexcept;
+  void open_listener(const os::SocketAddress& address);
+  os::SocketAddress reserve_port(const os::SocketAddress& address);
+  void end_neighbour_wait(bool resolved);
+  void learn_source(const os::SocketAddress& local);
   void adopt(QueuePair& pair);
   core::Connection& connection(const char* call);
   core::Connection::Terms terms_of(const rdma_conn_param* terms) const;
@@ -67,12 +79,17 @@ class Id final : public rdma_cm_id, private core::Connection::Observer {
 
   Stage stage_ = Stage::kNew;
   bool one_family_ = false;
-  os::SocketAddress source_;
+  os::SocketAddress bound_;        // Empty unless the program has bound the id.
+  std::uint16_t chosen_port_ = 0;  // The source port, if the program named one.
+  PortUse port_;
   os::SocketAddress destination_;
   std::unique_ptr<CmChannel> own_channel_;
   std::shared_ptr<core::Domain> domain_;
   std::unique_ptr<core::Connector> connector_;
   std::optional<core::Listener> listener_;
+  std::unique_ptr<NeighbourWait> neighbour_wait_;
+  std::optional<Alarm> timewait_;  // iWARP has no such state.
+  bool was_established_ = false;   // Under control_mutex.
   QueuePair* observed_ = nullptr;  // Unlike `qp`, the program cannot write to this.
   std::atomic<std::size_t> unread_requests_{0};
   // Under mail_mutex.

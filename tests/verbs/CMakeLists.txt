@@ -2,7 +2,8 @@ ndverbs_library(ndverbs_verbs_fixture SOURCES fixture/*.cpp
                 LINK ndverbs_test_support ndverbs::rdmacm)
 target_compile_options(ndverbs_verbs_fixture PRIVATE -O0)
 
-ndverbs_test_program(verbs_test SOURCES *.cpp LINK ndverbs_verbs_fixture ndverbs_test_support)
+ndverbs_test_program(verbs_test SOURCES *.cpp ${NDVERBS_SYSTEM}/*.cpp
+                     LINK ndverbs_verbs_fixture ndverbs_test_support)
 add_dependencies(verbs_test ndprofile)
 
 # These bring their own adapter.

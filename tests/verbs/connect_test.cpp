@@ -61,6 +61,62 @@ TEST_F(Connect, RejectionHasLinuxsStatusAndTheData) {
   EXPECT_EQ(errno_of(rdma_accept(server.id.get(), nullptr)), EINVAL);
 }
 
+TEST_F(Connect, TooMuchDataForARejectionIsAnError) {
+  const End server(request());
+  const std::string data(is_iwarp() ? 255 : 149, 'r');
+  const int result = rdma_reject(server.id.get(), data.data(), data.size());
+  // Some iWARP adapters have room for all that rdma_cm can count.
+  if (result == 0 && is_iwarp()) {
+    EXPECT_EQ(next_event(*client.events).data, data);
+    return;
+  }
+  EXPECT_EQ(errno_of(result), EINVAL);
+  must(rdma_reject(server.id.get(), data.data(), 148));
+  EXPECT_EQ(next_event(*client.events).data, data.substr(0, 148));
+}
+
+TEST(Roce, AReplyCarries196BytesAndARejectionItsReason) {
+  const Listener listener;
+  const std::string longest(196, 'a');
+  for (const bool accepts : {true, false}) {
+    End client(listener.host, listener.port());
+    client.create_queue_pair();
+    must(rdma_connect(client.id.get(), nullptr));
+    End server(await_event(*listener.events, RDMA_CM_EVENT_CONNECT_REQUEST));
+    server.create_queue_pair();
+    rdma_conn_param reply = terms(longest);
+    must(accepts ? rdma_accept(server.id.get(), &reply) : rdma_reject(server.id.get(), nullptr, 0));
+    const CmEvent answer = next_event(*client.events);
+    EXPECT_EQ(answer.status, accepts ? 0 : 28);
+    EXPECT_EQ(unpadded(answer.data), accepts ? longest : "");
+  }
+}
+
+TEST(Roce, TimewaitExitFollowsDisconnectedAtBothEnds) {
+  const Pair pair;
+  must(rdma_disconnect(pair.client.id.get()));
+  for (const End* end : {&pair.client, &pair.server}) {
+    await_event(*end->events, RDMA_CM_EVENT_DISCONNECTED);
+    EXPECT_EQ(await_event(*end->events, RDMA_CM_EVENT_TIMEWAIT_EXIT).id, end->id.get());
+  }
+}
+
+TEST_F(Connect, DisconnectFlushesAQueuePairThatHasNotConnected) {
+  End unused(listener.host, listener.port());
+  unused.create_queue_pair();
+  unused.post_receive(8);
+  EXPECT_EQ(errno_of(rdma_disconnect(unused.id.get())), EINVAL);
+  EXPECT_EQ(next_completion(*unused.receives).status, IBV_WC_WR_FLUSH_ERR);
+
+  End server(request());
+  server.create_queue_pair();
+  server.post_receive(8);
+  EXPECT_EQ(rdma_disconnect(server.id.get()), 0);
+  EXPECT_EQ(next_completion(*server.receives).status, IBV_WC_WR_FLUSH_ERR);
+  must(rdma_reject(server.id.get(), nullptr, 0));
+  EXPECT_EQ(next_event(*client.events).event, RDMA_CM_EVENT_REJECTED);
+}
+
 TEST_F(Connect, NoListenerIsARejectionThatFlushesReceives) {
   const TcpSocket reserved = TcpSocket::bound();
   End lonely("127.0.0.1", std::stoi(reserved.port()));

@@ -27,49 +27,83 @@ NetlinkBytes after_padded(NetlinkBytes bytes, std::size_t length) noexcept {
   return bytes.subspan(std::min<std::size_t>(NLMSG_ALIGN(length), bytes.size()));
 }
 
-Neighbour state_in(NetlinkBytes entry, const SocketAddress& host) noexcept {
-  for (NetlinkBytes rest = after_padded(entry, sizeof(ndmsg));;) {
+// The value of one of the attributes that follow a message's Body, or nothing.
+template <class Body>
+NetlinkBytes attribute_in(NetlinkBytes message, unsigned type) noexcept {
+  for (NetlinkBytes rest = after_padded(message, sizeof(Body));;) {
     const auto attribute = header_in<rtattr>(rest);
-    if (attribute.rta_len < sizeof attribute || attribute.rta_len > rest.size()) {
-      return Neighbour::kUnlisted;
-    }
-    const NetlinkBytes value = rest.first(attribute.rta_len).subspan(sizeof attribute);
-    if (attribute.rta_type == NDA_DST && std::ranges::equal(value, host.host_bytes())) {
-      const bool unresolved =
-          (header_in<ndmsg>(entry).ndm_state & (NUD_INCOMPLETE | NUD_FAILED)) != 0;
-      return unresolved ? Neighbour::kUnresolved : Neighbour::kResolved;
-    }
+    if (attribute.rta_len < sizeof attribute || attribute.rta_len > rest.size()) return {};
+    if (attribute.rta_type == type) return rest.first(attribute.rta_len).subspan(sizeof attribute);
     rest = after_padded(rest, attribute.rta_len);
   }
+}
+
+// Gives `visit` each answer of the wanted type. The system writes each part of its answer as the
+// one before is read, so no read has to wait.
+template <class Visit>
+void ask_netlink(const nlmsghdr& request, unsigned wanted, Visit visit) noexcept {
+  Socket socket;
+  if (socket.open(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE) != SocketError::kNone ||
+      send(socket.handle(), &request, request.nlmsg_len, 0) < 0) {
+    return;
+  }
+  std::array<std::uint8_t, 8192> part;
+  for (ssize_t size = 0; (size = recv(socket.handle(), part.data(), part.size(), 0)) > 0;) {
+    for (NetlinkBytes rest(part.data(), static_cast<std::size_t>(size)); !rest.empty();) {
+      const auto header = header_in<nlmsghdr>(rest);
+      if (header.nlmsg_type != wanted || header.nlmsg_len < sizeof header ||
+          header.nlmsg_len > rest.size()) {
+        return;
+      }
+      visit(rest.first(header.nlmsg_len).subspan(sizeof header));
+      rest = after_padded(rest, header.nlmsg_len);
+    }
+  }
+}
+
+// The index of the interface whose link the host is on, or 0.
+int link_of(const SocketAddress& host) noexcept {
+  struct {
+    nlmsghdr header;
+    rtmsg route;
+    rtattr destination;
+    std::array<std::uint8_t, 16> address;
+  } request{};
+  const NetlinkBytes address = host.host_bytes();
+  request.header.nlmsg_len = sizeof request - request.address.size() + address.size();
+  request.header.nlmsg_type = RTM_GETROUTE;
+  request.header.nlmsg_flags = NLM_F_REQUEST;
+  request.route.rtm_family = static_cast<std::uint8_t>(host.family());
+  request.destination = {static_cast<std::uint16_t>(sizeof(rtattr) + address.size()), RTA_DST};
+  std::ranges::copy(address, request.address.begin());
+  int link = 0;
+  ask_netlink(request.header, RTM_NEWROUTE, [&](NetlinkBytes route) {
+    const bool direct = header_in<rtmsg>(route).rtm_type == RTN_UNICAST &&
+                        attribute_in<rtmsg>(route, RTA_GATEWAY).empty();
+    if (direct) link = header_in<int>(attribute_in<rtmsg>(route, RTA_OIF));
+  });
+  return link;
 }
 
 }  // namespace
 
 Neighbour neighbour_state(const SocketAddress& host) noexcept {
+  const int link = link_of(host);
+  if (link == 0) return Neighbour::kElsewhere;
   const struct {
     nlmsghdr header;
     ndmsg filter;
   } request{{sizeof request, RTM_GETNEIGH, NLM_F_REQUEST | NLM_F_DUMP, 0, 0},
             {static_cast<std::uint8_t>(host.family()), 0, 0, 0, 0, 0, 0}};
-  Socket socket;
-  if (socket.open(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE) != SocketError::kNone ||
-      send(socket.handle(), &request, sizeof request, 0) < 0) {
-    return Neighbour::kUnlisted;
-  }
-  // The system writes each part of the table as the one before is read, so no read has to wait.
   Neighbour found = Neighbour::kUnlisted;
-  std::array<std::uint8_t, 8192> part;
-  for (ssize_t size = 0; (size = recv(socket.handle(), part.data(), part.size(), 0)) > 0;) {
-    for (NetlinkBytes rest(part.data(), static_cast<std::size_t>(size)); !rest.empty();) {
-      const auto header = header_in<nlmsghdr>(rest);
-      if (header.nlmsg_type != RTM_NEWNEIGH || header.nlmsg_len < sizeof header ||
-          header.nlmsg_len > rest.size()) {
-        return found;
-      }
-      found = std::max(found, state_in(rest.first(header.nlmsg_len).subspan(sizeof header), host));
-      rest = after_padded(rest, header.nlmsg_len);
+  ask_netlink(request.header, RTM_NEWNEIGH, [&](NetlinkBytes message) {
+    const auto entry = header_in<ndmsg>(message);
+    if (entry.ndm_ifindex == link &&
+        std::ranges::equal(attribute_in<ndmsg>(message, NDA_DST), host.host_bytes())) {
+      const bool unresolved = (entry.ndm_state & (NUD_INCOMPLETE | NUD_FAILED)) != 0;
+      found = unresolved ? Neighbour::kUnresolved : Neighbour::kResolved;
     }
-  }
+  });
   return found;
 }
 

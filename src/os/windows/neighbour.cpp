@@ -3,6 +3,7 @@
 #include <iphlpapi.h>
 
 #include <algorithm>
+#include <cstring>
 
 namespace ndverbs::os {
 namespace {
@@ -18,14 +19,25 @@ bool is_unresolved(const MIB_IPNET_ROW2& entry) noexcept {
 }  // namespace
 
 Neighbour neighbour_state(const SocketAddress& host) noexcept {
+  SOCKADDR_INET destination{};
+  std::memcpy(&destination, host.get(), host.size());
+  MIB_IPFORWARD_ROW2 route{};
+  SOCKADDR_INET source{};
+  if (GetBestRoute2(nullptr, 0, nullptr, &destination, 0, &route, &source) == NO_ERROR) {
+    const auto router = SocketAddress::from(&route.NextHop, sizeof route.NextHop);
+    if (router && !router->is_wildcard()) return Neighbour::kElsewhere;
+  } else {
+    route.InterfaceIndex = 0;  // Wine lacks the call, so any link will have to do.
+  }
   MIB_IPNET_TABLE2* table = nullptr;
-  if (GetIpNetTable2(static_cast<ADDRESS_FAMILY>(host.family()), &table) != NO_ERROR) {
-    return Neighbour::kUnlisted;
+  if (GetIpNetTable2(destination.si_family, &table) != NO_ERROR) {
+    return Neighbour::kElsewhere;
   }
   Neighbour found = Neighbour::kUnlisted;
   for (const MIB_IPNET_ROW2& entry : std::span(&table->Table[0], table->NumEntries)) {
     const auto address = SocketAddress::from(&entry.Address, sizeof entry.Address);
     if (!address || !address->same_host(host)) continue;
+    if (route.InterfaceIndex != 0 && entry.InterfaceIndex != route.InterfaceIndex) continue;
     found = std::max(found, is_unresolved(entry) ? Neighbour::kUnresolved : Neighbour::kResolved);
   }
   FreeMibTable(table);

@@ -1,0 +1,43 @@
+// The ports that this process's ids have. ND reserves a listener's, but not one that a call leaves
+// from, and cannot share one.
+#pragma once
+
+#include <map>
+
+#include "os/address.hpp"
+
+namespace ndverbs::verbs {
+
+// One id's entry. Every call is made with id_mutex held.
+class PortUse {
+ public:
+  PortUse() = default;
+  PortUse(const PortUse&) = delete;
+  PortUse& operator=(const PortUse&) = delete;
+  ~PortUse() { clear(); }
+
+  // RDMA_OPTION_ID_REUSEADDR: ids that all have it may share an address.
+  bool is_reusable() const noexcept { return reusable_; }
+  void set_reusable(bool reusable) noexcept { reusable_ = reusable; }
+
+  bool is_used_by_another(const os::SocketAddress& address) const noexcept {
+    return has_rival(address, false);
+  }
+  // Throws EADDRINUSE unless this id may have `address`, shared with others only if `reuse`.
+  void require_free(const os::SocketAddress& address, bool reuse) const;
+
+  void set(const os::SocketAddress& address);
+  void clear() noexcept;
+
+ private:
+  using Table = std::multimap<std::uint16_t, const PortUse*>;
+  static Table& table();
+
+  bool has_rival(const os::SocketAddress& address, bool reuse) const noexcept;
+
+  os::SocketAddress address_;  // Empty unless `place_` is in the table.
+  Table::iterator place_;
+  bool reusable_ = false;
+};
+
+}  // namespace ndverbs::verbs
