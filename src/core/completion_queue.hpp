@@ -110,7 +110,12 @@ class CompletionQueue {
       const ULONG count = get_results(queue, results, asked);
       for (const Result* result = results; result != results + count; ++result) {
         Completion completion;
-        if (!retire<Kept>(*result, completion)) continue;
+        if (!retire<Kept>(*result, completion)) {
+          if (kept_.empty()) continue;
+          // The result has released entries, which no later one may overtake.
+          keep_results<Result>({result + 1, results + count});
+          return taken + poll_kept(most - taken, take);
+        }
         if (!take(completion)) [[unlikely]] {
           keep(completion);
           keep_results<Result>({result + 1, results + count});
@@ -134,7 +139,9 @@ class CompletionQueue {
   // False if the program is not to hear of this result.
   template <Records Kept, class Result>
   NDVERBS_INLINE bool retire(const Result& result, Completion& completion) noexcept {
-    if (Kept == Records::kNone && result.status == spi::kSuccess) {
+    const bool has_record =
+        Kept == Records::kKept || (Kept == Records::kReceives && !is_transmit(result));
+    if (!has_record && result.status == spi::kSuccess) {
       completion = completion_of(result);
       return true;
     }

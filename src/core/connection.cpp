@@ -6,6 +6,19 @@
 #include "core/error.hpp"
 
 namespace ndverbs::core {
+namespace {
+
+// Nothing in a result shows that a message had immediate data, so the warning has to come first.
+void warn_of_dropped_immediates(const Domain& domain) noexcept {
+  static std::atomic<bool> warned{false};
+  if (!domain.adapter()->traits().drops_immediates() || warned.exchange(true)) return;
+  base::warn(
+      "{} cannot deliver immediate data (remote CQ data): if the peer sends any, it is lost, and a "
+      "Write that carries it may look like a message",
+      domain.device().name);
+}
+
+}  // namespace
 
 Connection::Connection(Domain& domain, const QueueSetup& setup)
     : domain_(domain),
@@ -129,6 +142,7 @@ void Connection::on_step(HRESULT status) noexcept {
 
 void Connection::on_established() noexcept {
   const bool accepted = state() == State::kAccepting;
+  warn_of_dropped_immediates(domain_);
   {
     const os::Guard data(domain_.lock().mutex());
     start_hold();
@@ -187,34 +201,6 @@ void Connection::hang_up(State from) noexcept {
 
 void Connection::on_failure(HRESULT status) noexcept {
   if (state() != State::kEnded) failed_result_.post(status);
-}
-
-HRESULT Connection::post_read(Work work) noexcept {
-  // A driver would accept the read, and then end the connection.
-  if (outbound_reads_.load() == 0) {
-    if (!std::exchange(told_of_no_reads_, true)) {
-      base::warn(
-          "cannot read: this connection has a limit of 0 RDMA reads, set by the peer or by us");
-    }
-    return spi::kNotSupported;
-  }
-  // iWARP cards read into one buffer, so a vector becomes several reads, of which the last reports.
-  const ULONG most = std::max<ULONG>(domain_.adapter()->info().max_read_sge, 1);
-  if (work.sge_count > most && !domain_.keeps_records()) return spi::kDataOverrun;
-  const std::size_t pieces = (work.sge_count + most - 1) / most;
-  if (pieces > sizes().tx_depth) return spi::kDataOverrun;
-  if (pieces > 1 && !queue_pair_->has_transmit_room(pieces)) return spi::kNoMoreEntries;
-  while (work.sge_count > most) {
-    Work piece = work;
-    piece.sge_count = most;
-    piece.posted.report = Report::kNever;
-    if (const HRESULT status = post_any(piece); status != spi::kSuccess) return status;
-    for (const spi::Sge& buffer : std::span(work.sge, most)) work.remote_address += buffer.length;
-    work.sge += most;
-    work.sge_count -= most;
-    work.flags &= ~spi::kOpReadFence;
-  }
-  return post_any(work);
 }
 
 }  // namespace ndverbs::core

@@ -75,6 +75,10 @@ class Connection final : private QueuePair::Owner {
     return Kept == Records::kKept ? queue_pair_->post(work) : queue_pair_->issue(work);
   }
 
+  // With records, posts a send or write that completes only when the peer has taken it. With
+  // `more`, another request follows at once, and one Read may then serve both.
+  HRESULT post_confirmed(Work work, bool more) noexcept;
+
   NDVERBS_INLINE HRESULT receive(void* context, const spi::Sge* sge, ULONG count) noexcept {
     return queue_pair_->receive(context, sge, count);
   }
@@ -86,7 +90,9 @@ class Connection final : private QueuePair::Owner {
   QueuePair& queue_pair() noexcept { return *queue_pair_; }
 
  private:
+  // In reads.cpp.
   HRESULT post_read(Work work) noexcept;
+  bool check_reads(const char* purpose) noexcept;
 
   void begin(const Connector& connector, const Terms& terms, ULONG most_data, Observer& observer);
   void limit_reads(const ReadLimits& limits) noexcept;

@@ -12,10 +12,16 @@ ULONG registration_flags(Access access) {
          (access.remote_write ? spi::kMrRemoteWrite : 0);
 }
 
+// A card may open a region to the peer with either local right: mlx4 does for local write, and an
+// iWARP Read Response is placed as a Write is.
+bool can_widen(const Adapter& adapter, Access access) {
+  return access.widens_local && (adapter.traits().is_software || access.remote_write);
+}
+
 }  // namespace
 
-MemoryRegion::MemoryRegion(std::shared_ptr<Adapter> adapter, const void* buffer, std::size_t length,
-                           Access access)
+MemoryRegion::MemoryRegion(std::shared_ptr<Adapter> adapter, ProtectionDomain& pd,
+                           const void* buffer, std::size_t length, Access access)
     : adapter_(std::move(adapter)) {
   // ND has no empty region. One that is never registered serves empty transfers just as well.
   if (length == 0) return;
@@ -23,8 +29,19 @@ MemoryRegion::MemoryRegion(std::shared_ptr<Adapter> adapter, const void* buffer,
       create<spi::IND2MemoryRegion>("create a memory region", [&](const GUID& iid, void** out) {
         return adapter_->nd().CreateMemoryRegion(iid, adapter_->file(), out);
       });
-  const HRESULT status =
-      await(region_->Register(buffer, length, registration_flags(access), request_.get()));
+  pd.add(*adapter_, *region_);
+  if (access.remote_read || access.remote_write) pd.note_remote_access(*adapter_);
+  const ULONG asked = registration_flags(access);
+  const ULONG widened =
+      asked | (can_widen(*adapter_, access) ? spi::kMrLocalWrite | spi::kMrReadSink : 0);
+  HRESULT status = await(region_->Register(buffer, length, widened, request_.get()));
+  // Read-only pages can still be sent from.
+  if (status == spi::kAccessViolation && (asked & spi::kMrLocalWrite) == 0 && widened != asked)
+    status = await(region_->Register(buffer, length, asked, request_.get()));
+  if (status == spi::kAccessViolation) {
+    fail(EFAULT, "cannot register {} bytes at {}: not all of their pages are mapped{}", length,
+         buffer, (asked & spi::kMrLocalWrite) != 0 ? " and writable" : " and readable");
+  }
   if (status != spi::kSuccess)
     check(status, fmt::format("register {} bytes at {}", length, buffer));
   local_token_ = region_->GetLocalToken();

@@ -3,7 +3,7 @@
 
 #include <memory>
 
-#include "core/adapter.hpp"
+#include "core/protection_domain.hpp"
 
 namespace ndverbs::core {
 
@@ -12,12 +12,14 @@ struct Access {
   bool read_sink = false;    // Our own reads land in it.
   bool remote_read = false;
   bool remote_write = false;
+  // Adds local_write and read_sink if the pages allow it, and it gives a peer no right.
+  bool widens_local = false;
 };
 
 class MemoryRegion {
  public:
-  MemoryRegion(std::shared_ptr<Adapter> adapter, const void* buffer, std::size_t length,
-               Access access);
+  MemoryRegion(std::shared_ptr<Adapter> adapter, ProtectionDomain& pd, const void* buffer,
+               std::size_t length, Access access);
   ~MemoryRegion();
 
   std::uint32_t local_token() const noexcept { return local_token_; }

@@ -12,6 +12,7 @@
 namespace ndverbs::core {
 
 struct QueueSetup {
+  const ProtectionDomain& pd;
   QueueSizes sizes;
   CompletionQueue& transmit_completions;
   CompletionQueue& receive_completions;
@@ -48,9 +49,13 @@ class QueuePair {
   }
 
   NDVERBS_INLINE HRESULT receive(void* context, const spi::Sge* sge, ULONG count) noexcept {
-    return can_receive() || make_receive_room() ? receive_into_room(context, sge, count)
-                                                : spi::kNoMoreEntries;
+    if (!can_receive()) [[unlikely]] {
+      if (const HRESULT status = make_receive_room(); status != spi::kSuccess) return status;
+    }
+    return receive_into_room(context, sge, count);
   }
+  // Makes receive() fail from now on. ND would take each and cancel it at once.
+  void refuse_receives() noexcept { receive_limit_ = 0; }
 
   // The same, in two steps that call nothing but ND. The record comes first, so that nothing has
   // to be remembered across that call.
@@ -63,10 +68,10 @@ class QueuePair {
     return status;
   }
 
-  bool can_receive() const noexcept { return receives_.size() < sizes_.rx_depth; }
+  bool can_receive() const noexcept { return receives_.size() < receive_limit_; }
   NDVERBS_INLINE HRESULT receive_into_room(void* context, const spi::Sge* sge,
                                            ULONG count) noexcept {
-    receives_.push({context, Operation::kReceive, Report::kAlways});
+    receives_.push({context, Operation::kReceive, Report::kAlways, capacity_of(sge, count)});
     const HRESULT status = nd().Receive(context, sge, count);
     if (status != spi::kSuccess) [[unlikely]]
       receives_.drop_newest(1);
@@ -105,14 +110,19 @@ class QueuePair {
   void cancel_unissued(std::span<const Work> unissued) noexcept;
 
   // Matches a result with its request, which ND finishes in order. False if the program is not to
-  // hear of it.
+  // hear of it now; the completion queue may then have been given entries to keep.
   // This is for a result that is_usual().
   template <class Result>
   NDVERBS_INLINE bool retire(const Result& result, Completion& completion) noexcept {
     if (is_transmit(result)) {
       const Posted& posted = transmits_.pop();
       completion = {posted.context, spi::kSuccess, 0, 0, number_, posted.operation};
-      return posted.report == Report::kAlways;
+      if (posted.report == Report::kAlways) [[likely]]
+        return true;
+      if (posted.report == Report::kAfterRead || posted.report == Report::kConfirmation)
+          [[unlikely]]
+        finish_transmit(posted, spi::kSuccess);
+      return false;
     }
     completion = {receives_.pop().context, spi::kSuccess, result.bytes_transferred, 0, number_,
                   Operation::kReceive};
@@ -122,7 +132,8 @@ class QueuePair {
   template <class Result>
   NDVERBS_INLINE bool is_usual(const Result& result) const noexcept {
     return result.status == spi::kSuccess &&
-           (is_transmit(result) || (is_plain_receive(result) && receives_are_usual_));
+           (is_transmit(result) || (is_plain_receive(result) && receives_are_usual_ &&
+                                    result.bytes_transferred <= receives_[0].capacity));
   }
 
   // The same for every case, records or none.
@@ -144,19 +155,27 @@ class QueuePair {
   }
 
   NDVERBS_COLD bool make_transmit_room(std::size_t count) noexcept;
-  NDVERBS_COLD bool make_receive_room() noexcept;
+  NDVERBS_COLD HRESULT make_receive_room() noexcept;
 
-  void cancel(const Posted& posted, CompletionQueue& queue) const noexcept;
-  void cancel_all(Ring<Posted>& requests, CompletionQueue& queue) noexcept;
+  std::optional<Completion> retire_receive(Completion result) noexcept;
+  void report(const Posted& posted, HRESULT status, CompletionQueue& queue) const noexcept;
+  void cancel_all() noexcept;
+
+  // In transmit_results.cpp. Each hands what the program is to hear to the completion queue.
+  NDVERBS_OUTLINE void finish_transmit(Posted posted, HRESULT status) noexcept;
+  void await_confirmation(const Posted& posted) noexcept;
+  void report_unconfirmed(HRESULT status) noexcept;
 
   spi::Ref<spi::IND2QueuePair> queue_pair_;
   const Adapter& adapter_;
   QueueSizes sizes_;
   Ring<Posted> transmits_;
   Ring<Posted> receives_;
+  std::size_t receive_limit_;
   bool receives_are_usual_ = false;  // Past the first, and not shared.
   bool has_received_ = false;
   bool keeps_records_;
+  bool records_receives_;
   bool closing_ = false;
   SharedReceiveQueue* shared_receives_;
   Owner& owner_;
@@ -164,6 +183,8 @@ class QueuePair {
   std::shared_ptr<Reservation> receive_room_;
   Listing listing_;
   std::uint32_t number_;
+  Ring<Posted> unconfirmed_;  // Finished by ND, and waiting for a Report::kConfirmation.
+  HRESULT piece_failure_ = spi::kSuccess;
 };
 
 }  // namespace ndverbs::core

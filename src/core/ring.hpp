@@ -28,6 +28,7 @@ class Ring {
   bool empty() const noexcept { return head_ == tail_; }
 
   const T& operator[](std::size_t index) const noexcept { return items_[(head_ + index) & mask_]; }
+  T& operator[](std::size_t index) noexcept { return items_[(head_ + index) & mask_]; }
   void push(const T& item) noexcept { items_[tail_++ & mask_] = item; }
   // The value is valid until the next push.
   const T& pop() noexcept { return items_[head_++ & mask_]; }

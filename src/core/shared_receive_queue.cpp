@@ -5,7 +5,8 @@
 
 namespace ndverbs::core {
 
-SharedReceiveQueue::SharedReceiveQueue(Domain& domain, std::size_t depth, std::size_t sge)
+SharedReceiveQueue::SharedReceiveQueue(Domain& domain, const ProtectionDomain& pd,
+                                       std::size_t depth, std::size_t sge)
     : depth_(depth), sge_(sge) {
   const Adapter& adapter = *domain.adapter();
   const spi::AdapterInfo& info = adapter.info();
@@ -19,7 +20,8 @@ SharedReceiveQueue::SharedReceiveQueue(Domain& domain, std::size_t depth, std::s
   }
   check(adapter.create_shared_queue(static_cast<ULONG>(depth), static_cast<ULONG>(sge), queue_),
         "create a shared receive queue");
-  records_.resize(domain.keeps_records() ? depth : 0);
+  pd.add(adapter, *queue_);
+  records_.resize(domain.records_receives() ? depth : 0);
   for (Record& record : records_) record.next_free = std::exchange(first_free_, &record);
 }
 
@@ -29,15 +31,17 @@ HRESULT SharedReceiveQueue::receive(void* context, const spi::Sge* sge, ULONG co
     if (const auto live = room->lock()) live->queue().collect(live->part());
   }
   const HRESULT status = queue_->Receive(first_free_, sge, count);
-  if (status == spi::kSuccess)
-    std::exchange(first_free_, first_free_->next_free)->context = context;
+  if (status != spi::kSuccess) return status;
+  Record& record = *std::exchange(first_free_, first_free_->next_free);
+  record.context = context;
+  record.capacity = capacity_of(sge, count);
   return status;
 }
 
 Posted SharedReceiveQueue::retire(void* request_context) noexcept {
   auto* record = static_cast<Record*>(request_context);
   record->next_free = std::exchange(first_free_, record);
-  return {record->context, Operation::kReceive, Report::kAlways};
+  return {record->context, Operation::kReceive, Report::kAlways, record->capacity};
 }
 
 std::shared_ptr<Reservation> SharedReceiveQueue::room_in(CompletionQueue& queue) {

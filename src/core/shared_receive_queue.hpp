@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "core/domain.hpp"
+#include "core/protection_domain.hpp"
 #include "core/reservation.hpp"
 #include "core/work.hpp"
 
@@ -15,7 +16,8 @@ namespace ndverbs::core {
 // outlive its queue pairs. Receives that no message used are dropped with it, as on Linux.
 class SharedReceiveQueue {
  public:
-  SharedReceiveQueue(Domain& domain, std::size_t depth, std::size_t sge);
+  SharedReceiveQueue(Domain& domain, const ProtectionDomain& pd, std::size_t depth,
+                     std::size_t sge);
 
   spi::IND2SharedReceiveQueue& nd() const noexcept { return *queue_; }
   std::size_t depth() const noexcept { return depth_; }
@@ -31,6 +33,7 @@ class SharedReceiveQueue {
  private:
   struct Record {
     void* context;
+    std::uint32_t capacity;
     Record* next_free;
   };
 

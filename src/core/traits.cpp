@@ -1,6 +1,8 @@
 #include "core/traits.hpp"
 
 #include "base/settings.hpp"
+#include "spi/protection_domains.hpp"
+#include "spi/remote_errors.hpp"
 
 namespace ndverbs::core {
 namespace {
@@ -77,7 +79,15 @@ Traits traits_of(spi::IND2Adapter& adapter, const spi::AdapterInfo& info, os::Li
   } else {
     traits.transport = chosen_or_guessed(info, link);
     traits.swaps_tokens = base::choice_setting("NDVERBS_TOKEN_ORDER", {"network", "host"}) != 1;
+    traits.allows_late_receives = base::switch_setting("NDVERBS_LATE_RECEIVES").value_or(false);
   }
+  if (const auto errors = spi::query<spi::IRemoteErrors>(adapter)) {
+    errors->EnableRemoteErrors();
+    traits.reports_remote_errors = true;
+  }
+  traits.has_protection_domains = spi::query<spi::IProtectionDomains>(adapter) != nullptr;
+  traits.is_software = (flags & spi::kDetailSoftware) != 0;
+  if (traits.is_software) traits.allows_late_receives = true;
   traits.joins_sends = (flags & spi::kDetailJoinsSends) != 0;
   traits.needs_hold = traits.may_be_iwarp() && (flags & spi::kDetailKeepsFirstSendRule) == 0;
   return traits;

@@ -1,6 +1,7 @@
 // What goes into a queue pair, and what comes out of a completion queue.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "spi/nd.hpp"
@@ -24,14 +25,28 @@ constexpr bool is_receive(Operation operation) noexcept {
 }
 
 // Whether the program hears how a request ended. ND is asked either way, to keep records in step.
-enum class Report : std::uint8_t { kAlways, kNever };
+enum class Report : std::uint8_t {
+  kAlways,
+  kNever,
+  kWithLastPiece,  // A piece of a split read. The last piece reports the first failure.
+  kAfterRead,      // Its success is reported once a kConfirmation behind it has succeeded.
+  kConfirmation,  // Our own zero-length Read, whose response shows that the peer has all before it.
+};
 
 // What is remembered of a posted request.
 struct Posted {
   void* context;
   Operation operation;
   Report report;
+  std::uint32_t capacity;  // Of a receive, in bytes.
 };
+
+// The bytes that a receive's buffers hold, as far as a result can count.
+inline std::uint32_t capacity_of(const spi::Sge* sge, ULONG count) noexcept {
+  std::uint64_t total = 0;
+  for (ULONG index = 0; index < count; ++index) total += sge[index].length;
+  return static_cast<std::uint32_t>(std::min<std::uint64_t>(total, UINT32_MAX));
+}
 
 // A send, write or read.
 struct Work {
@@ -43,6 +58,10 @@ struct Work {
   std::uint32_t remote_key;  // As Linux has it.
   std::uint32_t immediate;   // In host order.
 };
+
+// The peer checks no key for a Read of no bytes, but some cards refuse the key 0.
+inline constexpr Work kConfirmingRead{.posted = {nullptr, Operation::kRead, Report::kConfirmation},
+                                      .remote_key = 1};
 
 struct Completion {
   void* context;

@@ -164,6 +164,8 @@ ssize_t CompletionQueue::read_error(fi_cq_err_entry* entry, std::uint64_t) {
       queue_.poll<core::Records::kKept>(1, [&](const core::Completion& completion) {
         if (completion.status == spi::kSuccess) return false;
         fill_entry(*entry, completion);
+        if (completion.operation == core::Operation::kReceive)
+          refuse_receives(completion.queue_pair);
         entry->olen = 0;
         entry->err = completion.status == spi::kCanceled ? FI_ECANCELED : FI_EIO;
         entry->prov_errno = completion.status;
@@ -173,6 +175,13 @@ ssize_t CompletionQueue::read_error(fi_cq_err_entry* entry, std::uint64_t) {
         return true;
       });
   return taken != 0 ? 1 : -FI_EAGAIN;
+}
+
+// A program that reposts each failed receive would go round for ever. Until it has read one, it may
+// still be taking messages that came before the end, and must be able to repost for them.
+void CompletionQueue::refuse_receives(std::uint32_t number) noexcept {
+  if (core::QueuePair* queue_pair = domain_->core().queue_pairs().with_number(number))
+    queue_pair->refuse_receives();
 }
 
 void CompletionQueue::signal() noexcept {

@@ -40,6 +40,7 @@ class CompletionQueue final : public fid_cq, public Usable {
   ssize_t read_waiting(void* entries, std::size_t count, const void* condition,
                        int timeout) noexcept;
   ssize_t read_error(fi_cq_err_entry* entry, std::uint64_t flags);
+  void refuse_receives(std::uint32_t number) noexcept;
   void signal() noexcept;
   int control(int command, void* argument);
   int arm() noexcept;

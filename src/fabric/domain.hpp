@@ -1,6 +1,7 @@
 #pragma once
 
 #include "core/domain.hpp"
+#include "core/protection_domain.hpp"
 #include "fabric/credits.hpp"
 #include "fabric/fabric.hpp"
 
@@ -13,6 +14,7 @@ class Domain final : public fid_domain, public Usable {
   Domain(Fabric& fabric, const fi_info& info, void* context);
 
   core::Domain& core() noexcept { return core_; }
+  core::ProtectionDomain& pd() noexcept { return pd_; }
   const core::Adapter& adapter() const noexcept { return *core_.adapter(); }
   const Fabric& fabric() const noexcept { return *fabric_; }
 
@@ -26,6 +28,7 @@ class Domain final : public fid_domain, public Usable {
 
   Use<Fabric> fabric_;
   core::Domain core_;
+  core::ProtectionDomain pd_;
 };
 
 }  // namespace ndverbs::fabric

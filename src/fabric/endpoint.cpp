@@ -21,6 +21,16 @@ core::QueueSizes first_sizes(const core::Adapter& adapter, const fi_info& info) 
       .value_or(core::with_defaults(adapter, chosen, default_sizes()));
 }
 
+// On iWARP a request that waits for the peer takes a second place, for its Read. If that is the
+// default, the queue is deepened so that it still holds as many requests as the program was told.
+core::QueueSizes sizes_to_open(const core::Adapter& adapter, const DataPath& path) {
+  if ((path.default_flags & kPeerLevels) == 0 || !adapter.traits().may_be_iwarp())
+    return path.sizes;
+  core::QueueSizes doubled = path.sizes;
+  doubled.tx_depth *= 2;
+  return core::fit_sizes(adapter, doubled, path.sizes).value_or(path.sizes);
+}
+
 }  // namespace
 
 Endpoint::Endpoint(Domain& domain, const fi_info& info, void* context)
@@ -188,7 +198,8 @@ void Endpoint::enable() {
   enable_failed_ = true;
   path.connection.emplace(
       domain_->core(),
-      core::QueueSetup{path.sizes, (transmit_queue_ ? transmit_queue_ : receive_queue_)->core(),
+      core::QueueSetup{domain_->pd(), sizes_to_open(domain_->adapter(), path),
+                       (transmit_queue_ ? transmit_queue_ : receive_queue_)->core(),
                        (receive_queue_ ? receive_queue_ : transmit_queue_)->core(),
                        shared_receive_ ? &shared_receive_->core() : nullptr});
   enable_failed_ = false;

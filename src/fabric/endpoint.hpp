@@ -27,7 +27,8 @@ struct DataPath {
 
   void note_flags() noexcept {
     const std::uint64_t flags =
-        (default_flags | forced_flags) & (FI_COMPLETION | FI_INJECT | FI_FENCE | FI_MORE);
+        (default_flags | forced_flags) &
+        (FI_COMPLETION | FI_INJECT | FI_FENCE | FI_MORE | kPeerLevels | kUnsupportedLevels);
     max_plain_send = flags == FI_COMPLETION ? max_length : 0;
   }
 };

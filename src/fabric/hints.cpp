@@ -110,22 +110,24 @@ void apply_endpoint_hints(Offer& offer, const fi_ep_attr& asked) {
 void apply_mr_mode(Offer& offer, const fi_info& hints, std::uint32_t version) {
   const int asked = hints.domain_attr->mr_mode;
   const bool basic = asked == FI_MR_BASIC || (version < kModernApi && asked == FI_MR_UNSPEC);
-  const bool registers = basic ? (hints.mode & FI_LOCAL_MR) != 0 : (asked & FI_MR_LOCAL) != 0;
+  // The old mode bit counts where mr_mode has no bits of the newer kind.
+  const bool by_mode = basic || asked == FI_MR_UNSPEC;
+  const bool registers = by_mode ? (hints.mode & FI_LOCAL_MR) != 0 : (asked & FI_MR_LOCAL) != 0;
   const bool rma_target = (granted_caps(hints.caps, offer.info.caps) & kRmaTargetCaps) != 0;
-  const bool has_target_bits =
-      basic || asked == FI_MR_UNSPEC || (asked & kRmaTargetMrMode) == kRmaTargetMrMode;
+  const bool has_target_bits = by_mode || (asked & kRmaTargetMrMode) == kRmaTargetMrMode;
   if (!registers || (!basic && (asked & (FI_MR_BASIC | FI_MR_SCALABLE)) != 0) ||
       (rma_target && !has_target_bits && (hints.caps & FI_RMA) != 0)) {
-    fail(FI_ENODATA,
-         "unsupported hint: domain_attr->mr_mode is {:#x}; it needs FI_MR_LOCAL, and for RMA also "
-         "FI_MR_VIRT_ADDR, FI_MR_ALLOCATED and FI_MR_PROV_KEY; or else FI_MR_BASIC alone, with "
-         "FI_LOCAL_MR in mode",
-         static_cast<unsigned>(asked));
+    fail(
+        FI_ENODATA,
+        "unsupported hint: domain_attr->mr_mode is {:#x}; it needs FI_MR_LOCAL, and for RMA also "
+        "FI_MR_VIRT_ADDR, FI_MR_ALLOCATED and FI_MR_PROV_KEY; or else FI_MR_BASIC alone or 0, with "
+        "FI_LOCAL_MR in mode",
+        static_cast<unsigned>(asked));
   }
+  if (by_mode) offer.info.mode |= FI_LOCAL_MR;
   if (basic) {
     offer.domain.mr_mode = FI_MR_BASIC;
-    offer.info.mode |= FI_LOCAL_MR;
-  } else if ((asked & kRmaTargetMrMode) != kRmaTargetMrMode) {
+  } else if (!has_target_bits) {
     offer.domain.mr_mode = FI_MR_LOCAL;
     offer.info.caps &= ~kRmaTargetCaps;
   }
@@ -164,6 +166,12 @@ void apply_domain_hints(Offer& offer, const fi_domain_attr& asked) {
                {"domain_attr->mr_cnt", &fi_domain_attr::mr_cnt},
                {"domain_attr->auth_key_size", &fi_domain_attr::auth_key_size},
                {"domain_attr->max_err_data", &fi_domain_attr::max_err_data}});
+  if (asked.resource_mgmt == FI_RM_ENABLED && offer.domain.resource_mgmt != FI_RM_ENABLED) {
+    fail(FI_ENODATA,
+         "unsupported hint: domain_attr->resource_mgmt is FI_RM_ENABLED, but a card may end the "
+         "connection when a message finds no receive; if `ndverbs doctor` shows that this one does "
+         "not, set NDVERBS_LATE_RECEIVES=on");
+  }
   // We meet the strongest of each model, and so any.
   if (asked.threading != FI_THREAD_UNSPEC) offer.domain.threading = asked.threading;
   if (asked.data_progress != FI_PROGRESS_UNSPEC) offer.domain.data_progress = asked.data_progress;

@@ -25,6 +25,10 @@ inline constexpr int kOptMaxRmaSize = 14;
 inline constexpr int kOptInjectMsgSize = 16;
 inline constexpr int kOptInjectRmaSize = 18;
 
+// The completion levels that need word from the peer, and those that no adapter can show.
+inline constexpr std::uint64_t kPeerLevels = FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE;
+inline constexpr std::uint64_t kUnsupportedLevels = FI_MATCH_COMPLETE | FI_COMMIT_COMPLETE;
+
 // Before this version, mr_mode is an enumeration, and error entries have no err_data_size.
 inline constexpr std::uint32_t kModernApi = FI_VERSION(1, 5);
 

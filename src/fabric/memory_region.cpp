@@ -6,11 +6,13 @@
 namespace ndverbs::fabric {
 namespace {
 
+// Linux verbs ignores local rights by default, so programs that ask for too few work there.
 core::Access access_of(std::uint64_t access) {
   return {.local_write = (access & FI_RECV) != 0,
           .read_sink = (access & FI_READ) != 0,
           .remote_read = (access & FI_REMOTE_READ) != 0,
-          .remote_write = (access & FI_REMOTE_WRITE) != 0};
+          .remote_write = (access & FI_REMOTE_WRITE) != 0,
+          .widens_local = true};
 }
 
 class MemoryRegion final : public fid_mr {
@@ -20,7 +22,8 @@ class MemoryRegion final : public fid_mr {
   MemoryRegion(Domain& domain, const iovec& memory, std::uint64_t access, void* context)
       : fid_mr{},
         domain_(domain),
-        region_(domain.core().adapter(), memory.iov_base, memory.iov_len, access_of(access)) {
+        region_(domain.core().adapter(), domain.pd(), memory.iov_base, memory.iov_len,
+                access_of(access)) {
     static constinit fi_ops base_ops = object_ops<MemoryRegion>();
     fid = {FI_CLASS_MR, context, &base_ops};
     mem_desc = descriptor_of(region_.local_token());

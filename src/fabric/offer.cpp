@@ -24,12 +24,10 @@ Attributes copy_or_zero(const Attributes* attributes) {
 
 Offer::Offer(const core::Device& device, const core::Adapter& adapter, std::uint32_t version) {
   tx = {.caps = FI_MSG | FI_SEND | FI_RMA | FI_READ | FI_WRITE,
-        .op_flags = FI_INJECT | FI_INJECT_COMPLETE | FI_COMPLETION,
+        .op_flags = FI_INJECT | FI_INJECT_COMPLETE | FI_COMPLETION | kPeerLevels,
         .msg_order = kMessageOrder,
         .comp_order = FI_ORDER_STRICT,
         .rma_iov_limit = 1};
-  // On iWARP a send completes before the peer has it.
-  if (!adapter.traits().may_be_iwarp()) tx.op_flags |= FI_TRANSMIT_COMPLETE;
   rx = {.caps = FI_MSG | FI_RECV | FI_RMA | kRmaTargetCaps,
         .op_flags = FI_COMPLETION,
         .msg_order = kMessageOrder,
@@ -73,6 +71,7 @@ void Offer::set_device(const core::Device& device, const core::Adapter& adapter)
   const bool iwarp = adapter.traits().may_be_iwarp();
   domain_name = device.name;
   if (!adapter.traits().has_immediates) domain.cq_data_size = 0;
+  if (!adapter.traits().allows_late_receives) domain.resource_mgmt = FI_RM_DISABLED;
   shared_receive_depth = adapter.info().max_shared_receive_queue_depth;
   domain.max_ep_srx_ctx = shared_receive_depth != 0 ? kManyObjects : 0;
   fabric_name = iwarp ? "Ethernet-iWARP" : "IB-0xfe80000000000000";

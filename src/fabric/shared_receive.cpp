@@ -20,7 +20,7 @@ int control_shared_receive(fid*, int command, void*) {
 core::SharedReceiveQueue open_shared_queue(Domain& domain, const fi_rx_attr& attributes) {
   const core::QueueSizes sizes = shared_receive_sizes(
       domain.adapter(), {.rx_depth = attributes.size, .rx_sge = attributes.iov_limit});
-  return {domain.core(), sizes.rx_depth, sizes.rx_sge};
+  return {domain.core(), domain.pd(), sizes.rx_depth, sizes.rx_sge};
 }
 
 }  // namespace

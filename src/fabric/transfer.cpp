@@ -25,6 +25,11 @@ ssize_t refuse_cq_data() noexcept {
   return -FI_EOPNOTSUPP;
 }
 
+ssize_t refuse_level() noexcept {
+  base::warn("FI_MATCH_COMPLETE and FI_COMMIT_COMPLETE are not offered; FI_DELIVERY_COMPLETE is");
+  return -FI_EBADFLAGS;
+}
+
 ssize_t post_failure(HRESULT status) noexcept {
   if (status != spi::kNoMoreEntries) base::info("a post failed: {:#x}", static_cast<ULONG>(status));
   return -core::error_number(status);

@@ -49,6 +49,7 @@ NDVERBS_COLD ssize_t refuse_length(std::size_t length, std::size_t limit,
                                    const char* name) noexcept;
 NDVERBS_COLD ssize_t refuse_unregistered(std::size_t length, std::size_t inject_size) noexcept;
 NDVERBS_COLD ssize_t refuse_cq_data() noexcept;
+NDVERBS_COLD ssize_t refuse_level() noexcept;
 NDVERBS_COLD ssize_t post_failure(HRESULT status) noexcept;
 
 inline DataPath& path_of(fid_ep* endpoint) noexcept { return object_of<Endpoint>(endpoint).path; }
@@ -61,6 +62,8 @@ NDVERBS_INLINE ssize_t transmit(DataPath& path, const Buffers& buffers, void* co
   if (buffers.count > 1 && buffers.count > path.sizes.tx_sge) [[unlikely]] {
     return refuse_count(buffers.count, path.sizes.tx_sge);
   }
+  if ((flags & kUnsupportedLevels) != 0) [[unlikely]]
+    return refuse_level();
   const SgeList list(buffers);
   constexpr bool kCanInline = Kind != core::Operation::kRead;
   ULONG nd_flags = (flags & FI_FENCE) != 0 ? spi::kOpReadFence : 0;
@@ -74,16 +77,20 @@ NDVERBS_INLINE ssize_t transmit(DataPath& path, const Buffers& buffers, void* co
   } else if (!list.registered) [[unlikely]] {
     return refuse_unregistered(list.length, kCanInline ? path.sizes.inline_size : 0);
   }
-  const auto report = (flags & FI_COMPLETION) != 0 ? core::Report::kAlways : core::Report::kNever;
+  // A read's result is the peer's answer already. As on Linux, a level on it asks for a completion.
+  constexpr bool kIsRead = Kind == core::Operation::kRead;
+  const bool reported = (flags & (kIsRead ? FI_COMPLETION | kPeerLevels : FI_COMPLETION)) != 0;
+  const core::Work work{{context, Kind, reported ? core::Report::kAlways : core::Report::kNever},
+                        list.entries,
+                        list.count,
+                        nd_flags,
+                        remote.address,
+                        static_cast<std::uint32_t>(remote.key),
+                        static_cast<std::uint32_t>(remote.data)};
   path.lock.lock();
-  const HRESULT status =
-      path.connection->post<core::Records::kKept>({{context, Kind, report},
-                                                   list.entries,
-                                                   list.count,
-                                                   nd_flags,
-                                                   remote.address,
-                                                   static_cast<std::uint32_t>(remote.key),
-                                                   static_cast<std::uint32_t>(remote.data)});
+  const HRESULT status = !kIsRead && reported && (flags & kPeerLevels) != 0
+                             ? path.connection->post_confirmed(work, (flags & FI_MORE) != 0)
+                             : path.connection->post<core::Records::kKept>(work);
   path.lock.unlock();
   return status == spi::kSuccess ? 0 : post_failure(status);
 }
@@ -93,7 +100,10 @@ inline std::uint64_t usual_flags(const DataPath& path) noexcept {
   return path.default_flags | path.forced_flags;
 }
 inline std::uint64_t given_flags(const DataPath& path, std::uint64_t flags) noexcept {
-  return flags | path.forced_flags;
+  // As on Linux, a default of FI_COMPLETION holds for every call. So does a default level, unless
+  // the call names another.
+  const bool has_level = (flags & (FI_INJECT_COMPLETE | kPeerLevels)) != 0;
+  return flags | (usual_flags(path) & (has_level ? FI_COMPLETION : FI_COMPLETION | kPeerLevels));
 }
 
 // `post` is called with the list and its length.

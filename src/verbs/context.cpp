@@ -70,14 +70,13 @@ Context::Context(Device& owner) : ExtendedTable{}, ibv_context{} {
   cmd_fd = -1;
   async_fd = events_->fd();
   num_comp_vectors = 1;
-  set_data_path(ops, core::Adapter::open(owner.core())->traits().has_immediates);
+  records_ = set_data_path(ops, core::Adapter::open(owner.core())->traits());
 }
 
 std::shared_ptr<core::Domain> Context::domain() {
   const os::Guard guard(mutex_);
   auto open = domain_.lock();
-  if (!open)
-    domain_ = open = std::make_shared<core::Domain>(owner().core(), true, core::Records::kNone);
+  if (!open) domain_ = open = std::make_shared<core::Domain>(owner().core(), true, records_);
   return open;
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/domain.hpp"
+#include "core/protection_domain.hpp"
 #include "core/use.hpp"
 #include "verbs/entry.hpp"
 #include "verbs/mailbox.hpp"
@@ -69,15 +70,17 @@ class Context final : private ExtendedTable, public ibv_context {
 
  private:
   os::Mutex mutex_;
+  core::Records records_;
   std::weak_ptr<core::Domain> domain_;
   ibv_pd* default_protection_domain_ = nullptr;
   std::shared_ptr<Mailbox<AsyncEvent>> events_ = std::make_shared<Mailbox<AsyncEvent>>();
 };
 
-// ND has none, so it only groups objects. A key works throughout an adapter.
 struct ProtectionDomain final : ibv_pd, core::Usable {
   explicit ProtectionDomain(Context& owner) : ibv_pd{&owner} {}
   Context& owner() const noexcept { return static_cast<Context&>(*context); }
+
+  core::ProtectionDomain keys;
 };
 
 }  // namespace ndverbs::verbs

@@ -1,11 +1,13 @@
 // A verbs request is nearly an ND request, so this passes on the program's own list of buffers and
-// its wr_id, and keeps no record. The adapter checks the limits.
+// its wr_id, and keeps no record, except of receives on an adapter that drops immediate data. The
+// adapter checks the limits.
 #include "verbs/data_path.hpp"
 
 #include <bit>
 #include <cstring>
 
 #include "verbs/queue_pair.hpp"
+#include "verbs/work_completion.hpp"
 
 namespace ndverbs::verbs {
 namespace {
@@ -30,7 +32,11 @@ template <class Request>
 NDVERBS_COLD int post_error(HRESULT status, Request* request, Request** bad) noexcept {
   *bad = request;
   if (status == spi::kNoMoreEntries) return ENOMEM;
-  base::info("a post failed: {:#x}", static_cast<ULONG>(status));
+  if (status == spi::kBufferOverflow) {
+    base::warn("a request is longer than max_inline_data, if it is inline, or than max_msg_sz");
+  } else {
+    base::info("a post failed: {:#x}", static_cast<ULONG>(status));
+  }
   return status == spi::kNotSupported ? EOPNOTSUPP : EINVAL;
 }
 
@@ -95,6 +101,16 @@ HRESULT receive_shared(SharedQueue& queue, const ibv_recv_wr& request) noexcept 
   return queue.core().nd().Receive(context_of(request), buffers_of(request), request.num_sge);
 }
 
+HRESULT receive_own_recorded(QueuePair& pair, const ibv_recv_wr& request) noexcept {
+  const auto count = static_cast<ULONG>(request.num_sge);
+  if (count > pair.connection().sizes().rx_sge) return spi::kDataOverrun;
+  return pair.connection().receive(context_of(request), buffers_of(request), count);
+}
+
+HRESULT receive_shared_recorded(SharedQueue& queue, const ibv_recv_wr& request) noexcept {
+  return queue.core().receive(context_of(request), buffers_of(request), request.num_sge);
+}
+
 // A refused request has had no effect, so the long way can try it again and deal with the cause.
 template <class Request, HRESULT (*Post)(QueuePair&, const Request&)>
 NDVERBS_OUTLINE int unlock_and_post(QueuePair& pair) noexcept {
@@ -145,54 +161,23 @@ int post_receive(ibv_qp* qp, ibv_recv_wr* request, ibv_recv_wr** bad) noexcept {
   return post_lone<receive_own>(pair, request, bad, [&] { return receive_own(pair, *request); });
 }
 
+int post_recorded_receive(ibv_qp* qp, ibv_recv_wr* request, ibv_recv_wr** bad) noexcept {
+  return post_chain<QueuePair, ibv_recv_wr, receive_own_recorded>(static_cast<QueuePair&>(*qp),
+                                                                  request, bad);
+}
+
+template <auto Post>
 int post_shared_receive(ibv_srq* srq, ibv_recv_wr* request, ibv_recv_wr** bad) {
-  return post_chain<SharedQueue, ibv_recv_wr, receive_shared>(static_cast<SharedQueue&>(*srq),
-                                                              request, bad);
+  return post_chain<SharedQueue, ibv_recv_wr, Post>(static_cast<SharedQueue&>(*srq), request, bad);
 }
 
-// ND's documents and drivers differ, and a driver gives one status for a bad key at either end.
-NDVERBS_INLINE ibv_wc_status completion_status(HRESULT status, Operation operation) noexcept {
-  const bool remote = operation == Operation::kRead || operation == Operation::kWrite;
-  switch (status) {
-    case spi::kSuccess: return IBV_WC_SUCCESS;
-    case spi::kCanceled: return IBV_WC_WR_FLUSH_ERR;
-    case spi::kBufferOverflow:
-    case spi::kDataOverrun: return IBV_WC_LOC_LEN_ERR;
-    case spi::kAccessViolation: return remote ? IBV_WC_REM_ACCESS_ERR : IBV_WC_LOC_PROT_ERR;
-    case spi::kRemoteError: return remote ? IBV_WC_REM_ACCESS_ERR : IBV_WC_REM_OP_ERR;
-    case spi::kDataError: return IBV_WC_REM_INV_REQ_ERR;
-    case spi::kRequestAborted: return IBV_WC_REM_ABORT_ERR;
-    case spi::kIoTimeout: return IBV_WC_RETRY_EXC_ERR;
-    case spi::kInvalidDeviceRequest: return IBV_WC_LOC_QP_OP_ERR;
-    case spi::kDeviceRemoved: return IBV_WC_FATAL_ERR;
-    default: return IBV_WC_GENERAL_ERR;
-  }
-}
-
-// The fields that only InfiniBand's datagrams have are left alone.
-NDVERBS_INLINE void fill_entry(ibv_wc& entry, const core::Completion& completion) noexcept {
-  // In the order of core::Operation.
-  static constexpr ibv_wc_opcode kOpcodes[] = {
-      IBV_WC_RECV, IBV_WC_SEND,       IBV_WC_RDMA_WRITE, IBV_WC_RDMA_READ,
-      IBV_WC_SEND, IBV_WC_RDMA_WRITE, IBV_WC_RECV,       IBV_WC_RECV_RDMA_WITH_IMM};
-  entry.wr_id = reinterpret_cast<std::uintptr_t>(completion.context);
-  entry.status = completion_status(completion.status, completion.operation);
-  entry.opcode = kOpcodes[static_cast<std::size_t>(completion.operation)];
-  entry.vendor_err = completion.status;
-  entry.byte_len = completion.length;
-  entry.qp_num = completion.queue_pair;
-  entry.wc_flags = 0;
-  if (completion.operation >= Operation::kReceiveWithImmediate) {
-    entry.imm_data = htonl(completion.immediate);
-    entry.wc_flags = IBV_WC_WITH_IMM;
-  }
-}
-
+template <core::Records Kept = kNoRecords>
 NDVERBS_OUTLINE int poll_any(CompletionQueue& queue, int most, ibv_wc* entries) noexcept {
+  const bool remote_errors = queue.domain()->adapter()->traits().reports_remote_errors;
   queue.data_mutex().lock();
   const std::size_t count =
-      queue.core().poll<kNoRecords>(std::max(most, 0), [&](const core::Completion& completion) {
-        fill_entry(*entries++, completion);
+      queue.core().poll<Kept>(std::max(most, 0), [&](const core::Completion& completion) {
+        fill_entry(*entries++, completion, remote_errors);
         return true;
       });
   queue.data_mutex().unlock();
@@ -217,7 +202,7 @@ NDVERBS_INLINE void fill_success(CompletionQueue& queue, const spi::Result& resu
 }
 
 NDVERBS_INLINE void fill_success(CompletionQueue& queue, const spi::ManaResult& result) noexcept {
-  fill_entry(*queue.polling.entry, core::completion_of(result));
+  fill_entry(*queue.polling.entry, core::completion_of(result), false);
 }
 
 NDVERBS_OUTLINE int finish_empty_poll(CompletionQueue& queue) noexcept {
@@ -257,18 +242,30 @@ int poll_queue(ibv_cq* cq, int most, ibv_wc* entry) noexcept {
   return unlock_and_return(queue.data_mutex(), static_cast<int>(count));
 }
 
+int poll_recorded(ibv_cq* cq, int most, ibv_wc* entries) noexcept {
+  return poll_any<core::Records::kReceives>(static_cast<CompletionQueue&>(*cq), most, entries);
+}
+
 int request_event(ibv_cq* cq, int solicited_only) {
   return static_cast<CompletionQueue*>(cq)->request_event(solicited_only != 0);
 }
 
 }  // namespace
 
-void set_data_path(ibv_context_ops& ops, bool has_immediates) noexcept {
-  ops.poll_cq = has_immediates ? poll_queue<spi::ManaResult> : poll_queue<spi::Result>;
+core::Records set_data_path(ibv_context_ops& ops, const core::Traits& traits) noexcept {
   ops.req_notify_cq = request_event;
   ops.post_send = post_send;
+  // Such an adapter can report more bytes than a receive holds, which only a record shows.
+  if (traits.drops_immediates()) {
+    ops.poll_cq = poll_recorded;
+    ops.post_recv = post_recorded_receive;
+    ops.post_srq_recv = post_shared_receive<receive_shared_recorded>;
+    return core::Records::kReceives;
+  }
+  ops.poll_cq = traits.has_immediates ? poll_queue<spi::ManaResult> : poll_queue<spi::Result>;
   ops.post_recv = post_receive;
-  ops.post_srq_recv = post_shared_receive;
+  ops.post_srq_recv = post_shared_receive<receive_shared>;
+  return kNoRecords;
 }
 
 }  // namespace ndverbs::verbs

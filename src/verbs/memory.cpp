@@ -26,7 +26,7 @@ class MemoryRegion final : public ibv_mr {
   MemoryRegion(ProtectionDomain& group, void* address, std::size_t size, unsigned flags)
       : ibv_mr{group.context, &group, address, size},
         group_(group),
-        region_(group.owner().domain()->adapter(), address, size, access_of(flags)) {
+        region_(group.owner().domain()->adapter(), group.keys, address, size, access_of(flags)) {
     lkey = region_.local_token();
     rkey = region_.remote_key();
   }

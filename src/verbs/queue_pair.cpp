@@ -11,6 +11,15 @@ core::QueueSizes sizes_of(const ibv_qp_cap& cap) {
           std::max(cap.max_send_sge, 1U), std::max(cap.max_recv_sge, 1U), cap.max_inline_data};
 }
 
+// Linux's drivers grant inline room that was not asked for, and programs rely on it: siw gives 80
+// bytes, and rxe the space of the list of buffers.
+core::QueueSizes with_inline_room(const core::Adapter& adapter, core::QueueSizes sizes) {
+  const std::size_t usual = std::max<std::size_t>(80, sizes.tx_sge * sizeof(ibv_sge));
+  sizes.inline_size =
+      std::max(sizes.inline_size, std::min(usual, core::largest_sizes(adapter).inline_size));
+  return sizes;
+}
+
 ibv_qp_cap cap_of(const core::QueueSizes& sizes) {
   const auto narrow = [](std::size_t size) { return static_cast<std::uint32_t>(size); };
   return {narrow(sizes.tx_depth), narrow(sizes.rx_depth), narrow(sizes.tx_sge),
@@ -59,8 +68,18 @@ QueuePair::QueuePair(ProtectionDomain& group, ibv_qp_init_attr& attributes)
   if (!core::within(sizes, core::largest_sizes(*domain_->adapter()))) {
     throw core::Error(EINVAL, core::describe_refusal(*domain_->adapter(), sizes));
   }
-  connection_.emplace(*domain_, core::QueueSetup{sizes, sends_->core(), receives_->core(),
-                                                 shared_ ? &shared_->core() : nullptr});
+  const auto open = [&](const core::QueueSizes& granted) {
+    connection_.emplace(*domain_,
+                        core::QueueSetup{group.keys, granted, sends_->core(), receives_->core(),
+                                         shared_ ? &shared_->core() : nullptr});
+  };
+  const core::QueueSizes roomy = with_inline_room(*domain_->adapter(), sizes);
+  try {
+    open(roomy);
+  } catch (const core::Error& error) {
+    if (error.number() != ENOMEM || roomy == sizes) throw;
+    open(sizes);
+  }
   attributes.cap = cap_of(connection_->sizes());
   handle = qp_num = connection_->number();
   state = IBV_QPS_RESET;

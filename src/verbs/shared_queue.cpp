@@ -6,7 +6,7 @@ SharedQueue::SharedQueue(ProtectionDomain& group, const ibv_srq_init_attr& attri
     : ibv_srq{group.context, attributes.srq_context, &group},
       group_(group),
       domain_(group.owner().domain()),
-      queue_(*domain_, attributes.attr.max_wr, std::max(attributes.attr.max_sge, 1U)),
+      queue_(*domain_, group.keys, attributes.attr.max_wr, std::max(attributes.attr.max_sge, 1U)),
       limit_reached_(domain_->adapter()->dispatcher(),
                      [this](HRESULT status) { on_limit(status); }) {}
 

@@ -8,13 +8,16 @@ add_dependencies(fabric_test ndverbs-fi softnd ndprofile ndfake)
 
 # Cases that only some adapters can run. The `Abilities` cases check that the others refuse cleanly.
 set(combined_limit CombinedLimit.*)
-set(soft_iwarp SoftIwarp.* Adapters.* RemovedAdapter.*)
+set(soft_iwarp SoftIwarp.* Adapters.* RemovedAdapter.* OwnCard.*)
 set(soft_roce Roce.* Immediate.*)
-set(iwarp_wire Iwarp.*)
+set(iwarp_wire Iwarp.* IwarpLevels.*)
 set(first_send FirstSend.*)
 set(late_receives LateReceive.*)
 set(shared_receives SharedReceives.*)
 set(inject *Inject*)
+set(software SoftMemory.*)
+# The Mellanox profiles pass for RoCE, whose writes wait for the peer, but run on iWARP.
+set(true_transport Refusal.OfAWrite* IwarpLevels.*)
 
 # ndverbs_fabric_suite(NAME [WITHOUT PATTERN...] [ENVIRONMENT NAME=VALUE...])
 function(ndverbs_fabric_suite name)
@@ -27,7 +30,7 @@ endfunction()
 
 # ndverbs_profile_suite(PROFILE PATTERN...): the suite on an imitated card, less the patterns.
 function(ndverbs_profile_suite profile)
-  ndverbs_fabric_suite(fabric.${profile} WITHOUT ${soft_iwarp} ${soft_roce} ${slow} ${ARGN}
+  ndverbs_fabric_suite(fabric.${profile} WITHOUT ${soft_iwarp} ${soft_roce} ${software} ${slow} ${ARGN}
     ENVIRONMENT NDVERBS_PROVIDERS=$<TARGET_FILE:ndprofile> NDVERBS_TEST_PROFILE=${profile})
 endfunction()
 
@@ -46,10 +49,10 @@ ndverbs_fabric_suite(fabric.roce WITHOUT ${combined_limit} ${soft_iwarp} ${iwarp
 ndverbs_profile_suite(strict ${combined_limit})
 # The slower builds run fewer profiles.
 if(NOT NDVERBS_SANITIZE)
-  ndverbs_profile_suite(connectx5 ${first_send} ${late_receives})
+  ndverbs_profile_suite(connectx5 ${first_send} ${late_receives} ${true_transport})
 endif()
 if(NOT NDVERBS_SANITIZE AND NOT WIN32)
   ndverbs_profile_suite(iwarp-card ${combined_limit} ${late_receives})
   ndverbs_profile_suite(connectx3 ${combined_limit} ${first_send} ${late_receives}
-                                  ${shared_receives} ${inject})
+                                  ${shared_receives} ${inject} ${true_transport})
 endif()

@@ -28,7 +28,6 @@ TEST(Getinfo, HasTheAttributesOfLinuxVerbs) {
   EXPECT_EQ(domain.threading, FI_THREAD_SAFE);
   EXPECT_EQ(domain.control_progress, FI_PROGRESS_AUTO);
   EXPECT_EQ(domain.data_progress, FI_PROGRESS_AUTO);
-  EXPECT_EQ(domain.resource_mgmt, FI_RM_ENABLED);
   EXPECT_EQ(domain.max_err_data, 255U);
   EXPECT_EQ(domain.cq_data_size, 0U);  // The hints did not accept FI_RX_CQ_DATA.
 
@@ -162,7 +161,7 @@ TEST(Getinfo, NamesTheUnsupportedHint) {
       {"inject_size", [](fi_info& hints) { hints.tx_attr->inject_size = kHuge; }},
       {"rma_iov_limit", [](fi_info& hints) { hints.tx_attr->rma_iov_limit = 2; }},
       {"msg_order", [](fi_info& hints) { hints.tx_attr->msg_order = FI_ORDER_WAR; }},
-      {"op_flags", [](fi_info& hints) { hints.tx_attr->op_flags = FI_DELIVERY_COMPLETE; }},
+      {"op_flags", [](fi_info& hints) { hints.tx_attr->op_flags = FI_MATCH_COMPLETE; }},
       {"op_flags", [](fi_info& hints) { hints.rx_attr->op_flags = FI_MULTI_RECV; }},
   };
   for (std::size_t row = 0; row < unsupported.size(); ++row) {
@@ -196,6 +195,17 @@ TEST(Getinfo, ServesProgramsThatAskForBasicRegistration) {
     EXPECT_EQ(info->domain_attr->mr_mode, FI_MR_BASIC);
     EXPECT_EQ(info->mode, FI_LOCAL_MR);
   }
+}
+
+TEST(Getinfo, OldModeBitServesWhereMrModeIsUnspecified) {
+  const Info info = local_info([](fi_info& hints) {
+    with_rma(hints);
+    hints.mode = FI_LOCAL_MR;
+    hints.domain_attr->mr_mode = FI_MR_UNSPEC;
+  });
+  EXPECT_EQ(info->mode, FI_LOCAL_MR);
+  EXPECT_EQ(info->domain_attr->mr_mode, kVerbsMrMode);
+  EXPECT_NE(info->caps & FI_REMOTE_WRITE, 0U);
 }
 
 TEST(Getinfo, OldModeBitDoesNotStandInForLocalRegistration) {

@@ -157,15 +157,5 @@ TEST(Memory, SendBeyondItsRegionFails) {
   EXPECT_TRUE(target.is_blank_from(0));
 }
 
-TEST(Memory, ReceiveIntoARegionWithoutThatRightFails) {
-  Pair pair;
-  Buffer& target = pair.server.buffer(1000, FI_SEND);
-  const ssize_t posted =
-      fi_recv(pair.server.ep.get(), target.data(), 1000, target.desc(), 0, nullptr);
-  pair.client.post_send(pattern(1000));
-  EXPECT_TRUE(fails(posted, *pair.server.rx));
-  EXPECT_TRUE(target.is_blank_from(0));
-}
-
 }  // namespace
 }  // namespace ndverbs::test

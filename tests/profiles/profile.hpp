@@ -23,6 +23,8 @@ struct Profile {
   // No shared receive queue, Accept fails if it asks for reads that the peer does not offer, and a
   // short buffer for private data is not told the full size.
   bool mlx4_faults = false;
+  // If not 0, each message is reported as mlx4 reports a Write with immediate data of this length.
+  ULONG written_with_immediate = 0;
   // The accepting side must not send first, and a read's buffer must be registered as a read sink.
   bool iwarp_rules = false;
   // Takes the freedoms that Microsoft's documents allow, and ends the process on any misuse.

@@ -59,7 +59,11 @@ ULONG CompletionQueue::GetResults(spi::Result* results, ULONG capacity) noexcept
   for (spi::Result& result : std::span(results, count)) {
     auto* pair = static_cast<PairState*>(result.queue_pair_context);
     result.queue_pair_context = pair->client_context;
-    if (result.request_type == spi::RequestType::kReceive) pair->has_received = true;
+    if (result.request_type == spi::RequestType::kReceive) {
+      pair->has_received = true;
+      if (profile().written_with_immediate != 0)
+        result.bytes_transferred = profile().written_with_immediate;
+    }
     if (profile().strict) follow_documents(result);
     if (result.status == spi::kCanceled && is_removed()) result.status = spi::kDeviceRemoved;
   }

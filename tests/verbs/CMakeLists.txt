@@ -7,7 +7,9 @@ ndverbs_test_program(verbs_test SOURCES *.cpp ${NDVERBS_SYSTEM}/*.cpp
 add_dependencies(verbs_test ndprofile)
 
 # These bring their own adapter.
-set(own_adapter Statuses.*)
+set(own_adapter Statuses.*:OwnCard.*)
+# These need what only the software adapter gives.
+set(software SoftMemory.*)
 
 # ndverbs_verbs_suite(NAME LEFT-OUT [NAME=VALUE...]): the cases that do not match LEFT-OUT.
 function(ndverbs_verbs_suite name left_out)
@@ -18,9 +20,9 @@ endfunction()
 ndverbs_verbs_suite(verbs "Roce.*" NDVERBS_SOFT=iwarp)
 ndverbs_verbs_suite(verbs.roce "NoImmediates.*:${own_adapter}" NDVERBS_SOFT=roce)
 set(profile NDVERBS_PROVIDERS=$<TARGET_FILE:ndprofile> NDVERBS_TEST_PROFILE)
-ndverbs_verbs_suite(verbs.strict "Roce.*:${own_adapter}" ${profile}=strict)
+ndverbs_verbs_suite(verbs.strict "Roce.*:${own_adapter}:${software}" ${profile}=strict)
 if(NOT NDVERBS_SANITIZE AND NOT WIN32)
-  ndverbs_verbs_suite(verbs.iwarp-card "Roce.*:${own_adapter}" ${profile}=iwarp-card)
-  ndverbs_verbs_suite(verbs.connectx5 "Roce.*:${own_adapter}" ${profile}=connectx5)
-  ndverbs_verbs_suite(verbs.connectx3 "Roce.*:${own_adapter}:SharedQueue.*:*Inline*" ${profile}=connectx3)
+  ndverbs_verbs_suite(verbs.iwarp-card "Roce.*:${own_adapter}:${software}" ${profile}=iwarp-card)
+  ndverbs_verbs_suite(verbs.connectx5 "Roce.*:${own_adapter}:${software}" ${profile}=connectx5)
+  ndverbs_verbs_suite(verbs.connectx3 "Roce.*:${own_adapter}:${software}:SharedQueue.*:*Inline*" ${profile}=connectx3)
 endif()

@@ -1,6 +1,7 @@
 #include <gtest/gtest.h>
 
 #include <array>
+#include <set>
 
 #include "support/log.hpp"
 #include "verbs/fixture/endpoint.hpp"
@@ -59,6 +60,20 @@ TEST_F(Device, GrantsEachLimitThatItReportsAndNoMore) {
   EXPECT_EQ(errno_of(ibv_create_qp(pd.get(), &attributes)), EINVAL);
   EXPECT_EQ(errno_of(ibv_create_cq(context.get(), limits.max_cqe + 1, nullptr, nullptr, 0)),
             EINVAL);
+}
+
+// A destroyed queue pair's completions may still be in a queue.
+TEST_F(Device, QueuePairNumbersAreNotReusedInAnyContext) {
+  std::set<std::uint32_t> numbers;
+  for (int round = 0; round < 20; ++round) {
+    ibv_qp* pair = made(ibv_create_qp(pd.get(), &attributes));
+    End other("127.0.0.1", 1);
+    other.create_queue_pair();
+    numbers.insert({pair->qp_num, other.id->qp->qp_num});
+    must(ibv_destroy_qp(pair));
+  }
+  EXPECT_EQ(numbers.size(), 40U);
+  EXPECT_LT(*numbers.rbegin(), 1U << 24U);
 }
 
 TEST_F(Device, ObjectsInUseAreBusy) {

@@ -3,6 +3,7 @@
 
 #include <rdma/rdma_verbs.h>
 
+#include "support/card.hpp"
 #include "support/child.hpp"
 #include "support/profile_faults.hpp"
 #include "support/tcp.hpp"
@@ -10,12 +11,6 @@
 
 namespace ndverbs::test {
 namespace {
-
-Environment plain_card() {
-  return {{"NDVERBS_PROVIDERS", os::packaged_library_path("ndprofile")},
-          {"NDVERBS_TEST_PROFILE", "plain"},
-          {"NDVERBS_SOFT", "iwarp"}};
-}
 
 std::pair<rdma_cm_event_type, int> next_status(rdma_event_channel& channel) {
   const CmEvent event = next_event(channel);
@@ -83,7 +78,7 @@ TEST(Statuses, NoRouteIsAnAddressError) {
 }
 
 TEST(Statuses, SilentPeerIsUnreachable) {
-  Environment impatient = plain_card();
+  Environment impatient = on_card("plain");
   impatient.emplace_back("NDVERBS_SOFT_TIMEOUT_MS", "100");
   if (delegated_to_child(impatient)) return;
   const TcpSocket silent = TcpSocket::listening();
@@ -93,7 +88,7 @@ TEST(Statuses, SilentPeerIsUnreachable) {
 }
 
 TEST(Statuses, DriversFailureIsAConnectError) {
-  if (delegated_to_child(plain_card())) return;
+  if (delegated_to_child(on_card("plain"))) return;
   End client("127.0.0.1", 7);
   client.create_queue_pair();
   const ProfileFault fault(1, false);
@@ -102,7 +97,7 @@ TEST(Statuses, DriversFailureIsAConnectError) {
 }
 
 TEST(Statuses, RemovedAdapterReachesConnectionsListenersAndTheContext) {
-  if (delegated_to_child(plain_card())) return;
+  if (delegated_to_child(on_card("plain"))) return;
   Pair pair;
   rdma_cm_id* blocking = nullptr;
   must(rdma_create_ep(&blocking, resolve("127.0.0.1", 0, RAI_PASSIVE).get(), nullptr, nullptr));

@@ -111,20 +111,30 @@ TEST_F(Transfer, BadCountOfBuffersIsRefused) {
 }
 
 TEST(Inline, NeedsNoKeyAndIsCopied) {
-  Pair pair({4, 4, 1, 1, 64});
+  Pair pair({4, 4, 1, 1, 128});
   for (const auto& [from, to] :
        {std::pair{&pair.server, &pair.client}, {&pair.client, &pair.server}}) {
-    const Memory& target = to->post_receive(64);
-    std::string bytes = pattern(65);
-    ibv_sge piece{reinterpret_cast<std::uintptr_t>(bytes.data()), 65, 0};
+    const Memory& target = to->post_receive(128);
+    std::string bytes = pattern(129);
+    ibv_sge piece{reinterpret_cast<std::uintptr_t>(bytes.data()), 129, 0};
     const ibv_send_wr work{0, nullptr, &piece, 1, IBV_WR_SEND, IBV_SEND_INLINE};
     EXPECT_EQ(from->post(work), EINVAL);
-    piece.length = 64;
+    piece.length = 128;
     must(from->post(work));
-    bytes.assign(65, '\0');
+    bytes.assign(129, '\0');
     await_success(*to->receives);
-    EXPECT_EQ(target.bytes, pattern(64));
+    EXPECT_EQ(target.bytes, pattern(128));
   }
+}
+
+TEST(Inline, HasSomeRoomThoughNoneWasAskedFor) {
+  Pair pair({4, 4, 1, 1, 0});
+  const Memory& target = pair.server.post_receive(80);
+  ibv_send_wr work = pair.client.request(IBV_WR_SEND, pattern(80));
+  work.send_flags |= IBV_SEND_INLINE;
+  must(pair.client.post(work));
+  await_success(*pair.server.receives);
+  EXPECT_EQ(target.bytes, pattern(80));
 }
 
 ibv_qp_state state_of(const End& end) {
