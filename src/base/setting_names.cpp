@@ -22,6 +22,7 @@ constexpr std::string_view kSettingNames[] = {
     "NDVERBS_SOFT_FRAME_SIZE",  "NDVERBS_SOFT_ROCE_MTU",
     "NDVERBS_SOFT_ROCE_SOCKET", "NDVERBS_SOFT_TIMEOUT_MS",
     "NDVERBS_TOKEN_ORDER",      "NDVERBS_TRANSPORT",
+    "NDVERBS_LATE_RECEIVES",
 };
 
 // The tests have names of their own, and CMake's find_package reads two.
