@@ -2,9 +2,8 @@
 
 namespace ndverbs::os {
 
-void pin_own_module() {
-  std::string error;
-  Module::load(own_module_path(), error).pin();
+void pin_own_module() noexcept {
+  Module::containing(reinterpret_cast<const void*>(&pin_own_module)).pin();
 }
 
 }  // namespace ndverbs::os

@@ -54,7 +54,7 @@ class Module {
 
 // Keeps the library that this code is linked into loaded. Our threads run for as long as the
 // program leaves an object open, even while it exits.
-void pin_own_module();
+void pin_own_module() noexcept;
 
 // The full path of the library or program that this code is linked into, and its folder.
 std::string own_module_path();

@@ -59,7 +59,7 @@ TEST(Settings, TimeHasAUnitAndARange) {
     for (int twice = 0; twice < 2; ++twice)
       EXPECT_EQ(grace("61min"), std::chrono::milliseconds(250));
   });
-  EXPECT_TRUE(log.has_one_warning({"GRACE_MS", "'61min'", "3600000 ms", "never"}));
+  EXPECT_EQ(log.lines_with({"GRACE_MS", "'61min'", "3600000 ms", "never"}).size(), 1U);
 }
 
 TEST(Settings, SoftwareIsSwitchedInAnyUsualWord) {

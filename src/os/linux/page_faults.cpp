@@ -1,5 +1,6 @@
 #include "os/linux/page_faults.hpp"
 
+#include <pthread.h>
 #include <ucontext.h>
 
 #include <atomic>
@@ -12,9 +13,11 @@
 namespace ndverbs::os {
 namespace {
 
-// The buffer of this thread's __builtin_setjmp, while it is in call_catching_faults(). Under any
-// other model the first look at it may allocate, which a signal handler must not.
-[[gnu::tls_model("initial-exec")]] thread_local void** volatile way_out = nullptr;
+// Holds the buffer of a thread's __builtin_setjmp while it is in call_catching_faults(). A
+// thread_local would either allocate in the signal handler, or need room that dlopen may not find.
+pthread_key_t way_out_key;
+
+void** way_out() { return static_cast<void**>(pthread_getspecific(way_out_key)); }
 
 struct EarlierHandler {
   struct sigaction action{};
@@ -27,7 +30,7 @@ EarlierHandler& earlier_handler(int signal) {
   return signal == SIGSEGV ? earlier_segv : earlier_bus;
 }
 
-[[noreturn, gnu::noinline]] void take_way_out() { __builtin_longjmp(way_out, 1); }
+[[noreturn, gnu::noinline]] void take_way_out() { __builtin_longjmp(way_out(), 1); }
 
 // The handler returns before the jump, so that the kernel puts back the signal mask and the
 // floating-point modes, and a sanitizer sees the handler end.
@@ -64,7 +67,7 @@ void pass_on(int signal, siginfo_t* info, void* context) {
 }
 
 void on_fault(int signal, siginfo_t* info, void* context) {
-  if (way_out != nullptr && !was_sent(*info)) {
+  if (way_out() != nullptr && !was_sent(*info)) {
     resume_at_way_out(*static_cast<ucontext_t*>(context));
   } else {
     pass_on(signal, info, context);
@@ -72,8 +75,9 @@ void on_fault(int signal, siginfo_t* info, void* context) {
 }
 
 NDVERBS_COLD bool stand_in_front() noexcept {
+  if (pthread_key_create(&way_out_key, nullptr) != 0) return false;
   // A later handler may keep the address of ours, so ours can never be taken away.
-  Module::containing(reinterpret_cast<const void*>(&on_fault)).pin();
+  pin_own_module();
   for (const int signal : {SIGSEGV, SIGBUS}) {
     struct sigaction& earlier = earlier_handler(signal).action;
     sigaction(signal, nullptr, &earlier);
@@ -86,25 +90,29 @@ NDVERBS_COLD bool stand_in_front() noexcept {
   return true;
 }
 
-}  // namespace
-
-void install_fault_handler() noexcept {
-  [[maybe_unused]] static const bool installed = stand_in_front();
+bool is_installed() noexcept {
+  static const bool installed = stand_in_front();
+  return installed;
 }
 
+}  // namespace
+
+void install_fault_handler() noexcept { is_installed(); }
+
 bool call_catching_faults(void (*function)(void*), void* argument) noexcept {
-  install_fault_handler();
+  if (!is_installed()) [[unlikely]] {
+    function(argument);
+    return true;
+  }
   void* buffer[5];
-  void** const volatile outer = way_out;
+  void* const volatile outer = static_cast<void*>(way_out());
   if (__builtin_setjmp(buffer) != 0) {
-    way_out = outer;
+    pthread_setspecific(way_out_key, outer);
     return false;
   }
-  way_out = buffer;
-  std::atomic_signal_fence(std::memory_order_seq_cst);
+  pthread_setspecific(way_out_key, static_cast<void*>(buffer));
   function(argument);
-  std::atomic_signal_fence(std::memory_order_seq_cst);
-  way_out = outer;
+  pthread_setspecific(way_out_key, outer);
   return true;
 }
 
