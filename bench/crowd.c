@@ -100,6 +100,25 @@ static void add(const struct crowd* crowd, bool regions, size_t count) {
   report("bytes", resident_bytes() - memory);
 }
 
+/* The time to register and deregister `size` bytes, which includes the check of their pages. */
+static void time_registration(const struct crowd* crowd, size_t size) {
+  enum { kRegistrations = 1000 };
+  char* bytes = malloc(size);
+  if (bytes == NULL) {
+    fail("out of memory");
+  }
+  double start = 0;
+  /* The first may bring the pages in, and is left out. */
+  for (int i = 0; i <= kRegistrations; ++i) {
+    struct fid_mr* region = NULL;
+    CHECK(fi_mr_reg(crowd->node.domain, bytes, size, FI_REMOTE_WRITE, 0, 0, 0, &region, NULL));
+    CHECK(fi_close(&region->fid));
+    start = i == 0 ? seconds() : start;
+  }
+  report("seconds", (seconds() - start) / kRegistrations);
+  free(bytes);
+}
+
 static void sleep_in_sread(const struct crowd* crowd) {
   struct fi_cq_data_entry entry;
   const clock_t before = clock();
@@ -119,7 +138,9 @@ static void allow_every_descriptor(void) {
 
 int main(int argc, char** argv) {
   if (argc != 6) {
-    fail("usage: bench_crowd server|client ADDRESS PORT connections|regions|pingpong|sleep COUNT");
+    fail(
+        "usage: bench_crowd server|client ADDRESS PORT connections|regions|register|pingpong|sleep "
+        "COUNT");
   }
   allow_every_descriptor();
   const char* job = argv[4];
@@ -131,7 +152,12 @@ int main(int argc, char** argv) {
   /* The first connection also pays for threads and shared buffers, and is left out. */
   struct fid_ep* first = add_connection(&crowd);
 
-  add(&crowd, strcmp(job, "regions") == 0, strtoul(argv[5], NULL, 10));
+  const size_t count = strtoul(argv[5], NULL, 10);
+  if (strcmp(job, "register") == 0) {
+    time_registration(&crowd, count);
+  } else {
+    add(&crowd, strcmp(job, "regions") == 0, count);
+  }
   if (strcmp(job, "pingpong") == 0) {
     const double start = seconds();
     exchange_messages(&crowd, first, kRoundTrips);

@@ -96,6 +96,13 @@ def scale(_: Lab) -> Rows:
             yield Comparison(title, unit, partial(measure, count), [tenth], rounds)
 
 
+def registration(_: Lab) -> Rows:
+    """What a region costs, with the check of its pages."""
+    for name, size in (("4 KiB", 4096), ("1 MiB", MIB), ("1 GiB", 1024 * MIB)):
+        measure = partial(programs.crowd, "register", size, "seconds", 1e6)
+        yield Figure(f"`fi_mr_reg` and `fi_close`, {name}", "µs", measure, None, 5)
+
+
 def guest(_: Lab) -> Rows:
     """Beside the kernel's software drivers, which run only under emulation."""
     for transport, driver in DRIVERS.items():
@@ -114,5 +121,6 @@ def windows(lab: Lab) -> Rows:
         yield Figure(f"Windows system calls for a message, {how}", "", count)
 
 
-_ALL = (instructions, pingpong, ethernet, roce, rate, bulk, idle, scale, guest, windows)
+_TRAFFIC = (instructions, pingpong, ethernet, roce, rate, bulk)
+_ALL = (*_TRAFFIC, idle, scale, registration, guest, windows)
 GROUPS: dict[str, Callable[[Lab], Rows]] = {group.__name__: group for group in _ALL}
