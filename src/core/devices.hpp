@@ -7,6 +7,7 @@
 
 #include "core/drivers.hpp"
 #include "os/address.hpp"
+#include "os/fork.hpp"
 
 namespace ndverbs::core {
 
@@ -46,6 +47,7 @@ class Devices {
   std::optional<Device> describe(const Driver& driver, const os::SocketAddress& address) const;
   std::optional<Device> find(const os::SocketAddress& local) const;
 
+  os::AtWork at_work_;
   Drivers drivers_;
   std::vector<os::LocalAddress> interfaces_;
   std::vector<Device> devices_;

@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "os/completion_port.hpp"
+#include "os/fork.hpp"
 #include "os/mutex.hpp"
 #include "spi/nd.hpp"
 
@@ -96,6 +97,7 @@ class Dispatcher {
   void run() noexcept;
   os::Deadline run_timers() noexcept;
 
+  os::AtWork at_work_;
   os::CompletionPort port_;
   os::Condition collected_;
   Timer::Schedule timers_;

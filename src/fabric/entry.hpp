@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "core/error.hpp"
+#include "core/forked_child.hpp"
 #include "core/use.hpp"
 #include "fabric/libfabric.hpp"
 
@@ -20,6 +21,7 @@ using core::Use;
 template <class Result, class Body>
 Result barrier(Body body) noexcept {
   try {
+    core::refuse_forked_child();
     if constexpr (std::is_void_v<decltype(body())>) {
       body();
       return 0;
@@ -68,6 +70,7 @@ inline constexpr Refuse<FI_ENOSYS> kNotOffered;
 
 template <class Object>
 int close_object(fid* handle) noexcept {
+  if (os::forked_at_work) return 0;  // The object is the parent's.
   Object* object = &object_of<Object>(handle);
   if constexpr (std::is_base_of_v<Usable, Object>) {
     if (object->in_use()) {

@@ -2,6 +2,7 @@
 
 #include <memory>
 
+#include "os/fork.hpp"
 #include "soft/peer_log.hpp"
 #include "soft/reactor.hpp"
 #include "soft/settings.hpp"
@@ -24,6 +25,7 @@ class Device {
   Transport& transport() { return *transport_; }
 
  private:
+  os::AtWork at_work_;
   spi::Transport protocol_;
   Settings settings_ = Settings::from_environment();
   PeerLog peer_log_;

@@ -11,6 +11,7 @@
 #include <type_traits>
 
 #include "core/error.hpp"
+#include "core/forked_child.hpp"
 #include "os/program_errno.hpp"
 
 namespace ndverbs::verbs {
@@ -21,6 +22,7 @@ using core::fail;
 template <class Body>
 int returning_errno(Body body) {
   try {
+    core::refuse_forked_child();
     body();
     return 0;
   } catch (const std::exception&) {
@@ -55,9 +57,15 @@ Object& ours(Handle* handle) {
   return static_cast<Object&>(core::required(handle, "a handle"));
 }
 
+// For a call that destroys an object. In a forked child that is the parent's, and is left alone.
+template <class Body>
+int destroying(Body body) {
+  return os::forked_at_work ? 0 : returning_errno(body);
+}
+
 template <class Object, class Handle>
 int destroy_unused(Handle* handle) {
-  return returning_errno([&] {
+  return destroying([&] {
     auto& object = ours<Object>(handle);
     if (object.in_use()) fail(EBUSY, "cannot destroy an object while others use it");
     delete &object;

@@ -6,9 +6,13 @@
 #include <cstdio>
 #include <cstdlib>
 
+#include <memory>
 #include <thread>
 
+#include "os/environment.hpp"
+#include "os/module.hpp"
 #include "os/mutex.hpp"
+#include "os/process.hpp"
 
 namespace ndverbs::test {
 namespace {
@@ -18,8 +22,9 @@ constexpr std::chrono::seconds kCaseTimeLimit{60};
 // Many cases share a process, so a hang must name its case rather than wait for ctest's limit.
 class Watchdog : public testing::EmptyTestEventListener {
  public:
-  // A case may call exit().
+  // A case may call exit(), also in a forked child, which does not have the thread.
   ~Watchdog() override {
+    if (os::process_id() != process_) std::construct_at(&thread_);
     if (thread_.joinable()) stop();
   }
 
@@ -52,13 +57,26 @@ class Watchdog : public testing::EmptyTestEventListener {
   os::Mutex mutex_;
   os::Condition changed_;
   bool finished_ = false;
+  std::uint32_t process_ = os::process_id();
   std::thread thread_;
 };
+
+// See tests/windows_rules/rules.cpp. Child processes inherit the variable.
+bool follow_windows_rules_if_asked() {
+  if (!os::environment_variable("NDVERBS_TEST_WINDOWS_RULES")) return true;
+  std::string error = "it cannot redirect an import";
+  os::Module rules = os::Module::load(os::packaged_library_path("windows_rules"), error);
+  const bool applied = rules && rules.find<bool()>("apply_windows_rules")();
+  if (!applied) std::printf("Windows' rules are not applied: %s\n", error.c_str());
+  rules.pin();
+  return applied;
+}
 
 }  // namespace
 }  // namespace ndverbs::test
 
 int main(int argc, char** argv) {
+  if (!ndverbs::test::follow_windows_rules_if_asked()) return EXIT_FAILURE;
   testing::InitGoogleTest(&argc, argv);
   testing::UnitTest& tests = *testing::UnitTest::GetInstance();
   tests.listeners().Append(new ndverbs::test::Watchdog);  // GoogleTest owns its listeners.

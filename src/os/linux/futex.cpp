@@ -5,12 +5,21 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <cstdio>
+#include <cstdlib>
 #include <ctime>
+
+#include "os/fork.hpp"
 
 namespace ndverbs::os {
 
 bool futex_wait(std::atomic<std::uint32_t>& word, std::uint32_t expected,
                 Deadline deadline) noexcept {
+  // Only posts and polls get this far in such a child, and nobody is left there to wake them.
+  if (forked_at_work && deadline == kNever) {
+    dprintf(STDERR_FILENO, "ndverbs: error: %s\n", kForkedAtWork);
+    std::abort();
+  }
   // The kernel takes a time on CLOCK_MONOTONIC, which is the steady clock.
   const auto nanoseconds = std::chrono::nanoseconds(deadline.time_since_epoch()).count();
   const timespec when{nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000};

@@ -9,6 +9,7 @@
 #include <span>
 #include <system_error>
 
+#include "os/fork.hpp"
 #include "os/socket.hpp"
 
 namespace ndverbs::os {
@@ -16,6 +17,7 @@ namespace {
 
 Socket checked_descriptor(int descriptor, const char* call) {
   if (descriptor < 0) throw std::system_error(errno, std::generic_category(), call);
+  set_own_descriptor(descriptor, true);
   return Socket(descriptor);
 }
 

@@ -8,6 +8,8 @@
 #include <array>
 #include <cerrno>
 
+#include "os/fork.hpp"
+
 namespace ndverbs::os {
 namespace {
 
@@ -62,6 +64,7 @@ SocketError last_socket_error() noexcept { return socket_error(errno); }
 SocketError Socket::open(int family, int type, int protocol) noexcept {
   close();
   handle_ = socket(family, type | SOCK_NONBLOCK | SOCK_CLOEXEC, protocol);
+  set_own_descriptor(handle_, true);
   return handle_ == kNoSocket ? last_socket_error() : SocketError::kNone;
 }
 
@@ -73,6 +76,7 @@ SocketError TcpSocket::accept(TcpSocket& connection, SocketAddress& peer) noexce
   const int accepted =
       accept4(handle(), reinterpret_cast<sockaddr*>(&address), &size, SOCK_NONBLOCK | SOCK_CLOEXEC);
   if (accepted < 0) return last_socket_error();
+  set_own_descriptor(accepted, true);
   connection = TcpSocket(accepted);
   peer = SocketAddress::from(&address, size).value_or(SocketAddress());
   return SocketError::kNone;

@@ -3,6 +3,8 @@
 #include <cerrno>
 #include <system_error>
 
+#include "os/fork.hpp"
+
 namespace ndverbs::os {
 
 // Blocking, as a program expects a new descriptor to be.
@@ -11,6 +13,7 @@ WaitDescriptor::WaitDescriptor() {
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) != 0) {
     throw std::system_error(errno, std::system_category(), "socketpair");
   }
+  for (const int end : pair) set_own_descriptor(end, true);
   handle_ = pair[0];
   writer_ = pair[1];
 }
