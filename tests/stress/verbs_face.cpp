@@ -27,8 +27,9 @@ class VerbsEnd final : public End {
 
   News news() override {
     if (!test::becomes_readable(end_.events->fd, 0)) return News::kNothing;
-    const bool up = test::next_event(*end_.events).event == RDMA_CM_EVENT_ESTABLISHED;
-    return up ? News::kConnected : News::kEnded;
+    const rdma_cm_event_type event = test::next_event(*end_.events).event;
+    if (event == RDMA_CM_EVENT_TIMEWAIT_EXIT) return News::kNothing;
+    return event == RDMA_CM_EVENT_ESTABLISHED ? News::kConnected : News::kEnded;
   }
 
   Posted post(const Request& request) override {
