@@ -1,8 +1,20 @@
 #include "stress/program.hpp"
 
+#include <numeric>
 #include <random>
 
+#include "os/environment.hpp"
+
 namespace ndverbs::stress {
+
+std::vector<std::uint32_t> seeds(std::uint32_t divisor) {
+  const auto setting = [](const char* name, const char* usual) {
+    return std::stoul(os::environment_variable(name).value_or(usual));
+  };
+  std::vector<std::uint32_t> all((setting("NDVERBS_TEST_PROGRAMS", "200") + divisor - 1) / divisor);
+  std::iota(all.begin(), all.end(), setting("NDVERBS_TEST_SEED", "1"));
+  return all;
+}
 
 Program random_program(std::uint32_t seed) {
   using enum Action;

@@ -33,6 +33,9 @@ struct Step {
 
 using Program = std::vector<Step>;
 
+// NDVERBS_TEST_PROGRAMS seeds from NDVERBS_TEST_SEED on, or one in `divisor` for slow programs.
+std::vector<std::uint32_t> seeds(std::uint32_t divisor = 1);
+
 Program random_program(std::uint32_t seed);
 std::string text_of(const Program& program);
 

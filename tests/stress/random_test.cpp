@@ -3,15 +3,10 @@
 #include <algorithm>
 #include <cstdio>
 
-#include "os/environment.hpp"
 #include "stress/program.hpp"
 
 namespace ndverbs::stress {
 namespace {
-
-std::uint32_t setting(const char* name, const char* usual) {
-  return std::stoul(os::environment_variable(name).value_or(usual));
-}
 
 // Threads interleave differently each time, so a shorter program gets several chances to fail.
 bool can_fail(const Program& program) {
@@ -22,9 +17,7 @@ bool can_fail(const Program& program) {
 }
 
 TEST(RandomPrograms, KeepToTheModel) {
-  const std::uint32_t first = setting("NDVERBS_TEST_SEED", "1");
-  const std::uint32_t count = setting("NDVERBS_TEST_PROGRAMS", "200");
-  for (std::uint32_t seed = first; seed < first + count; ++seed) {
+  for (const std::uint32_t seed : seeds()) {
     // Beforehand, since a crash or a deadlock says nothing afterwards.
     std::printf("NDVERBS_TEST_SEED=%u\n", seed);
     std::fflush(stdout);
