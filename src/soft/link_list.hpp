@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <list>
 
 #include "soft/reactor.hpp"
@@ -27,6 +28,10 @@ class LinkList {
   }
 
   bool empty() const { return live_.empty(); }
+  template <class Predicate>
+  bool any_of(Predicate predicate) const {
+    return std::ranges::any_of(live_, predicate);
+  }
 
   // A link may retire from inside its visit, but may take no other with it.
   template <class Visit>

@@ -99,6 +99,8 @@ class Transport {
   virtual void disconnect_all() noexcept = 0;
   // Whether released links still have something to tell their peers.
   virtual bool has_farewells() const = 0;
+  // For the end of the process. Closes what still waits for its peer, since Windows would reset it.
+  virtual void abandon_farewells() noexcept {}
   // Of completed sends, which the peer may not have yet.
   virtual std::size_t undelivered_bytes() { return 0; }
 };

@@ -2,7 +2,6 @@
 
 #include <array>
 #include <cstddef>
-#include <cstring>
 #include <span>
 
 #include "soft/wire/bytes.hpp"
@@ -38,16 +37,10 @@ class Batch {
     return place;
   }
 
-  ConstBytes copy(ConstBytes data) {
-    return {static_cast<std::byte*>(std::memcpy(extend(data.size()), data.data(), data.size())),
-            data.size()};
-  }
-
-  ConstBytes refer(ConstBytes data) {
+  void refer(ConstBytes data) {
     end_run();
     slices_[at_.slices++] = data;
     at_.bytes += data.size();
-    return data;
   }
 
   std::span<const ConstBytes> slices() {

@@ -1,10 +1,10 @@
 #include "soft/iwarp/receiver.hpp"
 
 #include <algorithm>
-
 #include <cstring>
-#include <limits>
+#include <tuple>
 
+#include "soft/queues/copy.hpp"
 #include "soft/wire/crc.hpp"
 
 namespace ndverbs::soft::iwarp {
@@ -43,31 +43,42 @@ Receiver::Receiver(WorkQueues& queues, Sender& sender, bool crc)
       sender_(sender),
       crc_(crc) {}
 
+bool Receiver::frame_goes_to_backlog() const {
+  return inbox_.is_waiting() && (is_send(header_.opcode) || header_.opcode == Opcode::kWrite);
+}
+
+// Whatever follows the present frame may have to be kept.
+std::size_t Receiver::input_limit() const {
+  return inbox_.room() + (frame_goes_to_backlog() ? 0 : rest_of_frame());
+}
+
 Receiver::ReadPlan Receiver::plan_read() {
+  const std::size_t limit = input_limit();
   // The client may change a Write's target at any time, so its CRC is summed before it is placed.
   const bool is_write = header_.opcode == Opcode::kWrite;
-  if (!frames_are_long_ || (crc_ && is_write)) {
-    return {.direct = {}, .staged = std::numeric_limits<std::size_t>::max()};
+  if (!frames_are_long_ || (crc_ && is_write) || stages_all_ || frame_goes_to_backlog()) {
+    return {.direct = {}, .staged = limit};
   }
   Bytes direct = part_ == Part::kPayload ? destination() : Bytes();
   if (is_write && header_.last && !direct.empty()) {
     direct = direct.first(direct.size() - 1);  // take_payload() stores the last byte last.
   }
-  return {.direct = direct, .staged = kLookahead};
+  return {.direct = direct, .staged = std::min(kLookahead, limit - direct.size())};
 }
 
 void Receiver::placed(ConstBytes direct) {
-  const auto count = static_cast<std::uint32_t>(direct.size());
+  if (is_send(header_.opcode)) inbox_.advance(static_cast<std::uint32_t>(direct.size()));
+  count_payload(direct);
+}
+
+void Receiver::count_payload(ConstBytes piece) {
   if (crc_) {
-    crc_state_ = crc32c().extend(crc_state_, direct);
+    // Should the pages of a direct read have gone since, the frame fails its CRC.
+    const Crc& polynomial = crc32c();
+    std::ignore = os::access_pages([&] { crc_state_ = polynomial.extend(crc_state_, piece); });
   }
-  if (is_send(header_.opcode)) {
-    inbox_.advance(count);
-  }
-  placed_ += count;
-  if (placed_ == header_.payload) {
-    part_ = Part::kTrailer;
-  }
+  placed_ += static_cast<std::uint32_t>(piece.size());
+  if (placed_ == header_.payload) part_ = Part::kTrailer;
 }
 
 void Receiver::consume(ConstBytes input) {
@@ -113,16 +124,30 @@ void Receiver::take_header(ConstBytes& input) {
 }
 
 void Receiver::take_payload(ConstBytes& input) {
-  const Bytes space = destination();
-  if (space.empty()) return;
-  const ConstBytes piece = input.first(std::min(input.size(), space.size()));
-  if (header_.opcode == Opcode::kWrite) {
-    copy_last_byte_last(space.data(), piece);
-  } else {
-    std::memcpy(space.data(), piece.data(), piece.size());
+  ConstBytes piece = input.first(std::min<std::size_t>(input.size(), header_.payload - placed_));
+  if (is_send(header_.opcode)) {
+    if (!inbox_.append(piece)) fail(receive_fault(inbox_.failure()));
+  } else if (const Bytes space = destination(); !space.empty()) {
+    piece = piece.first(std::min(piece.size(), space.size()));
+    fail(store(space, piece));
   }
+  if (fault_ != Fault::kNone) return;
   input = input.subspan(piece.size());
-  placed(piece);
+  count_payload(piece);
+}
+
+Fault Receiver::store(Bytes space, ConstBytes piece) {
+  if (header_.opcode != Opcode::kWrite) {
+    if (copy_registered(space.data(), piece)) return Fault::kNone;
+    sender_.oldest_read()->fail_for_bad_buffer();  // Only a Read's sink is the client's memory.
+    return Fault::kLocalFailure;
+  }
+  if (inbox_.is_waiting()) {
+    return inbox_.defer_write(header_.stag_or_queue, header_.offset + placed_, piece)
+               ? Fault::kNone
+               : Fault::kStreamFailure;
+  }
+  return place_write(space.data(), piece) ? Fault::kNone : Fault::kAccessForbidden;
 }
 
 void Receiver::take_trailer(ConstBytes& input) {
@@ -175,6 +200,7 @@ Fault Receiver::begin_send() {
 }
 
 Fault Receiver::begin_response() {
+  if (sender_.is_abandoned()) return Fault::kNone;
   const SendRequest* const read = sender_.oldest_read();
   if (!sender_.awaits_response() || (read == nullptr && !sender_.awaits_opening_response())) {
     return Fault::kUnexpectedOpcode;
@@ -205,11 +231,12 @@ Bytes Receiver::destination() {
     if (space.empty()) {
       fail(write_fault(keys_.check(header_.stag_or_queue, address, left, kRemoteWrite)));
     }
-  } else if (header_.opcode == Opcode::kReadResponse) {
+  } else if (header_.opcode == Opcode::kReadResponse && !sender_.is_abandoned()) {
     space = sends_.locate(*sender_.oldest_read(), response_offset_ + placed_);
     fail(space.empty() ? Fault::kLocalFailure : Fault::kNone);
   } else {
-    // Of a Terminate only the start matters. The rest is written over itself.
+    // Of a Terminate only the start matters, and of the response to a cancelled Read nothing. The
+    // rest is written over itself.
     const std::uint32_t at = placed_ < kReadRequestBytes ? placed_ : kTerminateControlBytes;
     space = Bytes(head_).subspan(kUntaggedHeaderBytes + at);
   }
@@ -225,7 +252,7 @@ Fault Receiver::finish_frame() {
       ++send_number_;
       inbox_.finish({.solicited = header_.opcode == Opcode::kSendSolicited});
     }
-  } else if (header_.opcode == Opcode::kReadResponse) {
+  } else if (header_.opcode == Opcode::kReadResponse && !sender_.is_abandoned()) {
     response_offset_ += header_.payload;
     if (header_.last) {
       response_offset_ = 0;

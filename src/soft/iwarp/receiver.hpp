@@ -19,9 +19,14 @@ class Receiver {
 
   Receiver(WorkQueues& queues, Sender& sender, bool crc);
 
-  // Following the plan is optional. Nothing else may be called between it and placed().
+  // False while the backlog has no room for what comes next.
+  [[nodiscard]] bool wants_input() const { return input_limit() > 0; }
+  // A caller that follows the plan keeps the backlog within its limits. Nothing else may be called
+  // between it and placed().
   ReadPlan plan_read();
   void placed(ConstBytes direct);
+  // The socket could not write to `direct`. From now on all input is copied, which finds the fault.
+  void stage_all_input() { stages_all_ = true; }
   // Takes all of `input`, unless the stream ends inside it.
   void consume(ConstBytes input);
 
@@ -45,9 +50,13 @@ class Receiver {
  private:
   enum class Part : std::uint8_t { kHeader, kPayload, kTrailer };
 
+  [[nodiscard]] bool frame_goes_to_backlog() const;
+  [[nodiscard]] std::size_t input_limit() const;
   bool gather(ConstBytes& input, std::byte* into, std::uint32_t wanted);
   void take_header(ConstBytes& input);
   void take_payload(ConstBytes& input);
+  void count_payload(ConstBytes piece);
+  Fault store(Bytes space, ConstBytes piece);
   void take_trailer(ConstBytes& input);
   void fail(Fault fault);
 
@@ -61,7 +70,7 @@ class Receiver {
 
   Inbox& inbox_;
   SendQueue& sends_;
-  const KeyTable& keys_;
+  const DomainKeys& keys_;
   Sender& sender_;
   bool crc_;
 
@@ -81,6 +90,7 @@ class Receiver {
   bool inside_send_ = false;
   bool inside_message_ = false;
   bool frames_are_long_ = false;
+  bool stages_all_ = false;
   bool seen_frame_ = false;
 
   bool terminated_ = false;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "soft/queues/copy.hpp"
 #include "soft/wire/crc.hpp"
 
 namespace ndverbs::soft::iwarp {
@@ -18,6 +19,7 @@ constexpr std::size_t kBatchBytesWithCrc = std::size_t{512} * 1024;
 
 Sender::Sender(WorkQueues& queues, const Terms& terms)
     : sends_(queues.sends()),
+      inbox_(queues.inbox()),
       keys_(queues.keys()),
       cursor_{.empty_write = terms.open_with_write, .empty_read = terms.open_with_read},
       read_limit_(terms.outbound_reads),
@@ -31,6 +33,7 @@ void Sender::set_frame_limit(std::uint32_t bytes) {
 
 Fault Sender::fill(Batch& batch) {
   batch.rewind({});
+  if (truncated_) return Fault::kLocalFailure;
   if (!tail_.empty()) {
     batch.refer(tail_.bytes());
     return Fault::kNone;
@@ -61,7 +64,7 @@ void Sender::advance(Batch& batch, std::size_t written) {
   } else {
     keep_partial_frame(batch, written);
   }
-  if (tail_.empty()) {
+  if (tail_.empty() && !truncated_) {
     sent_ = cursor_.requests;
   }
   for (; cursor_.responses > 0; --cursor_.responses) {
@@ -71,8 +74,9 @@ void Sender::advance(Batch& batch, std::size_t written) {
 }
 
 bool Sender::queue_response(const ReadRequest& request) {
+  if (abandoned_) return true;
   if (responses_.full()) return false;
-  responses_.push(request);
+  responses_.push({request, inbox_.mark()});
   return true;
 }
 
@@ -113,7 +117,8 @@ bool Sender::next_frame(Cursor& cursor, Frame& frame) const {
       return true;
     }
     const bool can_request = request_is_ready(cursor);
-    const bool can_respond = cursor.responses < responses_.size();
+    const bool can_respond = cursor.responses < responses_.size() &&
+                             inbox_.has_passed(responses_[cursor.responses].inbox_mark);
     if (!can_request && !can_respond) return false;
     cursor.responding = can_respond && !(can_request && cursor.responding);
   }
@@ -160,7 +165,7 @@ void Sender::frame_request(Cursor& cursor, Frame& frame) const {
 }
 
 void Sender::frame_response(Cursor& cursor, Frame& frame) const {
-  const ReadRequest& read = responses_[cursor.responses];
+  const ReadRequest& read = responses_[cursor.responses].read;
   frame.response_to = &read;
   frame.header = {.opcode = Opcode::kReadResponse,
                   .stag_or_queue = read.sink_stag,
@@ -224,7 +229,7 @@ Fault Sender::append(Batch& batch, const Frame& frame) {
 Fault Sender::append_payload(Batch& batch, const Frame& frame, std::uint32_t& crc) {
   const ReadRequest* const read = frame.response_to;
   // The client may change memory while a peer reads it, so a response's CRC needs a still copy.
-  const bool must_copy = crc_ && read != nullptr;
+  const bool must_copy = copies_all_ || (crc_ && read != nullptr);
   const std::uint32_t end = frame.offset + frame.header.payload;
   for (std::uint32_t offset = frame.offset; offset < end;) {
     ConstBytes piece = read == nullptr
@@ -233,9 +238,22 @@ Fault Sender::append_payload(Batch& batch, const Frame& frame, std::uint32_t& cr
                                           end - offset, kRemoteRead);
     if (piece.empty()) return read == nullptr ? Fault::kLocalFailure : Fault::kReadUnknownKey;
     piece = piece.first(std::min<std::size_t>(piece.size(), end - offset));
-    piece = must_copy || piece.size() < kShortestSlice ? batch.copy(piece) : batch.refer(piece);
-    if (crc_) {
-      crc = crc32c().extend(crc, piece);
+    bool readable = true;
+    if (must_copy || piece.size() < kShortestSlice) {
+      std::byte* const copy = batch.extend(piece.size());
+      readable = copy_registered(copy, piece);
+      piece = {copy, piece.size()};
+    } else {
+      batch.refer(piece);
+    }
+    if (crc_ && readable) {
+      const Crc& polynomial = crc32c();
+      readable = os::access_pages([&] { crc = polynomial.extend(crc, piece); });
+    }
+    if (!readable) [[unlikely]] {
+      if (read != nullptr) return Fault::kAccessForbidden;
+      frame.request->fail_for_bad_buffer();
+      return Fault::kLocalFailure;
     }
     offset += static_cast<std::uint32_t>(piece.size());
   }
@@ -245,9 +263,10 @@ Fault Sender::append_payload(Batch& batch, const Frame& frame, std::uint32_t& cr
 // Moves the cursor past every frame that the socket has begun, and saves the rest of the last.
 void Sender::keep_partial_frame(Batch& batch, std::size_t written) {
   std::size_t frames_end = 0;
+  Frame frame;
   while (frames_end < written) {
     sent_ = cursor_.requests;
-    Frame frame;
+    frame = {};
     next_frame(cursor_, frame);
     frames_end += frame.header.frame_size();
   }
@@ -256,7 +275,12 @@ void Sender::keep_partial_frame(Batch& batch, std::size_t written) {
   for (const ConstBytes slice : batch.slices()) {
     const std::size_t skipped = std::min(skip, slice.size());
     const std::size_t count = std::min(wanted, slice.size() - skipped);
-    std::ranges::copy(slice.subspan(skipped, count), tail_.space());
+    if (!copy_registered(tail_.space(), slice.subspan(skipped, count))) [[unlikely]] {
+      if (frame.request != nullptr) frame.request->fail_for_bad_buffer();
+      tail_.consume(tail_.bytes().size());
+      truncated_ = true;
+      return;
+    }
     tail_.grow(count);
     skip -= skipped;
     wanted -= count;
@@ -271,6 +295,7 @@ void Sender::retire() {
 
 void Sender::complete_oldest() {
   sends_.complete_oldest();
+  has_completed_request_ = true;
   --sent_;
   --cursor_.requests;
 }

@@ -20,18 +20,30 @@ class Sender {
 
   // Whether fill() might have anything to give.
   [[nodiscard]] bool has_work() const {
-    return !held_ && (cursor_.requests < sends_.size() || !responses_.empty() || !tail_.empty() ||
-                      cursor_.empty_write || cursor_.empty_read);
+    return !held_ && !abandoned_ &&
+           (cursor_.requests < sends_.size() || !responses_.empty() || !tail_.empty() ||
+            cursor_.empty_write || cursor_.empty_read || truncated_);
   }
   // Puts the next bytes to write in `batch`, which is left empty if there are none or on a fault.
   // Nothing changes until advance(), which must come before any other call.
   Fault fill(Batch& batch);
   void advance(Batch& batch, std::size_t written);
 
+  // The socket could not read a batch's memory. From now on fill() copies it, and so finds the
+  // request at fault.
+  void copy_all_payloads() { copies_all_ = true; }
+  // Whether the stream has stopped inside a frame, whose memory went while it was being written.
+  [[nodiscard]] bool is_truncated() const { return truncated_; }
+  // Forgets the send queue, which is about to be flushed, and sends nothing more.
+  void abandon() { abandoned_ = true; }
+  [[nodiscard]] bool is_abandoned() const { return abandoned_; }
+
   // A responder sends nothing until this is called.
   void release_hold() { held_ = false; }
   // Sends a zero-length Write at the next gap between messages.
   void nudge() { cursor_.empty_write = true; }
+
+  [[nodiscard]] bool has_completed_request() const { return has_completed_request_; }
 
   // False if the peer has too many Reads in flight.
   bool queue_response(const ReadRequest& request);
@@ -61,6 +73,11 @@ class Sender {
     bool empty_read = false;
   };
 
+  struct Response {
+    ReadRequest read;
+    std::uint64_t inbox_mark;
+  };
+
   struct Frame {
     Header header;
     std::uint32_t offset = 0;
@@ -83,7 +100,8 @@ class Sender {
   void complete_oldest();
 
   SendQueue& sends_;
-  const KeyTable& keys_;
+  const Inbox& inbox_;
+  const DomainKeys& keys_;
   Cursor cursor_;
   Cursor after_batch_;
   std::uint32_t sent_ = 0;  // Requests whose every byte the socket has taken.
@@ -92,7 +110,11 @@ class Sender {
   bool crc_;
   bool held_;
   bool opening_read_unanswered_;
-  SlotRing<ReadRequest> responses_{kMaxReadsInFlight};
+  bool has_completed_request_ = false;
+  bool copies_all_ = false;
+  bool truncated_ = false;
+  bool abandoned_ = false;
+  SlotRing<Response> responses_{kMaxReadsInFlight};
   Tail tail_;
 };
 

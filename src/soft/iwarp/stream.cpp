@@ -46,6 +46,7 @@ void Stream::on_deadline(Time now) {
 
 Farewell Stream::finish(Fault fault) {
   Tail& tail = sender_.tail();
+  if (sender_.is_truncated()) return {std::move(tail), Farewell::kPause};
   if (fault != Fault::kNone) {
     tail.grow(store_terminate(tail.space(), fault, receiver_.culprit(), crc_));
     return {std::move(tail), Farewell::kAnswerPatience};

@@ -11,7 +11,7 @@ TcpLink::TcpLink(TcpTransport& transport)
       timer_(reactor_, [this] { on_deadline(); }) {}
 
 void TcpLink::on_ready(os::SocketEvents events) noexcept {
-  if (state_ == State::kStreaming) [[likely]] {
+  if (has_stream()) [[likely]] {
     serve_stream(events);
   } else if (state_ == State::kLingering) {
     linger();
@@ -28,7 +28,13 @@ void TcpLink::on_ready(os::SocketEvents events) noexcept {
 void TcpLink::on_deadline() noexcept {
   const Time now = Clock::now();
   if (state_ == State::kLingering && now >= give_up_at_) {
-    close();
+    // A slow peer is waited for as long as it goes on taking our completed sends.
+    if (undelivered_bytes() < undelivered_before_) {
+      restart_close_timeout(now);
+      linger();
+    } else {
+      close();
+    }
   } else if (state_ == State::kLingering) {
     send_fin();
   } else if (now >= give_up_at_) {
@@ -40,10 +46,12 @@ void TcpLink::on_deadline() noexcept {
   }
 }
 
-// Where the system does not say, assume the worst.
+// Where the system does not say, only the answer to the closing Read shows that all has arrived.
 std::size_t TcpLink::undelivered_bytes() const {
-  const bool open = state_ == State::kStreaming || state_ == State::kLingering;
-  return open ? socket_.unacknowledged_bytes().value_or(1) : 0;
+  if (state_ != State::kStreaming && state_ != State::kLingering) return 0;
+  const bool confirmed = state_ == State::kLingering &&
+                         (!has_completed_request_ || (farewell_ && farewell_->answered()));
+  return socket_.unacknowledged_bytes().value_or(confirmed ? 0 : 1);
 }
 
 // False if the link has ended instead.
@@ -68,7 +76,7 @@ void TcpLink::release() noexcept {
   events_ = nullptr;
   if (state_ == State::kRequested) {
     reject({});
-  } else {
+  } else if (state_ != State::kDraining) {
     abort(spi::kCanceled);
   }
   released_ = true;
@@ -79,9 +87,10 @@ void TcpLink::end(const Ending& ending, Offer refusal) {
   if (state_ >= State::kLingering) return;
   reactor_.forget_active(*this);
   if (stream_ && ending.linger) farewell_ = stream_->finish(ending.terminate);
+  has_completed_request_ = stream_ && stream_->sender().has_completed_request();
   stream_.reset();
   if (WorkQueues* const queues = std::exchange(queues_, nullptr)) {
-    if (state_ == State::kStreaming) {
+    if (state_ >= State::kStreaming) {
       queues->close(ending.keep_held);
     } else {
       queues->release();
@@ -90,8 +99,7 @@ void TcpLink::end(const Ending& ending, Offer refusal) {
 
   if (ending.linger) {
     state_ = State::kLingering;
-    give_up_at_ = Clock::now() + transport_.device().settings().timeout;
-    timer_.set(give_up_at_);
+    restart_close_timeout(Clock::now());
     if (ending.unwelcome) transport_.stragglers().add_unwelcome(ticket_);
     linger();
   } else {
@@ -102,13 +110,19 @@ void TcpLink::end(const Ending& ending, Offer refusal) {
   }
 }
 
+void TcpLink::restart_close_timeout(Time now) {
+  undelivered_before_ = undelivered_bytes();
+  give_up_at_ = now + transport_.device().settings().timeout;
+  timer_.set(give_up_at_);
+}
+
 // Closing a socket that has unread input resets the connection, which would destroy sends that we
 // have reported as complete. So finish writing, and discard input until the peer has closed too.
 void TcpLink::linger() {
   const bool writing = farewell_ && !farewell_->last_bytes().empty();
   if (writing) farewell_->last_bytes().consume(socket_.send(farewell_->last_bytes().bytes()).bytes);
-  const bool written = farewell_ && farewell_->last_bytes().empty();
-  if (written) timer_.set(std::min(timer_.when(), Clock::now() + farewell_->patience()));
+  const bool fin_is_due = !fin_sent_ && farewell_ && farewell_->last_bytes().empty();
+  if (fin_is_due) timer_.set(std::min(timer_.when(), Clock::now() + farewell_->patience()));
 
   const os::Transfer input = socket_.receive(transport_.staging());
   if (input.bytes == 0 && input.error != os::SocketError::kWouldBlock) {
@@ -116,12 +130,13 @@ void TcpLink::linger() {
     return;
   }
   if (farewell_) farewell_->consume(transport_.staging().first(input.bytes));
-  if (written && farewell_->answered()) send_fin();
-  set_interest(farewell_ && !written ? os::kReadable | os::kWritable : os::kReadable);
+  if (fin_is_due && farewell_->answered()) send_fin();
+  set_interest(farewell_ && !farewell_->last_bytes().empty() ? os::kReadable | os::kWritable
+                                                             : os::kReadable);
 }
 
 void TcpLink::send_fin() {
-  farewell_.reset();
+  fin_sent_ = true;
   socket_.finish_sending();
   transport_.stragglers().add_dismissed(ticket_);
   timer_.set(give_up_at_);

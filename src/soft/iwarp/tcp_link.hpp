@@ -21,6 +21,7 @@ class TcpLink final : public Link, private os::Poller::Watcher {
   void set_place(std::list<TcpLink>::iterator place) { place_ = place; }
 
   std::size_t undelivered_bytes() const;
+  bool is_closed() const { return state_ == State::kClosed; }
   void end_if_ignored();
   // Gives up the socket of a link that has ended.
   void close();
@@ -35,7 +36,7 @@ class TcpLink final : public Link, private os::Poller::Watcher {
   void reject(ConstBytes private_data) noexcept override;
 
   void transmit() override;
-  void resume_receiving() override { update_stream_interest(); }
+  void resume_receiving() override;
   void abort(HRESULT cause) override;
 
  private:
@@ -47,6 +48,7 @@ class TcpLink final : public Link, private os::Poller::Watcher {
     kAwaitingRequest,
     kRequested,
     kStreaming,
+    kDraining,  // The peer has closed, and its last messages wait in the socket for receives.
     kLingering,
     kClosed,
   };
@@ -83,12 +85,16 @@ class TcpLink final : public Link, private os::Poller::Watcher {
   bool read_once();
   void on_receive_fault();
   void write_batches();
+  void flush_output();
+  void begin_draining();
+  void note_lost_peer(os::SocketError error);
   void follow_segment_size();
   void update_stream_interest();
-  bool backlog_is_full() const;
+  bool has_stream() const { return stream_ != nullptr; }
 
   void end(const Ending& ending, Offer refusal = {});
   void linger();
+  void restart_close_timeout(Time now);
   void send_fin();
 
   TcpTransport& transport_;
@@ -114,8 +120,12 @@ class TcpLink final : public Link, private os::Poller::Watcher {
   bool hung_up_ = false;
   os::SocketError write_error_ = os::SocketError::kNone;
   std::uint32_t long_batches_ = 0;
+  Time last_read_{};  // Kept only where a reset discards input.
 
-  std::optional<Farewell> farewell_;  // Until our FIN has left.
+  std::optional<Farewell> farewell_;
+  bool fin_sent_ = false;
+  bool has_completed_request_ = false;
+  std::size_t undelivered_before_ = 0;  // When the time-out of the close last began.
   Stragglers::Ticket ticket_{*this};
 };
 

@@ -11,8 +11,15 @@ namespace {
 constexpr int kReadsPerTurn = 32;
 constexpr int kBatchesPerTurn = 8;
 
+// A socket that was read more recently than this is not read again before a write.
+constexpr Duration kFreshInput = std::chrono::microseconds(200);
+
 // Fits Ethernet with IPv6 and TCP's time stamps.
 constexpr std::uint32_t kAssumedSegmentSize = 1428;
+
+bool is_close(os::SocketError error) {
+  return error == os::SocketError::kNone || error == os::SocketError::kReset;
+}
 
 }  // namespace
 
@@ -38,14 +45,47 @@ void TcpLink::serve_stream(os::SocketEvents events) {
   if ((events & os::kHungUp) != 0) hung_up_ = true;
   if ((events & os::kWritable) != 0) awaiting_room_ = false;
   if (events != os::kWritable) receive();
-  if (state_ == State::kStreaming) transmit();
+  flush_output();
 }
 
-// After a hang-up the socket holds all that will ever come, and that is read whatever the limits.
+void TcpLink::resume_receiving() {
+  if (state_ == State::kDraining) receive();
+  flush_output();
+}
+
+// After a hang-up the socket holds all that will ever come, so there is no further turn to wait
+// for.
 void TcpLink::receive() {
-  for (int reads = 0; hung_up_ || (reads < kReadsPerTurn && !backlog_is_full()); ++reads) {
+  if constexpr (os::kResetDiscardsInput) last_read_ = Clock::now();
+  for (int reads = 0; hung_up_ || reads < kReadsPerTurn; ++reads) {
+    if (!stream_->receiver().wants_input()) {
+      if (hung_up_ && state_ == State::kStreaming) begin_draining();
+      return;
+    }
     if (!read_once()) return;
   }
+}
+
+// The rest of the input stays in the socket, so that closing does not lift the backlog's limits.
+void TcpLink::begin_draining() {
+  note_lost_peer(write_error_);
+  state_ = State::kDraining;
+  timer_.set(kNever);
+  stream_->sender().abandon();
+  socket_.finish_sending();
+  queues_->drain();
+  // From here on each posted receive makes us read.
+  set_interest(0);
+  if (LinkEvents* const events = std::exchange(events_, nullptr)) {
+    events->on_closed(spi::kConnectionAborted, {});
+  }
+}
+
+void TcpLink::note_lost_peer(os::SocketError error) {
+  if (is_close(error) || state_ == State::kDraining) return;
+  transport_.device().peer_log().write(base::LogLevel::kWarn, "lost the connection with {}: {}",
+                                       peer_, spi::status_name(status_of(error)));
+  if (queues_->sends().size() > 0) queues_->sends()[0].status = spi::kIoTimeout;
 }
 
 // True if another read may find more.
@@ -72,20 +112,19 @@ bool TcpLink::read_once() {
     on_receive_fault();
     return false;
   }
+  if (input.error == os::SocketError::kBadBuffer && !plan.direct.empty()) [[unlikely]] {
+    receiver.stage_all_input();
+    return true;
+  }
   if (input.bytes > 0) return hung_up_ || input.bytes == plan.direct.size() + staging.size();
   if (input.error == os::SocketError::kWouldBlock && !hung_up_) return false;
 
   const bool failed =
       input.error != os::SocketError::kNone && input.error != os::SocketError::kWouldBlock;
   const os::SocketError error = failed ? input.error : write_error_;
-  const bool closed = error == os::SocketError::kNone || error == os::SocketError::kReset;
-  if (!closed) {
-    transport_.device().peer_log().write(base::LogLevel::kWarn, "lost the connection with {}: {}",
-                                         peer_, spi::status_name(status_of(error)));
-    if (queues_->sends().size() > 0) queues_->sends()[0].status = spi::kIoTimeout;
-  }
+  note_lost_peer(error);
   // A responder takes a close before the first frame as the initiator's rejection.
-  const bool rejected = closed && terms_.role == Role::kResponder;
+  const bool rejected = is_close(error) && terms_.role == Role::kResponder;
   end({.cause = rejected ? spi::kConnectionRefused : spi::kConnectionAborted});
   return false;
 }
@@ -114,7 +153,17 @@ void TcpLink::on_receive_fault() {
   end({.terminate = fault, .linger = true, .unwelcome = true});
 }
 
+// A write to a peer that has closed draws a reset, which on Windows discards the peer's last
+// messages unless they have been read.
 void TcpLink::transmit() {
+  if constexpr (os::kResetDiscardsInput) {
+    if (state_ == State::kStreaming && Clock::now() > last_read_ + kFreshInput) receive();
+  }
+  flush_output();
+}
+
+void TcpLink::flush_output() {
+  if (state_ != State::kStreaming) return;
   write_batches();
   if (state_ != State::kStreaming) return;
   if (write_error_ != os::SocketError::kNone) [[unlikely]] {
@@ -131,6 +180,10 @@ void TcpLink::write_batches() {
   Batch& batch = transport_.batch();
   for (int batches = 1; !awaiting_room_ && sender.has_work(); ++batches) {
     if (const Fault fault = sender.fill(batch); fault != Fault::kNone) [[unlikely]] {
+      if (fault != Fault::kLocalFailure && stream_->receiver().fault() == Fault::kNone) {
+        transport_.device().peer_log().write(
+            base::LogLevel::kWarn, "ended the connection with {}: {}", peer_, describe(fault));
+      }
       end({.terminate = fault, .linger = true});
       return;
     }
@@ -138,6 +191,10 @@ void TcpLink::write_batches() {
     const os::Transfer output = bytes > 0 ? socket_.send(batch.slices()) : os::Transfer{};
     sender.advance(batch, output.bytes);
     if (bytes == 0) return;
+    if (output.error == os::SocketError::kBadBuffer) [[unlikely]] {
+      sender.copy_all_payloads();
+      continue;
+    }
     if (output.error != os::SocketError::kWouldBlock) write_error_ = output.error;
     awaiting_room_ = output.bytes < bytes || batches == kBatchesPerTurn;
     // The segment size grows with the window at first, and later changes rarely.
@@ -156,12 +213,8 @@ void TcpLink::follow_segment_size() {
 // While we do not read, TCP holds the sender back.
 void TcpLink::update_stream_interest() {
   if (state_ != State::kStreaming) return;
-  set_interest((backlog_is_full() ? os::kHungUp : os::kReadable) |
+  set_interest((stream_->receiver().wants_input() ? os::kReadable : os::kHungUp) |
                (awaiting_room_ ? os::kWritable : 0));
-}
-
-bool TcpLink::backlog_is_full() const {
-  return queues_->inbox().held_bytes() >= transport_.device().settings().backlog_bytes;
 }
 
 }  // namespace ndverbs::soft::iwarp

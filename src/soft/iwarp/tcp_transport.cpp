@@ -24,6 +24,20 @@ void TcpTransport::inspect_links() {
   if (!links_.empty()) inspection_.set(Clock::now() + device_.settings().timeout / 4);
 }
 
+void TcpTransport::disconnect_all() noexcept {
+  links_.for_each([](TcpLink& link) { link.abort(spi::kCanceled); });
+}
+
+void TcpTransport::abandon_farewells() noexcept {
+  links_.for_each([](TcpLink& link) {
+    if (!link.is_closed()) link.close();
+  });
+}
+
+bool TcpTransport::has_farewells() const {
+  return links_.any_of([](const TcpLink& link) { return !link.is_closed(); });
+}
+
 std::size_t TcpTransport::undelivered_bytes() {
   std::size_t total = 0;
   links_.for_each([&total](const TcpLink& link) { total += link.undelivered_bytes(); });

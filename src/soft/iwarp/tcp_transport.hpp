@@ -15,8 +15,9 @@ class TcpTransport final : public Transport {
   std::uint32_t max_callee_data() const override { return kMaxPrivateData; }
   LinkHandle create_link() override;
   std::unique_ptr<Port> create_port(PortEvents& events) override;
-  void disconnect_all() noexcept override {}
-  bool has_farewells() const override { return !links_.empty(); }
+  void disconnect_all() noexcept override;
+  void abandon_farewells() noexcept override;
+  bool has_farewells() const override;
 
   std::size_t undelivered_bytes() override;
 

@@ -14,6 +14,10 @@ HRESULT Adapter::QueryInterface(const GUID& iid, void** object) noexcept {
     *object = static_cast<spi::IAdapterDetails*>(this);
   } else if (object != nullptr && iid == spi::IAdapterControls::kIid) {
     *object = static_cast<spi::IAdapterControls*>(this);
+  } else if (object != nullptr && iid == spi::IProtectionDomains::kIid) {
+    *object = static_cast<spi::IProtectionDomains*>(this);
+  } else if (object != nullptr && iid == spi::IRemoteErrors::kIid) {
+    *object = static_cast<spi::IRemoteErrors*>(this);
   } else {
     return Object::QueryInterface(iid, object);
   }
@@ -151,6 +155,24 @@ ULONG Adapter::GetDetailFlags() noexcept {
 void Adapter::Forgo(ULONG flags) noexcept {
   domain_.keeps_first_send_rule = (flags & spi::kForgoFirstSendRule) == 0;
   domain_.allows_late_receives = (flags & spi::kForgoLateReceives) == 0;
+}
+
+HRESULT Adapter::SetProtectionDomain(spi::IUnknown* object, UINT64 domain) noexcept {
+  const auto region = child_of<MemoryRegion>(*this, object);
+  const auto window = child_of<MemoryWindow>(*this, object);
+  const auto queue_pair = child_of<QueuePair>(*this, object);
+  const auto shared_queue = child_of<SharedReceiveQueue>(*this, object);
+  const os::Guard guard(mutex());
+  if (region) region->set_protection_domain(domain);
+  if (window) window->set_protection_domain(domain);
+  if (queue_pair) queue_pair->queues().set_protection_domain(domain);
+  if (shared_queue) shared_queue->receives().set_protection_domain(domain);
+  return region || window || queue_pair || shared_queue ? spi::kSuccess : spi::kInvalidParameter1;
+}
+
+void Adapter::EnableRemoteErrors() noexcept {
+  const os::Guard guard(mutex());
+  domain_.reports_remote_errors = true;
 }
 
 HRESULT Adapter::GetCounter(ULONG index, const char** name, UINT64* value) noexcept {

@@ -7,17 +7,23 @@
 #include "soft/device.hpp"
 #include "soft/nd/object.hpp"
 #include "spi/extensions.hpp"
+#include "spi/protection_domains.hpp"
+#include "spi/remote_errors.hpp"
 
 namespace ndverbs::soft {
 
-// One opening of the adapter, which serves every local address. It is a protection domain.
+// One opening of the adapter, which serves every local address.
 class Adapter final : public Object<spi::IND2Adapter>,
                       private spi::IAdapterDetails,
-                      private spi::IAdapterControls {
+                      private spi::IAdapterControls,
+                      private spi::IProtectionDomains,
+                      private spi::IRemoteErrors {
  public:
   static constexpr UINT64 kId = 1;
 
-  explicit Adapter(std::shared_ptr<Device> device) : device_(std::move(device)) {}
+  explicit Adapter(std::shared_ptr<Device> device) : device_(std::move(device)) {
+    domain_.backlog_limit = device_->settings().backlog_bytes;
+  }
 
   Device& device() const { return *device_; }
   os::Mutex& mutex() const { return device_->reactor().mutex(); }
@@ -59,6 +65,8 @@ class Adapter final : public Object<spi::IND2Adapter>,
   ULONG GetDetailFlags() noexcept override;
   HRESULT GetCounter(ULONG index, const char** name, UINT64* value) noexcept override;
   void Forgo(ULONG flags) noexcept override;
+  HRESULT SetProtectionDomain(spi::IUnknown* object, UINT64 domain) noexcept override;
+  void EnableRemoteErrors() noexcept override;
 
   template <class Class, class... Arguments>
   HRESULT create_on_file(const GUID& iid, HANDLE handle, void** object, Arguments... arguments);

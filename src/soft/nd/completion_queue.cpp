@@ -84,7 +84,12 @@ ULONG CompletionQueue::collect(ULONG capacity, Deliver deliver) {
 }
 
 ULONG CompletionQueue::GetResults(spi::Result* results, ULONG capacity) noexcept {
-  return collect(capacity, [results](std::uint32_t index, const Completion& completion) {
+  return collect(capacity, [this, results](std::uint32_t index, const Completion& completion) {
+    if (completion.arrival != Arrival::Kind::kMessage && !std::exchange(warned_of_immediate_, true))
+        [[unlikely]] {
+      base::warn(
+          "the peer sent immediate data, which GetResults cannot deliver. GetManaResults does");
+    }
     results[index] = {completion.status, completion.bytes, completion.queue_pair_context,
                       completion.request_context, completion.type};
   });

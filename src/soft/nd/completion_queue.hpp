@@ -40,6 +40,7 @@ class CompletionQueue final : public OverlappedChild<spi::IND2ManaCompletionQueu
 
   Reactor& reactor_;
   Affinity affinity_;
+  bool warned_of_immediate_ = false;
   std::optional<CompletionRing> ring_;
   PendingRequests notifications_{file()};
   std::unordered_set<WorkQueues*> users_;

@@ -26,7 +26,8 @@ Offer make_offer(ULONG inbound_reads, ULONG outbound_reads, ConstBytes data) {
 
 Connector::Connector(Adapter& adapter, File file)
     : OverlappedChild(adapter, std::move(file)),
-      neighbour_timer_(adapter.device().reactor(), [this] { fail_if_host_is_absent(); }) {}
+      neighbour_timer_(adapter.device().reactor(), [this] { fail_if_host_is_absent(); }),
+      disconnect_delay_(adapter.device(), [this] { report_disconnect(); }) {}
 
 Connector::~Connector() {
   const os::Guard guard(mutex());
@@ -225,13 +226,22 @@ void Connector::on_established() noexcept {
 }
 
 void Connector::on_closed(HRESULT cause, Offer refusal) noexcept {
+  if (state_ == State::kConnected) {
+    disconnect_delay_.start(queue_pair_->queues(), peer_);
+    return;
+  }
   if (state_ == State::kConnecting) {
     peers_ = std::move(refusal);
     may_repeat_ = cause == spi::kIoTimeout || cause == spi::kBadNetworkName;
   }
-  state_ = state_ == State::kConnected ? State::kDisconnected : State::kFailed;
-  failure_ = state_ == State::kFailed && step_ == nullptr ? spi::kConnectionRefused : cause;
+  state_ = State::kFailed;
+  failure_ = step_ == nullptr ? spi::kConnectionRefused : cause;
   finish_step(cause);
+  disconnect_notices_.finish_all(spi::kSuccess);
+}
+
+void Connector::report_disconnect() {
+  state_ = State::kDisconnected;
   disconnect_notices_.finish_all(spi::kSuccess);
 }
 
@@ -263,6 +273,7 @@ void Connector::fail_if_host_is_absent() noexcept {
 }
 
 void Connector::hang_up() {
+  disconnect_delay_.cancel();
   link_.reset();
   if (state_ == State::kConnected) {
     state_ = State::kDisconnected;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include "soft/nd/disconnect_delay.hpp"
 #include "soft/nd/queue_pair.hpp"
 #include "spi/reject_reason.hpp"
 
@@ -65,6 +66,7 @@ class Connector final : public OverlappedChild<spi::IND2Connector>,
   void begin_step(State state, OVERLAPPED* overlapped);
   void finish_step(HRESULT status);
   void hang_up();
+  void report_disconnect();
   void fail_if_host_is_absent() noexcept;
 
   State state_ = State::kFresh;
@@ -79,6 +81,7 @@ class Connector final : public OverlappedChild<spi::IND2Connector>,
   LinkHandle link_;
   OVERLAPPED* step_ = nullptr;
   Reactor::Timer neighbour_timer_;
+  DisconnectDelay disconnect_delay_;
   PendingRequests disconnect_notices_{file()};
 };
 

@@ -1,5 +1,7 @@
 #include "soft/nd/memory.hpp"
 
+#include "os/pages.hpp"
+
 namespace ndverbs::soft {
 namespace {
 
@@ -19,15 +21,18 @@ HRESULT MemoryRegion::Register(const void* buffer, SIZE_T length, ULONG flags,
                                OVERLAPPED* /*overlapped*/) noexcept {
   if (buffer == nullptr) return spi::kInvalidParameter;
   if (length == 0) return spi::kInvalidBufferSize;
-  if (length > UINTPTR_MAX - reinterpret_cast<std::uintptr_t>(buffer)) return spi::kAccessViolation;
   const Rights rights = kLocalRead | right_if(flags, spi::kMrLocalWrite, kLocalWrite) |
                         right_if(flags, spi::kMrReadSink, kLocalWrite) |
                         right_if(flags, spi::kMrRemoteRead, kRemoteRead) |
                         right_if(flags, spi::kMrRemoteWrite, kRemoteWrite);
+  const bool writes = (rights & (kLocalWrite | kRemoteWrite)) != 0;
+  if (!os::pages_allow(buffer, length, writes ? os::PageAccess::kWrite : os::PageAccess::kRead)) {
+    return spi::kAccessViolation;
+  }
   const os::Guard guard(mutex());
   if (key_ != 0) return spi::kInvalidDeviceState;
   return guarded([&] {
-    key_ = adapter().domain().keys.add(buffer, length, rights);
+    key_ = adapter().domain().keys.add(buffer, length, rights, protection_domain_);
     return spi::kSuccess;
   });
 }
@@ -45,20 +50,21 @@ MemoryWindow::~MemoryWindow() {
   invalidate();
 }
 
-HRESULT MemoryWindow::bind(MemoryRegion& region, const void* buffer, SIZE_T length,
-                           ULONG flags) noexcept {
-  KeyTable& keys = adapter().domain().keys;
+HRESULT MemoryWindow::bind(const DomainKeys& keys, MemoryRegion& region, const void* buffer,
+                           SIZE_T length, ULONG flags) noexcept {
   const Rights needed = kLocalRead | right_if(flags, spi::kOpAllowWrite, kLocalWrite);
   if (is_bound()) return spi::kInvalidDeviceRequest;
-  if (keys.check(region.key_, reinterpret_cast<std::uintptr_t>(buffer), length, needed) !=
-      Access::kGranted) {
+  if (protection_domain_ != keys.domain() ||
+      keys.check(region.key_, reinterpret_cast<std::uintptr_t>(buffer), length, needed) !=
+          Access::kGranted) {
     return spi::kAccessViolation;
   }
   const HRESULT status = guarded([&] {
     region.windows_.insert(this);
-    key_ = keys.add(buffer, length,
-                    right_if(flags, spi::kOpAllowRead, kRemoteRead) |
-                        right_if(flags, spi::kOpAllowWrite, kRemoteWrite));
+    key_ = adapter().domain().keys.add(buffer, length,
+                                       right_if(flags, spi::kOpAllowRead, kRemoteRead) |
+                                           right_if(flags, spi::kOpAllowWrite, kRemoteWrite),
+                                       protection_domain_);
     region_ = &region;
     return spi::kSuccess;
   });

@@ -16,7 +16,8 @@ inline UINT32 swap_remote_token(UINT32 value) {
 
 class MemoryWindow;
 
-// Registering pins nothing and finishes at once: it only enters a range in the key table.
+// Registering pins nothing and finishes at once: it checks the pages, and enters their range in
+// the key table.
 class MemoryRegion final : public OverlappedChild<spi::IND2MemoryRegion> {
  public:
   MemoryRegion(Adapter& adapter, File file) : OverlappedChild(adapter, std::move(file)) {}
@@ -29,9 +30,13 @@ class MemoryRegion final : public OverlappedChild<spi::IND2MemoryRegion> {
   UINT32 GetLocalToken() noexcept override { return key_; }
   UINT32 GetRemoteToken() noexcept override { return swap_remote_token(key_); }
 
+  // With the lock held.
+  void set_protection_domain(ProtectionDomain domain) { protection_domain_ = domain; }
+
  private:
   friend MemoryWindow;
 
+  ProtectionDomain protection_domain_ = 0;
   std::atomic<std::uint32_t> key_{0};
   std::unordered_set<MemoryWindow*> windows_;
 };
@@ -45,10 +50,14 @@ class MemoryWindow final : public Child<spi::IND2MemoryWindow> {
 
   // With the lock held.
   bool is_bound() const { return region_ != nullptr; }
-  HRESULT bind(MemoryRegion& region, const void* buffer, SIZE_T length, ULONG flags) noexcept;
+  void set_protection_domain(ProtectionDomain domain) { protection_domain_ = domain; }
+  // `keys` are those of the queue pair that binds it.
+  HRESULT bind(const DomainKeys& keys, MemoryRegion& region, const void* buffer, SIZE_T length,
+               ULONG flags) noexcept;
   void invalidate() noexcept;
 
  private:
+  ProtectionDomain protection_domain_ = 0;
   MemoryRegion* region_ = nullptr;
   std::atomic<std::uint32_t> key_{0};
 };

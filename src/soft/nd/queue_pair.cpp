@@ -22,9 +22,11 @@ QueuePair::QueuePair(Adapter& adapter, Parts parts, void* context, const SendQue
   }
 }
 
-// Its connector holds a reference, so it has no connection by now.
+// Its connector holds a reference, so it has no connection by now, but for one whose last
+// messages are still in a socket.
 QueuePair::~QueuePair() {
   const os::Guard guard(mutex());
+  if (queues_->state() == WorkQueues::State::kDraining) queues_->abort(spi::kConnectionAborted);
   dismantle();
 }
 
@@ -93,7 +95,7 @@ HRESULT QueuePair::Bind(void* context, spi::IUnknown* region, spi::IUnknown* win
   if (!own_window) return spi::kInvalidParameter3;
   const os::Guard guard(mutex());
   if (can_act_now()) {
-    const HRESULT status = own_window->bind(*own_region, buffer, length, flags);
+    const HRESULT status = own_window->bind(queues_->keys(), *own_region, buffer, length, flags);
     if (status != spi::kSuccess) return status;
   }
   return queues_->post_send({context, spi::RequestType::kBind, flags}, {});

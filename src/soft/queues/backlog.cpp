@@ -1,17 +1,31 @@
 #include "soft/queues/backlog.hpp"
 
 #include <algorithm>
-#include <array>
-#include <cstring>
+#include <atomic>
 #include <new>
 #include <utility>
 
 namespace ndverbs::soft {
 namespace {
 
-constexpr std::size_t kChunkBytes = std::size_t{32} * 1024;
-constexpr std::size_t kRecordBytes = sizeof(Backlog::Message);
-static_assert(kChunkBytes % kRecordBytes == 0);
+// A backlog's chunks double from the smallest, which it may have whatever the others hold.
+constexpr std::size_t kSmallestChunk = 256;
+constexpr std::size_t kLargestChunk = std::size_t{32} * 1024;
+constexpr std::size_t kRecordBytes = sizeof(Backlog::Entry);
+static_assert(kSmallestChunk % kRecordBytes == 0);
+
+// This part of the budget is for backlogs that are still small, so that large ones cannot take all.
+constexpr std::size_t kReservedBytes = std::size_t{16} << 20U;
+constexpr std::size_t kSmallBacklog = std::size_t{32} * 1024;
+// Below this total an emptied backlog keeps a chunk, so that a client that is always a little late
+// does not allocate each time.
+constexpr std::size_t kIdleBytes = std::size_t{8} << 20U;
+
+std::atomic<std::size_t> process_chunk_bytes{0};
+
+std::size_t excess(std::size_t amount, std::size_t bound) {
+  return amount - std::min(amount, bound);
+}
 
 // Records are aligned to their size, so none straddles two chunks.
 std::size_t next_record(std::size_t position) {
@@ -20,22 +34,34 @@ std::size_t next_record(std::size_t position) {
 
 }  // namespace
 
+// Its bytes follow it in memory.
 struct Backlog::Chunk {
+  Bytes bytes() { return {reinterpret_cast<std::byte*>(this + 1), size}; }
+
+  std::size_t size;
   Chunk* next = nullptr;
-  std::array<std::byte, kChunkBytes> bytes;
 };
 
-bool Backlog::begin() {
+// A backlog may hold as much as is left of the shared part of the budget. So one alone reaches its
+// limit, and each leaves as much for the others as it has taken.
+std::size_t Backlog::room(std::size_t limit) const {
+  const std::size_t budget = (2 * std::max(limit, kDefaultLimit)) + kReservedBytes;
+  const std::size_t left = excess(budget, process_chunk_bytes.load(std::memory_order_relaxed));
+  const std::size_t share = std::max(excess(left, kReservedBytes), std::min(left, kSmallBacklog));
+  return excess(std::max(std::min(share, limit), kSmallestChunk), bytes_);
+}
+
+bool Backlog::begin(const Entry& entry) {
   write_at_ = next_record(write_at_);
   if (!make_room()) return false;
-  newest_ = new (&last_->bytes[write_at_]) Message;
+  newest_ = new (&last_->bytes()[write_at_]) Entry(entry);
   write_at_ += kRecordBytes;
   bytes_ += kRecordBytes;
-  ++messages_;
+  ++added_;
   return true;
 }
 
-Bytes Backlog::space() { return make_room() ? Bytes(last_->bytes).subspan(write_at_) : Bytes(); }
+Bytes Backlog::space() { return make_room() ? last_->bytes().subspan(write_at_) : Bytes(); }
 
 void Backlog::advance(std::uint32_t count) {
   newest_->unread += count;
@@ -43,58 +69,63 @@ void Backlog::advance(std::uint32_t count) {
   bytes_ += count;
 }
 
-const Backlog::Message& Backlog::oldest() {
-  if (!std::exchange(reading_, true)) {
-    read_at_ = next_record(read_at_);
-    drop_spent_chunk();
-    std::memcpy(&oldest_, &first_->bytes[read_at_], kRecordBytes);
-    read_at_ += kRecordBytes;
-  }
+const Backlog::Entry& Backlog::peek_oldest() {
+  read_at_ = next_record(read_at_);
+  drop_spent_chunk();
+  return *std::launder(reinterpret_cast<const Entry*>(&first_->bytes()[read_at_]));
+}
+
+const Backlog::Entry& Backlog::take_oldest() {
+  oldest_ = peek_oldest();
+  read_at_ += kRecordBytes;
   return oldest_;
 }
 
 ConstBytes Backlog::read() {
   drop_spent_chunk();
-  const std::size_t count = std::min<std::size_t>(oldest_.unread, kChunkBytes - read_at_);
+  const std::size_t count = std::min<std::size_t>(oldest_.unread, first_->size - read_at_);
   oldest_.unread -= static_cast<std::uint32_t>(count);
   bytes_ -= count;
-  return ConstBytes(first_->bytes).subspan(std::exchange(read_at_, read_at_ + count), count);
+  return first_->bytes().subspan(std::exchange(read_at_, read_at_ + count), count);
 }
 
 void Backlog::pop() {
-  reading_ = false;
   bytes_ -= kRecordBytes;
-  if (--messages_ == 0) {
-    // One chunk stays, so a client that is always a little late does not allocate each time.
-    while (first_ != last_) {
-      delete std::exchange(first_, first_->next);
-    }
-    read_at_ = write_at_ = 0;
-  }
+  if (++removed_ != added_) return;
+  while (first_ != last_) drop_first_chunk();
+  read_at_ = write_at_ = 0;
+  if (process_chunk_bytes.load(std::memory_order_relaxed) > kIdleBytes) clear();
 }
 
 void Backlog::clear() {
-  while (first_ != nullptr) {
-    delete std::exchange(first_, first_->next);
-  }
+  while (first_ != nullptr) drop_first_chunk();
   last_ = nullptr;
-  read_at_ = write_at_ = messages_ = bytes_ = 0;
-  reading_ = false;
+  read_at_ = write_at_ = bytes_ = 0;
+  removed_ = added_;
 }
 
 bool Backlog::make_room() {
-  if (last_ != nullptr && write_at_ < kChunkBytes) return true;
-  auto* chunk = new (std::nothrow) Chunk;
-  if (chunk == nullptr) return false;
+  if (last_ != nullptr && write_at_ < last_->size) return true;
+  const std::size_t size =
+      last_ == nullptr ? kSmallestChunk : std::min(2 * last_->size, kLargestChunk);
+  void* const memory = ::operator new(sizeof(Chunk) + size, std::nothrow);
+  if (memory == nullptr) return false;
+  process_chunk_bytes.fetch_add(size, std::memory_order_relaxed);
+  auto* const chunk = new (memory) Chunk{size};
   (last_ == nullptr ? first_ : last_->next) = chunk;
   last_ = chunk;
   write_at_ = 0;
   return true;
 }
 
+void Backlog::drop_first_chunk() {
+  process_chunk_bytes.fetch_sub(first_->size, std::memory_order_relaxed);
+  ::operator delete(std::exchange(first_, first_->next));
+}
+
 void Backlog::drop_spent_chunk() {
-  if (read_at_ == kChunkBytes) {
-    delete std::exchange(first_, first_->next);
+  if (read_at_ == first_->size) {
+    drop_first_chunk();
     read_at_ = 0;
   }
 }

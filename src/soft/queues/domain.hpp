@@ -3,6 +3,7 @@
 #include <array>
 #include <cstdint>
 
+#include "soft/queues/backlog.hpp"
 #include "soft/queues/key_table.hpp"
 
 namespace ndverbs::soft {
@@ -24,8 +25,10 @@ struct Domain {
   KeyTable keys;
   std::array<Tally, static_cast<std::size_t>(spi::RequestType::kWrite) + 1> tallies{};
   std::uint64_t late_messages = 0;
+  std::size_t backlog_limit = Backlog::kDefaultLimit;  // For each connection.
   bool keeps_first_send_rule = true;
   bool allows_late_receives = true;
+  bool reports_remote_errors = false;
 };
 
 }  // namespace ndverbs::soft

@@ -3,13 +3,17 @@
 #include <algorithm>
 #include <cstring>
 
+#include "base/log.hpp"
+#include "soft/queues/copy.hpp"
+
 namespace ndverbs::soft {
 
 Inbox::Inbox(ReceiveQueue& receives, ReceiveQueue::Waiter& waiter, Domain& domain,
-             CompletionRing& completions, void* queue_pair_context)
+             const DomainKeys& keys, CompletionRing& completions, void* queue_pair_context)
     : receives_(receives),
       waiter_(waiter),
       domain_(domain),
+      keys_(keys),
       completions_(completions),
       queue_pair_context_(queue_pair_context) {}
 
@@ -22,29 +26,26 @@ bool Inbox::begin() {
     target_ = Target::kReceive;
     return true;
   }
-  if (!domain_.allows_late_receives || !backlog_.begin()) {
+  if (!domain_.allows_late_receives || !backlog_.begin({})) {
     failure_ = spi::kNoMemory;
     return false;
   }
-  ++domain_.late_messages;
+  count_late_message();
   target_ = Target::kBacklog;
   receives_.wait(waiter_);
   return true;
 }
 
 Bytes Inbox::space() {
-  if (target_ == Target::kReceive) [[likely]] {
-    const Bytes space = receive_space();
-    if (space.empty()) {
-      target_ = Target::kNone;
-    }
-    return space;
-  }
+  if (target_ == Target::kReceive) [[likely]]
+    return receive_space();
   const Bytes space = backlog_.space();
-  if (space.empty()) {
-    failure_ = spi::kNoMemory;
-  }
+  if (space.empty()) failure_ = spi::kNoMemory;
   return space;
+}
+
+bool Inbox::append(ConstBytes data) {
+  return target_ == Target::kReceive ? copy_in(data) : copy_to_backlog(data);
 }
 
 void Inbox::advance(std::uint32_t count) {
@@ -60,11 +61,29 @@ void Inbox::finish(const Arrival& arrival) {
     complete(spi::kSuccess, arrival);
   } else {
     backlog_.finish(arrival);
+    ++waiting_messages_;
   }
 }
 
+bool Inbox::defer_write(std::uint32_t key, std::uint64_t address, ConstBytes data) {
+  return target_ != Target::kBacklog &&
+         backlog_.begin({.address = address, .key = key, .is_write = true}) &&
+         copy_to_backlog(data);
+}
+
 bool Inbox::deliver_held() {
-  const Backlog::Message& message = backlog_.oldest();
+  bool delivered = deliver_message();
+  while (delivered && is_waiting() && backlog_.peek_oldest().is_write) delivered = deliver_write();
+  if (!delivered) {
+    close(false);
+  } else if (is_waiting()) {
+    receives_.wait(waiter_);
+  }
+  return delivered;
+}
+
+bool Inbox::deliver_message() {
+  const Backlog::Entry& message = backlog_.take_oldest();
   const bool whole = message.arrival.kind != Arrival::Kind::kUnfinished;
   if (!whole && target_ != Target::kBacklog) {
     backlog_.clear();  // The connection ended in the middle of it.
@@ -72,20 +91,32 @@ bool Inbox::deliver_held() {
   }
   claim();
   while (message.unread > 0) {
-    if (!copy_in(backlog_.read())) {
-      close(false);
-      return false;
-    }
+    if (!copy_in(backlog_.read())) return false;
   }
   if (whole) {
     complete(spi::kSuccess, message.arrival);
+    --waiting_messages_;
   } else {
     target_ = Target::kReceive;
   }
   backlog_.pop();
-  if (!backlog_.empty()) {
-    receives_.wait(waiter_);
+  return true;
+}
+
+bool Inbox::deliver_write() {
+  const Backlog::Entry& write = backlog_.take_oldest();
+  for (std::uint64_t address = write.address; write.unread > 0;) {
+    const ConstBytes piece = backlog_.read();
+    const Bytes target = keys_.locate(write.key, address, piece.size(), kRemoteWrite);
+    if (target.empty() || !place_write(target.data(), piece)) {
+      base::warn(
+          "a Write waited behind a message, and its region has gone. That ends the connection");
+      failure_ = spi::kAccessViolation;
+      return false;
+    }
+    address += piece.size();
   }
+  backlog_.pop();
   return true;
 }
 
@@ -95,6 +126,7 @@ void Inbox::close(bool keep_held) {
   }
   if (!keep_held) {
     backlog_.clear();
+    waiting_messages_ = 0;
     receives_.stop_waiting(waiter_);
   }
 }
@@ -114,10 +146,10 @@ void Inbox::claim() {
 // Ends the receive with the reason if it has no more room.
 Bytes Inbox::receive_space() {
   const Bytes space =
-      domain_.keys.locate({receive_.buffers.data(), receive_.buffer_count}, filled_, kLocalWrite);
+      DomainKeys(domain_.keys, receives_.protection_domain())
+          .locate({receive_.buffers.data(), receive_.buffer_count}, filled_, kLocalWrite);
   if (space.empty()) [[unlikely]] {
-    failure_ = filled_ == receive_.length ? spi::kDataOverrun : spi::kAccessViolation;
-    complete(failure_);
+    fail_receive(filled_ == receive_.length ? spi::kDataOverrun : spi::kAccessViolation);
   }
   return space;
 }
@@ -127,11 +159,35 @@ bool Inbox::copy_in(ConstBytes data) {
     const Bytes space = receive_space();
     if (space.empty()) return false;
     const std::size_t count = std::min(space.size(), data.size());
-    std::memcpy(space.data(), data.data(), count);
+    if (!copy_registered(space.data(), data.first(count))) [[unlikely]] {
+      fail_receive(spi::kAccessViolation);
+      return false;
+    }
     filled_ += static_cast<std::uint32_t>(count);
     data = data.subspan(count);
   }
   return true;
+}
+
+bool Inbox::copy_to_backlog(ConstBytes data) {
+  while (!data.empty()) {
+    const Bytes space = backlog_.space();
+    if (space.empty()) {
+      failure_ = spi::kNoMemory;
+      return false;
+    }
+    const std::size_t count = std::min(space.size(), data.size());
+    std::memcpy(space.data(), data.data(), count);
+    backlog_.advance(static_cast<std::uint32_t>(count));
+    data = data.subspan(count);
+  }
+  return true;
+}
+
+void Inbox::fail_receive(HRESULT status) {
+  failure_ = status;
+  target_ = Target::kNone;
+  complete(status);
 }
 
 void Inbox::complete(HRESULT status, const Arrival& arrival) {

@@ -7,7 +7,8 @@ namespace ndverbs::soft {
 KeyTable::KeyTable(std::function<std::uint32_t()> draw)
     : draw_(std::move(draw)), grants_(kFirstSize), taken_(kFirstSize) {}
 
-std::uint32_t KeyTable::add(const void* start, std::size_t length, Rights rights) {
+std::uint32_t KeyTable::add(const void* start, std::size_t length, Rights rights,
+                            ProtectionDomain domain) {
   if (2 * count_ >= grants_.size()) {
     grow();
   }
@@ -15,7 +16,7 @@ std::uint32_t KeyTable::add(const void* start, std::size_t length, Rights rights
   while (key == 0 || taken_[key & mask_]) {
     key = draw_();
   }
-  grants_[key & mask_] = {key, rights, reinterpret_cast<std::uintptr_t>(start), length};
+  grants_[key & mask_] = {key, rights, reinterpret_cast<std::uintptr_t>(start), length, domain};
   taken_[key & mask_] = true;
   ++count_;
   return key;

@@ -22,6 +22,7 @@ HRESULT ReceiveQueue::post(void* context, std::span<const spi::Sge> buffers) {
   // Room beyond the longest message is harmless: it is never used.
   const auto length = std::min<std::uint64_t>(total_length(buffers), kMaxTransferBytes);
   slots_->take();
+  ++total_posted_;
   Posted& posted = receives_.push(
       {context, static_cast<std::uint32_t>(length), static_cast<std::uint32_t>(buffers.size())});
   std::ranges::copy(buffers, trailing<spi::Sge>(posted));

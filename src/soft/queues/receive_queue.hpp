@@ -8,6 +8,7 @@
 
 #include "soft/limits.hpp"
 #include "soft/queues/completion_ring.hpp"
+#include "soft/queues/key_table.hpp"
 
 namespace ndverbs::soft {
 
@@ -56,6 +57,10 @@ class ReceiveQueue {
   HRESULT post(void* context, std::span<const spi::Sge> buffers);
   [[nodiscard]] bool empty() const { return receives_.empty(); }
   [[nodiscard]] std::uint32_t size() const { return receives_.size(); }
+  [[nodiscard]] std::uint64_t total_posted() const { return total_posted_; }
+  // The protection domain that its buffers are registered in.
+  [[nodiscard]] ProtectionDomain protection_domain() const { return protection_domain_; }
+  void set_protection_domain(ProtectionDomain domain) { protection_domain_ = domain; }
   // The queue is not empty.
   void claim(ClaimedReceive& into);
 
@@ -80,6 +85,8 @@ class ReceiveQueue {
   SlotCount::Owner slots_ = SlotCount::create();
   std::uint32_t max_sges_;
   std::uint32_t threshold_ = 0;
+  std::uint64_t total_posted_ = 0;
+  ProtectionDomain protection_domain_ = 0;
   std::function<void()> on_low_;
   std::list<Waiter*> waiters_;
 };

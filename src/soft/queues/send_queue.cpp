@@ -6,11 +6,12 @@
 
 namespace ndverbs::soft {
 
-SendQueue::SendQueue(const SendQueueSize& size, Domain& domain, CompletionRing& completions,
-                     void* queue_pair_context)
+SendQueue::SendQueue(const SendQueueSize& size, Domain& domain, const DomainKeys& keys,
+                     CompletionRing& completions, void* queue_pair_context)
     : requests_(size.depth, std::max<std::size_t>(size.sges * sizeof(spi::Sge), size.inline_bytes)),
       limits_(size),
       domain_(domain),
+      keys_(keys),
       completions_(completions),
       queue_pair_context_(queue_pair_context) {}
 
@@ -47,11 +48,9 @@ Bytes SendQueue::locate(SendRequest& request, std::uint32_t offset) const {
     return {trailing<std::byte>(request) + offset, request.length - offset};
   }
   const Bytes piece =
-      domain_.keys.locate({trailing<spi::Sge>(request), request.buffer_count}, offset,
-                          request.type == spi::RequestType::kRead ? kLocalWrite : kLocalRead);
-  if (piece.empty()) {
-    request.status = spi::kAccessViolation;
-  }
+      keys_.locate({trailing<spi::Sge>(request), request.buffer_count}, offset,
+                   request.type == spi::RequestType::kRead ? kLocalWrite : kLocalRead);
+  if (piece.empty()) request.fail_for_bad_buffer();
   return piece;
 }
 
@@ -62,7 +61,9 @@ void SendQueue::complete_oldest() {
 
 void SendQueue::flush() {
   while (!requests_.empty()) {
-    const HRESULT failure = requests_[0].status;
+    HRESULT failure = requests_[0].status;
+    const bool refused_by_peer = failure == spi::kAccessViolation && !requests_[0].has_bad_buffer;
+    if (refused_by_peer && domain_.reports_remote_errors) failure = spi::kRemoteError;
     finish_oldest(failure == spi::kSuccess ? spi::kCanceled : failure);
   }
 }

@@ -21,8 +21,13 @@ struct SendRequest {
   HRESULT status = spi::kSuccess;
   std::uint32_t length = 0;
   std::uint32_t buffer_count = 0;
+  bool has_bad_buffer = false;
 
   [[nodiscard]] bool has(ULONG flag) const { return (flags & flag) != 0; }
+  void fail_for_bad_buffer() {
+    status = spi::kAccessViolation;
+    has_bad_buffer = true;
+  }
   // Bind and Invalidate act when posted. They are queued only to complete in order.
   [[nodiscard]] bool is_local() const {
     return type == spi::RequestType::kBind || type == spi::RequestType::kInvalidate;
@@ -37,8 +42,8 @@ struct SendQueueSize {
 
 class SendQueue {
  public:
-  SendQueue(const SendQueueSize& size, Domain& domain, CompletionRing& completions,
-            void* queue_pair_context);
+  SendQueue(const SendQueueSize& size, Domain& domain, const DomainKeys& keys,
+            CompletionRing& completions, void* queue_pair_context);
   SendQueue(const SendQueue&) = delete;
   SendQueue& operator=(const SendQueue&) = delete;
   ~SendQueue();
@@ -65,6 +70,7 @@ class SendQueue {
   SlotCount::Owner slots_ = SlotCount::create();
   SendQueueSize limits_;
   Domain& domain_;
+  const DomainKeys& keys_;
   CompletionRing& completions_;
   void* queue_pair_context_;
 };

@@ -7,9 +7,16 @@ namespace ndverbs::soft {
 WorkQueues::WorkQueues(const WorkQueueSetup& setup)
     : receives_are_shared_(setup.receives_are_shared),
       domain_(setup.domain),
+      keys_(setup.domain.keys),
       receives_(setup.receives),
-      sends_(setup.send_size, setup.domain, setup.send_completions, setup.context),
-      inbox_(setup.receives, *this, setup.domain, setup.receive_completions, setup.context) {}
+      sends_(setup.send_size, setup.domain, keys_, setup.send_completions, setup.context),
+      inbox_(setup.receives, *this, setup.domain, keys_, setup.receive_completions, setup.context) {
+}
+
+void WorkQueues::set_protection_domain(ProtectionDomain domain) {
+  keys_.set_domain(domain);
+  if (!receives_are_shared_) receives_.set_protection_domain(domain);
+}
 
 HRESULT WorkQueues::post_send(const SendRequest& request, std::span<const spi::Sge> buffers) {
   if (state_ < State::kOpen) return spi::kConnectionInvalid;
@@ -33,6 +40,7 @@ HRESULT WorkQueues::post_receive(void* context, std::span<const spi::Sge> buffer
 }
 
 void WorkQueues::abort(HRESULT cause) {
+  if (state_ == State::kDraining && cause == spi::kCanceled) return;
   if (driver_ != nullptr) {
     driver_->abort(cause);
   }
@@ -56,6 +64,11 @@ void WorkQueues::open(QueueDriver& driver) {
   driver_ = &driver;
 }
 
+void WorkQueues::drain() {
+  state_ = State::kDraining;
+  sends_.flush();
+}
+
 void WorkQueues::close(bool keep_held) {
   state_ = State::kClosed;
   driver_ = nullptr;
@@ -65,6 +78,7 @@ void WorkQueues::close(bool keep_held) {
   if (!receives_are_shared_) {
     inbox_.cancel_receives();
   }
+  report_if_drained();
 }
 
 void WorkQueues::on_receive_posted() {
@@ -73,6 +87,11 @@ void WorkQueues::on_receive_posted() {
   } else if (driver_ != nullptr) {
     driver_->resume_receiving();
   }
+  report_if_drained();
+}
+
+void WorkQueues::report_if_drained() {
+  if (drain_observer_ != nullptr && !has_undelivered_messages()) drain_observer_->on_drained();
 }
 
 }  // namespace ndverbs::soft

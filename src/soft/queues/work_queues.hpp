@@ -13,13 +13,22 @@ class QueueDriver {
  public:
   // The send queue has new requests.
   virtual void transmit() = 0;
-  // The backlog has shrunk.
+  // A message has left the backlog, so there is room again, and Reads behind it may be answered.
   virtual void resume_receiving() = 0;
   // Ends the connection for a local cause. spi::kCanceled is the client's own wish.
   virtual void abort(HRESULT cause) = 0;
 
  protected:
   ~QueueDriver() = default;
+};
+
+class DrainObserver {
+ public:
+  // No message of a connection that has ended waits for a receive any longer.
+  virtual void on_drained() = 0;
+
+ protected:
+  ~DrainObserver() = default;
 };
 
 struct WorkQueueSetup {
@@ -35,15 +44,25 @@ struct WorkQueueSetup {
 // A queue pair without its ND interface or its I/O: all that an engine sees of the client.
 class WorkQueues final : private ReceiveQueue::Waiter {
  public:
-  enum class State : std::uint8_t { kIdle, kConnecting, kOpen, kClosed };
+  enum class State : std::uint8_t { kIdle, kConnecting, kOpen, kDraining, kClosed };
 
   explicit WorkQueues(const WorkQueueSetup& setup);
 
   [[nodiscard]] State state() const { return state_; }
-  [[nodiscard]] const KeyTable& keys() const { return domain_.keys; }
+  [[nodiscard]] const DomainKeys& keys() const { return keys_; }
   [[nodiscard]] const Domain& domain() const { return domain_; }
   SendQueue& sends() { return sends_; }
   Inbox& inbox() { return inbox_; }
+  [[nodiscard]] const ReceiveQueue& receives() const { return receives_; }
+
+  // A shared receive queue keeps its own.
+  void set_protection_domain(ProtectionDomain domain);
+
+  // After the end of the connection.
+  [[nodiscard]] bool has_undelivered_messages() const {
+    return state_ == State::kDraining || inbox_.waiting_messages() > 0;
+  }
+  void observe_drain(DrainObserver* observer) { drain_observer_ = observer; }
 
   // The client's side. A request posted after the end is accepted and cancelled, as on a card.
   HRESULT post_send(const SendRequest& request, std::span<const spi::Sge> buffers);
@@ -52,23 +71,30 @@ class WorkQueues final : private ReceiveQueue::Waiter {
     if (state_ == State::kOpen) driver_->transmit();
   }
   HRESULT post_receive(void* context, std::span<const spi::Sge> buffers);
-  // Ends the connection, if any, and cancels all requests.
+  // Ends the connection, if any, and cancels all requests. With spi::kCanceled, messages from a
+  // peer that had already closed stay deliverable.
   void abort(HRESULT cause);
 
   // The driver's side: reserve() while connecting, then either release() or open().
   void reserve(QueueDriver& driver);
   void release();
   void open(QueueDriver& driver);
+  // The peer has closed, but the driver has input that the backlog has no room for. This cancels
+  // the send queue's requests. The driver goes on to fill receives, and calls close() at the end.
+  void drain();
   // Cancels all requests. Whole messages in the backlog outlive a close with `keep_held`.
   void close(bool keep_held);
 
  private:
   void on_receive_posted() override;
+  void report_if_drained();
 
   State state_ = State::kIdle;
   bool receives_are_shared_;
   QueueDriver* driver_ = nullptr;
+  DrainObserver* drain_observer_ = nullptr;
   const Domain& domain_;
+  DomainKeys keys_;
   ReceiveQueue& receives_;
   SendQueue sends_;
   Inbox inbox_;

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
+#include "soft/queues/copy.hpp"
+
 namespace ndverbs::soft::roce {
 namespace {
-
-constexpr std::uint8_t kEndlessRetries = 7;
 
 // The wait that a receiver-not-ready code asks for. From 0.02 ms they go up by half and by a third
 // in turn, and zero stands for the longest.
@@ -128,7 +128,10 @@ bool Requester::for_each_piece(SendRequest& request, std::uint32_t offset, std::
     Bytes piece = sends_.locate(request, offset + done);
     if (piece.empty()) return false;
     piece = piece.first(std::min(piece.size(), size - done));
-    use(piece, done);
+    if (!use(piece, done)) {
+      request.fail_for_bad_buffer();
+      return false;
+    }
     done += static_cast<std::uint32_t>(piece.size());
   }
   return true;
@@ -149,7 +152,7 @@ bool Requester::send_packet(Outbox& outbox, SendRequest& request, Time now) {
   const Header header = header_for(request, offset, bytes);
   const Bytes payload = outbox.begin(header, is_read ? 0 : bytes);
   const auto copy_out = [&](Bytes piece, std::size_t at) {
-    std::ranges::copy(piece, &payload[at]);
+    return copy_registered(&payload[at], piece);
   };
   if (!for_each_piece(request, offset, payload.size(), copy_out)) return false;
   outbox.commit();
@@ -176,7 +179,7 @@ Fault Requester::take_response(const Packet& packet, Psn psn, Time now) {
     return Fault::kBadResponse;
   }
   const auto copy_in = [&](Bytes piece, std::size_t at) {
-    std::copy_n(&packet.payload[at], piece.size(), piece.data());
+    return copy_registered(piece.data(), packet.payload.subspan(at, piece.size()));
   };
   if (!for_each_piece(request, offset, packet.payload.size(), copy_in)) return Fault::kLocalFailure;
   advance_to(psn + 1, now);

@@ -7,6 +7,9 @@
 
 namespace ndverbs::soft::roce {
 
+// The RNR retry count that stands for no limit.
+inline constexpr std::uint8_t kEndlessRetries = 7;
+
 // Sends the client's requests, and completes each when the peer has acknowledged it. After a loss
 // it sends everything again from the lost packet, as the protocol demands.
 class Requester {
@@ -20,6 +23,10 @@ class Requester {
 
   Time deadline() const { return deadline_; }
   Fault on_deadline(Time now);
+  // The time that the peer has to acknowledge begins again.
+  void renew_patience(Time now) {
+    if (give_up_at_ != kNever) give_up_at_ = now + terms_.patience;
+  }
   // Gives the oldest request, if there is one, this failure.
   void blame_oldest(HRESULT status) { blame(unacknowledged_, status); }
 

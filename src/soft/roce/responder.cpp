@@ -1,14 +1,19 @@
 #include "soft/roce/responder.hpp"
 
 #include <algorithm>
-#include <cstring>
+
+#include "soft/queues/copy.hpp"
+#include "soft/roce/requester.hpp"
 
 namespace ndverbs::soft::roce {
 namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::uint8_t kNotReadyFor1280Microseconds = kNotReady | 14U;
+// The wait that an RNR NAK asks for doubles with each repeat, from 0.16 ms to 5.12 ms. A receive
+// that is a little late then costs little time, and one that is very late little traffic.
+constexpr std::uint8_t kShortestRnrTimer = 8;
+constexpr std::uint8_t kRnrTimerDoublings = 5;
 // A lost NAK would cost the peer its whole time-out, which on Linux can be seconds.
 constexpr Duration kNakRepeatWait = 20ms;
 // We acknowledge this often even unasked, for the same reason.
@@ -27,9 +32,13 @@ Arrival arrival_of(const Header& header, Arrival::Kind with_immediate, std::uint
 
 }  // namespace
 
+// We ask every peer to repeat without end after an RNR NAK. One that did not ask the same of us
+// may have set up its own queue pair with no retries either, so its late messages are kept for it.
 Responder::Responder(WorkQueues& queues, const Terms& terms)
     : inbox_(queues.inbox()),
       keys_(queues.keys()),
+      keeps_late_messages_(queues.domain().allows_late_receives &&
+                           terms.rnr_retries != kEndlessRetries),
       terms_(terms),
       expected_(kPsnOrigin + terms.peer_first_psn) {}
 
@@ -42,11 +51,11 @@ Fault Responder::receive(const Packet& packet, Time now) {
     return Fault::kNone;
   }
   repeat_nak_at_ = kNever;
-  const bool needs_receive = header.operation == Operation::kSend || header.has_immediate;
-  if (needs_receive && !has_room(header)) {
-    due_ = refused_with_ = kNotReadyFor1280Microseconds;
+  if (!is_ready_for(header)) {
+    answer_not_ready();
     return Fault::kNone;
   }
+  rnr_naks_ = 0;
   if (const Fault fault = execute(packet); fault != Fault::kNone) {
     due_ = refused_with_ = syndrome_for(fault);
     return fault;
@@ -121,9 +130,18 @@ Fault Responder::refuse_access(Psn psn) {
   return Fault::kAccessRefused;
 }
 
-bool Responder::has_room(const Header& header) const {
-  const bool begins = header.first || header.operation == Operation::kWrite;
-  return inbox_.held_bytes() < terms_.backlog_bytes && (!begins || inbox_.can_begin());
+// Only another Send may join a message that waits, since all else would overtake it.
+bool Responder::is_ready_for(const Header& header) const {
+  const bool is_send = header.operation == Operation::kSend;
+  if (inbox_.is_waiting()) return is_send && inbox_.room() > 0;
+  const bool takes_receive = is_send ? header.first : header.has_immediate;
+  return !takes_receive || inbox_.has_receive() || keeps_late_messages_;
+}
+
+void Responder::answer_not_ready() {
+  if (rnr_naks_ == 0 && !inbox_.is_waiting()) inbox_.count_late_message();
+  due_ = refused_with_ = kNotReady | (kShortestRnrTimer + (2 * rnr_naks_));
+  if (rnr_naks_ < kRnrTimerDoublings) ++rnr_naks_;
 }
 
 bool Responder::is_in_order(const Packet& packet) const {
@@ -160,14 +178,7 @@ Fault Responder::execute(const Packet& packet) {
 Fault Responder::take_send(const Packet& packet) {
   if (packet.payload.size() > kMaxTransferBytes - received_) return Fault::kMessageTooLong;
   if (packet.header.first && !inbox_.begin()) return inbox_fault();
-  for (ConstBytes rest = packet.payload; !rest.empty();) {
-    const Bytes space = inbox_.space();
-    if (space.empty()) return inbox_fault();
-    const std::size_t count = std::min(space.size(), rest.size());
-    std::memcpy(space.data(), rest.data(), count);
-    inbox_.advance(static_cast<std::uint32_t>(count));
-    rest = rest.subspan(count);
-  }
+  if (!inbox_.append(packet.payload)) return inbox_fault();
   if (packet.header.last) {
     inbox_.finish(arrival_of(packet.header, Arrival::Kind::kMessageWithImmediate, 0));
   }
@@ -183,7 +194,7 @@ Fault Responder::take_write(const Packet& packet) {
     const Bytes target =
         keys_.locate(message_->key, message_->address + received_, left, kRemoteWrite);
     if (target.empty()) return Fault::kAccessRefused;
-    copy_last_byte_last(target.data(), packet.payload);
+    if (!place_write(target.data(), packet.payload)) return Fault::kAccessRefused;
   }
   if (packet.header.has_immediate) {
     if (!inbox_.begin()) return inbox_fault();
@@ -218,7 +229,7 @@ bool Responder::pace_allows(Time now) {
   return true;
 }
 
-// False if the region has gone since the request was checked.
+// False if the region or its pages have gone since the request was checked.
 bool Responder::send_response(Outbox& outbox) {
   Response& response = responses_[0];
   const std::uint32_t bytes = std::min(response.length, terms_.mtu);
@@ -230,7 +241,7 @@ bool Responder::send_response(Outbox& outbox) {
                       .queue_pair = terms_.peer_queue_pair,
                       .psn = response.psn++,
                       .message_number = response.message_number};
-  std::ranges::copy(source, outbox.begin(header, bytes).data());
+  if (!copy_registered(outbox.begin(header, bytes).data(), source)) return false;
   outbox.commit();
   response.address += bytes;
   response.length -= bytes;

@@ -39,7 +39,8 @@ class Responder {
   void on_gap(Psn psn, Time now);
   Fault on_duplicate(const Header& header, Psn psn);
   Fault refuse_access(Psn psn);
-  bool has_room(const Header& header) const;
+  bool is_ready_for(const Header& header) const;
+  void answer_not_ready();
   bool is_in_order(const Packet& packet) const;
   Fault execute(const Packet& packet);
   Fault take_send(const Packet& packet);
@@ -51,7 +52,8 @@ class Responder {
   Header answer(std::uint8_t syndrome) const;
 
   Inbox& inbox_;
-  const KeyTable& keys_;
+  const DomainKeys& keys_;
+  bool keeps_late_messages_;
   Terms terms_;
 
   Psn expected_;
@@ -62,6 +64,7 @@ class Responder {
   std::optional<std::uint8_t> due_;  // The answer that is waiting to leave.
   std::uint32_t unacknowledged_ = 0;
   std::optional<std::uint8_t> refused_with_;  // Until the expected packet is accepted.
+  std::uint8_t rnr_naks_ = 0;                 // In a row, for the expected packet.
   Time repeat_nak_at_ = kNever;
 
   // Duplicates can briefly double the count.

@@ -69,6 +69,9 @@ struct Player {
 class Simulation {
  public:
   Simulation(unsigned seed, Weather weather) : random_(seed), weather_(weather) {
+    for (Player& player : players) {
+      if (random_() % 2 == 0) player.rig.domain.backlog_limit = 500;
+    }
     players[0].plan(players[1], random_);
     players[1].plan(players[0], random_);
   }
@@ -92,7 +95,6 @@ class Simulation {
   roce::Terms terms() {
     roce::Terms chosen = kRoceTerms;
     chosen.outbound_reads = 1 + random_() % 4;
-    chosen.backlog_bytes = random_() % 2 == 0 ? 500 : SIZE_MAX;
     return chosen;
   }
 

@@ -36,6 +36,7 @@ TEST(Roce, WritesTheStandardPackets) {
             hex("0c00ffff 00123456 00000001 1122334455667788 cafef00d 0000012c"));
 
   RoceRig peer;
+  peer.receive(1, 5);
   peer.input(sent[0]);
   EXPECT_EQ(without_icrc(peer.output().at(0)), hex("1100ffff 00123456 00fffffe 1f000001"));
   EXPECT_EQ(rig.done(), Dones{});
@@ -139,15 +140,61 @@ TEST(Roce, NotReadyIsRetriedAfterThePeersWaitAsOftenAsItAllows) {
   EXPECT_EQ(rig.done(), (Dones{{1, spi::kIoTimeout}}));
 }
 
-TEST(Roce, AFullBacklogAnswersNotReady) {
-  roce::Terms terms = kRoceTerms;
-  terms.backlog_bytes = 300;
+TEST(Roce, ALateReceiveDrawsRnrNaksWithGrowingWaitsAndNothingOvertakes) {
   RoceRig from;
-  RoceRig to(terms);
+  RoceRig to;
+  const Region& target = to.region(Data(8));
+  from.send(1, pattern(10));
+  from.write(2, pattern(8), target.address(), target.key);
+  for (const std::uint8_t syndrome : {0x28, 0x2a, 0x2c, 0x2e, 0x30, 0x32, 0x32}) {
+    to.input(from.output());
+    const Datagrams nak = to.output();
+    EXPECT_EQ(answer_in(nak), answer(syndrome, 0xfffffe));
+    from.input(nak);
+    from.reach_deadline();
+  }
+  EXPECT_EQ(from.done(), Dones{});
+  EXPECT_EQ(target.bytes, Data(8));
+  EXPECT_EQ(to.domain.late_messages, 1U);
+  const Region& into = to.receive(3, 10);
+  to.input(from.output());
+  from.input(to.output());
+  EXPECT_EQ(from.done(), (Dones{{1}, {2}}));
+  EXPECT_EQ(into.bytes + target.bytes, pattern(10) + pattern(8));
+}
+
+constexpr roce::Terms without_rnr_retries() {
+  roce::Terms terms = kRoceTerms;
+  terms.rnr_retries = 0;
+  return terms;
+}
+
+TEST(Roce, LateMessagesAreKeptForAPeerWithNoRetriesButNothingOvertakesThem) {
+  RoceRig from(without_rnr_retries());
+  RoceRig to(without_rnr_retries());
+  const Region& target = to.region(Data(8));
+  from.send(1, pattern(10));
+  from.send(2, pattern(20));
+  from.write(3, pattern(8), target.address(), target.key);
+  to.input(from.output());
+  const Datagrams nak = to.output();
+  EXPECT_EQ(answer_in(nak), answer(0x28, 0));
+  from.input(nak);
+  EXPECT_EQ(from.done(), (Dones{{1}, {2}}));
+  EXPECT_EQ(target.bytes, Data(8));
+  to.receive(4, 20);
+  to.receive(5, 20);
+  EXPECT_EQ(to.done(), (Dones{{4, spi::kSuccess, 10}, {5, spi::kSuccess, 20}}));
+}
+
+TEST(Roce, AFullBacklogAnswersNotReady) {
+  RoceRig from;
+  RoceRig to(without_rnr_retries());
+  to.domain.backlog_limit = 300;
   from.send(1, pattern(1000));
   to.input(from.output());
   const Datagrams refusal = to.output();
-  EXPECT_EQ(answer_in(refusal), answer(0x2e, 0));
+  EXPECT_EQ(answer_in(refusal), answer(0x28, 0));
   from.input(refusal);
   const Region& into = to.receive(2, 1000);
   from.reach_deadline();
@@ -216,6 +263,7 @@ TEST(Roce, PacketsThatMakeNoMessageAreInvalidRequests) {
            hex("1400ffff 00000002 00fffffe") + Data(32),      // An atomic.
        }) {
     RoceRig rig;
+    rig.receive(1, 1000);
     rig.input(packet);
     EXPECT_EQ(rig.connection.fault(), roce::Fault::kBadRequest);
     EXPECT_EQ(answer_in({rig.end()}), answer(0x61, 0xfffffe));

@@ -38,9 +38,9 @@ class StreamRig : public QueueRig {
     return written;
   }
 
-  // Arrives all at once, and is read as the receiver's plans ask.
-  void input(soft::ConstBytes bytes) {
-    while (!bytes.empty() && fault() == iwarp::Fault::kNone) {
+  // Arrives all at once, and is read as the receiver's plans ask. Gives what it has no room for.
+  soft::ConstBytes input(soft::ConstBytes bytes) {
+    while (!bytes.empty() && fault() == iwarp::Fault::kNone && stream.receiver().wants_input()) {
       const auto plan = stream.receiver().plan_read();
       if (const std::size_t direct = std::min(bytes.size(), plan.direct.size())) {
         std::memcpy(plan.direct.data(), bytes.data(), direct);
@@ -52,6 +52,7 @@ class StreamRig : public QueueRig {
       stream.consume(bytes.first(staged));
       bytes = bytes.subspan(staged);
     }
+    return bytes;
   }
 
   iwarp::Fault fault() { return stream.receiver().fault(); }

@@ -54,10 +54,10 @@ TEST(RoceAdapter, CarriesImmediatesWhichIwarpDoesNotOffer) {
   const spi::Sge source = pair.active_host.memory(pattern(5000)).sge();
   EXPECT_OK(queues->SendWithImmediate(tag(1), nullptr, 0, 0, 0x01020304));
   EXPECT_OK(queues->WriteWithImmediate(tag(2), &source, 1, target.address(), target.token(), 0, 9));
-  EXPECT_EQ(pair.active.await(2), (Dones{{1}, {2}}));
-
   pair.passive.receive(3, 8);
   const Memory& untouched = pair.passive.receive(4, 8);
+  EXPECT_EQ(pair.active.await(2), (Dones{{1}, {2}}));
+
   spi::ManaResult results[2]{};
   ASSERT_EQ(
       spi::query<spi::IND2ManaCompletionQueue>(*pair.passive.results)->GetManaResults(results, 2),

@@ -1,0 +1,21 @@
+// Copies to and from registered memory. Nothing pins it, so each copy returns false if the program
+// has freed or protected its pages.
+#pragma once
+
+#include <cstring>
+
+#include "os/pages.hpp"
+#include "soft/wire/bytes.hpp"
+
+namespace ndverbs::soft {
+
+[[nodiscard]] inline bool copy_registered(std::byte* to, ConstBytes from) {
+  return from.empty() || os::access_pages([&] { std::memcpy(to, from.data(), from.size()); });
+}
+
+// For a Write's payload, which is not empty.
+[[nodiscard]] inline bool place_write(std::byte* to, ConstBytes from) {
+  return os::access_pages([&] { copy_last_byte_last(to, from); });
+}
+
+}  // namespace ndverbs::soft
