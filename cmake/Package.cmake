@@ -60,7 +60,7 @@ install(FILES "${templates}/ndverbs-config.cmake" "${templates}/copy-runtime.cma
 install(DIRECTORY include/rdma DESTINATION include)
 install(DIRECTORY examples/fabric examples/verbs DESTINATION share/ndverbs/examples)
 install(DIRECTORY docs DESTINATION share/doc/ndverbs)
-install(FILES LICENSE README.md CONTRIBUTING.md DESTINATION share/doc/ndverbs)
+install(FILES LICENSE README.md CHANGELOG.md CONTRIBUTING.md DESTINATION share/doc/ndverbs)
 # The manual links to these.
 install(FILES fuzz/README.md DESTINATION share/doc/ndverbs/fuzz)
 install(FILES examples/nd/rping.cpp DESTINATION share/doc/ndverbs/examples/nd)

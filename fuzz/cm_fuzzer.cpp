@@ -62,7 +62,7 @@ class CmClient final : private ConnectionManager::Host {
 
     void on_reply(Announcement&& /*peers*/) noexcept override { move(kCalling, kReplied); }
     void on_established() noexcept override { move(kAgreed, kEstablished); }
-    void on_closed(HRESULT /*cause*/, Data&& /*refusal*/) noexcept override {
+    void on_closed(HRESULT /*cause*/, soft::Offer&& /*refusal*/) noexcept override {
       check(std::exchange(state, kClosed) != kClosed, "a connection closes once");
     }
     void move(State from, State to) {

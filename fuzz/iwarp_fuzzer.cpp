@@ -47,7 +47,7 @@ void run_iwarp(Input input) {
                            false,
                            !responder && (mode & 8U) != 0,
                            (mode >> 4U) % 4};
-  Victim victim;
+  Victim victim((mode & 64U) != 0);
   iwarp::Stream stream(victim.queues, terms, {}, std::chrono::seconds(1));
   stream.sender().set_frame_limit(mode < 128 ? 1024 : 65536);
 

@@ -16,12 +16,11 @@ void run_roce(Input input) {
   static roce::Outbox outbox;
   const unsigned mode = input.number();
   soft::Time now{};
-  Victim victim;
+  Victim victim((mode & 4U) != 0);
   roce::Envelope envelope;
   roce::Connection connection(
       victim.queues,
-      {2, kFuzzedPsn, kFuzzedPsn, kFuzzedMtu, mode % 4, static_cast<std::uint8_t>(mode >> 5U),
-       (mode & 4U) != 0 ? 300 : SIZE_MAX},
+      {2, kFuzzedPsn, kFuzzedPsn, kFuzzedMtu, mode % 4, static_cast<std::uint8_t>(mode >> 5U)},
       now);
   connection.start_sending();
   while (!input.empty() && connection.fault() == roce::Fault::kNone && !victim.aborted()) {

@@ -19,7 +19,8 @@ class Victim : private soft::CompletionRing::Observer, private soft::QueueDriver
   static constexpr std::uint32_t kSpacing = 2 * kRegionBytes;
   static constexpr unsigned kActions = 6;
 
-  Victim() {
+  explicit Victim(bool small_backlog) {
+    if (small_backlog) domain_.backlog_limit = 300;
     constexpr soft::Rights kRights[] = {soft::kRemoteRead | soft::kRemoteWrite, soft::kRemoteRead,
                                         soft::kLocalRead | soft::kLocalWrite};
     for (std::uint32_t key = 1; key <= 3; ++key) {

@@ -2,9 +2,9 @@
 
 namespace ndverbs::os {
 
-// Runs `action` when this process exits normally or this library is unloaded, but not in a forked
-// child. Only one may be given. Windows runs none: by then it has ended the other threads, wherever
-// they stood, and may have shut its sockets down.
+// Runs `action` when this process exits normally: after the program's own exit handlers and static
+// destructors, while its other threads still live. It does not run in a forked child, unless that
+// has asked too. Only one action may be given, and this library stays loaded for it.
 void at_exit(void (*action)()) noexcept;
 
 }  // namespace ndverbs::os

@@ -17,6 +17,12 @@ struct ReceivedBurst : Burst {
   SocketAddress from;
 };
 
+// ICMP's report that a datagram could not be delivered.
+struct Refusal {
+  SocketAddress host;
+  SocketError error;  // kRefused for a closed port, kHostUnreachable or kNetworkUnreachable.
+};
+
 class UdpSocket : public Socket {
  public:
   static constexpr std::size_t kMaxSentBursts = 64;
@@ -39,8 +45,8 @@ class UdpSocket : public Socket {
   SocketError send(const SocketAddress& to, std::span<const Burst> bursts) noexcept;
   // `storage` has a slot for each of `into`. Gives the part of `into` that was filled.
   std::span<ReceivedBurst> receive(std::byte* storage, std::span<ReceivedBurst> into) noexcept;
-  // A host that has reported its port closed. Ask after receive(), until there is none.
-  std::optional<SocketAddress> take_refusal(bool hung_up) noexcept;
+  // Ask after receive(), until there is none.
+  std::optional<Refusal> take_refusal(bool hung_up) noexcept;
 
  private:
   static constexpr int kBufferBytes = 4 << 20;
@@ -49,7 +55,7 @@ class UdpSocket : public Socket {
 
   bool segments_ = false;
   bool has_reports_ = false;  // A call has failed, perhaps to tell of an earlier datagram.
-  std::optional<SocketAddress> refusal_;
+  std::optional<Refusal> refusal_;
 };
 
 }  // namespace ndverbs::os

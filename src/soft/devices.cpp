@@ -2,10 +2,11 @@
 
 #include <algorithm>
 #include <list>
+#include <stdexcept>
 #include <thread>
 
+#include "base/log.hpp"
 #include "os/exit.hpp"
-#include "os/module.hpp"
 #include "os/thread.hpp"
 
 namespace ndverbs::soft {
@@ -14,14 +15,17 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration kReleasePatience = 500ms;
-// For a peer that takes nothing more. One that keeps taking is waited for to the end.
-constexpr Duration kExitPatience = 10s;
+// At exit, for a lock, and for a peer that has all our data and has yet to answer our disconnect.
+// The second leaves room for RoCE to repeat its request twice.
+constexpr Duration kLockPatience = 2s;
+constexpr Duration kAnswerPatience = 350ms;
 
 struct OpenDevice {
   explicit OpenDevice(spi::Transport protocol) : device(protocol) {}
 
   Device device;
   std::size_t users = 0;
+  os::Lock exit_lock;
 };
 using DeviceList = std::list<OpenDevice>;
 
@@ -35,29 +39,53 @@ DeviceList& devices() {
 }
 
 // The exiting thread may itself have been interrupted with the lock held.
-os::Lock lock_for_exit(os::Mutex& mutex) {
-  os::Lock lock(mutex, std::defer_lock);
-  const Time deadline = Clock::now() + kReleasePatience;
-  while (!lock.try_lock() && Clock::now() < deadline) std::this_thread::yield();
-  return lock;
+bool lock_for_exit(os::Mutex& mutex) {
+  for (const Time deadline = Clock::now() + kLockPatience; !mutex.try_lock();) {
+    if (Clock::now() >= deadline) return false;
+    std::this_thread::yield();
+  }
+  return true;
 }
 
-// Once a socket has no process, the peer's next byte resets it and destroys what is unsent. The
-// system does the sending. The lock keeps our thread off memory that the program is done with.
-void let_sends_arrive() {
-  const os::Lock list_lock = lock_for_exit(devices_mutex);
-  if (!list_lock) return;
+// Visits the devices that the exiting thread has locked.
+template <class Visit>
+void for_each_exiting(Visit visit) {
   for (OpenDevice& open : devices()) {
-    const os::Lock lock = lock_for_exit(open.device.reactor().mutex());
-    const Duration patience = std::min<Duration>(kExitPatience, open.device.settings().timeout);
-    Time deadline = kNever;
-    for (std::size_t before = 0; lock && Clock::now() < deadline;) {
-      const std::size_t owed = open.device.transport().undelivered_bytes();
-      if (owed == 0) break;
-      if (std::exchange(before, owed) != owed) deadline = Clock::now() + patience;
-      std::this_thread::sleep_for(2ms);
-    }
+    if (open.exit_lock) visit(open.device.reactor(), open.device.transport());
   }
+}
+
+// A peer that owes us an acknowledgement is waited for until its link's own time-out ends it. All
+// devices are served together, since one may be another's peer.
+void finish_farewells() {
+  for (Time deadline = Clock::now() + kAnswerPatience; Clock::now() < deadline;) {
+    bool unfinished = false;
+    for_each_exiting([&](Reactor& reactor, Transport& transport) {
+      reactor.serve();
+      unfinished = unfinished || transport.has_farewells();
+      if (transport.undelivered_bytes() > 0) deadline = Clock::now() + kAnswerPatience;
+    });
+    if (!unfinished) return;
+    std::this_thread::sleep_for(1ms);
+  }
+}
+
+// Once a socket has no process, Windows resets it at once and Linux at the peer's next byte, which
+// destroys what is unsent. A RoCE peer would hear nothing at all. The locks are held throughout, so
+// that the program's other threads do not see their connections end and take that for a failure.
+void disconnect_at_exit() {
+  if (!lock_for_exit(devices_mutex)) return;
+  const os::Guard list_guard(devices_mutex, std::adopt_lock);
+  for (OpenDevice& open : devices()) {
+    Reactor& reactor = open.device.reactor();
+    if (!lock_for_exit(reactor.mutex())) continue;
+    open.exit_lock = os::Lock(reactor.mutex(), std::adopt_lock);
+    reactor.take_over(open.exit_lock, Clock::now() + kLockPatience);
+  }
+  for_each_exiting([](Reactor&, Transport& transport) { transport.disconnect_all(); });
+  finish_farewells();
+  for_each_exiting([](Reactor&, Transport& transport) { transport.abandon_farewells(); });
+  for (OpenDevice& open : devices()) open.exit_lock = {};
 }
 
 // True if completed sends have still not arrived.
@@ -69,10 +97,9 @@ bool wait_for_farewells(Device& device, Time deadline) {
   return device.transport().undelivered_bytes() > 0;
 }
 
-// The links' own time-outs end this thread. Its code must stay loaded, whatever the client does.
+// The links' own time-outs end this thread. os::at_exit() has seen to it that its code stays
+// loaded.
 void finish_in_background(DeviceList::iterator open, os::Lock& devices_lock) {
-  std::string error;
-  os::Module::load(os::own_module_path(), error).pin();
   // So it cannot end first. Under MinGW, detaching an ended thread can lose the next one's body.
   if (!devices_lock) devices_lock.lock();
   os::start_background_thread([open] {
@@ -101,7 +128,11 @@ void release_device(DeviceList::iterator open) {
 }  // namespace
 
 std::shared_ptr<Device> open_device(spi::Transport protocol) {
-  os::at_exit(let_sends_arrive);
+  if (os::forked_at_work) {
+    base::warn_user_once(os::kForkedAtWork);
+    throw std::runtime_error(os::kForkedAtWork);
+  }
+  os::at_exit(disconnect_at_exit);
   os::Lock lock(devices_mutex);
   auto open = std::ranges::find_if(devices(), [protocol](const OpenDevice& other) {
     return protocol == spi::Transport::kRoce && other.device.protocol() == protocol;

@@ -60,10 +60,27 @@ void Reactor::stop() {
 }
 
 void Reactor::wait(os::Lock& lock, Time deadline) {
+  while (being_taken_over_) taking_over_.wait(lock);
   set_aside({});
   sleeping_until_ = timers_.empty() ? deadline : std::min(deadline, timers_.begin()->first);
   poller_.wait(lock, sleeping_until_);
   sleeping_until_ = Time::min();
+  taking_over_.notify_all();
+  fire_timers(Clock::now());
+}
+
+// On Windows a thread that is left waiting would collect events, and could not hand them on.
+void Reactor::take_over(os::Lock& lock, Time deadline) {
+  being_taken_over_ = true;
+  poller_.wake();
+  taking_over_.wait_for(lock, [this] { return sleeping_until_ == Time::min(); }, deadline);
+  being_taken_over_ = false;
+  taking_over_.notify_all();
+}
+
+void Reactor::serve() {
+  set_aside({});
+  poller_.dispatch();
   fire_timers(Clock::now());
 }
 

@@ -43,6 +43,11 @@ class Reactor {
   void stop();
   void wait(os::Lock& lock, Time deadline);
 
+  // For the end of the process. After take_over(), and for as long as the caller keeps the lock,
+  // nobody else collects events, and the caller makes all progress with serve().
+  void take_over(os::Lock& lock, Time deadline);
+  void serve();
+
  private:
   using Timers = std::multimap<Time, Timer*>;
 
@@ -69,6 +74,8 @@ class Reactor {
   std::atomic<std::uint32_t> polls_{0};
   std::atomic<std::uint32_t> standing_by_{0};
   bool stopping_ = false;
+  bool being_taken_over_ = false;
+  os::Condition taking_over_;
   std::thread thread_;
 };
 

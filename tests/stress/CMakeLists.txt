@@ -15,7 +15,7 @@ elseif(NDVERBS_SANITIZE)
 endif()
 set(random --gtest_filter=RandomPrograms.*)
 if(WIN32)
-  set(cases --gtest_filter=-Exit.*)
+  set(cases --gtest_filter=-*Exit*.*)
 elseif(NDVERBS_SANITIZE STREQUAL thread)
   set(cases ${random})
 else()
@@ -36,7 +36,12 @@ foreach(face IN ITEMS fabric verbs)
                    ENVIRONMENT ${environment} NDVERBS_SOFT=${transport})
     endif()
   endforeach()
-  if(NOT WIN32)
+  if(WIN32)
+    # Not on RoCE, where each process needs an address, and Wine has one on loopback.
+    add_dependencies(${program} windows_rules)
+    ndverbs_test(stress.${face}.windows_rules PROGRAM ${program} ARGS --gtest_filter=*Exit*.*
+                 ENVIRONMENT ${environment} NDVERBS_SOFT=iwarp NDVERBS_TEST_WINDOWS_RULES=1)
+  else()
     ndverbs_test(stress.${face}.strict PROGRAM ${program} ARGS ${random}
                  ENVIRONMENT ${environment} NDVERBS_PROVIDERS=$<TARGET_FILE:ndprofile>
                              NDVERBS_TEST_PROFILE=strict NDVERBS_FIRST_SEND_GRACE_MS=2)

@@ -100,15 +100,18 @@ std::span<ReceivedBurst> UdpSocket::receive(std::byte* storage,
 }
 
 // The socket counts as hung up for as long as it has such reports, but nobody may be watching it.
-std::optional<SocketAddress> UdpSocket::take_refusal(bool hung_up) noexcept {
+std::optional<Refusal> UdpSocket::take_refusal(bool hung_up) noexcept {
   has_reports_ |= hung_up;
   while (has_reports_) {
     sockaddr_in6 host{};
     Control<sock_extended_err> report{};
     msghdr message{&host, sizeof host, nullptr, 0, &report, sizeof report, 0};
     has_reports_ = recvmsg(handle(), &message, MSG_ERRQUEUE) >= 0;
-    if (has_reports_ && report.value.ee_errno == ECONNREFUSED) {
-      return SocketAddress::from(&host, sizeof host);
+    const SocketError error = socket_error(static_cast<int>(report.value.ee_errno));
+    const auto from = SocketAddress::from(&host, sizeof host);
+    if (from && (error == SocketError::kRefused || error == SocketError::kHostUnreachable ||
+                 error == SocketError::kNetworkUnreachable)) {
+      return Refusal{*from, error};
     }
   }
   return std::exchange(refusal_, std::nullopt);

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <array>
 
+#include "os/windows/tcp_info.hpp"
+
 namespace ndverbs::os {
 namespace {
 
@@ -88,12 +90,22 @@ void TcpSocket::tune(std::chrono::milliseconds patience) noexcept {
            nullptr, nullptr);
 }
 
-// NOLINTBEGIN(readability-convert-member-functions-to-static): on Linux they need the socket.
-std::optional<std::size_t> TcpSocket::unacknowledged_bytes() const noexcept { return std::nullopt; }
+// Windows counts only what is in flight. What is unsent waits for that, or for the peer's window.
+std::optional<std::size_t> TcpSocket::unacknowledged_bytes() const noexcept {
+  DWORD version = 0;
+  TcpInfo info{};
+  DWORD returned = 0;
+  if (WSAIoctl(handle(), kGetTcpInfo, &version, sizeof version, &info, sizeof info, &returned,
+               nullptr, nullptr) != 0) {
+    return std::nullopt;
+  }
+  if (info.state == TcpInfo::kClosed) return 0;
+  return info.bytes_in_flight + (info.send_window < info.segment_size ? 1 : 0);
+}
 
 // Windows gives up by itself after a few resends.
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static): on Linux it needs the socket.
 bool TcpSocket::is_ignored(std::chrono::milliseconds /*patience*/) const noexcept { return false; }
-// NOLINTEND(readability-convert-member-functions-to-static)
 
 std::uint32_t TcpSocket::segment_size() const noexcept {
   constexpr int kMaxSegment = 4;  // TCP_MAXSEG

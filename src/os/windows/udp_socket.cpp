@@ -35,7 +35,8 @@ std::span<ReceivedBurst> UdpSocket::receive(std::byte* storage,
                               reinterpret_cast<sockaddr*>(&sender), &sender_size);
     const auto from = SocketAddress::from(&sender, sizeof sender);
     if (size < 0) {
-      if (last_socket_error() == SocketError::kReset) refusal_ = from;
+      if (from && last_socket_error() == SocketError::kReset)
+        refusal_ = {*from, SocketError::kRefused};
       break;
     }
     const auto length = static_cast<std::size_t>(size);
@@ -44,7 +45,7 @@ std::span<ReceivedBurst> UdpSocket::receive(std::byte* storage,
   return into.first(count);
 }
 
-std::optional<SocketAddress> UdpSocket::take_refusal(bool /*hung_up*/) noexcept {
+std::optional<Refusal> UdpSocket::take_refusal(bool /*hung_up*/) noexcept {
   return std::exchange(refusal_, std::nullopt);
 }
 

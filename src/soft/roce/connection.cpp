@@ -2,8 +2,9 @@
 
 namespace ndverbs::soft::roce {
 
-// In the second half of our patience.
-constexpr int kProbes = 10;
+// A stopped peer is waited for this many times our patience. There is a limit because a host whose
+// connection manager ignores probes looks the same after it has lost the connection.
+constexpr int kLongestStop = 60;
 
 Connection::Connection(WorkQueues& queues, const Terms& terms, Time now)
     : requester_(queues.sends(), terms),
@@ -31,20 +32,42 @@ void Connection::fill(Outbox& outbox, Time now) {
   if (sending_ && fault_ == Fault::kNone) note(requester_.fill(outbox, now));
 }
 
+Time Connection::probe_deadline() const {
+  return std::max(heard_at_ + patience_ / 2, probed_at_ + probe_interval(patience_));
+}
+
 Time Connection::deadline() const {
-  const Time probe_at = std::max(heard_at_ + patience_ / 2, probed_at_ + patience_ / 2 / kProbes);
-  return std::min({requester_.deadline(), responder_.deadline(), probe_at});
+  return std::min({requester_.deadline(), responder_.deadline(), probe_deadline()});
+}
+
+bool Connection::is_unanswered(Time now) const {
+  return probed_at_ > heard_at_ && now >= probe_deadline();
+}
+
+void Connection::on_peer_stopped(Time seen) {
+  if (seen <= std::max(heard_at_, seen_stopped_at_) || seen > heard_at_ + kLongestStop * patience_)
+    return;
+  seen_stopped_at_ = seen;
+  requester_.renew_patience(seen);
 }
 
 void Connection::on_deadline(Time now) {
-  // Our own process may have been the one that stood still, so the peer must have been asked.
-  if (now >= heard_at_ + patience_ && probed_at_ > heard_at_) note(Fault::kPeerSilent);
-  if (now >= heard_at_ + patience_ / 2 && now >= probed_at_ + patience_ / 2 / kProbes) {
+  // A call this late means that our own process stood still, which is no fault of the peer's.
+  if (now > std::min(requester_.deadline(), probe_deadline()) + patience_ / 4) {
+    heard_at_ = now;
+    requester_.renew_patience(now);
+  }
+  if (now >= std::max(heard_at_, seen_stopped_at_) + patience_) note(Fault::kPeerSilent);
+  if (now >= probe_deadline()) {
     probe_due_ = true;
     probed_at_ = now;
   }
   responder_.on_deadline(now);
-  if (now >= requester_.deadline()) note(requester_.on_deadline(now));
+  if (now < requester_.deadline()) return;
+  const Fault fault = requester_.on_deadline(now);
+  // The path is to blame only if the peer answers our probes, which are short.
+  const bool silent = now > heard_at_ + patience_ * 3 / 4;
+  note(fault == Fault::kNoProgress && silent ? Fault::kPeerSilent : fault);
 }
 
 void Connection::note(Fault fault) {

@@ -7,6 +7,9 @@
 
 namespace ndverbs::soft::roce {
 
+// A quiet peer is probed ten times in the second half of our patience.
+constexpr Duration probe_interval(Duration patience) { return patience / 20; }
+
 // One reliable connection: its two halves, and the watch on a peer that has gone quiet.
 // It does no I/O and reads no clock. After any call, fill() may have packets to give.
 class Connection {
@@ -21,18 +24,25 @@ class Connection {
   Time deadline() const;
   void on_deadline(Time now);
 
+  // Whether the peer has let a probe go unanswered.
+  bool is_unanswered(Time now) const;
+  // The peer's process was stopped at that time, but alive. Our patience runs from there.
+  void on_peer_stopped(Time seen);
+
   // Anything but kNone ends the connection. The peer is then owed last_word().
   Fault fault() const { return fault_; }
   Header last_word() const { return responder_.last_word(); }
   Requester& requester() { return requester_; }
 
  private:
+  Time probe_deadline() const;
   void note(Fault fault);
 
   Requester requester_;
   Responder responder_;
   Duration patience_;
   Time heard_at_;
+  Time seen_stopped_at_{};
   Time probed_at_{};
   bool probe_due_ = false;
   bool sending_ = false;

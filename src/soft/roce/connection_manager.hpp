@@ -104,6 +104,9 @@ class ConnectionManager {
   // the state needs, and remembers the connection for as long as duplicates may come.
   void release(Id id, Time now) noexcept;
 
+  // Draws an answer from the peer's manager, if that is running, and changes nothing there.
+  void probe(const Path& hosts) noexcept;
+
   // Whether a disconnect request is still unanswered.
   bool has_farewells() const noexcept;
 

@@ -13,9 +13,7 @@ struct Terms {
   std::uint32_t peer_first_psn = 0;
   std::uint32_t mtu = 1024;
   std::uint32_t outbound_reads = 0;
-  std::uint8_t rnr_retries = 7;       // The peer's wish. Seven is without end.
-  std::uint8_t peer_rnr_retries = 7;  // Our wish, which the peer's requester obeys.
-  std::size_t backlog_bytes = SIZE_MAX;
+  std::uint8_t rnr_retries = 7;  // The peer's wish. Seven is without end.
   Duration patience = std::chrono::seconds(60);
 };
 

@@ -85,8 +85,8 @@ void UdpEndpoint::on_ready(os::SocketEvents events) noexcept {
 // False if there was none.
 bool UdpEndpoint::report_refusals(bool hung_up) noexcept {
   bool any = false;
-  for (; const auto host = socket_.take_refusal(hung_up); any = true) {
-    transport_.on_port_closed(*this, *host);
+  for (; const auto refusal = socket_.take_refusal(hung_up); any = true) {
+    transport_.on_refusal(*this, *refusal);
   }
   return any;
 }

@@ -9,7 +9,6 @@ UdpLink::UdpLink(UdpTransport& transport)
   const Settings& settings = transport.device().settings();
   terms_ = {.peer_first_psn = transport.draw() & kPsnMask,
             .outbound_reads = kMaxReadsInFlight,
-            .backlog_bytes = settings.backlog_bytes,
             .patience = settings.timeout};
 }
 
@@ -84,15 +83,15 @@ void UdpLink::reject(ConstBytes private_data) noexcept {
 Announcement UdpLink::announce(Offer&& ours) {
   queue_pair_ = transport_.add_queue_pair(*this);
   terms_.outbound_reads = std::min(terms_.outbound_reads, ours.outbound_reads);
-  terms_.peer_rnr_retries = queues_->domain().allows_late_receives ? 7 : 0;
-  return {.queue_pair = queue_pair_,
-          .first_psn = terms_.peer_first_psn,
-          .responder_resources =
-              static_cast<std::uint8_t>(std::min(inbound_reads_, ours.inbound_reads)),
-          .initiator_depth = static_cast<std::uint8_t>(terms_.outbound_reads),
-          .rnr_retry_count = terms_.peer_rnr_retries,
-          .mtu = terms_.mtu,
-          .private_data = std::move(ours.private_data)};
+  return {
+      .queue_pair = queue_pair_,
+      .first_psn = terms_.peer_first_psn,
+      .responder_resources =
+          static_cast<std::uint8_t>(std::min(inbound_reads_, ours.inbound_reads)),
+      .initiator_depth = static_cast<std::uint8_t>(terms_.outbound_reads),
+      .rnr_retry_count = static_cast<std::uint8_t>(queues_->domain().allows_late_receives ? 7 : 0),
+      .mtu = terms_.mtu,
+      .private_data = std::move(ours.private_data)};
 }
 
 Offer UdpLink::adopt(Announcement&& peers) {
@@ -139,10 +138,15 @@ void UdpLink::on_closed(HRESULT cause, Offer&& refusal) noexcept {
       std::move(refusal));
 }
 
-void UdpLink::on_port_closed() {
+void UdpLink::on_refusal(os::SocketError error) {
   // The refusal may be older than this link, from a peer that has since opened its port again. If
   // the port is still closed, the next packet or repeat will bring another.
   if (id_ == 0 || began_at_drain_ == endpoint_->times_drained()) return;
+  if (error != os::SocketError::kRefused) {
+    // As in TCP, only a call gives up at once. An open connection may outlast a change of routes.
+    if (!connection_ && queues_ != nullptr) end(status_of(error), false);
+    return;
+  }
   transport_.device().peer_log().write(base::LogLevel::kWarn,
                                        "no RoCE connection with {}: nothing there has UDP port {}",
                                        peer_, kUdpPort);
@@ -184,14 +188,20 @@ void UdpLink::transmit() {
 }
 
 void UdpLink::on_deadline() {
-  connection_->on_deadline(Clock::now());
+  const Time now = Clock::now();
+  if (connection_->is_unanswered(now)) {
+    if (const auto seen = transport_.silent_hosts().last_seen_stopped({local_, peer_}, now)) {
+      connection_->on_peer_stopped(*seen);
+    }
+  }
+  connection_->on_deadline(now);
   transmit();
 }
 
 void UdpLink::end_for_fault() {
   const Fault fault = connection_->fault();
   PeerLog& log = transport_.device().peer_log();
-  if (fault == Fault::kNoProgress || (fault == Fault::kPeerSilent && queues_->sends().size() > 0)) {
+  if (fault == Fault::kNoProgress) {
     log.write(base::LogLevel::kWarn,
               "ended the RoCE connection with {}: {}. If only long messages fail, the path cannot "
               "carry a RoCE MTU of {}; see NDVERBS_SOFT_ROCE_MTU",

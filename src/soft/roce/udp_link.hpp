@@ -27,7 +27,7 @@ class UdpLink final : public Link, private ConnectionManager::Observer {
   bool is_open() const { return connection_ != nullptr; }
   // Follow one or more of these with transmit().
   void receive(const Packet& packet, Time now);
-  void on_port_closed();
+  void on_refusal(os::SocketError error);
   // Does nothing to a link that is only bound.
   void disconnect() {
     if (id_ != 0) end(spi::kCanceled, false);

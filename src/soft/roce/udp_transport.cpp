@@ -14,6 +14,7 @@ UdpTransport::UdpTransport(Device& device)
                        manager_.on_deadline(Clock::now());
                        manager_timer_.set(manager_.deadline());
                      }),
+      silent_hosts_(device.reactor(), manager_, device.settings().timeout),
       links_(device.reactor()) {}
 
 std::unique_ptr<Port> UdpTransport::create_port(PortEvents& events) {
@@ -125,6 +126,7 @@ void UdpTransport::route(UdpEndpoint& endpoint, const os::SocketAddress& from, c
     const bool sound = number == kManagementQueuePair && packet.payload.size() == kMadBytes &&
                        manager().receive({endpoint.address(), from}, Mad(packet.payload), now);
     if (!sound) count(Drop::kMalformed);
+    silent_hosts_.on_management_datagram({endpoint.address(), from}, now);
   } else if (current_ != nullptr && !current_->is_between(endpoint, from)) {
     count(Drop::kWrongAddress);
   } else if (current_ == nullptr || !current_->is_open()) {
@@ -138,10 +140,9 @@ void UdpTransport::answer_current() {
   if (current_ != nullptr) std::exchange(current_, nullptr)->transmit();
 }
 
-void UdpTransport::on_port_closed(const UdpEndpoint& endpoint,
-                                  const os::SocketAddress& host) noexcept {
+void UdpTransport::on_refusal(const UdpEndpoint& endpoint, const os::Refusal& refusal) noexcept {
   links_.for_each([&](UdpLink& link) {
-    if (link.is_between(endpoint, host)) link.on_port_closed();
+    if (link.is_between(endpoint, refusal.host)) link.on_refusal(refusal.error);
   });
 }
 

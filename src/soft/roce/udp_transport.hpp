@@ -5,6 +5,7 @@
 
 #include "os/random.hpp"
 #include "soft/link_list.hpp"
+#include "soft/roce/silent_hosts.hpp"
 #include "soft/roce/udp_endpoint.hpp"
 #include "soft/roce/udp_link.hpp"
 
@@ -28,6 +29,7 @@ class UdpTransport final : public Transport, private ConnectionManager::Host {
   bool has_farewells() const override { return manager_.has_farewells(); }
 
   Device& device() { return device_; }
+  SilentHosts& silent_hosts() { return silent_hosts_; }
   std::uint32_t draw() { return random_(); }
   // The caller may be about to change its deadline, so that is looked at again soon.
   ConnectionManager& manager() {
@@ -48,7 +50,7 @@ class UdpTransport final : public Transport, private ConnectionManager::Host {
   void remove_port(const UdpPort& port);
 
   void take(UdpEndpoint& endpoint, std::span<os::ReceivedBurst> bursts) noexcept;
-  void on_port_closed(const UdpEndpoint& endpoint, const os::SocketAddress& host) noexcept;
+  void on_refusal(const UdpEndpoint& endpoint, const os::Refusal& refusal) noexcept;
 
   // These serve one system call at a time, so all endpoints share them.
   Outbox& outbox() { return outbox_; }
@@ -80,6 +82,7 @@ class UdpTransport final : public Transport, private ConnectionManager::Host {
   std::list<UdpEndpoint> endpoints_;
   ConnectionManager manager_;
   Reactor::Timer manager_timer_;
+  SilentHosts silent_hosts_;
   Psn management_psn_ = 0;
   std::multimap<std::uint16_t, UdpPort*> ports_;
   std::unordered_map<std::uint32_t, UdpLink*> queue_pairs_;

@@ -222,6 +222,16 @@ TEST_F(RoceCm, UnknownConnectionsDisconnectIsAnswered) {
   EXPECT_FALSE(client.manager.has_farewells());
 }
 
+TEST_F(RoceCm, ProbeIsAnsweredAndEndsNothing) {
+  establish();
+  client.manager.probe(client.path);
+  deliver(client, server);
+  EXPECT_EQ(server.last_sent(), CmKind::kDisconnectReply);
+  deliver(server, client);
+  EXPECT_EQ(client.events.back(), "established");
+  EXPECT_EQ(server.events.back(), "established");
+}
+
 TEST_F(RoceCm, OldestLingeringConnectionMakesRoom) {
   roce::cm::Table table;
   for (std::uint32_t id = 1; id <= roce::cm::Table::kMostLingering + 1; ++id) {

@@ -1,61 +1,65 @@
 // The adapter cut off, or on too small a path. Each case has a process of its own.
-#include <net/if.h>
-#include <sched.h>
-#include <sys/ioctl.h>
-
-#include "os/socket.hpp"
 #include "soft/nd/client.hpp"
 #include "support/child.hpp"
+#include "support/linux/private_network.hpp"
 #include "support/log.hpp"
 
 namespace ndverbs::test {
 namespace {
 
-// A network of this process's own, whose only link is loopback.
-class PrivateNetwork {
- public:
-  PrivateNetwork() {
-    if (unshare(CLONE_NEWNET) != 0) throw std::runtime_error("no network namespace");
-    socket_.open(AF_INET, SOCK_DGRAM);
-    set_up(true);
-  }
-
-  void set_up(bool up) {
-    change(SIOCSIFFLAGS, {.ifr_ifru = {.ifru_flags = up ? short{IFF_UP} : short{0}}});
-  }
-  void set_mtu(int mtu) { change(SIOCSIFMTU, {.ifr_ifru = {.ifru_mtu = mtu}}); }
-
- private:
-  void change(unsigned long what, ifreq request) {
-    std::ranges::copy("lo", request.ifr_name);
-    ASSERT_EQ(ioctl(socket_.handle(), what, &request), 0);
-  }
-
-  os::Socket socket_;
-};
-
 TEST(Path, ACutLinkIsNoticed) {
   if (delegated_to_child({{"NDVERBS_SOFT_TIMEOUT_MS", "1000"}})) return;
-  PrivateNetwork network;
+  const PrivateNetwork network;
   ConnectedPair roce(setting("NDVERBS_SOFT", "roce"));
   ConnectedPair iwarp;
   // The time-out runs from the cut, and a send posted after it is only cancelled. Filling this much
   // memory can take as long under a sanitizer, so it comes first.
   const spi::Sge on_iwarp = iwarp.active_host.memory(Data(8 << 20)).sge();
   const spi::Sge on_roce = roce.active_host.memory(Data(8 << 20)).sge();
-  network.set_up(false);
-  EXPECT_OK(roce.active.queues->Send(tag(1), &on_roce, 1, 0));
-  EXPECT_OK(iwarp.active.queues->Send(tag(1), &on_iwarp, 1, 0));
+  const Log log([&] {
+    network.set_up(false);
+    EXPECT_OK(roce.active.queues->Send(tag(1), &on_roce, 1, 0));
+    EXPECT_OK(iwarp.active.queues->Send(tag(1), &on_iwarp, 1, 0));
+    for (Pair* const pair : {&iwarp, &roce}) {
+      EXPECT_EQ(pair->active.await(1), (Dones{{1, spi::kIoTimeout}}));
+      EXPECT_OK(pair->active.disconnected.wait());
+      EXPECT_OK(pair->passive.disconnected.wait());
+    }
+  });
+  EXPECT_TRUE(log.has_line({"RoCE", "stopped answering"}));
+  EXPECT_FALSE(log.has_line({"MTU"}));
+}
+
+TEST(Path, ACallToAHostThatIsNotOnTheLinkDoesNotWaitForTheTimeOut) {
+  if (delegated_to_child({})) return;
+  const PrivateNetwork network;
+  network.add_empty_link();
+  // Linux goes on asking for 100 s, and reports nothing meanwhile.
+  network.ip("ntable change name arp_cache dev ours mcast_probes 100");
+  Pair roce(setting("NDVERBS_SOFT", "roce"));
+  Pair iwarp;
   for (Pair* const pair : {&iwarp, &roce}) {
-    EXPECT_EQ(pair->active.await(1), (Dones{{1, spi::kIoTimeout}}));
-    EXPECT_OK(pair->active.disconnected.wait());
-    EXPECT_OK(pair->passive.disconnected.wait());
+    pair->active.begin_connect(address_of(PrivateNetwork::kAbsentHost, 7471));
   }
+  for (Pair* const pair : {&iwarp, &roce}) {
+    EXPECT_STATUS(pair->active.step.wait(), spi::kHostUnreachable);
+  }
+}
+
+TEST(Path, ARoceCallEndsWhenTheNetworkReportsItsHostUnreachable) {
+  if (delegated_to_child({{"NDVERBS_SOFT", "roce"}})) return;
+  const PrivateNetwork network;
+  network.add_empty_link();
+  network.ip("ntable change name arp_cache dev ours retrans 50");
+  network.ip("route add 198.51.100.0/24 via 192.0.2.77");
+  Pair pair;
+  pair.active.begin_connect(address_of("198.51.100.1", 7471));
+  EXPECT_STATUS(pair.active.step.wait(), spi::kHostUnreachable);
 }
 
 TEST(Path, APathTooSmallForTheRoceMtuEndsInAnErrorThatNamesIt) {
   if (delegated_to_child({{"NDVERBS_SOFT", "roce"}})) return;
-  PrivateNetwork network;
+  const PrivateNetwork network;
   ConnectedPair pair;
   network.set_mtu(1500);
   const Log log([&] {
@@ -68,7 +72,7 @@ TEST(Path, APathTooSmallForTheRoceMtuEndsInAnErrorThatNamesIt) {
 
 TEST(Path, ARoceMtuThatTheListenerCannotCarryIsNamedToTheCaller) {
   if (delegated_to_child({{"NDVERBS_SOFT", "roce"}, {"NDVERBS_SOFT_ROCE_MTU", "4096"}})) return;
-  PrivateNetwork network;
+  const PrivateNetwork network;
   network.set_mtu(1500);
   Pair pair;
   const Listening listening(pair.passive_host);

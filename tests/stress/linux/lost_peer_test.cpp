@@ -87,9 +87,8 @@ class Case {
 
   void expect_an_end() {
     SCOPED_TRACE(host_of(stage_, frozen_));
-    // A frozen process's system keeps its TCP connections alive.
-    const bool is_iwarp = os::environment_variable("NDVERBS_SOFT") == "iwarp";
-    if (frozen_ && is_iwarp && ours_.connected) ours_.end->shut_down();
+    // A frozen process keeps its connections.
+    if (frozen_ && ours_.connected) ours_.end->shut_down();
     await("the end", [&] { return !ours_.is_alive(); });
     await("every completion", [&] {
       if (const auto receive = ours_.end->poll(Queue::kReceive)) {

@@ -105,6 +105,14 @@ void ConnectionManager::on_deadline(Time now) noexcept {
   while (cm::Entry* const entry = state_->table.due(now)) state_->on_due(*entry, now);
 }
 
+// A manager must answer a disconnect request for a connection that it does not know. This one names
+// queue pair 0, which no connection has.
+void ConnectionManager::probe(const Path& hosts) noexcept {
+  const Id id = state_->unused_id();
+  const cm::Message request{.kind = cm::Kind::kDisconnect, .transaction = id, .sender_id = id};
+  state_->host.send(hosts, cm::encode(request, {}, hosts));
+}
+
 bool ConnectionManager::has_farewells() const noexcept { return state_->farewells != 0; }
 
 ConnectionManager::Id ConnectionManager::connect(const Path& path, const Announcement& ours,
