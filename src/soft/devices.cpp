@@ -19,6 +19,8 @@ constexpr Duration kReleasePatience = 500ms;
 // The second leaves room for RoCE to repeat its request twice.
 constexpr Duration kLockPatience = 2s;
 constexpr Duration kAnswerPatience = 350ms;
+// An exit that takes longer than this says why.
+constexpr Duration kSilentExitTime = 3s;
 
 struct OpenDevice {
   explicit OpenDevice(spi::Transport protocol) : device(protocol) {}
@@ -58,7 +60,12 @@ void for_each_exiting(Visit visit) {
 // A peer that owes us an acknowledgement is waited for until its link's own time-out ends it. All
 // devices are served together, since one may be another's peer.
 void finish_farewells() {
+  Time explain_at = Clock::now() + kSilentExitTime;
   for (Time deadline = Clock::now() + kAnswerPatience; Clock::now() < deadline;) {
+    if (Clock::now() >= explain_at) {
+      explain_at = kNever;
+      base::warn("the process cannot exit yet: a peer has not taken all of its completed sends");
+    }
     bool unfinished = false;
     for_each_exiting([&](Reactor& reactor, Transport& transport) {
       reactor.serve();
@@ -97,8 +104,7 @@ bool wait_for_farewells(Device& device, Time deadline) {
   return device.transport().undelivered_bytes() > 0;
 }
 
-// The links' own time-outs end this thread. os::at_exit() has seen to it that its code stays
-// loaded.
+// The links' own time-outs end this thread. os::at_exit() keeps its code loaded.
 void finish_in_background(DeviceList::iterator open, os::Lock& devices_lock) {
   // So it cannot end first. Under MinGW, detaching an ended thread can lose the next one's body.
   if (!devices_lock) devices_lock.lock();

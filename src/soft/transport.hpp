@@ -105,6 +105,9 @@ class Transport {
   virtual std::size_t undelivered_bytes() { return 0; }
 };
 
+// A client that posts no receive for this long may be waiting for the disconnect itself.
+inline constexpr std::chrono::seconds kMaxTimeWithoutReceive{3};
+
 HRESULT status_of(os::SocketError error);
 
 }  // namespace ndverbs::soft

@@ -17,6 +17,9 @@ namespace {
 // thread_local would either allocate in the signal handler, or need room that dlopen may not find.
 pthread_key_t way_out_key;
 
+// What the key holds between calls, in a thread that has made one.
+void* between_calls;
+
 void** way_out() { return static_cast<void**>(pthread_getspecific(way_out_key)); }
 
 struct EarlierHandler {
@@ -67,7 +70,7 @@ void pass_on(int signal, siginfo_t* info, void* context) {
 }
 
 void on_fault(int signal, siginfo_t* info, void* context) {
-  if (way_out() != nullptr && !was_sent(*info)) {
+  if (way_out() != nullptr && way_out() != &between_calls && !was_sent(*info)) {
     resume_at_way_out(*static_cast<ucontext_t*>(context));
   } else {
     pass_on(signal, info, context);
@@ -90,6 +93,17 @@ NDVERBS_COLD bool stand_in_front() noexcept {
   return true;
 }
 
+// A fault in a thread that blocks its signal ends the process, whatever the handler. Worker threads
+// often block every signal.
+NDVERBS_COLD void* unblock_faults() noexcept {
+  sigset_t faults;
+  sigemptyset(&faults);
+  sigaddset(&faults, SIGSEGV);
+  sigaddset(&faults, SIGBUS);
+  pthread_sigmask(SIG_UNBLOCK, &faults, nullptr);
+  return static_cast<void*>(&between_calls);
+}
+
 bool is_installed() noexcept {
   static const bool installed = stand_in_front();
   return installed;
@@ -105,7 +119,8 @@ bool call_catching_faults(void (*function)(void*), void* argument) noexcept {
     return true;
   }
   void* buffer[5];
-  void* const volatile outer = static_cast<void*>(way_out());
+  void* const held = static_cast<void*>(way_out());
+  void* const volatile outer = held != nullptr ? held : unblock_faults();
   if (__builtin_setjmp(buffer) != 0) {
     pthread_setspecific(way_out_key, outer);
     return false;

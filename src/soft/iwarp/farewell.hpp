@@ -12,7 +12,8 @@ namespace ndverbs::soft::iwarp {
 
 // What is left of a stream that we have ended: its last bytes, and when our FIN may follow them.
 // siw can act on a FIN before the frame just ahead of it, and so lose that frame. The FIN therefore
-// waits for the peer to close first, to answer a closing Read, or for `patience` to run out.
+// waits for the peer to close first, to answer a closing Read, to have acknowledged everything a
+// while later, or for `patience` to run out.
 class Farewell {
  public:
   // For last bytes that the peer will answer, and for those that it will not.

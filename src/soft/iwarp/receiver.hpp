@@ -31,6 +31,9 @@ class Receiver {
   void consume(ConstBytes input);
 
   [[nodiscard]] bool has_seen_frame() const { return seen_frame_; }
+  [[nodiscard]] bool is_inside_message() const {
+    return inside_message_ || part_ != Part::kHeader || gathered_ > 0;
+  }
   // Anything but kNone ends the stream.
   [[nodiscard]] Fault fault() const { return fault_; }
   [[nodiscard]] bool fault_is_peers_report() const { return terminated_; }

@@ -5,10 +5,13 @@
 
 namespace ndverbs::soft::iwarp {
 
+constexpr Duration kAcknowledgementCheckInterval = std::chrono::milliseconds(100);
+
 TcpLink::TcpLink(TcpTransport& transport)
     : transport_(transport),
       reactor_(transport.device().reactor()),
-      timer_(reactor_, [this] { on_deadline(); }) {}
+      timer_(reactor_, [this] { on_deadline(); }),
+      stall_timer_(reactor_, [this] { report_stall(); }) {}
 
 void TcpLink::on_ready(os::SocketEvents events) noexcept {
   if (has_stream()) [[likely]] {
@@ -28,15 +31,9 @@ void TcpLink::on_ready(os::SocketEvents events) noexcept {
 void TcpLink::on_deadline() noexcept {
   const Time now = Clock::now();
   if (state_ == State::kLingering && now >= give_up_at_) {
-    // A slow peer is waited for as long as it goes on taking our completed sends.
-    if (undelivered_bytes() < undelivered_before_) {
-      restart_close_timeout(now);
-      linger();
-    } else {
-      close();
-    }
+    on_close_timeout(now);
   } else if (state_ == State::kLingering) {
-    send_fin();
+    send_fin_if_safe(now);
   } else if (now >= give_up_at_) {
     refuse_peer("it did not answer in time", {.cause = spi::kIoTimeout});
   } else {
@@ -116,13 +113,35 @@ void TcpLink::restart_close_timeout(Time now) {
   timer_.set(give_up_at_);
 }
 
+// A slow peer is waited for as long as it goes on taking our completed sends.
+void TcpLink::on_close_timeout(Time now) {
+  const std::size_t undelivered = undelivered_bytes();
+  if (undelivered < undelivered_before_) {
+    restart_close_timeout(now);
+    linger();
+    return;
+  }
+  if (undelivered > 0 && has_completed_request_) {
+    transport_.device().peer_log().write(
+        base::LogLevel::kWarn,
+        "gave up on {}, which has taken nothing for NDVERBS_SOFT_TIMEOUT_MS since we disconnected. "
+        "It may not get sends that had completed",
+        peer_);
+  }
+  close();
+}
+
 // Closing a socket that has unread input resets the connection, which would destroy sends that we
 // have reported as complete. So finish writing, and discard input until the peer has closed too.
 void TcpLink::linger() {
   const bool writing = farewell_ && !farewell_->last_bytes().empty();
   if (writing) farewell_->last_bytes().consume(socket_.send(farewell_->last_bytes().bytes()).bytes);
   const bool fin_is_due = !fin_sent_ && farewell_ && farewell_->last_bytes().empty();
-  if (fin_is_due) timer_.set(std::min(timer_.when(), Clock::now() + farewell_->patience()));
+  if (fin_is_due) {
+    const Time now = Clock::now();
+    fin_deadline_ = std::min(fin_deadline_, now + farewell_->patience());
+    timer_.set(std::min({timer_.when(), fin_deadline_, now + kAcknowledgementCheckInterval}));
+  }
 
   const os::Transfer input = socket_.receive(transport_.staging());
   if (input.bytes == 0 && input.error != os::SocketError::kWouldBlock) {
@@ -135,6 +154,17 @@ void TcpLink::linger() {
                                                              : os::kReadable);
 }
 
+// A peer that has stopped reading cannot answer the closing Read. It must still see our FIN before
+// the socket is closed: it would go on writing otherwise, and on Windows the reset that this draws
+// erases what it has not read.
+void TcpLink::send_fin_if_safe(Time now) {
+  if (now >= fin_deadline_ || socket_.unacknowledged_bytes() == 0U) {
+    send_fin();
+  } else {
+    timer_.set(std::min({give_up_at_, fin_deadline_, now + kAcknowledgementCheckInterval}));
+  }
+}
+
 void TcpLink::send_fin() {
   fin_sent_ = true;
   socket_.finish_sending();
@@ -145,6 +175,7 @@ void TcpLink::send_fin() {
 void TcpLink::close() {
   state_ = State::kClosed;
   timer_.set(kNever);
+  stall_timer_.set(kNever);
   watch_.reset();
   socket_.close();
   farewell_.reset();

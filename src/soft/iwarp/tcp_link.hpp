@@ -90,11 +90,15 @@ class TcpLink final : public Link, private os::Poller::Watcher {
   void note_lost_peer(os::SocketError error);
   void follow_segment_size();
   void update_stream_interest();
+  void watch_for_stall(bool reading);
+  void report_stall();
   bool has_stream() const { return stream_ != nullptr; }
 
   void end(const Ending& ending, Offer refusal = {});
   void linger();
   void restart_close_timeout(Time now);
+  void on_close_timeout(Time now);
+  void send_fin_if_safe(Time now);
   void send_fin();
 
   TcpTransport& transport_;
@@ -121,8 +125,12 @@ class TcpLink final : public Link, private os::Poller::Watcher {
   os::SocketError write_error_ = os::SocketError::kNone;
   std::uint32_t long_batches_ = 0;
   Time last_read_{};  // Kept only where a reset discards input.
+  Reactor::Timer stall_timer_;
+  std::uint64_t receives_at_stall_ = 0;
+  bool reported_stall_ = false;
 
   std::optional<Farewell> farewell_;
+  Time fin_deadline_ = kNever;
   bool fin_sent_ = false;
   bool has_completed_request_ = false;
   std::size_t undelivered_before_ = 0;  // When the time-out of the close last began.

@@ -94,6 +94,9 @@ bool TcpLink::read_once() {
   const Receiver::ReadPlan plan = receiver.plan_read();
   const Bytes staging =
       transport_.staging().first(std::min(plan.staged, transport_.staging().size()));
+  // Another adapter may have used up the shared budget since. An empty read would look like a
+  // close.
+  if (plan.direct.empty() && staging.empty()) return true;
   const os::Transfer input = socket_.receive(plan.direct, staging);
   if (input.bytes > 0) {
     reactor_.note_active(*this, *watch_);
@@ -123,6 +126,12 @@ bool TcpLink::read_once() {
       input.error != os::SocketError::kNone && input.error != os::SocketError::kWouldBlock;
   const os::SocketError error = failed ? input.error : write_error_;
   note_lost_peer(error);
+  if (error == os::SocketError::kReset && receiver.is_inside_message()) {
+    transport_.device().peer_log().write(
+        base::LogLevel::kWarn,
+        "{} reset the connection inside a message: that one is lost, and so is any behind it",
+        peer_);
+  }
   // A responder takes a close before the first frame as the initiator's rejection.
   const bool rejected = is_close(error) && terms_.role == Role::kResponder;
   end({.cause = rejected ? spi::kConnectionRefused : spi::kConnectionAborted});
@@ -213,8 +222,34 @@ void TcpLink::follow_segment_size() {
 // While we do not read, TCP holds the sender back.
 void TcpLink::update_stream_interest() {
   if (state_ != State::kStreaming) return;
-  set_interest((stream_->receiver().wants_input() ? os::kReadable : os::kHungUp) |
-               (awaiting_room_ ? os::kWritable : 0));
+  const bool reading = stream_->receiver().wants_input();
+  if (!reading || stall_timer_.when() != kNever) [[unlikely]] {
+    watch_for_stall(reading);
+  }
+  set_interest((reading ? os::kReadable : os::kHungUp) | (awaiting_room_ ? os::kWritable : 0));
+}
+
+void TcpLink::watch_for_stall(bool reading) {
+  const std::uint64_t posted = queues_->receives().total_posted();
+  const bool has_posted = std::exchange(receives_at_stall_, posted) != posted;
+  if (reading || reported_stall_) {
+    stall_timer_.set(kNever);
+  } else if (has_posted || stall_timer_.when() == kNever) {
+    stall_timer_.set(Clock::now() + kMaxTimeWithoutReceive);
+  }
+}
+
+// A close travels behind the data, so with TCP's buffers full we cannot tell whether one is coming.
+void TcpLink::report_stall() {
+  if (state_ != State::kStreaming) return;
+  reported_stall_ = true;
+  transport_.device().peer_log().write(
+      base::LogLevel::kWarn,
+      "{} is held back: the program has not received {} of its messages, nor what is still in the "
+      "socket, and has posted no receive for {} s. A disconnect behind them cannot be seen until "
+      "it "
+      "does",
+      peer_, queues_->inbox().waiting_messages(), kMaxTimeWithoutReceive.count());
 }
 
 }  // namespace ndverbs::soft::iwarp

@@ -3,8 +3,6 @@
 namespace ndverbs::soft {
 namespace {
 
-// A client that posts no receive for this long may be waiting for the disconnect itself.
-constexpr std::chrono::seconds kMaxTimeWithoutReceive{3};
 constexpr std::chrono::milliseconds kProgressCheckInterval{250};
 
 }  // namespace

@@ -2,13 +2,15 @@
 
 #include <algorithm>
 #include <atomic>
+#include <bit>
 #include <new>
 #include <utility>
 
 namespace ndverbs::soft {
 namespace {
 
-// A backlog's chunks double from the smallest, which it may have whatever the others hold.
+// A new chunk is about as large as what the backlog holds, so one that holds little and never
+// empties costs little. It may hold the smallest chunk's worth whatever the others hold.
 constexpr std::size_t kSmallestChunk = 256;
 constexpr std::size_t kLargestChunk = std::size_t{32} * 1024;
 constexpr std::size_t kRecordBytes = sizeof(Backlog::Entry);
@@ -46,10 +48,12 @@ struct Backlog::Chunk {
 // limit, and each leaves as much for the others as it has taken.
 std::size_t Backlog::room(std::size_t limit) const {
   const std::size_t budget = (2 * std::max(limit, kDefaultLimit)) + kReservedBytes;
-  const std::size_t left = excess(budget, process_chunk_bytes.load(std::memory_order_relaxed));
+  const std::size_t left = excess(budget, process_bytes());
   const std::size_t share = std::max(excess(left, kReservedBytes), std::min(left, kSmallBacklog));
   return excess(std::max(std::min(share, limit), kSmallestChunk), bytes_);
 }
+
+std::size_t Backlog::process_bytes() { return process_chunk_bytes.load(std::memory_order_relaxed); }
 
 bool Backlog::begin(const Entry& entry) {
   write_at_ = next_record(write_at_);
@@ -94,7 +98,7 @@ void Backlog::pop() {
   if (++removed_ != added_) return;
   while (first_ != last_) drop_first_chunk();
   read_at_ = write_at_ = 0;
-  if (process_chunk_bytes.load(std::memory_order_relaxed) > kIdleBytes) clear();
+  if (process_bytes() > kIdleBytes) clear();
 }
 
 void Backlog::clear() {
@@ -106,8 +110,7 @@ void Backlog::clear() {
 
 bool Backlog::make_room() {
   if (last_ != nullptr && write_at_ < last_->size) return true;
-  const std::size_t size =
-      last_ == nullptr ? kSmallestChunk : std::min(2 * last_->size, kLargestChunk);
+  const std::size_t size = std::clamp(std::bit_floor(bytes_), kSmallestChunk, kLargestChunk);
   void* const memory = ::operator new(sizeof(Chunk) + size, std::nothrow);
   if (memory == nullptr) return false;
   process_chunk_bytes.fetch_add(size, std::memory_order_relaxed);

@@ -33,6 +33,8 @@ class Backlog {
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
   // How many more bytes it should take, if it may hold `limit`. Never zero while it is empty.
   [[nodiscard]] std::size_t room(std::size_t limit) const;
+  // The memory that all backlogs of the process have taken.
+  [[nodiscard]] static std::size_t process_bytes();
   // Entries since the start.
   [[nodiscard]] std::uint64_t added() const { return added_; }
   [[nodiscard]] std::uint64_t removed() const { return removed_; }

@@ -30,6 +30,8 @@ class Inbox {
   [[nodiscard]] HRESULT failure() const { return failure_; }
 
   [[nodiscard]] bool has_receive() const { return !receives_.empty(); }
+  // Whether the next receive is already promised, perhaps to another connection.
+  [[nodiscard]] bool receives_have_waiters() const { return receives_.has_waiters(); }
   void count_late_message() { ++domain_.late_messages; }
   // Whether a message waits for its receive.
   [[nodiscard]] bool is_waiting() const { return !backlog_.empty(); }

@@ -64,6 +64,7 @@ class ReceiveQueue {
   // The queue is not empty.
   void claim(ClaimedReceive& into);
 
+  [[nodiscard]] bool has_waiters() const { return !waiters_.empty(); }
   void wait(Waiter& waiter);
   void stop_waiting(Waiter& waiter);
 

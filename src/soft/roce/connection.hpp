@@ -33,6 +33,7 @@ class Connection {
   Fault fault() const { return fault_; }
   Header last_word() const { return responder_.last_word(); }
   Requester& requester() { return requester_; }
+  const Responder& responder() const { return responder_; }
 
  private:
   Time probe_deadline() const;

@@ -55,7 +55,8 @@ Fault Responder::receive(const Packet& packet, Time now) {
     answer_not_ready();
     return Fault::kNone;
   }
-  rnr_naks_ = 0;
+  rnr_naks_ = times_unanswered_ = 0;
+  awaits_empty_backlog_ = false;
   if (const Fault fault = execute(packet); fault != Fault::kNone) {
     due_ = refused_with_ = syndrome_for(fault);
     return fault;
@@ -77,6 +78,10 @@ Fault Responder::fill(Outbox& outbox, Time now) {
     paused_ = responses_[0].paced && !pace_allows(now);
     if (paused_) break;
     if (!send_response(outbox)) return refuse_access(responses_[0].psn);
+  }
+  if (awaits_empty_backlog_ && !inbox_.is_waiting()) [[unlikely]] {
+    awaits_empty_backlog_ = false;
+    due_ = refused_with_ = kSequenceError;
   }
   if (due_ && responses_.empty() && !outbox.full()) {
     outbox.add(answer(*std::exchange(due_, std::nullopt)));
@@ -130,17 +135,32 @@ Fault Responder::refuse_access(Psn psn) {
   return Fault::kAccessRefused;
 }
 
-// Only another Send may join a message that waits, since all else would overtake it.
+// Sends and Writes can wait in the backlog behind a message, but a Read cannot.
 bool Responder::is_ready_for(const Header& header) const {
-  const bool is_send = header.operation == Operation::kSend;
-  if (inbox_.is_waiting()) return is_send && inbox_.room() > 0;
-  const bool takes_receive = is_send ? header.first : header.has_immediate;
-  return !takes_receive || inbox_.has_receive() || keeps_late_messages_;
+  if (inbox_.is_waiting()) {
+    return header.operation != Operation::kReadRequest && inbox_.room() > 0 &&
+           (keeps_late_messages_ || !header.first);
+  }
+  const bool takes_receive =
+      header.operation == Operation::kSend ? header.first : header.has_immediate;
+  // On a shared queue, connections whose messages are kept take every receive as it is posted. This
+  // one gets its turn only by keeping a message too.
+  return !takes_receive || inbox_.has_receive() || keeps_late_messages_ ||
+         inbox_.receives_have_waiters();
 }
 
+// An RNR NAK may be fatal to a peer whose messages we keep, so at first it gets no answer. It is
+// asked for the packet again once the backlog is empty. It also repeats the packet by itself, and
+// the NAK comes before those retries run out.
 void Responder::answer_not_ready() {
   if (rnr_naks_ == 0 && !inbox_.is_waiting()) inbox_.count_late_message();
-  due_ = refused_with_ = kNotReady | (kShortestRnrTimer + (2 * rnr_naks_));
+  refused_with_ = kNotReady | (kShortestRnrTimer + (2 * rnr_naks_));
+  awaits_empty_backlog_ = keeps_late_messages_ && times_unanswered_ < terms_.peer_retries / 2;
+  if (awaits_empty_backlog_) {
+    ++times_unanswered_;
+    return;
+  }
+  due_ = refused_with_;
   if (rnr_naks_ < kRnrTimerDoublings) ++rnr_naks_;
 }
 
@@ -194,7 +214,13 @@ Fault Responder::take_write(const Packet& packet) {
     const Bytes target =
         keys_.locate(message_->key, message_->address + received_, left, kRemoteWrite);
     if (target.empty()) return Fault::kAccessRefused;
-    if (!place_write(target.data(), packet.payload)) return Fault::kAccessRefused;
+    if (inbox_.is_waiting()) [[unlikely]] {
+      if (!inbox_.defer_write(message_->key, message_->address + received_, packet.payload)) {
+        return Fault::kLocalFailure;
+      }
+    } else if (!place_write(target.data(), packet.payload)) {
+      return Fault::kAccessRefused;
+    }
   }
   if (packet.header.has_immediate) {
     if (!inbox_.begin()) return inbox_fault();

@@ -19,6 +19,9 @@ class Responder {
   // The last acknowledgement, or the refusal, for a connection that is ending.
   Header last_word() const;
 
+  // Whether fill() may have something to send once a receive has been posted.
+  bool awaits_empty_backlog() const { return awaits_empty_backlog_; }
+
   Time deadline() const { return std::min(repeat_nak_at_, paused_ ? pace_renewal_ : kNever); }
   void on_deadline(Time now);
 
@@ -65,6 +68,8 @@ class Responder {
   std::uint32_t unacknowledged_ = 0;
   std::optional<std::uint8_t> refused_with_;  // Until the expected packet is accepted.
   std::uint8_t rnr_naks_ = 0;                 // In a row, for the expected packet.
+  std::uint8_t times_unanswered_ = 0;
+  bool awaits_empty_backlog_ = false;
   Time repeat_nak_at_ = kNever;
 
   // Duplicates can briefly double the count.

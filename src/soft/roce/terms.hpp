@@ -13,7 +13,8 @@ struct Terms {
   std::uint32_t peer_first_psn = 0;
   std::uint32_t mtu = 1024;
   std::uint32_t outbound_reads = 0;
-  std::uint8_t rnr_retries = 7;  // The peer's wish. Seven is without end.
+  std::uint8_t rnr_retries = 7;   // The peer's wish. Seven is without end.
+  std::uint8_t peer_retries = 7;  // How often the peer repeats a packet that gets no answer.
   Duration patience = std::chrono::seconds(60);
 };
 

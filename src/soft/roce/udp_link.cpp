@@ -20,6 +20,7 @@ Offer UdpLink::take_request(UdpEndpoint& endpoint, ConnectionManager::Id id, con
   local_ = path.local;
   peer_ = path.peer;
   terms_.mtu = peers.mtu;
+  terms_.peer_retries = peers.retry_count;
   transport_.manager().observe(id, *this);
   return adopt(std::move(peers));
 }

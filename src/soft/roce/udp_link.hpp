@@ -40,7 +40,9 @@ class UdpLink final : public Link, private ConnectionManager::Observer {
   void reject(ConstBytes private_data) noexcept override;
 
   void transmit() override;
-  void resume_receiving() override {}  // The peer tries again by itself.
+  void resume_receiving() override {
+    if (connection_ && connection_->responder().awaits_empty_backlog()) transmit();
+  }
   void abort(HRESULT cause) override { end(cause, false); }
 
  private:

@@ -37,6 +37,13 @@ TEST_F(PageFaults, OthersStillEndTheProcess) {
               testing::KilledBySignal(SIGSEGV), "caught;");
 }
 
+TEST_F(PageFaults, AreCaughtInAThreadThatBlocksEverySignal) {
+  sigset_t all;
+  sigfillset(&all);
+  EXPECT_EXIT((pthread_sigmask(SIG_BLOCK, &all, nullptr), start_with({}), _exit(0)),
+              testing::ExitedWithCode(0), "caught;");
+}
+
 TEST_F(PageFaults, OthersReachTheProgramsHandlerWithItsMask) {
   static const void* expected = nullptr;
   expected = pages_.data();

@@ -67,6 +67,30 @@ TEST(Backlog, KeepsRandomMessagesWholeAndInOrder) {
   }
 }
 
+TEST(Backlog, ManyThatNeverEmptyStayWithinTheBudgetOfTheProcess) {
+  constexpr std::uint32_t kMessageBytes = 4000;
+  std::vector<soft::Backlog> backlogs(2000);
+  std::size_t peak = 0;
+  for (int round = 0; round < 40; ++round) {
+    for (soft::Backlog& backlog : backlogs) {
+      while (backlog.room(soft::Backlog::kDefaultLimit) > 0 || backlog.added() < round + 2U) {
+        backlog.begin({});
+        const std::size_t room = backlog.room(soft::Backlog::kDefaultLimit);
+        for (std::size_t left = std::min<std::size_t>(room, kMessageBytes); left > 0;) {
+          const std::size_t piece = std::min(left, backlog.space().size());
+          backlog.advance(piece);
+          left -= piece;
+        }
+      }
+      peak = std::max(peak, soft::Backlog::process_bytes());
+      for (const auto& oldest = backlog.take_oldest(); oldest.unread > 0;) backlog.read();
+      backlog.pop();
+    }
+  }
+  EXPECT_GT(peak, 40U << 20U);
+  EXPECT_LT(peak, 52U << 20U);
+}
+
 TEST(Backlog, OnlyWholeMessagesOutliveThePeer) {
   QueueRig rig;
   arrive(rig, pattern(5));

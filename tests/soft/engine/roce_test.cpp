@@ -169,27 +169,70 @@ constexpr roce::Terms without_rnr_retries() {
   return terms;
 }
 
-TEST(Roce, LateMessagesAreKeptForAPeerWithNoRetriesButNothingOvertakesThem) {
+TEST(Roce, APeerWithNoRnrRetriesGetsNoRnrNakAndNothingOvertakesItsLateMessages) {
   RoceRig from(without_rnr_retries());
   RoceRig to(without_rnr_retries());
-  const Region& target = to.region(Data(8));
+  const Region& target = to.region(Data(300));
+  from.send(1, pattern(10));
+  from.post({tag(2), spi::RequestType::kWrite, 0, target.address(), target.key, 77},
+            {from.region(pattern(300)).sge()});
+  const Region& read = from.read(3, 300, target.address(), target.key);
+  to.input(from.output());
+  from.input(to.output());
+  EXPECT_EQ(from.done(), (Dones{{1}, {2}}));
+  EXPECT_EQ(target.bytes, Data(300));
+
+  to.receive(4, 20);
+  EXPECT_EQ(to.output(), Datagrams{});
+  to.receive(5, 20);
+  EXPECT_EQ(to.done(), (Dones{{4, spi::kSuccess, 10}, {5, spi::kSuccess, 300}}));
+  from.input(to.output());
+  to.input(from.output());
+  from.input(to.output());
+  EXPECT_EQ(from.done().size(), 1U);
+  EXPECT_EQ(read.bytes, pattern(300));
+}
+
+TEST(Roce, AReadThatStaysBehindALateMessageDrawsAnRnrNakBeforeItsRetriesRunOut) {
+  RoceRig from(without_rnr_retries());
+  RoceRig to(without_rnr_retries());
+  const Region& source = to.region(Data(8));
+  from.send(1, pattern(10));
+  to.input(from.output());
+  to.output();
+  from.read(2, 8, source.address(), source.key);
+  const Datagrams request = from.output();
+  for (int arrival = 0; arrival < 3; ++arrival) {
+    to.input(request);
+    EXPECT_EQ(to.output(), Datagrams{});
+  }
+  to.input(request);
+  EXPECT_EQ(answer_in(to.output()), answer(0x28, 0xffffff));
+}
+
+TEST(Roce, OnASharedQueueAConnectionWhoseMessagesAreKeptDoesNotStarveAnother) {
+  RoceRig from;
+  RoceRig to;
+  soft::WorkQueues other(
+      {to.domain, {1, 1, 0}, to.completions, to.receives, true, to.completions, nullptr});
+  for (int message = 0; message < 5; ++message) {
+    other.inbox().begin();
+    other.inbox().finish({});
+  }
   from.send(1, pattern(10));
   from.send(2, pattern(20));
-  from.write(3, pattern(8), target.address(), target.key);
   to.input(from.output());
-  const Datagrams nak = to.output();
-  EXPECT_EQ(answer_in(nak), answer(0x28, 0));
-  from.input(nak);
-  EXPECT_EQ(from.done(), (Dones{{1}, {2}}));
-  EXPECT_EQ(target.bytes, Data(8));
+  EXPECT_EQ(answer_in(to.output()), answer(0x28, 0xffffff));
+  to.receive(3, 20);
   to.receive(4, 20);
-  to.receive(5, 20);
-  EXPECT_EQ(to.done(), (Dones{{4, spi::kSuccess, 10}, {5, spi::kSuccess, 20}}));
+  EXPECT_EQ(to.done(), (Dones{{3}, {4, spi::kSuccess, 10}}));
 }
 
 TEST(Roce, AFullBacklogAnswersNotReady) {
   RoceRig from;
-  RoceRig to(without_rnr_retries());
+  roce::Terms terms = without_rnr_retries();
+  terms.peer_retries = 0;
+  RoceRig to(terms);
   to.domain.backlog_limit = 300;
   from.send(1, pattern(1000));
   to.input(from.output());

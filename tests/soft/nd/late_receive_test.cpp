@@ -107,5 +107,19 @@ TEST(LateReceives, OnLinuxAFullBacklogDoesNotHideThatThePeerClosed) {
   expect_report_without_receives("1", "1 of its messages, nor what is still in the socket");
 }
 
+TEST(LateReceives, BothEndsWarnWhenTheCloseIsStuckBehindMessagesThatNobodyTakes) {
+  ConnectedPair pair({{"NDVERBS_SOFT_BACKLOG", "2M"}, {"NDVERBS_SOFT_TIMEOUT_MS", "1s"}});
+  const Log log([&] {
+    // More than TCP's buffers hold.
+    const spi::Sge sge = pair.active_host.memory(Data(kMebibyte)).sge();
+    for (std::size_t i = 0; i < 60; ++i) EXPECT_OK(pair.active.queues->Send(tag(i), &sge, 1, 0));
+    while (pair.passive_host.counter("late_messages") < 2) std::this_thread::yield();
+    pair.active.connector.reset();
+    std::this_thread::sleep_for(std::chrono::seconds(5));  // The program's stall.
+  });
+  EXPECT_TRUE(log.has_line({"warn", "gave up on 127.0.0.1"}));
+  EXPECT_TRUE(log.has_line({"warn", "has not received 1 of its messages"}));
+}
+
 }  // namespace
 }  // namespace ndverbs::test
