@@ -75,9 +75,8 @@ class Connection final : private QueuePair::Owner {
     return Kept == Records::kKept ? queue_pair_->post(work) : queue_pair_->issue(work);
   }
 
-  // With records, posts a send or write that completes only when the peer has taken it. With
-  // `more`, another request follows at once, and one Read may then serve both.
-  HRESULT post_confirmed(Work work, bool more) noexcept;
+  // With records, posts a send or write that completes only when the peer has taken it.
+  HRESULT post_confirmed(Work work) noexcept;
 
   NDVERBS_INLINE HRESULT receive(void* context, const spi::Sge* sge, ULONG count) noexcept {
     return queue_pair_->receive(context, sge, count);

@@ -39,19 +39,21 @@ HRESULT Connection::post_read(Work work) noexcept {
 
 // InfiniBand and RoCE complete a request on the peer's acknowledgement. iWARP has none, but the
 // peer answers a Read only after it has placed all that came before.
-HRESULT Connection::post_confirmed(Work work, bool more) noexcept {
+HRESULT Connection::post_confirmed(Work work) noexcept {
   const Traits& traits = domain_.adapter()->traits();
   if (!traits.may_be_iwarp()) return post_any(work);
   if (!check_reads("confirm that the peer has a request")) return spi::kNotSupported;
   work.posted.report = Report::kAfterRead;
-  // The Read goes with the request if it can, since the peer may close once it has a message.
-  // Otherwise the queue pair posts one when the request has finished.
-  const bool reads_now = !more && sizes().tx_depth > 1;
+  // The Read follows the request at once, so that it never waits behind a later Send that has no
+  // receive. In a queue of one, the queue pair posts it when the request has finished.
+  const bool reads_now = sizes().tx_depth > 1;
   if (!queue_pair_->has_transmit_room(reads_now ? 2 : 1)) return spi::kNoMoreEntries;
+  Work read = kConfirmingRead;
+  read.flags = work.flags & spi::kOpMore;
   if (reads_now && traits.joins_sends) work.flags |= spi::kOpMore;
   const HRESULT status = post_any(work);
   // If the Read cannot be posted now, that later attempt reports the failure.
-  if (status == spi::kSuccess && reads_now) post_any(kConfirmingRead);
+  if (status == spi::kSuccess && reads_now) post_any(read);
   return status;
 }
 

@@ -89,7 +89,7 @@ NDVERBS_INLINE ssize_t transmit(DataPath& path, const Buffers& buffers, void* co
                         static_cast<std::uint32_t>(remote.data)};
   path.lock.lock();
   const HRESULT status = !kIsRead && reported && (flags & kPeerLevels) != 0
-                             ? path.connection->post_confirmed(work, (flags & FI_MORE) != 0)
+                             ? path.connection->post_confirmed(work)
                              : path.connection->post<core::Records::kKept>(work);
   path.lock.unlock();
   return status == spi::kSuccess ? 0 : post_failure(status);

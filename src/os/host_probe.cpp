@@ -20,10 +20,15 @@ SocketError HostProbe::send(const SocketAddress& local, const SocketAddress& hos
 }
 
 bool HostProbe::take_answer() noexcept {
+  if (socket_.handle() == kNoSocket) return false;
+  // Linux and Windows give the error to a read, and Wine only as the socket's, which then stays.
   char byte = 0;
-  if (socket_.handle() == kNoSocket || recv(socket_.handle(), &byte, 1, 0) >= 0) return false;
-  const SocketError error = last_socket_error();
-  return error == SocketError::kRefused || error == SocketError::kReset;  // Windows says reset.
+  SocketError error =
+      recv(socket_.handle(), &byte, 1, 0) < 0 ? last_socket_error() : SocketError::kNone;
+  if (error == SocketError::kWouldBlock) error = socket_.pending_error();
+  if (error != SocketError::kRefused && error != SocketError::kReset) return false;
+  socket_.close();
+  return true;
 }
 
 }  // namespace ndverbs::os

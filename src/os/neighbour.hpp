@@ -12,7 +12,7 @@ enum class Neighbour {
   kResolved,
 };
 
-// Sends nothing. Only the link that the route to the host takes is looked at.
-Neighbour neighbour_state(const SocketAddress& host) noexcept;
+// Sends nothing. Only the link that the route from `local` takes is looked at.
+Neighbour neighbour_state(const SocketAddress& local, const SocketAddress& host) noexcept;
 
 }  // namespace ndverbs::os

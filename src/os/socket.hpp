@@ -63,6 +63,7 @@ class Socket {
   SocketError set_option(int level, int name, int value) noexcept;
   // Zero if the system does not know the option.
   int option(int level, int name) const noexcept;
+  SocketError pending_error() const noexcept { return socket_error(option(SOL_SOCKET, SO_ERROR)); }
 
  private:
   SocketHandle handle_ = kNoSocket;
@@ -82,7 +83,7 @@ class TcpSocket : public Socket {
   // Starts to connect.
   SocketError dial(const SocketAddress& peer) noexcept;
   // Once the socket is writable or has hung up.
-  SocketError dial_result() const noexcept { return socket_error(option(SOL_SOCKET, SO_ERROR)); }
+  SocketError dial_result() const noexcept { return pending_error(); }
 
   // Sends without delay, and gives up on an idle peer that stays silent for `patience`.
   void tune(std::chrono::milliseconds patience) noexcept;

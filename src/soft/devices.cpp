@@ -8,6 +8,7 @@
 #include "base/log.hpp"
 #include "os/exit.hpp"
 #include "os/thread.hpp"
+#include "soft/forked_child.hpp"
 
 namespace ndverbs::soft {
 namespace {
@@ -134,10 +135,7 @@ void release_device(DeviceList::iterator open) {
 }  // namespace
 
 std::shared_ptr<Device> open_device(spi::Transport protocol) {
-  if (os::forked_at_work) {
-    base::warn_user_once(os::kForkedAtWork);
-    throw std::runtime_error(os::kForkedAtWork);
-  }
+  if (is_forked_child()) throw std::runtime_error(os::kForkedAtWork);
   os::at_exit(disconnect_at_exit);
   os::Lock lock(devices_mutex);
   auto open = std::ranges::find_if(devices(), [protocol](const OpenDevice& other) {

@@ -21,7 +21,7 @@ std::unique_ptr<NeighbourWait> NeighbourWait::start(const os::SocketAddress& loc
                                                     std::chrono::milliseconds timeout,
                                                     OnEnd on_end) {
   if (host.is_loopback() || host.same_host(local)) return nullptr;
-  const os::Neighbour state = os::neighbour_state(host);
+  const os::Neighbour state = os::neighbour_state(local, host);
   if (state == os::Neighbour::kResolved || state == os::Neighbour::kElsewhere ||
       !ask_for_link_address(local, host)) {
     return nullptr;
@@ -44,7 +44,7 @@ NeighbourWait::NeighbourWait(const os::SocketAddress& local, const os::SocketAdd
 
 void NeighbourWait::look() noexcept {
   const os::Deadline now = os::Clock::now();
-  if (os::neighbour_state(host_) != os::Neighbour::kUnresolved) {
+  if (os::neighbour_state(local_, host_) != os::Neighbour::kUnresolved) {
     on_end_(true);
   } else if (now >= give_up_at_) {
     base::warn("cannot resolve {}: no host on the link of {} answered for it in {} ms",

@@ -93,6 +93,15 @@ TEST(Levels, MixedRequestsCompleteOnceEachAndInOrderAtAnyDepth) {
   }
 }
 
+TEST(IwarpLevels, DoNotWaitForALaterSendThatHasNoReceive) {
+  Pair pair;
+  for (int receive = 0; receive < 2; ++receive) pair.server.post_receive(1);
+  must(send_with(pair.client, FI_DELIVERY_COMPLETE | FI_MORE, 0));
+  must(send_with(pair.client, 0, 1));
+  must(send_with(pair.client, 0, 2));
+  EXPECT_EQ(await_success(*pair.client.tx).op_context, context(0));
+}
+
 TEST(Levels, ThatNoAdapterCanShowAreRefused) {
   Pair pair;
   for (const std::uint64_t level : {FI_MATCH_COMPLETE, FI_COMMIT_COMPLETE})
@@ -134,9 +143,10 @@ struct PlayedPeer {
     await_success(*side.rx);
   }
 
-  // Expects so many Sends and then a Read, which it returns.
-  IwarpPeer::Frame read_after(std::size_t sends) const {
-    while (sends-- > 0) EXPECT_EQ(peer.read_frame().value().opcode, IwarpPeer::kSend);
+  // Posts a Write, and gives the Read that follows it.
+  IwarpPeer::Frame write_with(std::uint64_t flags, std::size_t number) {
+    must(access_with(fi_writemsg, side, {0, 500, 1}, flags, number));
+    EXPECT_EQ(peer.read_frame().value().opcode, IwarpPeer::kWrite);
     IwarpPeer::Frame read = peer.read_frame().value();
     EXPECT_EQ(read.opcode, IwarpPeer::kReadRequest);
     return read;
@@ -147,36 +157,37 @@ struct PlayedPeer {
   Side side;
 };
 
-TEST(IwarpLevels, SendWithALevelCompletesOnlyWhenThePeerAnswersARead) {
-  PlayedPeer played;
+TEST(IwarpLevels, WriteWithALevelCompletesOnlyWhenThePeerAnswersARead) {
+  PlayedPeer played({.hints = with_rma});
   for (const std::uint64_t level : kLevels) {
-    must(send_with(played.side, level, 1));
-    const IwarpPeer::Frame read = played.read_after(1);
+    const IwarpPeer::Frame read = played.write_with(level, 1);
     EXPECT_EQ(read.payload.substr(12, 4), big_endian(0, 4));
     EXPECT_TRUE(stays_empty(*played.side.tx));
     played.peer.answer(read);
     const fi_cq_err_entry entry = await_success(*played.side.tx);
     EXPECT_EQ(entry.op_context, context(1));
-    EXPECT_EQ(entry.flags, FI_MSG | FI_SEND);
+    EXPECT_EQ(entry.flags, FI_RMA | FI_WRITE);
   }
 }
 
-TEST(IwarpLevels, OneReadCoversTheRequestsThatFiMoreJoins) {
+TEST(IwarpLevels, BytesThatSiwPutsInTheAnswerAreIgnored) {
+  PlayedPeer played({.hints = with_rma});
+  played.peer.answer(played.write_with(FI_DELIVERY_COMPLETE, 1), std::string(200, 's'));
+  EXPECT_EQ(await_success(*played.side.tx).op_context, context(1));
+}
+
+TEST(IwarpLevels, SendWithALevelToSiwWaitsForTcpWhereTheSystemReportsThat) {
   PlayedPeer played;
-  must(send_with(played.side, FI_DELIVERY_COMPLETE | FI_MORE, 0));
-  must(send_with(played.side, FI_MORE, 1));
-  must(send_with(played.side, FI_DELIVERY_COMPLETE, 2));
-  const IwarpPeer::Frame read = played.read_after(3);
-  must(send_with(played.side, 0, 3));
-  EXPECT_TRUE(stays_empty(*played.side.tx));
-  played.peer.answer(read);
-  for (std::size_t number = 0; number < 4; ++number)
-    EXPECT_EQ(poll_completion(*played.side.tx).op_context, context(number));
+  must(send_with(played.side, FI_DELIVERY_COMPLETE, 1));
+  EXPECT_EQ(played.peer.read_frame().value().opcode, IwarpPeer::kSend);
+  if (os::kWindows) played.peer.answer(played.peer.read_frame().value());  // Wine does not.
+  EXPECT_EQ(await_success(*played.side.tx).op_context, context(1));
 }
 
 TEST(IwarpLevels, DefaultLevelLeavesTheQueueItsSizeAndACloseCancelsWhatWaits) {
   PlayedPeer played(with_default_flags(FI_TRANSMIT_COMPLETE, 8));
-  for (std::size_t number = 0; number < 8; ++number) played.side.post_send("unconfirmed", number);
+  for (std::size_t number = 0; number < 8; ++number)
+    played.side.post_write(pattern(500), {0, 500, 1}, number);
   EXPECT_TRUE(stays_empty(*played.side.tx));
   played.side.ep.reset();
   expect_cancelled(*played.side.tx, 0, 8);

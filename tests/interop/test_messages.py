@@ -60,6 +60,12 @@ def test_linux_peer_is_killed(pair):
     assert "done: suffer_hang_up" in ours.finish()
 
 
+def test_sends_with_a_completion_level_while_linux_is_sending(lab, role):
+    # Wine does not report TCP's acknowledgements, and siw may not survive the Read that stands in.
+    ours = lab.native if lab.transport == "iwarp" else lab.windows
+    Pair(ours, lab.guest, role).play("send_with_a_level", "answer_each_message")
+
+
 @on_both_versions
 def test_late_receives_at_our_end(pair):
     pair.play("receive_late", "send_early")

@@ -70,7 +70,7 @@ TEST_F(Rules, CloseDiscardsNothing) {
   accept();
   peer.write("last");
   peer.close();
-  await_hang_up();
+  ASSERT_TRUE(test::becomes_readable(ours_.handle(), kPatienceMs));
   EXPECT_EQ(receive().bytes, 4U);
 }
 
@@ -90,7 +90,7 @@ TEST_F(Rules, SoDoesTheResetThatAnswersAWriteAfterThePeersClose) {
   accept();
   peer.write("last");
   peer.close();
-  await_hang_up();
+  ASSERT_TRUE(test::becomes_readable(ours_.handle(), kPatienceMs));
   while (ours_.send(room_).error == SocketError::kNone) SwitchToThread();
   EXPECT_EQ(receive().error, SocketError::kReset);
 }

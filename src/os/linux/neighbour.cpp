@@ -62,20 +62,25 @@ void ask_netlink(const nlmsghdr& request, unsigned wanted, Visit visit) noexcept
 }
 
 // The index of the interface whose link the host is on, or 0.
-int link_of(const SocketAddress& host) noexcept {
+int link_of(const SocketAddress& local, const SocketAddress& host) noexcept {
   struct {
     nlmsghdr header;
     rtmsg route;
-    rtattr destination;
-    std::array<std::uint8_t, 16> address;
+    std::array<std::uint8_t, 2 * (sizeof(rtattr) + sizeof(in6_addr))> attributes;
   } request{};
-  const NetlinkBytes address = host.host_bytes();
-  request.header.nlmsg_len = sizeof request - request.address.size() + address.size();
   request.header.nlmsg_type = RTM_GETROUTE;
   request.header.nlmsg_flags = NLM_F_REQUEST;
   request.route.rtm_family = static_cast<std::uint8_t>(host.family());
-  request.destination = {static_cast<std::uint16_t>(sizeof(rtattr) + address.size()), RTA_DST};
-  std::ranges::copy(address, request.address.begin());
+  std::size_t used = 0;
+  const auto add = [&](std::uint16_t type, NetlinkBytes address) {
+    const rtattr attribute{static_cast<std::uint16_t>(sizeof(rtattr) + address.size()), type};
+    std::memcpy(&request.attributes[used], &attribute, sizeof attribute);
+    std::ranges::copy(address, &request.attributes[used + sizeof attribute]);
+    used += attribute.rta_len;
+  };
+  add(RTA_DST, host.host_bytes());
+  if (!local.is_wildcard()) add(RTA_SRC, local.host_bytes());
+  request.header.nlmsg_len = sizeof request - request.attributes.size() + used;
   int link = 0;
   ask_netlink(request.header, RTM_NEWROUTE, [&](NetlinkBytes route) {
     const bool direct = header_in<rtmsg>(route).rtm_type == RTN_UNICAST &&
@@ -87,8 +92,8 @@ int link_of(const SocketAddress& host) noexcept {
 
 }  // namespace
 
-Neighbour neighbour_state(const SocketAddress& host) noexcept {
-  const int link = link_of(host);
+Neighbour neighbour_state(const SocketAddress& local, const SocketAddress& host) noexcept {
+  const int link = link_of(local, host);
   if (link == 0) return Neighbour::kElsewhere;
   const struct {
     nlmsghdr header;

@@ -18,12 +18,15 @@ bool is_unresolved(const MIB_IPNET_ROW2& entry) noexcept {
 
 }  // namespace
 
-Neighbour neighbour_state(const SocketAddress& host) noexcept {
+Neighbour neighbour_state(const SocketAddress& local, const SocketAddress& host) noexcept {
   SOCKADDR_INET destination{};
   std::memcpy(&destination, host.get(), host.size());
   MIB_IPFORWARD_ROW2 route{};
   SOCKADDR_INET source{};
-  if (GetBestRoute2(nullptr, 0, nullptr, &destination, 0, &route, &source) == NO_ERROR) {
+  SOCKADDR_INET wanted_source{};
+  std::memcpy(&wanted_source, local.get(), local.size());
+  if (GetBestRoute2(nullptr, 0, local.is_wildcard() ? nullptr : &wanted_source, &destination, 0,
+                    &route, &source) == NO_ERROR) {
     const auto router = SocketAddress::from(&route.NextHop, sizeof route.NextHop);
     if (router && !router->is_wildcard()) return Neighbour::kElsewhere;
   } else {

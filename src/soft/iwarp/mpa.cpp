@@ -132,7 +132,8 @@ StartupFrame make_reply(const StartupFrame& request, const Offer& ours, bool wan
   reply.crc = request.crc || want_crc;
   reply.peer_to_peer = request.peer_to_peer;
   reply.ready_by_read = request.peer_to_peer && request.ready_by_read;
-  reply.ready_by_write = request.peer_to_peer && !request.ready_by_read;
+  // A reply may name every RTR message that it takes (RFC 6581). A card is given only one.
+  reply.ready_by_write = request.peer_to_peer && (!request.ready_by_read || !request.crc);
   reply.inbound_reads = depth(std::max(std::min(ours.inbound_reads, peers.inbound_reads), 1U));
   reply.outbound_reads = depth(std::min(ours.outbound_reads, peers.outbound_reads));
   reply.private_data = ours.private_data;
@@ -166,14 +167,17 @@ std::optional<Terms> initiator_terms(const Offer& ours, bool want_crc, const Sta
                .peer_to_peer = reply.peer_to_peer,
                .open_with_write = wants_write || !may_read,
                .open_with_read = may_read,
-               .outbound_reads = std::min(ours.outbound_reads, offer_in(reply).outbound_reads)};
+               .outbound_reads = std::min(ours.outbound_reads, offer_in(reply).outbound_reads),
+               .peer_may_be_siw =
+                   (want_crc || !reply.crc) && !(reply.ready_by_read && reply.ready_by_write)};
 }
 
-Terms responder_terms(const StartupFrame& reply) {
+Terms responder_terms(const StartupFrame& request, const StartupFrame& reply) {
   return {.role = Role::kResponder,
           .crc = reply.crc,
           .peer_to_peer = reply.peer_to_peer,
-          .outbound_reads = reply.outbound_reads};
+          .outbound_reads = reply.outbound_reads,
+          .peer_may_be_siw = !request.crc && !request.peer_to_peer};
 }
 
 }  // namespace ndverbs::soft::iwarp

@@ -63,6 +63,8 @@ struct Terms {
   bool open_with_write = false;
   bool open_with_read = false;
   std::uint32_t outbound_reads = 0;
+  // Cards ask for the CRC, and siw neither asks for peer-to-peer mode nor names two RTR messages.
+  bool peer_may_be_siw = false;
 };
 
 StartupFrame make_request(const Offer& ours, bool want_crc, std::uint8_t revision);
@@ -72,6 +74,6 @@ Offer offer_in(const StartupFrame& peers);
 
 // Nothing if the reply demands what we cannot do.
 std::optional<Terms> initiator_terms(const Offer& ours, bool want_crc, const StartupFrame& reply);
-Terms responder_terms(const StartupFrame& reply);
+Terms responder_terms(const StartupFrame& request, const StartupFrame& reply);
 
 }  // namespace ndverbs::soft::iwarp

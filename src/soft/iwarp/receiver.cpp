@@ -201,14 +201,22 @@ Fault Receiver::begin_send() {
 
 Fault Receiver::begin_response() {
   if (sender_.is_abandoned()) return Fault::kNone;
+  if (sender_.awaits_response() && !sender_.awaits_opening_response()) sender_.on_delivered();
   const SendRequest* const read = sender_.oldest_read();
   if (!sender_.awaits_response() || (read == nullptr && !sender_.awaits_opening_response())) {
     return Fault::kUnexpectedOpcode;
   }
   if (header_.stag_or_queue != kPlaceholderStag) return Fault::kTaggedUnknownKey;
-  const std::uint32_t left = (read == nullptr ? 0 : read->length) - response_offset_;
+  if (discards_response()) return Fault::kNone;
+  const std::uint32_t left = read->length - response_offset_;
   const bool fits = header_.last ? header_.payload == left : header_.payload <= left;
   return fits && header_.offset == response_offset_ ? Fault::kNone : Fault::kTaggedOutOfBounds;
+}
+
+// siw may answer a zero-length Read with bytes; see Sender::confirm_sends_by_tcp().
+bool Receiver::discards_response() const {
+  const SendRequest* const read = sender_.is_abandoned() ? nullptr : sender_.oldest_read();
+  return read == nullptr || read->length == 0;
 }
 
 Fault Receiver::begin_control(std::uint32_t queue, std::uint32_t number) const {
@@ -231,11 +239,11 @@ Bytes Receiver::destination() {
     if (space.empty()) {
       fail(write_fault(keys_.check(header_.stag_or_queue, address, left, kRemoteWrite)));
     }
-  } else if (header_.opcode == Opcode::kReadResponse && !sender_.is_abandoned()) {
+  } else if (header_.opcode == Opcode::kReadResponse && !discards_response()) {
     space = sends_.locate(*sender_.oldest_read(), response_offset_ + placed_);
     fail(space.empty() ? Fault::kLocalFailure : Fault::kNone);
   } else {
-    // Of a Terminate only the start matters, and of the response to a cancelled Read nothing. The
+    // Of a Terminate only the start matters, and of a discarded response nothing. The
     // rest is written over itself.
     const std::uint32_t at = placed_ < kReadRequestBytes ? placed_ : kTerminateControlBytes;
     space = Bytes(head_).subspan(kUntaggedHeaderBytes + at);

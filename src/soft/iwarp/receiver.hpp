@@ -66,6 +66,7 @@ class Receiver {
   Fault begin_frame();
   Fault begin_send();
   Fault begin_response();
+  [[nodiscard]] bool discards_response() const;
   [[nodiscard]] Fault begin_control(std::uint32_t queue, std::uint32_t number) const;
   Bytes destination();
   Fault finish_frame();

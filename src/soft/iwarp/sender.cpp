@@ -93,6 +93,13 @@ void Sender::on_read_answered() {
   }
 }
 
+void Sender::on_delivered() {
+  while (awaits_tcp_ack()) {
+    complete_oldest();
+    retire();
+  }
+}
+
 bool Sender::append_closing_read() {
   if (held_ || read_limit_ == 0 || cursor_.reads_in_flight > 0 || cursor_.offset > 0) return false;
   Frame frame;
@@ -133,9 +140,12 @@ bool Sender::next_frame(Cursor& cursor, Frame& frame) const {
 // Steps over requests that put nothing on the wire.
 bool Sender::request_is_ready(Cursor& cursor) const {
   for (; cursor.requests < sends_.size(); ++cursor.requests) {
-    const SendRequest& request = sends_[cursor.requests];
+    SendRequest& request = sends_[cursor.requests];
     if (request.has(spi::kOpReadFence) && cursor.reads_in_flight > 0) return false;
     if (request.type == spi::RequestType::kRead) {
+      request.awaits_tcp_ack = confirms_by_tcp_ && cursor.follows_send && request.length == 0 &&
+                               request.status == spi::kSuccess;
+      if (request.awaits_tcp_ack) continue;
       return cursor.reads_in_flight < std::max(read_limit_, 1U);
     }
     if (!request.is_local() || request.status != spi::kSuccess) return true;
@@ -162,6 +172,7 @@ void Sender::frame_request(Cursor& cursor, Frame& frame) const {
     cursor.send_number += frame.header.last ? 1 : 0;
   }
   cursor.requests += frame.header.last ? 1 : 0;
+  cursor.follows_send = request.type == spi::RequestType::kSend;
 }
 
 void Sender::frame_response(Cursor& cursor, Frame& frame) const {

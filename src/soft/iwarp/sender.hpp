@@ -45,6 +45,15 @@ class Sender {
 
   [[nodiscard]] bool has_completed_request() const { return has_completed_request_; }
 
+  // A zero-length Read that reaches siw while it is sending is answered from the buffer of its last
+  // request, or ends the connection if that is not open to Reads. After this call such a Read stays
+  // off the wire if it follows a Send, and TCP's acknowledgement stands for its response. Behind a
+  // Write it is still sent, since siw acknowledges a Write that it refuses.
+  void confirm_sends_by_tcp() { confirms_by_tcp_ = true; }
+  [[nodiscard]] bool awaits_tcp_ack() const { return sent_ > 0 && sends_[0].awaits_tcp_ack; }
+  // The peer has all that was written, or all before the Read that it is answering.
+  void on_delivered();
+
   // False if the peer has too many Reads in flight.
   bool queue_response(const ReadRequest& request);
 
@@ -71,6 +80,7 @@ class Sender {
     bool responding = false;  // Whether the current, or else the latest, message is a response.
     bool empty_write = false;
     bool empty_read = false;
+    bool follows_send = false;
   };
 
   struct Response {
@@ -111,6 +121,7 @@ class Sender {
   bool held_;
   bool opening_read_unanswered_;
   bool has_completed_request_ = false;
+  bool confirms_by_tcp_ = false;
   bool copies_all_ = false;
   bool truncated_ = false;
   bool abandoned_ = false;

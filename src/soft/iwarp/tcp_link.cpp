@@ -11,7 +11,8 @@ TcpLink::TcpLink(TcpTransport& transport)
     : transport_(transport),
       reactor_(transport.device().reactor()),
       timer_(reactor_, [this] { on_deadline(); }),
-      stall_timer_(reactor_, [this] { report_stall(); }) {}
+      stall_timer_(reactor_, [this] { report_stall(); }),
+      ack_timer_(reactor_, [this] { check_tcp_ack(); }) {}
 
 void TcpLink::on_ready(os::SocketEvents events) noexcept {
   if (has_stream()) [[likely]] {
@@ -176,6 +177,7 @@ void TcpLink::close() {
   state_ = State::kClosed;
   timer_.set(kNever);
   stall_timer_.set(kNever);
+  ack_timer_.set(kNever);
   watch_.reset();
   socket_.close();
   farewell_.reset();

@@ -13,8 +13,8 @@ namespace ndverbs::soft::iwarp {
 
 class TcpTransport;
 
-// Drives one connection's socket. Its three stages are in three files: the start-up frames in
-// tcp_link_start.cpp, the stream in tcp_link_stream.cpp, and the close in tcp_link.cpp.
+// Drives one connection's socket. The start-up frames are in tcp_link_start.cpp, the stream in
+// tcp_link_stream.cpp and tcp_link_acks.cpp, and the close in tcp_link.cpp.
 class TcpLink final : public Link, private os::Poller::Watcher {
  public:
   explicit TcpLink(TcpTransport& transport);
@@ -92,6 +92,9 @@ class TcpLink final : public Link, private os::Poller::Watcher {
   void update_stream_interest();
   void watch_for_stall(bool reading);
   void report_stall();
+  bool is_all_acknowledged() const;
+  void await_tcp_ack();
+  void check_tcp_ack();
   bool has_stream() const { return stream_ != nullptr; }
 
   void end(const Ending& ending, Offer refusal = {});
@@ -128,6 +131,9 @@ class TcpLink final : public Link, private os::Poller::Watcher {
   Reactor::Timer stall_timer_;
   std::uint64_t receives_at_stall_ = 0;
   bool reported_stall_ = false;
+  Reactor::Timer ack_timer_;
+  Duration ack_wait_{};
+  bool ends_with_empty_write_ = false;  // Which was sent only to draw an acknowledgement.
 
   std::optional<Farewell> farewell_;
   Time fin_deadline_ = kNever;

@@ -170,7 +170,7 @@ void TcpLink::accept(WorkQueues& queues, Offer ours) noexcept {
   queues.reserve(*this);
   attempt([&] {
     const StartupFrame reply = make_reply(request_, ours, transport_.device().settings().crc);
-    if (send_startup(reply, Role::kResponder)) start_stream(responder_terms(reply));
+    if (send_startup(reply, Role::kResponder)) start_stream(responder_terms(request_, reply));
   });
 }
 

@@ -34,6 +34,8 @@ void TcpLink::start_stream(const Terms& terms) {
   state_ = State::kStreaming;
   queues_->open(*this);
   follow_segment_size();
+  if (terms.peer_may_be_siw && socket_.unacknowledged_bytes())
+    stream_->sender().confirm_sends_by_tcp();
   established_ = stream_->established();
   give_up_at_ = established_ ? kNever : now + settings.timeout;
   timer_.set(std::min(give_up_at_, stream_->deadline()));
@@ -125,6 +127,10 @@ bool TcpLink::read_once() {
   const bool failed =
       input.error != os::SocketError::kNone && input.error != os::SocketError::kWouldBlock;
   const os::SocketError error = failed ? input.error : write_error_;
+  // A peer may close as soon as it has a message.
+  if (error == os::SocketError::kNone && state_ == State::kStreaming && is_all_acknowledged()) {
+    stream_->sender().on_delivered();
+  }
   note_lost_peer(error);
   if (error == os::SocketError::kReset && receiver.is_inside_message()) {
     transport_.device().peer_log().write(
@@ -180,6 +186,8 @@ void TcpLink::flush_output() {
     hung_up_ = true;
     receive();
   } else {
+    if (stream_->sender().awaits_tcp_ack()) [[unlikely]]
+      await_tcp_ack();
     update_stream_interest();
   }
 }
@@ -200,6 +208,7 @@ void TcpLink::write_batches() {
     const os::Transfer output = bytes > 0 ? socket_.send(batch.slices()) : os::Transfer{};
     sender.advance(batch, output.bytes);
     if (bytes == 0) return;
+    ends_with_empty_write_ = false;
     if (output.error == os::SocketError::kBadBuffer) [[unlikely]] {
       sender.copy_all_payloads();
       continue;

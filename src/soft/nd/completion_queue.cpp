@@ -2,6 +2,8 @@
 
 #include <thread>
 
+#include "soft/forked_child.hpp"
+
 namespace ndverbs::soft {
 namespace {
 
@@ -72,6 +74,7 @@ HRESULT CompletionQueue::Notify(ULONG type, OVERLAPPED* overlapped) noexcept {
 
 template <class Deliver>
 ULONG CompletionQueue::collect(ULONG capacity, Deliver deliver) {
+  if (is_forked_child()) return 0;
   // The lock is not fair, and a caller that spins here would keep it from those who wait.
   constexpr int kMostYields = 100;
   for (int yields = 0; mutex().has_waiters() && yields < kMostYields; ++yields) {

@@ -267,7 +267,7 @@ void Connector::finish_step(HRESULT status) {
 // A host that is not on its link need not be waited for as long as a program that is slow to
 // accept.
 void Connector::fail_if_host_is_absent() noexcept {
-  if (os::neighbour_state(peer_) != os::Neighbour::kUnresolved) return;
+  if (os::neighbour_state(local_, peer_) != os::Neighbour::kUnresolved) return;
   link_.reset();
   on_closed(spi::kHostUnreachable, {});
 }

@@ -1,5 +1,6 @@
 #include "soft/nd/queue_pair.hpp"
 
+#include "soft/forked_child.hpp"
 #include "soft/nd/memory.hpp"
 
 namespace ndverbs::soft {
@@ -76,6 +77,7 @@ HRESULT QueuePair::WriteWithImmediate(void* context, const spi::Sge* sges, ULONG
 
 HRESULT QueuePair::post(const SendRequest& request, const spi::Sge* sges, ULONG count) {
   if (sges == nullptr && count != 0) return spi::kInvalidParameter2;
+  if (is_forked_child()) return spi::kDeviceRemoved;
   const os::Guard guard(mutex());
   if (request.has(spi::kOpMore)) adapter().set_joining(&*queues_);
   return queues_->post_send(request, {sges, count});
@@ -83,6 +85,7 @@ HRESULT QueuePair::post(const SendRequest& request, const spi::Sge* sges, ULONG 
 
 HRESULT QueuePair::Receive(void* context, const spi::Sge* sges, ULONG count) noexcept {
   if (sges == nullptr && count != 0) return spi::kInvalidParameter2;
+  if (is_forked_child()) return spi::kDeviceRemoved;
   const os::Guard guard(mutex());
   return queues_->post_receive(context, {sges, count});
 }

@@ -22,6 +22,7 @@ struct SendRequest {
   std::uint32_t length = 0;
   std::uint32_t buffer_count = 0;
   bool has_bad_buffer = false;
+  bool awaits_tcp_ack = false;  // A zero-length Read that iWARP leaves off the wire.
 
   [[nodiscard]] bool has(ULONG flag) const { return (flags & flag) != 0; }
   void fail_for_bad_buffer() {

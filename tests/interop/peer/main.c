@@ -21,6 +21,8 @@ static const struct part {
     PART(send_early),
     PART(receive_late),
     PART(let_the_server_speak_first),
+    PART(send_with_a_level),
+    PART(answer_each_message),
     PART(exchange_256_mib),
     PART(soak),
     PART(read_and_write),

@@ -116,6 +116,43 @@ void receive_late(const struct peer* peer) {
   part(peer, &connection);
 }
 
+enum { kConfirmed = 150, kConfirmedSize = 16384, kAnswerSize = 8 };
+
+void send_with_a_level(const struct peer* peer) {
+  struct connection connection = begin_greeting(peer);
+  for (size_t i = 0; i < kConfirmed; ++i) {
+    post_receive(&connection, slice(&peer->incoming, 0, kAnswerSize));
+  }
+  finish_greeting(peer, &connection);
+  for (size_t i = 0; i < kConfirmed; ++i) {
+    struct vector message = slice(&peer->outgoing, i * kConfirmedSize, kConfirmedSize);
+    fill(&message, i);
+    const struct fi_msg request = {
+        .msg_iov = message.pieces, .desc = message.descriptors, .iov_count = 1};
+    CHECK(fi_sendmsg(connection.endpoint, &request, FI_COMPLETION | FI_DELIVERY_COMPLETE));
+  }
+  for (size_t i = 0; i < kConfirmed; ++i) {
+    wait_for_completion(connection.sends);
+    wait_for_completion(connection.receives);
+  }
+  meet(peer);
+  part(peer, &connection);
+}
+
+void answer_each_message(const struct peer* peer) {
+  struct connection connection = begin_greeting(peer);
+  for (size_t i = 0; i < kConfirmed; ++i) {
+    post_receive(&connection, slice(&peer->incoming, i * kConfirmedSize, kConfirmedSize));
+  }
+  finish_greeting(peer, &connection);
+  for (size_t i = 0; i < kConfirmed; ++i) {
+    finish_receive(&connection, slice(&peer->incoming, i * kConfirmedSize, kConfirmedSize), i);
+    post_send(&connection, slice(&peer->outgoing, 0, kAnswerSize), 0);
+  }
+  meet(peer);
+  part(peer, &connection);
+}
+
 /* Both ends send at once. The test ends them, since Linux does not repeat a hang-up that is lost.
  */
 void exchange_256_mib(const struct peer* peer) {

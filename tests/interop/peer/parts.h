@@ -17,6 +17,8 @@ void send_and_linger(const struct peer* peer);
 void suffer_hang_up(const struct peer* peer);
 void send_early(const struct peer* peer);
 void receive_late(const struct peer* peer);
+void send_with_a_level(const struct peer* peer);
+void answer_each_message(const struct peer* peer);
 void exchange_256_mib(const struct peer* peer);
 
 /* soak.c: for as long, and as many connections, as the client's SOAK_SECONDS and SOAK_CONNECTIONS

@@ -51,6 +51,8 @@ TEST(Mpa, AReplyAnswersEachKindOfInitiatorInKind) {
   EXPECT_EQ(reply_to(mpa_request("5002 0004 bfff ffff")), mpa_reply("5002 0006 8010 4010 6f6b"));
   // Ready by Write, and no reads at all.
   EXPECT_EQ(reply_to(mpa_request("1002 0004 8000 8000")), mpa_reply("1002 0006 8001 8000 6f6b"));
+  // Our own, which thus learns that it has not reached siw.
+  EXPECT_EQ(reply_to(mpa_request("1002 0004 8010 4010")), mpa_reply("1002 0006 8010 c010 6f6b"));
   EXPECT_EQ(reply_to(mpa_request("0001 0000"), true), mpa_reply("4001 0002 6f6b"));
 }
 

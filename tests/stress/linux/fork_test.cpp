@@ -47,6 +47,17 @@ TEST(Fork, ChildOfAProcessWithAConnectionIsToldWhyItCannotConnect) {
   link.transfer(link.client, link.server, 1000);
 }
 
+TEST(Fork, ChildCannotPostOnItsParentsConnection) {
+  Link link;
+  link.connect();
+  const pid_t child = fork_child([&] {
+    Side& side = link.client;
+    return side.end->post(side.request(Operation::kSend, 0, 0, 1)) != Posted::kTaken &&
+           side.end->post(side.request(Operation::kReceive, 0, 0, 1)) != Posted::kTaken;
+  });
+  EXPECT_EQ(status_of(child), 0);
+}
+
 TEST(Fork, ChildThatClosesEverythingLeavesTheParentsConnectionAlone) {
   auto link = std::make_unique<Link>();
   link->connect();

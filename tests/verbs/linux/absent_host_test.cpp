@@ -49,6 +49,20 @@ TEST(AbsentHost, IsResolvedOnceItAnswers) {
   EXPECT_EQ(rdma_resolve_route(call.id.get(), 0), 0);
 }
 
+TEST(AbsentHost, IsLookedForOnTheLinkOfTheSourceAddress) {
+  if (delegated_to_child({})) return;
+  const AbsentHostCall call;
+  for (const char* step : {"link add second up type veth peer name far", "link set far up",
+                           "address add 192.0.2.3/24 dev second", "rule add from 192.0.2.3 table 5",
+                           "route add 192.0.2.0/24 dev second table 5",
+                           "neighbour add 192.0.2.77 lladdr 02:00:00:00:00:77 dev ours"}) {
+    call.network.ip(step);
+  }
+  must(rdma_resolve_addr(call.id.get(), resolve("192.0.2.3", 0)->ai_dst_addr,
+                         resolve(PrivateNetwork::kAbsentHost, 7471)->ai_dst_addr, 100));
+  EXPECT_EQ(next_event(*call.events).event, RDMA_CM_EVENT_ADDR_ERROR);
+}
+
 TEST(AbsentHost, BehindARouterIsNotWaitedForAndAWaitEndsWithItsId) {
   if (delegated_to_child({})) return;
   AbsentHostCall call;

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "base/log.hpp"
+#include "os/fork.hpp"
+
+namespace ndverbs::soft {
+
+// Whether this process was forked while the adapter was open, which it then tells the user.
+inline bool is_forked_child() noexcept {
+  if (!os::forked_at_work) [[likely]]
+    return false;
+  base::warn_user_once(os::kForkedAtWork);
+  return true;
+}
+
+}  // namespace ndverbs::soft
