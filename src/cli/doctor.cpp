@@ -4,6 +4,7 @@
 #include "cli/link_checks.hpp"
 #include "cli/server.hpp"
 #include "os/environment.hpp"
+#include "os/udp_socket.hpp"
 
 namespace ndverbs::cli {
 namespace {
@@ -79,6 +80,23 @@ void check_queue_sizes(const AdapterReport& adapter, Findings& findings) {
   }
 }
 
+// A card sends all that is posted at once, and what the socket cannot hold has to be sent again.
+void check_socket_buffer(const AdapterReport& adapter, Findings& findings) {
+  if (!adapter.driver().is_software() || adapter.traits.transport != spi::Transport::kRoce) return;
+  constexpr int kWanted = os::UdpSocket::kBufferBytes;
+  os::UdpSocket socket;
+  if (socket.open_at(adapter.devices.front().address()) != os::SocketError::kNone) return;
+  const int granted = socket.receive_buffer_bytes();
+  findings.add(
+      "socket_buffer", granted < kWanted ? Verdict::kWarn : Verdict::kPass,
+      fmt::format("software RoCE gets a receive buffer of {} KiB", granted / 1024),
+      granted < kWanted
+          ? fmt::format(
+                "a card's bursts will overflow it. On Linux, run `sysctl -w net.core.rmem_max={}`",
+                kWanted)
+          : "");
+}
+
 // The software adapter is tried on loopback, where no firewall is in the way.
 os::SocketAddress loopback_address_of(const AdapterReport& adapter) {
   for (const core::Device& device : adapter.devices) {
@@ -128,7 +146,10 @@ ExitCode run_doctor(const Options& options, Output& output) {
   const Inventory inventory(*options.catalog);
   check_providers(inventory, findings);
   check_adapters(inventory, findings);
-  for (const AdapterReport& adapter : inventory.adapters) check_queue_sizes(adapter, findings);
+  for (const AdapterReport& adapter : inventory.adapters) {
+    check_queue_sizes(adapter, findings);
+    check_socket_buffer(adapter, findings);
+  }
   for (const AdapterReport& adapter : inventory.adapters)
     check_loopback(adapter, options, findings);
   if (peer) {

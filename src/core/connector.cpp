@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "base/log.hpp"
 #include "core/create.hpp"
+#include "spi/path_options.hpp"
 #include "spi/reject_reason.hpp"
 
 namespace ndverbs::core {
@@ -45,6 +47,17 @@ void Connector::read_offer() noexcept {
   if (const auto reason = spi::query<spi::IRejectReason>(*connector_)) {
     offer_.reject_reason = reason->GetRejectReason();
   }
+}
+
+void Connector::set_path_options(const PathOptions& options) noexcept {
+  if (!options.traffic_class && !options.ack_timeout) return;
+  const auto path = spi::query<spi::IPathOptions>(*connector_);
+  if (!path) {
+    base::info("the type of service and the ACK timeout are settings of this adapter's driver");
+    return;
+  }
+  if (options.traffic_class) path->SetTrafficClass(*options.traffic_class);
+  if (options.ack_timeout) path->SetAckTimeout(*options.ack_timeout);
 }
 
 void Connector::reject(Bytes data) {

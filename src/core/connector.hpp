@@ -4,6 +4,7 @@
 
 #include <array>
 #include <memory>
+#include <optional>
 #include <span>
 
 #include "core/adapter.hpp"
@@ -29,6 +30,12 @@ struct PeerOffer {
   ULONG reject_reason = 0;  // InfiniBand's, where the adapter gives it.
 };
 
+// rdma_set_option's RDMA_OPTION_ID_TOS and RDMA_OPTION_ID_ACK_TIMEOUT.
+struct PathOptions {
+  std::optional<std::uint8_t> traffic_class;
+  std::optional<std::uint8_t> ack_timeout;
+};
+
 class Connector {
  public:
   // For a listener to fill.
@@ -50,6 +57,7 @@ class Connector {
   void read_offer() noexcept;
 
   void set_peer(const os::SocketAddress& peer) noexcept { peer_ = peer; }
+  void set_path_options(const PathOptions& options) noexcept;
   void set_answered() noexcept { unanswered_ = false; }
   void reject(Bytes data);
 

@@ -15,6 +15,7 @@ struct Burst {
 
 struct ReceivedBurst : Burst {
   SocketAddress from;
+  bool congestion_experienced = false;  // Both ECN bits are set.
 };
 
 // ICMP's report that a datagram could not be delivered.
@@ -25,6 +26,7 @@ struct Refusal {
 
 class UdpSocket : public Socket {
  public:
+  static constexpr int kBufferBytes = 4 << 20;
   static constexpr std::size_t kMaxSentBursts = 64;
   static constexpr std::size_t kMaxReceivedBursts = 16;
   static constexpr std::size_t kMaxBurstBytes = 65000;
@@ -34,10 +36,19 @@ class UdpSocket : public Socket {
   // Whether the IPv4 identification of each datagram is its place in its burst, counted from zero.
   static bool identification_is_known() noexcept;
 
+  // Whether binding to an IPv4 address takes the port on all of its interface, as under Wine.
+  static bool binds_whole_interface() noexcept;
+
   // Its datagrams are never fragmented. It takes IPv6 ones with no checksum, if the system can.
-  SocketError open_at(const SocketAddress& local) noexcept;
+  // `beside` are our sockets that have the same port on other interfaces.
+  SocketError open_at(const SocketAddress& local, std::span<UdpSocket* const> beside = {}) noexcept;
   // For sending IPv4 packets whose headers the caller writes. It needs an administrator.
   SocketError open_raw() noexcept;
+
+  // What the system granted of kBufferBytes.
+  int receive_buffer_bytes() const noexcept;
+  // For what is sent from now on. Windows is believed to ignore it.
+  void set_traffic_class(int family, std::uint8_t value) noexcept;
 
   // Whether a burst that is sent may hold more than one datagram. A failed send can end that.
   bool segments() const noexcept { return segments_; }
@@ -49,10 +60,11 @@ class UdpSocket : public Socket {
   std::optional<Refusal> take_refusal(bool hung_up) noexcept;
 
  private:
-  static constexpr int kBufferBytes = 4 << 20;
+  static constexpr unsigned kEcnBits = 3;
 
   void configure(int family) noexcept;
 
+  std::uint8_t traffic_class_ = 0;
   bool segments_ = false;
   bool has_reports_ = false;  // A call has failed, perhaps to tell of an earlier datagram.
   std::optional<Refusal> refusal_;

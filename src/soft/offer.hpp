@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <vector>
 
 #include "soft/wire/bytes.hpp"
@@ -14,6 +15,9 @@ struct Offer {
   std::uint32_t outbound_reads = 0;
   std::vector<std::byte> private_data;
   std::uint16_t reject_reason = 0;  // Only of a rejection on RoCE: the reason in its REJ message.
+  // Only of our own offer, from spi::IPathOptions.
+  std::optional<std::uint8_t> traffic_class;
+  std::optional<std::uint8_t> ack_timeout;
 };
 
 }  // namespace ndverbs::soft

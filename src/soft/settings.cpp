@@ -4,6 +4,7 @@
 #include "base/settings.hpp"
 #include "base/software_choice.hpp"
 #include "soft/iwarp/frame.hpp"
+#include "soft/roce/timeouts.hpp"
 
 namespace ndverbs::soft {
 
@@ -28,6 +29,14 @@ Settings Settings::from_environment() {
   }
   if (const auto index = base::choice_setting("NDVERBS_SOFT_ROCE_SOCKET", {"udp", "raw"})) {
     settings.roce_raw_socket = *index == 1;
+  }
+  settings.roce_segmentation =
+      base::switch_setting("NDVERBS_SOFT_ROCE_SEGMENTATION").value_or(settings.roce_segmentation);
+  settings.roce_traffic_class = static_cast<std::uint8_t>(
+      base::size_setting("NDVERBS_SOFT_ROCE_TOS", {0, UINT8_MAX}).value_or(0));
+  if (const auto exponent =
+          base::size_setting("NDVERBS_SOFT_ROCE_ACK_TIMEOUT", {0, roce::kMaxAckTimeout})) {
+    settings.roce_ack_timeout = static_cast<std::uint8_t>(*exponent);
   }
   settings.backlog_bytes = base::size_setting("NDVERBS_SOFT_BACKLOG", {1, std::uint64_t{1} << 40U})
                                .value_or(settings.backlog_bytes);

@@ -32,7 +32,12 @@ void set_option(Id& id, int level, int name, const void* value, std::size_t leng
   }
   if (name == RDMA_OPTION_ID_AFONLY) id.set_one_family(*static_cast<const int*>(value) != 0);
   if (name == RDMA_OPTION_ID_REUSEADDR) id.set_reuse_address(*static_cast<const int*>(value) != 0);
-  if (is_byte) base::info("option {} has no effect: it is a setting of the adapter's driver", name);
+  const std::uint8_t byte = *static_cast<const std::uint8_t*>(value);
+  if (name == RDMA_OPTION_ID_TOS) id.path_options.traffic_class = byte;
+  if (name == RDMA_OPTION_ID_ACK_TIMEOUT) {
+    if (byte > 31) fail(EINVAL, "the ACK timeout is {}; it is an exponent, from 0 to 31", byte);
+    id.path_options.ack_timeout = byte;
+  }
 }
 
 }  // namespace

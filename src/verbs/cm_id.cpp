@@ -99,12 +99,14 @@ core::Connection::Terms Id::terms_of(const rdma_conn_param* terms) const {
 void Id::connect(const rdma_conn_param* terms) {
   require(Stage::kRouteResolved, "rdma_connect",
           "has resolved its route, and not connected before");
+  connector_->set_path_options(path_options);
   connection("rdma_connect").connect(connector_, destination_, terms_of(terms), *this);
   stage_ = Stage::kUsed;
 }
 
 void Id::accept(const rdma_conn_param* terms) {
   require(Stage::kRequested, "rdma_accept", "came with a request that is not answered yet");
+  connector_->set_path_options(path_options);
   connection("rdma_accept").accept(connector_, terms_of(terms), *this);
   observed_->state = IBV_QPS_RTS;
   stage_ = Stage::kUsed;
@@ -174,6 +176,7 @@ void Id::on_delivery(CmEvent& delivered) {
     child->set_device(*delivered.device);
     child->set_addresses(delivered.request->local(), delivered.request->peer());
     child->connector_ = std::move(delivered.request);
+    child->path_options = path_options;
     child->stage_ = Stage::kRequested;
     delivered.id = child.release();
   }

@@ -42,6 +42,7 @@ class Id final : public rdma_cm_id, private core::Connection::Observer {
   void on_delivery(CmEvent& delivered);
 
   Receipts receipts;
+  core::PathOptions path_options;  // A listener's go to each of its requests.
   // From rdma_create_ep, for each request that this listener gets.
   std::optional<ibv_qp_init_attr> queue_pair_template;
 

@@ -1,6 +1,7 @@
 """The ndverbs command on Windows, against stock verbs in the guest."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -52,6 +53,14 @@ def test_ping_against_rping(lab, rping):
 def test_doctor_against_serve(lab, serve):
     names = "connect private_data messages key_order reads_writes first_send late_receive"
     assert verdicts(link_checks(lab, serve)) == dict.fromkeys(names.split(), "pass")
+
+
+@pytest.mark.transports("roce")
+def test_doctor_names_the_limit_on_socket_buffers(lab):
+    limit = int(Path("/proc/sys/net/core/rmem_max").read_text())
+    (check,) = (one for one in report(lab, "doctor")["checks"] if one["check"] == "socket_buffer")
+    assert check["verdict"] == ("pass" if limit >= 4 << 20 else "warn")
+    assert f"{min(limit, 4 << 20) // 1024} KiB" in check["detail"]
 
 
 def test_doctor_against_rping(lab, rping):

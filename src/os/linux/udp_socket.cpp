@@ -7,6 +7,7 @@
 
 #include <array>
 #include <cerrno>
+#include <cstring>
 
 namespace ndverbs::os {
 namespace {
@@ -26,13 +27,21 @@ static_assert(offsetof(Control<int>, value) == CMSG_LEN(0));
 // So it is for an unconnected socket that forbids fragmentation.
 bool UdpSocket::identification_is_known() noexcept { return true; }
 
+bool UdpSocket::binds_whole_interface() noexcept { return false; }
+
+// Linux reports twice what it granted.
+int UdpSocket::receive_buffer_bytes() const noexcept { return option(SOL_SOCKET, SO_RCVBUF) / 2; }
+
 void UdpSocket::configure(int family) noexcept {
+  set_option(SOL_SOCKET, SO_RCVBUFFORCE, kBufferBytes);  // With CAP_NET_ADMIN, past rmem_max.
   if (family == AF_INET) {
     set_option(IPPROTO_IP, IP_MTU_DISCOVER, IP_PMTUDISC_DO);
     set_option(IPPROTO_IP, IP_RECVERR, 1);
+    set_option(IPPROTO_IP, IP_RECVTOS, 1);
   } else {
     set_option(IPPROTO_IPV6, IPV6_MTU_DISCOVER, IPV6_PMTUDISC_DO);
     set_option(IPPROTO_IPV6, IPV6_RECVERR, 1);
+    set_option(IPPROTO_IPV6, IPV6_RECVTCLASS, 1);
     set_option(IPPROTO_UDP, UDP_NO_CHECK6_RX, 1);
   }
   segments_ = set_option(IPPROTO_UDP, UDP_SEGMENT, 0) == SocketError::kNone;
@@ -77,7 +86,7 @@ std::span<ReceivedBurst> UdpSocket::receive(std::byte* storage,
   std::array<mmsghdr, kMaxReceivedBursts> messages;
   std::array<iovec, kMaxReceivedBursts> vectors;
   std::array<sockaddr_in6, kMaxReceivedBursts> senders;
-  std::array<Control<int>, kMaxReceivedBursts> controls;
+  std::array<std::array<Control<int>, 2>, kMaxReceivedBursts> controls;
   for (std::size_t i = 0; i < into.size(); ++i) {
     vectors[i] = {storage + i * kReceiveSlotBytes, kReceiveSlotBytes};
     messages[i] = {
@@ -91,9 +100,21 @@ std::span<ReceivedBurst> UdpSocket::receive(std::byte* storage,
   }
   into = into.first(count < 0 ? 0 : static_cast<std::size_t>(count));
   for (std::size_t i = 0; i < into.size(); ++i) {
-    const bool joined = messages[i].msg_hdr.msg_controllen != 0 && controls[i].type == UDP_GRO;
     into[i].bytes = {storage + i * kReceiveSlotBytes, messages[i].msg_len};
-    into[i].segment = joined ? static_cast<std::size_t>(controls[i].value) : messages[i].msg_len;
+    into[i].segment = messages[i].msg_len;
+    into[i].congestion_experienced = false;
+    const std::size_t given = messages[i].msg_hdr.msg_controllen / sizeof(Control<int>);
+    for (const Control<int>& control : std::span(controls[i]).first(given)) {
+      if (control.level == IPPROTO_UDP) {
+        into[i].segment = static_cast<std::size_t>(control.value);
+      } else {
+        // IPv4's is one byte, and IPv6's an int.
+        const unsigned traffic_class = control.level == IPPROTO_IP
+                                           ? *reinterpret_cast<const std::uint8_t*>(&control.value)
+                                           : static_cast<unsigned>(control.value);
+        into[i].congestion_experienced = (traffic_class & kEcnBits) == kEcnBits;
+      }
+    }
     into[i].from = SocketAddress::from(&senders[i], sizeof senders[i]).value_or(SocketAddress());
   }
   return into;
@@ -104,10 +125,18 @@ std::optional<Refusal> UdpSocket::take_refusal(bool hung_up) noexcept {
   has_reports_ |= hung_up;
   while (has_reports_) {
     sockaddr_in6 host{};
-    Control<sock_extended_err> report{};
-    msghdr message{&host, sizeof host, nullptr, 0, &report, sizeof report, 0};
+    // The type of service comes first, if the report has one.
+    alignas(cmsghdr) std::array<std::byte, 128> controls{};
+    msghdr message{&host, sizeof host, nullptr, 0, controls.data(), controls.size(), 0};
     has_reports_ = recvmsg(handle(), &message, MSG_ERRQUEUE) >= 0;
-    const SocketError error = socket_error(static_cast<int>(report.value.ee_errno));
+    sock_extended_err report{};
+    for (cmsghdr* control = CMSG_FIRSTHDR(&message); has_reports_ && control != nullptr;
+         control = CMSG_NXTHDR(&message, control)) {
+      if (control->cmsg_type == IP_RECVERR || control->cmsg_type == IPV6_RECVERR) {
+        std::memcpy(&report, CMSG_DATA(control), sizeof report);
+      }
+    }
+    const SocketError error = socket_error(static_cast<int>(report.ee_errno));
     const auto from = SocketAddress::from(&host, sizeof host);
     if (from && (error == SocketError::kRefused || error == SocketError::kHostUnreachable ||
                  error == SocketError::kNetworkUnreachable)) {

@@ -1,16 +1,45 @@
 #include "os/udp_socket.hpp"
 
-namespace ndverbs::os {
+#include <mswsock.h>
 
-// Windows is believed to count, and has no option to stop it. Under Wine the socket is Linux's.
-bool UdpSocket::identification_is_known() noexcept {
+#include <array>
+
+namespace ndverbs::os {
+namespace {
+
+bool runs_under_wine() noexcept {
   return GetProcAddress(GetModuleHandleW(L"ntdll.dll"), "wine_get_version") != nullptr;
 }
 
+// Every UDP socket of ours has the same Winsock provider, so the first one's answer serves for all.
+LPFN_WSARECVMSG receive_message_function(SocketHandle socket) noexcept {
+  static const LPFN_WSARECVMSG function = [socket] {
+    GUID id = WSAID_WSARECVMSG;
+    LPFN_WSARECVMSG found = nullptr;
+    DWORD size = 0;
+    WSAIoctl(socket, SIO_GET_EXTENSION_FUNCTION_POINTER, &id, sizeof id, static_cast<void*>(&found),
+             sizeof found, &size, nullptr, nullptr);
+    return found;
+  }();
+  return function;
+}
+
+}  // namespace
+
+// Windows is believed to count, and has no option to stop it. Under Wine the socket is Linux's.
+bool UdpSocket::identification_is_known() noexcept { return runs_under_wine(); }
+
+bool UdpSocket::binds_whole_interface() noexcept { return runs_under_wine(); }
+
+int UdpSocket::receive_buffer_bytes() const noexcept { return option(SOL_SOCKET, SO_RCVBUF); }
+
 void UdpSocket::configure(int family) noexcept {
-  constexpr int kDontFragment = 14;  // IP_DONTFRAGMENT and IPV6_DONTFRAG
+  constexpr int kDontFragment = 14;         // IP_DONTFRAGMENT and IPV6_DONTFRAG
+  constexpr int kReceiveTrafficClass = 40;  // IP_RECVTOS and IPV6_RECVTCLASS
   set_option(SOL_SOCKET, SO_EXCLUSIVEADDRUSE, 1);
-  set_option(family == AF_INET ? IPPROTO_IP : IPPROTO_IPV6, kDontFragment, 1);
+  const int level = family == AF_INET ? IPPROTO_IP : IPPROTO_IPV6;
+  set_option(level, kDontFragment, 1);
+  set_option(level, kReceiveTrafficClass, 1);
 }
 
 SocketError UdpSocket::send(const SocketAddress& to, std::span<const Burst> bursts) noexcept {
@@ -26,21 +55,33 @@ SocketError UdpSocket::send(const SocketAddress& to, std::span<const Burst> burs
 
 std::span<ReceivedBurst> UdpSocket::receive(std::byte* storage,
                                             std::span<ReceivedBurst> into) noexcept {
+  const LPFN_WSARECVMSG receive_message = receive_message_function(handle());
   std::size_t count = 0;
-  for (; count < into.size(); ++count) {
+  for (; receive_message != nullptr && count < into.size(); ++count) {
     std::byte* const slot = storage + count * kReceiveSlotBytes;
     sockaddr_in6 sender{};
-    int sender_size = sizeof sender;
-    const int size = recvfrom(handle(), reinterpret_cast<char*>(slot), kReceiveSlotBytes, 0,
-                              reinterpret_cast<sockaddr*>(&sender), &sender_size);
+    struct {
+      WSACMSGHDR header;
+      std::array<std::uint8_t, 8> value;  // A byte or a little-endian int.
+    } control{};
+    WSABUF buffer{kReceiveSlotBytes, reinterpret_cast<char*>(slot)};
+    WSAMSG message{reinterpret_cast<sockaddr*>(&sender),
+                   sizeof sender,
+                   &buffer,
+                   1,
+                   {sizeof control, reinterpret_cast<char*>(&control)},
+                   0};
+    DWORD length = 0;
+    const bool failed = receive_message(handle(), &message, &length, nullptr, nullptr) != 0;
     const auto from = SocketAddress::from(&sender, sizeof sender);
-    if (size < 0) {
+    if (failed) {
       if (from && last_socket_error() == SocketError::kReset)
         refusal_ = {*from, SocketError::kRefused};
       break;
     }
-    const auto length = static_cast<std::size_t>(size);
-    into[count] = {{{slot, length}, length}, from.value_or(SocketAddress())};
+    into[count] = {{{slot, length}, length},
+                   from.value_or(SocketAddress()),
+                   (control.value[0] & kEcnBits) == kEcnBits};
   }
   return into.first(count);
 }

@@ -16,12 +16,6 @@ ConstBytes private_bytes(const void* data, ULONG size) {
   return {static_cast<const std::byte*>(data), data == nullptr ? 0 : size};
 }
 
-Offer make_offer(ULONG inbound_reads, ULONG outbound_reads, ConstBytes data) {
-  return {std::min<std::uint32_t>(inbound_reads, kMaxReadsInFlight),
-          std::min<std::uint32_t>(outbound_reads, kMaxReadsInFlight),
-          {data.begin(), data.end()}};
-}
-
 }  // namespace
 
 Connector::Connector(Adapter& adapter, File file)
@@ -52,9 +46,13 @@ void Connector::take_request(LinkHandle link, Offer peers) {
 }
 
 HRESULT Connector::QueryInterface(const GUID& iid, void** object) noexcept {
-  if (object == nullptr || iid != spi::IRejectReason::kIid)
+  if (object != nullptr && iid == spi::IRejectReason::kIid) {
+    *object = static_cast<spi::IRejectReason*>(this);
+  } else if (object != nullptr && iid == spi::IPathOptions::kIid) {
+    *object = static_cast<spi::IPathOptions*>(this);
+  } else {
     return Object::QueryInterface(iid, object);
-  *object = static_cast<spi::IRejectReason*>(this);
+  }
   AddRef();
   return spi::kSuccess;
 }
@@ -181,6 +179,24 @@ HRESULT Connector::GetPrivateData(void* data, ULONG* size) noexcept {
 ULONG Connector::GetRejectReason() noexcept {
   const os::Guard guard(mutex());
   return peers_ ? peers_->reject_reason : 0;
+}
+
+void Connector::SetTrafficClass(std::uint8_t traffic_class) noexcept {
+  const os::Guard guard(mutex());
+  traffic_class_ = traffic_class;
+}
+
+void Connector::SetAckTimeout(std::uint8_t exponent) noexcept {
+  const os::Guard guard(mutex());
+  ack_timeout_ = exponent;
+}
+
+Offer Connector::make_offer(ULONG inbound_reads, ULONG outbound_reads, ConstBytes data) const {
+  return {.inbound_reads = std::min<std::uint32_t>(inbound_reads, kMaxReadsInFlight),
+          .outbound_reads = std::min<std::uint32_t>(outbound_reads, kMaxReadsInFlight),
+          .private_data = {data.begin(), data.end()},
+          .traffic_class = traffic_class_,
+          .ack_timeout = ack_timeout_};
 }
 
 HRESULT Connector::GetLocalAddress(sockaddr* address, ULONG* size) noexcept {

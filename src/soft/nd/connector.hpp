@@ -2,6 +2,7 @@
 
 #include "soft/nd/disconnect_delay.hpp"
 #include "soft/nd/queue_pair.hpp"
+#include "spi/path_options.hpp"
 #include "spi/reject_reason.hpp"
 
 namespace ndverbs::soft {
@@ -11,6 +12,7 @@ class Listener;
 // Serves one connection, and holds its queue pair until it is itself released.
 class Connector final : public OverlappedChild<spi::IND2Connector>,
                         private spi::IRejectReason,
+                        private spi::IPathOptions,
                         private LinkEvents {
  public:
   Connector(Adapter& adapter, File file);
@@ -56,11 +58,14 @@ class Connector final : public OverlappedChild<spi::IND2Connector>,
   };
 
   ULONG GetRejectReason() noexcept override;
+  void SetTrafficClass(std::uint8_t traffic_class) noexcept override;
+  void SetAckTimeout(std::uint8_t exponent) noexcept override;
 
   void on_reply(Offer&& peers) noexcept override;
   void on_established() noexcept override;
   void on_closed(HRESULT cause, Offer refusal) noexcept override;
 
+  Offer make_offer(ULONG inbound_reads, ULONG outbound_reads, ConstBytes data) const;
   HRESULT bind_new_link(os::SocketAddress local) noexcept;
   HRESULT refusal_unless(State wanted) const;
   void begin_step(State state, OVERLAPPED* overlapped);
@@ -76,6 +81,8 @@ class Connector final : public OverlappedChild<spi::IND2Connector>,
   Listener* listener_ = nullptr;
   os::SocketAddress local_;
   os::SocketAddress peer_;
+  std::optional<std::uint8_t> traffic_class_;
+  std::optional<std::uint8_t> ack_timeout_;
   std::optional<Offer> peers_;
   Held<QueuePair> queue_pair_;
   LinkHandle link_;

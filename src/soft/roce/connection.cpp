@@ -1,20 +1,28 @@
 #include "soft/roce/connection.hpp"
 
+#include <algorithm>
+
 namespace ndverbs::soft::roce {
 
 // A stopped peer is waited for this many times our patience. There is a limit because a host whose
 // connection manager ignores probes looks the same after it has lost the connection.
 constexpr int kLongestStop = 60;
+// So many probes are duplicates, and the later ones new requests.
+constexpr int kDuplicateProbes = 3;
+// As cards pace their own.
+constexpr Duration kShortestCnpInterval = std::chrono::microseconds(50);
 
 Connection::Connection(WorkQueues& queues, const Terms& terms, Time now)
     : requester_(queues.sends(), terms),
       responder_(queues, terms),
-      patience_(terms.patience),
+      peer_queue_pair_(terms.peer_queue_pair),
+      patience_(std::max(terms.patience, requester_.patience())),
       heard_at_(now) {}
 
 void Connection::receive(const Packet& packet, Time now) {
   if (fault_ != Fault::kNone) return;
   heard_at_ = now;
+  cnp_due_ = cnp_due_ || packet.congestion_experienced;
   const Operation operation = packet.header.operation;
   if (operation == Operation::kAcknowledge || operation == Operation::kReadResponse) {
     note(requester_.receive(packet, now));
@@ -28,8 +36,19 @@ void Connection::receive(const Packet& packet, Time now) {
 // Even after a fault, the peer's earlier Reads get their responses.
 void Connection::fill(Outbox& outbox, Time now) {
   if (std::exchange(probe_due_, false)) outbox.add(requester_.probe());
+  if (responder_.gap().take_overrun() || cnp_due_) [[unlikely]]
+    send_cnp(outbox, now);
   note(responder_.fill(outbox, now));
   if (sending_ && fault_ == Fault::kNone) note(requester_.fill(outbox, now));
+}
+
+void Connection::send_cnp(Outbox& outbox, Time now) {
+  cnp_due_ = false;
+  if (now < next_cnp_at_) return;
+  next_cnp_at_ = now + kShortestCnpInterval;
+  const Header header{.operation = Operation::kCongestionNotice, .queue_pair = peer_queue_pair_};
+  std::ranges::fill(outbox.begin(header, kCnpReservedBytes), std::byte{0});
+  outbox.commit();
 }
 
 Time Connection::probe_deadline() const {
@@ -53,20 +72,22 @@ void Connection::on_peer_stopped(Time seen) {
 
 void Connection::on_deadline(Time now) {
   // A call this late means that our own process stood still, which is no fault of the peer's.
-  if (now > std::min(requester_.deadline(), probe_deadline()) + patience_ / 4) {
+  if (now > std::min(requester_.deadline(), probe_deadline()) + requester_.patience() / 4) {
     heard_at_ = now;
     requester_.renew_patience(now);
   }
   if (now >= std::max(heard_at_, seen_stopped_at_) + patience_) note(Fault::kPeerSilent);
   if (now >= probe_deadline()) {
+    unanswered_probes_ = probed_at_ > heard_at_ ? unanswered_probes_ + 1 : 0;
+    if (unanswered_probes_ >= kDuplicateProbes) requester_.give_probe_a_psn();
     probe_due_ = true;
     probed_at_ = now;
   }
-  responder_.on_deadline(now);
+  responder_.gap().on_deadline(now);
   if (now < requester_.deadline()) return;
   const Fault fault = requester_.on_deadline(now);
   // The path is to blame only if the peer answers our probes, which are short.
-  const bool silent = now > heard_at_ + patience_ * 3 / 4;
+  const bool silent = now > heard_at_ + requester_.patience() * 3 / 4;
   note(fault == Fault::kNoProgress && silent ? Fault::kPeerSilent : fault);
 }
 

@@ -33,19 +33,25 @@ class Connection {
   Fault fault() const { return fault_; }
   Header last_word() const { return responder_.last_word(); }
   Requester& requester() { return requester_; }
-  const Responder& responder() const { return responder_; }
+  Responder& responder() { return responder_; }
+  Time heard_at() const { return heard_at_; }
 
  private:
   Time probe_deadline() const;
+  void send_cnp(Outbox& outbox, Time now);
   void note(Fault fault);
 
   Requester requester_;
   Responder responder_;
+  std::uint32_t peer_queue_pair_;
   Duration patience_;
   Time heard_at_;
   Time seen_stopped_at_{};
   Time probed_at_{};
+  int unanswered_probes_ = 0;
   bool probe_due_ = false;
+  Time next_cnp_at_{};
+  bool cnp_due_ = false;
   bool sending_ = false;
   Fault fault_ = Fault::kNone;
 };

@@ -10,6 +10,7 @@
 
 #include "os/address.hpp"
 #include "soft/offer.hpp"
+#include "soft/roce/timeouts.hpp"
 #include "soft/time.hpp"
 #include "soft/wire/bytes.hpp"
 #include "spi/status.hpp"
@@ -38,10 +39,13 @@ struct Announcement {
   std::uint8_t responder_resources = 0;
   std::uint8_t initiator_depth = 0;
   std::uint8_t rnr_retry_count = 7;
+  // A request gives the peer its ACK timeout. A reply gives our ACK delay, from which the peer
+  // works out its own.
+  std::uint8_t ack_timeout = kDefaultAckTimeout;
   // Only a request carries these three.
   std::uint8_t retry_count = 7;
-  std::uint8_t ack_timeout = 14;  // 4.096 us times two to this power.
-  std::uint32_t mtu = 1024;       // In bytes: a power of two from 256 to 4096.
+  std::uint8_t traffic_class = 0;
+  std::uint32_t mtu = 1024;  // In bytes: a power of two from 256 to 4096.
   std::vector<std::byte> private_data;
 };
 

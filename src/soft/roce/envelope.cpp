@@ -43,8 +43,9 @@ std::uint32_t rewind_factor(std::size_t bytes) {
 
 }  // namespace
 
-Envelope::Envelope(const os::SocketAddress& from, const os::SocketAddress& to)
-    : ipv4_(from.family() == AF_INET) {
+Envelope::Envelope(const os::SocketAddress& from, const os::SocketAddress& to,
+                   std::uint8_t traffic_class)
+    : ipv4_(from.family() == AF_INET), traffic_class_(traffic_class) {
   constexpr auto kUdp = std::byte{IPPROTO_UDP};
   constexpr std::uint16_t kDontFragment = 0x4000;
   covered_.fill(std::byte{0xff});
@@ -75,7 +76,7 @@ void Envelope::store_ipv4(std::byte* to, std::size_t datagram_bytes, std::uint16
   constexpr std::size_t kChecksumAt = 10;
   describe(datagram_bytes, id);
   std::copy_n(&covered_[kIpAt], kIpv4Bytes, to);
-  to[1] = std::byte{0};   // Type of service.
+  to[1] = std::byte{traffic_class_};
   to[8] = std::byte{64};  // Time to live.
   store_big(to + kChecksumAt, std::uint16_t{0});
   store_big(to + kIpv4Bytes - 2, std::uint16_t{0});  // No UDP checksum.

@@ -15,7 +15,9 @@ class Envelope {
 
   Envelope() = default;
   // The ports are UDP's.
-  Envelope(const os::SocketAddress& from, const os::SocketAddress& to);
+  Envelope(const os::SocketAddress& from, const os::SocketAddress& to,
+           std::uint8_t traffic_class = 0);
+  std::uint8_t traffic_class() const { return traffic_class_; }
 
   // In each, `datagram` includes the place of its ICRC, and `id` is the IPv4 identification.
   void seal(Bytes datagram, std::uint16_t id);
@@ -33,6 +35,7 @@ class Envelope {
   // router may change is all ones.
   std::array<std::byte, 8 + kIpv6Bytes> covered_{};
   bool ipv4_ = true;
+  std::uint8_t traffic_class_ = 0;
 };
 
 }  // namespace ndverbs::soft::roce

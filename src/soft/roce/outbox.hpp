@@ -20,6 +20,7 @@ enum class Framing : std::uint8_t {
 class Outbox {
  public:
   void start(const Envelope& envelope, Framing framing);
+  const Envelope& envelope() const { return envelope_; }
   bool full() const { return count_ == bursts_.size() || used_ > kStorageBytes - kLargestPacket; }
   std::span<const os::Burst> bursts() const { return {bursts_.data(), count_}; }
 

@@ -15,6 +15,7 @@ constexpr std::uint8_t kCongestionOpcode = 0x81;
 constexpr unsigned kSolicitedBit = 0x80;
 constexpr unsigned kPaddingShift = 4;
 constexpr unsigned kVersionMask = 0x0f;
+constexpr std::uint32_t kBecnBit = 0x40000000;
 constexpr std::uint32_t kWantsAckBit = 0x80000000;
 constexpr std::uint16_t kDefaultPartition = 0xffff;
 constexpr std::uint16_t kFullMemberBit = 0x8000;
@@ -87,7 +88,7 @@ std::uint32_t Header::store(std::byte* to, std::uint32_t payload) const {
   to[1] = static_cast<std::byte>((solicited ? kSolicitedBit : 0) |
                                  (padding_after(payload) << kPaddingShift));
   store_big(to + 2, kDefaultPartition);
-  store_big(to + 4, queue_pair);
+  store_big(to + 4, (operation == Operation::kCongestionNotice ? kBecnBit : 0) | queue_pair);
   store_big(to + 8, (wants_ack ? kWantsAckBit : 0) | static_cast<std::uint32_t>(psn & kPsnMask));
   std::byte* const extension = to + kBaseHeaderBytes;
   if (names_memory(*this)) {

@@ -43,6 +43,14 @@ enum class Operation : std::uint8_t {
   kCongestionNotice,
 };
 
+constexpr bool is_request(Operation operation) {
+  return operation == Operation::kSend || operation == Operation::kWrite ||
+         operation == Operation::kReadRequest || operation == Operation::kUnsupportedRequest;
+}
+
+// A CNP's BTH is followed by so many zeros.
+inline constexpr std::uint32_t kCnpReservedBytes = 16;
+
 // The first byte of an acknowledgement: a kind, and five bits that it explains.
 inline constexpr std::uint8_t kSyndromeKindMask = 0x60;
 inline constexpr std::uint8_t kSyndromeValueMask = 0x1f;
@@ -78,6 +86,7 @@ struct Header {
 struct Packet {
   Header header;
   ConstBytes payload;
+  bool congestion_experienced = false;  // A switch has put ECN's mark in its IP header.
 };
 
 // `datagram` still has its ICRC. Empty if it is short, or is of no kind that we know.

@@ -3,20 +3,9 @@
 #include <algorithm>
 
 #include "soft/queues/copy.hpp"
+#include "soft/roce/timeouts.hpp"
 
 namespace ndverbs::soft::roce {
-namespace {
-
-// The wait that a receiver-not-ready code asks for. From 0.02 ms they go up by half and by a third
-// in turn, and zero stands for the longest.
-Duration not_ready_wait(unsigned code) {
-  constexpr std::chrono::microseconds kTick(10);
-  if (code == 1) return kTick;
-  if (code == 0) code = 32;
-  return kTick * ((2 + code % 2) << (code / 2 - 1));
-}
-
-}  // namespace
 
 Requester::Requester(SendQueue& sends, const Terms& terms)
     : sends_(sends),
@@ -28,6 +17,10 @@ Requester::Requester(SendQueue& sends, const Terms& terms)
       current_start_(oldest_start_) {}
 
 Fault Requester::fill(Outbox& outbox, Time now) {
+  if (probe_has_psn_) [[unlikely]] {
+    repeat_probe(outbox, now);
+    return Fault::kNone;
+  }
   while (!peer_not_ready_ && current_ < sends_.size() && !outbox.full()) {
     SendRequest& request = sends_[current_];
     if (request.type == spi::RequestType::kRead && terms_.outbound_reads == 0) {
@@ -42,8 +35,8 @@ Fault Requester::fill(Outbox& outbox, Time now) {
   }
   retire();
   if (deadline_ == kNever && unacknowledged_ < next_) {
-    deadline_ = now + congestion_.resend_wait();
-    give_up_at_ = std::min(give_up_at_, now + terms_.patience);
+    deadline_ = now + resend_wait();
+    give_up_at_ = std::min(give_up_at_, now + patience());
   }
   // A failed request waits for those before it, so that they end as they would have.
   return sends_.size() > 0 && sends_[0].status != spi::kSuccess ? Fault::kLocalFailure
@@ -52,6 +45,8 @@ Fault Requester::fill(Outbox& outbox, Time now) {
 
 Fault Requester::receive(const Packet& packet, Time now) {
   const Psn psn = widen(packet.header.psn, unacknowledged_);
+  if (probe_has_psn_) [[unlikely]]
+    return take_probe_answer(packet.header, psn);
   if (psn < unacknowledged_ || psn >= unsent_) return Fault::kNone;
   if (packet.header.operation == Operation::kReadResponse) return take_response(packet, psn, now);
   if ((packet.header.syndrome & kSyndromeKindMask) != 0) {
@@ -67,17 +62,33 @@ Fault Requester::on_deadline(Time now) {
   deadline_ = kNever;
   if (std::exchange(peer_not_ready_, false)) return Fault::kNone;
   if (now >= give_up_at_) return Fault::kNoProgress;
-  recover(now);
+  if (!probe_has_psn_) recover(now);
   congestion_.on_timeout();
   return Fault::kNone;
 }
 
-// An empty Write that the peer takes for a duplicate.
 Header Requester::probe() const {
   return {.operation = Operation::kWrite,
           .wants_ack = true,
           .queue_pair = terms_.peer_queue_pair,
-          .psn = unacknowledged_ - 1};
+          .psn = probe_has_psn_ ? unacknowledged_ : unacknowledged_ - 1};
+}
+
+// The client's requests wait for the probe's PSN to be acknowledged, and so hasten its repeats.
+void Requester::repeat_probe(Outbox& outbox, Time now) {
+  if (sends_.size() == 0 || deadline_ != kNever || outbox.full()) return;
+  outbox.add(probe());
+  deadline_ = now + resend_wait();
+}
+
+Fault Requester::take_probe_answer(const Header& header, Psn psn) {
+  if (header.operation != Operation::kAcknowledge || psn != unacknowledged_) return Fault::kNone;
+  if (header.syndrome > kSequenceError) return Fault::kPeerRefusedRequest;
+  if ((header.syndrome & kSyndromeKindMask) != 0) return Fault::kNone;
+  probe_has_psn_ = false;
+  oldest_start_ = unacknowledged_ = next_ = unsent_ = current_start_ = psn + 1;
+  deadline_ = kNever;
+  return Fault::kNone;
 }
 
 std::uint32_t Requester::packets_in(const SendRequest& request) const {
@@ -207,7 +218,7 @@ Fault Requester::take_refusal(std::uint8_t syndrome, Psn psn, Time now) {
   }
   recover(now);
   peer_not_ready_ = true;
-  deadline_ = now + not_ready_wait(syndrome & kSyndromeValueMask);
+  deadline_ = now + rnr_timer(syndrome & kSyndromeValueMask);
   give_up_at_ = kNever;
   return Fault::kNone;
 }
@@ -231,8 +242,8 @@ void Requester::advance_to(Psn psn, Time now) {
   went_back_at_ = kNever;
   peer_not_ready_ = false;
   not_ready_count_ = 0;
-  deadline_ = psn < next_ ? now + congestion_.resend_wait() : kNever;
-  give_up_at_ = psn < unsent_ ? now + terms_.patience : kNever;
+  deadline_ = psn < next_ ? now + resend_wait() : kNever;
+  give_up_at_ = psn < unsent_ ? now + patience() : kNever;
 }
 
 void Requester::retire() {

@@ -23,17 +23,30 @@ class Requester {
 
   Time deadline() const { return deadline_; }
   Fault on_deadline(Time now);
+  // How long the peer may leave a request unacknowledged.
+  Duration patience() const {
+    return terms_.ack_timeout ? 8 * *terms_.ack_timeout : terms_.patience;
+  }
   // The time that the peer has to acknowledge begins again.
   void renew_patience(Time now) {
-    if (give_up_at_ != kNever) give_up_at_ = now + terms_.patience;
+    if (give_up_at_ != kNever) give_up_at_ = now + patience();
   }
   // Gives the oldest request, if there is one, this failure.
   void blame_oldest(HRESULT status) { blame(unacknowledged_, status); }
 
-  // A packet that changes nothing at the peer, but which it must acknowledge.
+  // An empty Write, which the peer must acknowledge and its program does not see. Its PSN is a used
+  // one, which costs no state.
   Header probe() const;
+  // Gives the probe a new PSN, for a peer that may ignore duplicates. It does nothing while a
+  // request is outstanding, since that is a probe already.
+  void give_probe_a_psn() { probe_has_psn_ = probe_has_psn_ || sends_.size() == 0; }
 
  private:
+  Duration resend_wait() const {
+    return std::min(congestion_.resend_wait(), terms_.ack_timeout.value_or(Duration::max()));
+  }
+  void repeat_probe(Outbox& outbox, Time now);
+  Fault take_probe_answer(const Header& header, Psn psn);
   std::uint32_t packets_in(const SendRequest& request) const;
   bool may_send(const SendRequest& request, std::uint32_t packets) const;
   Header header_for(const SendRequest& request, std::uint32_t offset, std::uint32_t bytes) const;
@@ -66,6 +79,7 @@ class Requester {
   Time deadline_ = kNever;
   Time give_up_at_ = kNever;
   Time went_back_at_ = kNever;  // Unless there has been progress since.
+  bool probe_has_psn_ = false;
   bool peer_not_ready_ = false;
   std::uint8_t not_ready_count_ = 0;
 };

@@ -14,9 +14,7 @@ using namespace std::chrono_literals;
 // that is a little late then costs little time, and one that is very late little traffic.
 constexpr std::uint8_t kShortestRnrTimer = 8;
 constexpr std::uint8_t kRnrTimerDoublings = 5;
-// A lost NAK would cost the peer its whole time-out, which on Linux can be seconds.
-constexpr Duration kNakRepeatWait = 20ms;
-// We acknowledge this often even unasked, for the same reason.
+// We acknowledge this often even unasked, since a lost ACK can cost the peer its whole timeout.
 constexpr std::uint32_t kAckInterval = 16;
 constexpr std::uint32_t kSlowestPace = 8;
 
@@ -40,17 +38,19 @@ Responder::Responder(WorkQueues& queues, const Terms& terms)
       keeps_late_messages_(queues.domain().allows_late_receives &&
                            terms.rnr_retries != kEndlessRetries),
       terms_(terms),
-      expected_(kPsnOrigin + terms.peer_first_psn) {}
+      expected_(kPsnOrigin + terms.peer_first_psn),
+      gap_(queues.domain().allows_late_receives && terms.rnr_retries == kEndlessRetries) {}
 
 Fault Responder::receive(const Packet& packet, Time now) {
   const Header& header = packet.header;
   const Psn psn = widen(header.psn, expected_);
   if (psn != expected_) [[unlikely]] {
     if (psn < expected_) return on_duplicate(header, psn);
-    on_gap(psn, now);
+    // What follows a packet that we were not ready for needs no further NAK.
+    if (!refused_with_) gap_.on_later_packet(psn, expected_, now);
     return Fault::kNone;
   }
-  repeat_nak_at_ = kNever;
+  gap_.on_expected_packet();
   if (!is_ready_for(header)) {
     answer_not_ready();
     return Fault::kNone;
@@ -81,7 +81,11 @@ Fault Responder::fill(Outbox& outbox, Time now) {
   }
   if (awaits_empty_backlog_ && !inbox_.is_waiting()) [[unlikely]] {
     awaits_empty_backlog_ = false;
-    due_ = refused_with_ = kSequenceError;
+    due_ = kSequenceError;
+    refused_with_.reset();
+  }
+  if (gap_.is_open()) [[unlikely]] {
+    if (const auto nak = gap_.take_nak()) due_ = nak;
   }
   if (due_ && responses_.empty() && !outbox.full()) {
     outbox.add(answer(*std::exchange(due_, std::nullopt)));
@@ -92,19 +96,6 @@ Fault Responder::fill(Outbox& outbox, Time now) {
 
 Header Responder::last_word() const {
   return answer(refused_with_ > kSequenceError ? *refused_with_ : kAck);
-}
-
-void Responder::on_deadline(Time now) {
-  if (now < repeat_nak_at_) return;
-  repeat_nak_at_ = kNever;
-  due_ = kSequenceError;
-}
-
-// One NAK serves for a whole gap, unless the peer has started again and lost the same packet.
-void Responder::on_gap(Psn psn, Time now) {
-  if (refused_with_ && (*refused_with_ != kSequenceError || psn != expected_ + 1)) return;
-  due_ = refused_with_ = kSequenceError;
-  repeat_nak_at_ = now + kNakRepeatWait;
 }
 
 // A Read is simply done again. The peer will repeat every later one too.

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "soft/queues/work_queues.hpp"
+#include "soft/roce/gap.hpp"
 #include "soft/roce/outbox.hpp"
 #include "soft/roce/terms.hpp"
 
@@ -22,8 +23,13 @@ class Responder {
   // Whether fill() may have something to send once a receive has been posted.
   bool awaits_empty_backlog() const { return awaits_empty_backlog_; }
 
-  Time deadline() const { return std::min(repeat_nak_at_, paused_ ? pace_renewal_ : kNever); }
-  void on_deadline(Time now);
+  Time deadline() const { return std::min(gap_.deadline(), paused_ ? pace_renewal_ : kNever); }
+  Gap& gap() { return gap_; }
+  // Whether this is a request behind a gap that is already known, and so will be discarded.
+  bool discards(const Header& header) const {
+    return gap_.is_open() && is_request(header.operation) &&
+           widen(header.psn, expected_) > expected_;
+  }
 
  private:
   // What is left of one Read.
@@ -39,7 +45,6 @@ class Responder {
 
   static constexpr std::uint32_t kFastestPace = 1024;
 
-  void on_gap(Psn psn, Time now);
   Fault on_duplicate(const Header& header, Psn psn);
   Fault refuse_access(Psn psn);
   bool is_ready_for(const Header& header) const;
@@ -70,7 +75,7 @@ class Responder {
   std::uint8_t rnr_naks_ = 0;                 // In a row, for the expected packet.
   std::uint8_t times_unanswered_ = 0;
   bool awaits_empty_backlog_ = false;
-  Time repeat_nak_at_ = kNever;
+  Gap gap_;
 
   // Duplicates can briefly double the count.
   SlotRing<Response> responses_{2 * kMaxReadsInFlight};

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 
 #include "soft/time.hpp"
 
@@ -16,6 +17,8 @@ struct Terms {
   std::uint8_t rnr_retries = 7;   // The peer's wish. Seven is without end.
   std::uint8_t peer_retries = 7;  // How often the peer repeats a packet that gets no answer.
   Duration patience = std::chrono::seconds(60);
+  // The program's own choice. A request then fails after eight of these, as on a card.
+  std::optional<Duration> ack_timeout;
 };
 
 // Why a connection ends. The request or receive at fault, if any, has its own status.

@@ -1,5 +1,7 @@
 #include "soft/roce/udp_endpoint.hpp"
 
+#include <algorithm>
+
 #include "soft/roce/udp_transport.hpp"
 
 namespace ndverbs::soft::roce {
@@ -17,13 +19,14 @@ UdpEndpoint::UdpEndpoint(UdpTransport& transport, const os::LocalAddress& local)
 
 UdpEndpoint::~UdpEndpoint() { transport_.device().reactor().forget_active(*this); }
 
-HRESULT UdpEndpoint::open() {
-  const os::SocketError error = socket_.open_at(address_);
+HRESULT UdpEndpoint::open(std::list<UdpEndpoint>& others) {
+  std::vector<os::UdpSocket*> beside;
+  for (UdpEndpoint& other : others) {
+    if (other.address_.is_loopback() != address_.is_loopback()) beside.push_back(&other.socket_);
+  }
+  const os::SocketError error = socket_.open_at(address_, beside);
   if (error == os::SocketError::kAddressInUse || error == os::SocketError::kForbidden) {
-    base::warn(
-        "RoCE needs UDP port {}, which another process or a RoCE driver holds. Give this process "
-        "a local address of its own, such as 127.0.0.2, or set NDVERBS_SOFT=iwarp",
-        address_);
+    explain_port_conflict(others);
     return spi::kSharingViolation;
   }
   if (error != os::SocketError::kNone) return status_of(error);
@@ -34,7 +37,7 @@ HRESULT UdpEndpoint::open() {
     if (const os::SocketError refusal = raw_socket_.open_raw(); refusal != os::SocketError::kNone) {
       base::warn(
           "RoCE over IPv4 needs a raw socket here, since its checksum covers a field that a UDP "
-          "socket hides. Run as an administrator, use IPv6, or set NDVERBS_SOFT=iwarp");
+          "socket hides. Run as an administrator, or set NDVERBS_SOFT=iwarp");
       return status_of(refusal);
     }
   }
@@ -43,19 +46,53 @@ HRESULT UdpEndpoint::open() {
                                                           : spi::kInsufficientResources;
 }
 
-Envelope UdpEndpoint::envelope_to(const os::SocketAddress& peer) const {
-  return {address_, peer.with_port(kUdpPort)};
+void UdpEndpoint::explain_port_conflict(const std::list<UdpEndpoint>& others) const {
+  if (os::UdpSocket::binds_whole_interface() && !others.empty()) {
+    base::warn(
+        "RoCE cannot have UDP port {}. Wine allows it on only one IPv4 address of each interface, "
+        "and this process has {}. Another process or a RoCE driver may also hold it",
+        address_, others.back().address_);
+  } else {
+    base::warn(
+        "RoCE needs UDP port {}, which another process or a RoCE driver holds. Give this process "
+        "a local address of its own, such as 127.0.0.2, or set NDVERBS_SOFT=iwarp",
+        address_);
+  }
+}
+
+Envelope UdpEndpoint::envelope_to(const os::SocketAddress& peer, std::uint8_t traffic_class,
+                                  std::optional<std::uint32_t> flow) const {
+  constexpr std::uint32_t kDynamicPorts = 0xc000;
+  const bool varies = flow && framing() == Framing::kRawIpv4;
+  return {varies ? address_.with_port(static_cast<std::uint16_t>(*flow | kDynamicPorts)) : address_,
+          peer.with_port(kUdpPort), traffic_class};
 }
 
 Framing UdpEndpoint::framing() const {
   if (raw_socket_.handle() != os::kNoSocket) return Framing::kRawIpv4;
-  return socket_.segments() ? Framing::kUdpSegmented : Framing::kUdp;
+  const bool segments = socket_.segments() && transport_.device().settings().roce_segmentation;
+  return segments ? Framing::kUdpSegmented : Framing::kUdp;
+}
+
+void UdpEndpoint::report_empty_socket_to(std::uint32_t queue_pair) {
+  const auto listed = std::span(awaiting_empty_socket_).first(awaiting_count_);
+  if (awaiting_count_ < awaiting_empty_socket_.size() &&
+      std::ranges::find(listed, queue_pair) == listed.end()) {
+    awaiting_empty_socket_[awaiting_count_++] = queue_pair;
+  }
+}
+
+void UdpEndpoint::report_empty_socket() {
+  ++times_drained_;
+  while (awaiting_count_ > 0) transport_.on_socket_empty(awaiting_empty_socket_[--awaiting_count_]);
 }
 
 os::SocketError UdpEndpoint::send(const os::SocketAddress& peer, const Outbox& outbox) {
   if (outbox.bursts().empty()) return os::SocketError::kNone;
-  os::UdpSocket& socket = framing() == Framing::kRawIpv4 ? raw_socket_ : socket_;
-  return socket.send(peer.with_port(kUdpPort), outbox.bursts());
+  if (framing() == Framing::kRawIpv4)
+    return raw_socket_.send(peer.with_port(kUdpPort), outbox.bursts());
+  socket_.set_traffic_class(peer.family(), outbox.envelope().traffic_class());
+  return socket_.send(peer.with_port(kUdpPort), outbox.bursts());
 }
 
 void UdpEndpoint::watch_again_soon() {
@@ -76,7 +113,7 @@ void UdpEndpoint::on_ready(os::SocketEvents events) noexcept {
     }
     // A refusal waits for all that arrived before it.
     if (bursts.size() < transport_.received_bursts().size() && !report_refusals(hung_up)) {
-      ++times_drained_;
+      report_empty_socket();
       return;
     }
   }

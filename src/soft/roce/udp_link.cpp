@@ -4,8 +4,15 @@
 
 namespace ndverbs::soft::roce {
 
+// Whatever the program asks, we wait this long for an ACK: 268 ms. The peer may be software too.
+constexpr std::uint8_t kMinOwnAckTimeout = 16;
+// After this much silence we suspect that the peer's process has ended.
+constexpr Duration kSuspectSilence = std::chrono::milliseconds(100);
+
 UdpLink::UdpLink(UdpTransport& transport)
-    : transport_(transport), timer_(transport.device().reactor(), [this] { on_deadline(); }) {
+    : transport_(transport),
+      traffic_class_(transport.device().settings().roce_traffic_class),
+      timer_(transport.device().reactor(), [this] { on_deadline(); }) {
   const Settings& settings = transport.device().settings();
   terms_ = {.peer_first_psn = transport.draw() & kPsnMask,
             .outbound_reads = kMaxReadsInFlight,
@@ -21,6 +28,7 @@ Offer UdpLink::take_request(UdpEndpoint& endpoint, ConnectionManager::Id id, con
   peer_ = path.peer;
   terms_.mtu = peers.mtu;
   terms_.peer_retries = peers.retry_count;
+  if (peers.traffic_class != 0) traffic_class_ = peers.traffic_class;
   transport_.manager().observe(id, *this);
   return adopt(std::move(peers));
 }
@@ -84,6 +92,14 @@ void UdpLink::reject(ConstBytes private_data) noexcept {
 Announcement UdpLink::announce(Offer&& ours) {
   queue_pair_ = transport_.add_queue_pair(*this);
   terms_.outbound_reads = std::min(terms_.outbound_reads, ours.outbound_reads);
+  traffic_class_ = ours.traffic_class.value_or(traffic_class_);
+  auto ack_timeout =
+      ours.ack_timeout ? ours.ack_timeout : transport_.device().settings().roce_ack_timeout;
+  if (ack_timeout) {
+    // As an ACK delay, zero would mean the shortest and not none.
+    if (*ack_timeout == 0 || *ack_timeout > kMaxAckTimeout) ack_timeout = kMaxAckTimeout;
+    terms_.ack_timeout = timeout_of_exponent(std::max(*ack_timeout, kMinOwnAckTimeout));
+  }
   return {
       .queue_pair = queue_pair_,
       .first_psn = terms_.peer_first_psn,
@@ -91,6 +107,8 @@ Announcement UdpLink::announce(Offer&& ours) {
           static_cast<std::uint8_t>(std::min(inbound_reads_, ours.inbound_reads)),
       .initiator_depth = static_cast<std::uint8_t>(terms_.outbound_reads),
       .rnr_retry_count = static_cast<std::uint8_t>(queues_->domain().allows_late_receives ? 7 : 0),
+      .ack_timeout = ack_timeout.value_or(kDefaultAckTimeout),
+      .traffic_class = traffic_class_,
       .mtu = terms_.mtu,
       .private_data = std::move(ours.private_data)};
 }
@@ -108,7 +126,7 @@ Offer UdpLink::adopt(Announcement&& peers) {
 }
 
 void UdpLink::open() {
-  envelope_ = endpoint_->envelope_to(peer_);
+  envelope_ = endpoint_->envelope_to(peer_, traffic_class_, queue_pair_);
   connection_ = std::make_unique<Connection>(*queues_, terms_, Clock::now());
   queues_->open(*this);
 }
@@ -161,12 +179,25 @@ void UdpLink::receive(const Packet& packet, Time now) {
   if (connection_) connection_->receive(packet, now);
 }
 
-void UdpLink::transmit() {
+void UdpLink::answer() {
+  if (connection_ && connection_->responder().gap().awaits_empty_socket()) [[unlikely]] {
+    endpoint_->report_empty_socket_to(queue_pair_);
+  }
+  transmit();
+}
+
+void UdpLink::on_socket_empty() {
+  if (!connection_) return;
+  connection_->responder().gap().on_socket_empty(Clock::now());
+  transmit();
+}
+
+void UdpLink::transmit_in(const Envelope& envelope) {
   if (!connection_) return;
   Outbox& outbox = transport_.outbox();
   const Time now = Clock::now();
   do {
-    outbox.start(envelope_, endpoint_->framing());
+    outbox.start(envelope, endpoint_->framing());
     connection_->fill(outbox, now);
     if (endpoint_->send(peer_, outbox) == os::SocketError::kTooLong) [[unlikely]] {
       transport_.device().peer_log().write(
@@ -196,7 +227,8 @@ void UdpLink::on_deadline() {
     }
   }
   connection_->on_deadline(now);
-  transmit();
+  const bool suspect = now > connection_->heard_at() + kSuspectSilence;
+  transmit_in(suspect ? endpoint_->envelope_to(peer_, traffic_class_) : envelope_);
 }
 
 void UdpLink::end_for_fault() {
@@ -205,7 +237,8 @@ void UdpLink::end_for_fault() {
   if (fault == Fault::kNoProgress) {
     log.write(base::LogLevel::kWarn,
               "ended the RoCE connection with {}: {}. If only long messages fail, the path cannot "
-              "carry a RoCE MTU of {}; see NDVERBS_SOFT_ROCE_MTU",
+              "carry a RoCE MTU of {} (see NDVERBS_SOFT_ROCE_MTU), or this machine's network card "
+              "needs NDVERBS_SOFT_ROCE_SEGMENTATION=off",
               peer_, describe(fault), terms_.mtu);
   } else {
     log.write(base::LogLevel::kWarn, "ended the RoCE connection with {}: {}", peer_,

@@ -25,8 +25,13 @@ class UdpLink final : public Link, private ConnectionManager::Observer {
     return endpoint_ == &endpoint && peer_.same_host(peer);
   }
   bool is_open() const { return connection_ != nullptr; }
-  // Follow one or more of these with transmit().
+  // Follow one or more of these with answer().
   void receive(const Packet& packet, Time now);
+  void answer();
+  bool discards(const Header& header) const {
+    return connection_ && connection_->responder().discards(header);
+  }
+  void on_socket_empty();
   void on_refusal(os::SocketError error);
   // Does nothing to a link that is only bound.
   void disconnect() {
@@ -39,7 +44,7 @@ class UdpLink final : public Link, private ConnectionManager::Observer {
   void accept(WorkQueues& queues, Offer ours) noexcept override;
   void reject(ConstBytes private_data) noexcept override;
 
-  void transmit() override;
+  void transmit() override { transmit_in(envelope_); }
   void resume_receiving() override {
     if (connection_ && connection_->responder().awaits_empty_backlog()) transmit();
   }
@@ -55,6 +60,7 @@ class UdpLink final : public Link, private ConnectionManager::Observer {
   Announcement announce(Offer&& ours);
   Offer adopt(Announcement&& peers);
   void open();
+  void transmit_in(const Envelope& envelope);
   void on_deadline();
   void end_for_fault();
   void end(HRESULT cause, bool keep_held, Offer refusal = {});
@@ -67,6 +73,7 @@ class UdpLink final : public Link, private ConnectionManager::Observer {
   ConnectionManager::Id id_ = 0;
   std::uint32_t queue_pair_ = 0;
   Terms terms_;
+  std::uint8_t traffic_class_;
   std::uint32_t inbound_reads_ = kMaxReadsInFlight;
   WorkQueues* queues_ = nullptr;
   std::unique_ptr<Connection> connection_;

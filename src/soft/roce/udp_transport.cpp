@@ -37,7 +37,7 @@ HRESULT UdpTransport::open_endpoint(const os::SocketAddress& local, UdpEndpoint*
     }
   }
   std::list<UdpEndpoint> opened;
-  if (const HRESULT failure = opened.emplace_back(*this, found).open()) return failure;
+  if (const HRESULT failure = opened.emplace_back(*this, found).open(endpoints_)) return failure;
   endpoint = &opened.back();
   endpoints_.splice(endpoints_.end(), opened);
   return spi::kSuccess;
@@ -98,12 +98,13 @@ void UdpTransport::take(UdpEndpoint& endpoint, std::span<os::ReceivedBurst> burs
     do {
       const Bytes datagram = rest.first(std::min(rest.size(), burst.segment));
       rest = rest.subspan(datagram.size());
-      const std::optional<Packet> packet = parse_packet(datagram);
+      std::optional<Packet> packet = parse_packet(datagram);
       if (!packet) {
         count(Drop::kMalformed);
-      } else if (!envelope.check(datagram, place)) {
+      } else if (!will_be_discarded(packet->header) && !envelope.check(datagram, place)) {
         count(Drop::kBadIcrc);
       } else {
+        packet->congestion_experienced = burst.congestion_experienced;
         route(endpoint, burst.from, *packet, now);
       }
       ++place;
@@ -112,6 +113,11 @@ void UdpTransport::take(UdpEndpoint& endpoint, std::span<os::ReceivedBurst> burs
     if (place > 1) answer_current();
   }
   answer_current();
+}
+
+// The sooner these are out of the socket, the sooner the peer can resend, so their ICRC is skipped.
+bool UdpTransport::will_be_discarded(const Header& header) const {
+  return current_ != nullptr && header.queue_pair == current_number_ && current_->discards(header);
 }
 
 void UdpTransport::route(UdpEndpoint& endpoint, const os::SocketAddress& from, const Packet& packet,
@@ -137,7 +143,12 @@ void UdpTransport::route(UdpEndpoint& endpoint, const os::SocketAddress& from, c
 }
 
 void UdpTransport::answer_current() {
-  if (current_ != nullptr) std::exchange(current_, nullptr)->transmit();
+  if (current_ != nullptr) std::exchange(current_, nullptr)->answer();
+}
+
+void UdpTransport::on_socket_empty(std::uint32_t queue_pair) noexcept {
+  const auto found = queue_pairs_.find(queue_pair);
+  if (found != queue_pairs_.end()) found->second->on_socket_empty();
 }
 
 void UdpTransport::on_refusal(const UdpEndpoint& endpoint, const os::Refusal& refusal) noexcept {
@@ -151,7 +162,8 @@ void UdpTransport::send(const Path& path, Mad mad) noexcept {
   const Header header{.operation = Operation::kManagement,
                       .queue_pair = kManagementQueuePair,
                       .psn = management_psn_++};
-  outbox_.start(endpoint.envelope_to(path.peer), endpoint.framing());
+  outbox_.start(endpoint.envelope_to(path.peer, device_.settings().roce_traffic_class),
+                endpoint.framing());
   std::ranges::copy(mad, outbox_.begin(header, kMadBytes).data());
   outbox_.commit();
   endpoint.send(path.peer, outbox_);
@@ -164,9 +176,11 @@ bool UdpTransport::on_request(ConnectionManager::Id id, const Path& path,
   if (exiting_ || endpoint == nullptr || port == nullptr || port->listener() == nullptr)
     return false;
   if (peers.mtu > endpoint->mtu()) {
-    device_.peer_log().write(base::LogLevel::kWarn,
-                             "rejected {}: it asks for a RoCE MTU of {}, and {} carries only {}",
-                             path.peer, peers.mtu, path.local, endpoint->mtu());
+    device_.peer_log().write(
+        base::LogLevel::kWarn,
+        "rejected {}: it asks for a RoCE MTU of {}, and {} carries only {}. Linux does not try a "
+        "smaller one, so lower the MTU of the caller's interface, or raise ours",
+        path.peer, peers.mtu, path.local, endpoint->mtu());
     manager().reject_mtu(id, Clock::now());
     return true;
   }

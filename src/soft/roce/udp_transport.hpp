@@ -50,6 +50,7 @@ class UdpTransport final : public Transport, private ConnectionManager::Host {
   void remove_port(const UdpPort& port);
 
   void take(UdpEndpoint& endpoint, std::span<os::ReceivedBurst> bursts) noexcept;
+  void on_socket_empty(std::uint32_t queue_pair) noexcept;
   void on_refusal(const UdpEndpoint& endpoint, const os::Refusal& refusal) noexcept;
 
   // These serve one system call at a time, so all endpoints share them.
@@ -65,6 +66,7 @@ class UdpTransport final : public Transport, private ConnectionManager::Host {
                   Announcement&& peers) noexcept override;
 
   void route(UdpEndpoint& endpoint, const os::SocketAddress& from, const Packet& packet, Time now);
+  bool will_be_discarded(const Header& header) const;
   void answer_current();
   void count(Drop drop) { ++drops_[static_cast<std::size_t>(drop)].value; }
   UdpEndpoint* find_endpoint(const os::SocketAddress& local);

@@ -85,7 +85,8 @@ static void greet(struct rdma_cm_id* from, struct rdma_cm_id* to) {
 /* uDAPL needs a read's completion to have its length. */
 static void read_from(struct rdma_cm_id* reader, struct rdma_cm_id* owner) {
   char copy[sizeof kGreeting] = "";
-  struct ibv_mr* source = rdma_reg_read(owner, (void*)kGreeting, sizeof kGreeting);
+  struct ibv_mr* source =
+      ibv_reg_mr(owner->pd, (void*)kGreeting, sizeof kGreeting, IBV_ACCESS_REMOTE_READ);
   struct ibv_mr* sink = rdma_reg_msgs(reader, copy, sizeof copy);
   struct ibv_wc completion;
   EXPECT(source != NULL && sink != NULL);

@@ -93,8 +93,8 @@ struct CmNetwork {
   soft::Time now;
   CmSide client{1, {cm_host(1, 50000), cm_host(2, 7471)}};
   CmSide server{2, {cm_host(2, 7471), cm_host(1, 50000)}};
-  roce::Announcement request{0x123456, 0xABCDEF, 3, 4, 5, 6, 17, 2048, pattern(56)};
-  roce::Announcement reply{0x654321, 0xFEDCBA, 2, 1, 7, 7, 14, 1024, text("yes")};
+  roce::Announcement request{0x123456, 0xABCDEF, 3, 4, 5, 17, 6, 106, 2048, pattern(56)};
+  roce::Announcement reply{0x654321, 0xFEDCBA, 2, 1, 7, 19, 7, 0, 1024, text("yes")};
   const std::string requested = "request from 192.0.2.1:50000";
   const std::string refused = spi::status_text(spi::kConnectionRefused);
   const std::string disconnected = spi::status_text(spi::kConnectionDisconnected);
@@ -104,7 +104,7 @@ struct RoceCm : testing::Test, CmNetwork {};
 
 auto cm_numbers(const roce::Announcement& of) {
   return std::tuple(of.queue_pair, of.first_psn, of.responder_resources, of.initiator_depth,
-                    of.rnr_retry_count, of.retry_count, of.ack_timeout, of.mtu);
+                    of.rnr_retry_count, of.retry_count, of.ack_timeout, of.traffic_class, of.mtu);
 }
 
 TEST_F(RoceCm, CarriesBothAnnouncementsAndDisconnects) {

@@ -25,7 +25,13 @@ class RoceRig : public QueueRig {
     connection.start_sending();
   }
 
+  // As after a read that has emptied the socket.
   Datagrams output() {
+    connection.responder().gap().on_socket_empty(now);
+    return output_while_reading();
+  }
+
+  Datagrams output_while_reading() {
     Datagrams sent;
     do {
       outbox_.start({}, roce::Framing::kUdp);

@@ -33,6 +33,7 @@ TEST(RoceAdapter, SendsWritesAndReadsByEachWayOut) {
   const std::pair<const char*, Environment> ways[] = {
       {"127.0.0.1", {}},
       {"::1", setting("NDVERBS_SOFT_ROCE_MTU", "1k")},
+      {"127.0.0.1", setting("NDVERBS_SOFT_ROCE_SEGMENTATION", "off")},
       {"127.0.0.1", setting("NDVERBS_SOFT_ROCE_SOCKET", "raw")}};
   for (const auto& [host, settings] : ways) {
     SCOPED_TRACE(host);
@@ -40,6 +41,25 @@ TEST(RoceAdapter, SendsWritesAndReadsByEachWayOut) {
     connect(pair.active, pair.passive, Listening(pair.passive_host, address_of(host)));
     for (const std::size_t size : {0, 1, 4096, 4097, 700'001}) expect_traffic(pair, size);
     EXPECT_EQ(pair.active_host.counter("dropped_bad_icrc"), 0U);
+  }
+}
+
+TEST(RoceAdapter, ItsSocketShowsEcnsMark) {
+  const Host sockets_started;
+  for (const char* host : {"127.0.0.1", "::1"}) {
+    os::UdpSocket socket;
+    ASSERT_EQ(socket.open_at(address_of(host)), os::SocketError::kNone);
+    Data bytes(os::UdpSocket::kReceiveSlotBytes);
+    const os::Burst word{std::span(bytes).first(4), 4};
+    for (const std::uint8_t traffic_class : {106, 107}) {
+      socket.set_traffic_class(socket.local_address().family(), traffic_class);
+      ASSERT_EQ(socket.send(socket.local_address(), {&word, 1}), os::SocketError::kNone);
+      os::ReceivedBurst burst;
+      while (socket.receive(bytes.data(), {&burst, 1}).empty()) std::this_thread::yield();
+      // Wine cannot set IPv6's class.
+      const bool is_set = !os::kWindows || socket.local_address().family() == AF_INET;
+      EXPECT_EQ(burst.congestion_experienced, is_set && traffic_class == 107) << host;
+    }
   }
 }
 

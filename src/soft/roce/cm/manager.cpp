@@ -12,8 +12,9 @@ constexpr Duration kLastResendWait = std::chrono::seconds(2);
 
 // Without the private data, whose copy would allocate.
 Announcement numbers_of(const Announcement& ours) noexcept {
-  return {ours.queue_pair,      ours.first_psn,   ours.responder_resources, ours.initiator_depth,
-          ours.rnr_retry_count, ours.retry_count, ours.ack_timeout,         ours.mtu};
+  return {ours.queue_pair,      ours.first_psn,       ours.responder_resources,
+          ours.initiator_depth, ours.rnr_retry_count, ours.ack_timeout,
+          ours.retry_count,     ours.traffic_class,   ours.mtu};
 }
 
 }  // namespace

@@ -22,7 +22,7 @@ namespace request_at {
 constexpr std::size_t kService = 8, kGuid = 16, kPairAndResources = 32, kDepth = 39,
                       kTimeoutAndTransport = 43, kPsnAndRetries = 44, kPartition = 48,
                       kMtuAndRnr = 50, kCmRetries = 51, kLids = 52, kSenderGid = 56,
-                      kReceiverGid = 72, kHopLimit = 93, kAckTimeout = 95;
+                      kReceiverGid = 72, kTrafficClass = 92, kHopLimit = 93, kAckTimeout = 95;
 // rdma_cm's IP header takes the start of the private data.
 constexpr std::size_t kIpVersions = 140, kSourcePort = 142, kSource = 144, kDestination = 160,
                       kData = 176;
@@ -46,7 +46,8 @@ constexpr std::uint64_t kTcpPortSpace = 0x0106;
 // The peer repeats a lost reply after about a second, up to 15 times.
 constexpr unsigned kResponseExponent = 18;
 constexpr unsigned kCmRetryCount = 15;
-constexpr unsigned kAckDelayExponent = 15;
+// SIDR's status for a service that nobody offers.
+constexpr unsigned kSidrUnsupported = 1;
 
 // The first 16 bits of the IP header: its own version, 0, and IP's.
 std::uint16_t ip_versions(int family) { return family == AF_INET ? 0x40 : 0x60; }
@@ -87,6 +88,7 @@ void encode_request(std::byte* body, const Message& message, const Path& path) {
   store_big<std::uint32_t>(body + kLids, 0xFFFFFFFF);  // Both permissive: RoCE has none.
   put_gid(body + kSenderGid, path.local);
   put_gid(body + kReceiverGid, path.peer);
+  put_octet(body + kTrafficClass, ours.traffic_class);
   put_octet(body + kHopLimit, 64);
   put_octet(body + kAckTimeout, ours.ack_timeout << 3U);
   store_big(body + kIpVersions, ip_versions(path.local.family()));
@@ -111,6 +113,7 @@ void decode_request(const std::byte* body, int family, Message& message) {
   peers.retry_count = get_octet(body + kPsnAndRetries + 3) & 7U;
   peers.rnr_retry_count = get_octet(body + kMtuAndRnr) & 7U;
   peers.ack_timeout = get_octet(body + kAckTimeout) >> 3U;
+  peers.traffic_class = get_octet(body + kTrafficClass);
   peers.mtu = 128U << mtu_code;
   peers.private_data.assign(body + kData, body + kBodyBytes);
 
@@ -131,7 +134,7 @@ void encode_reply(std::byte* body, const Message& message) {
   store_big<std::uint32_t>(body + kPsn, ours.first_psn << 8U);
   put_octet(body + kResources, ours.responder_resources);
   put_octet(body + kDepth, ours.initiator_depth);
-  put_octet(body + kAckDelay, kAckDelayExponent << 3U);
+  put_octet(body + kAckDelay, ours.ack_timeout << 3U);
   put_octet(body + kRnr, ours.rnr_retry_count << 5U);
   store_big(body + kGuid, message.guid);
 }
@@ -195,7 +198,12 @@ Datagram encode(const Message& message, ConstBytes private_data, const Path& pat
     case Kind::kDisconnect:
       store_big<std::uint32_t>(body + kDisconnectedPairAt, message.announced.queue_pair << 8U);
       break;
+    case Kind::kSidrReply:
+      store_big<std::uint32_t>(body, message.receiver_id);
+      store_big<std::uint32_t>(body + 4, kSidrUnsupported << 24U);
+      break;
     case Kind::kReady:
+    case Kind::kSidrRequest:
     case Kind::kDisconnectReply: break;
   }
   return mad;
@@ -217,7 +225,9 @@ std::optional<Message> decode(Mad mad, int family) {
       message.announced.queue_pair = load_big<std::uint32_t>(body + kDisconnectedPairAt) >> 8U;
       return message;
     case Kind::kReady:
+    case Kind::kSidrRequest:
     case Kind::kDisconnectReply: return message;
+    case Kind::kSidrReply: break;
   }
   return std::nullopt;
 }

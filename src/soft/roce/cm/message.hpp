@@ -1,4 +1,4 @@
-// The connection manager's seven messages, to and from management datagrams.
+// The connection manager's messages, to and from management datagrams.
 #pragma once
 
 #include <array>
@@ -17,6 +17,8 @@ enum class Kind : std::uint16_t {
   kReady,
   kDisconnect,
   kDisconnectReply,
+  kSidrRequest,  // Asks for a datagram service, of which we have none.
+  kSidrReply,
 };
 
 // What a rejection or a please-wait answers.
@@ -54,7 +56,7 @@ using Datagram = std::array<std::byte, kMadBytes>;
 // The sender of a request is `path.local`. Private data is cut to the message's room.
 Datagram encode(const Message& message, ConstBytes private_data, const Path& path) noexcept;
 
-// Empty unless it is one of the seven. `family` is that of the packet. Throws std::bad_alloc.
+// Empty unless it is one that we expect. `family` is that of the packet. Throws std::bad_alloc.
 std::optional<Message> decode(Mad mad, int family);
 
 }  // namespace ndverbs::soft::roce::cm

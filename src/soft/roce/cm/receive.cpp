@@ -26,8 +26,7 @@ void on_please_wait(Entry& entry, const Message& message) noexcept {
   if (entry.phase != Phase::kRequesting && entry.phase != Phase::kAccepted) return;
   if (entry.was_told_to_wait) return;
   entry.was_told_to_wait = true;
-  entry.give_up_at += std::chrono::nanoseconds(
-      std::int64_t{4096} << std::min(message.wait_exponent, kLongestWaitExponent));
+  entry.give_up_at += timeout_of_exponent(std::min(message.wait_exponent, kLongestWaitExponent));
 }
 
 }  // namespace
@@ -46,6 +45,12 @@ bool ConnectionManager::State::receive(const Path& hosts, cm::Message& message, 
   using enum cm::Kind;
   if (message.kind == kRequest) {
     on_request(hosts, message, now);
+    return true;
+  }
+  if (message.kind == kSidrRequest) {
+    const cm::Message reply{
+        .kind = kSidrReply, .transaction = message.transaction, .receiver_id = message.sender_id};
+    host.send(hosts, cm::encode(reply, {}, hosts));
     return true;
   }
   cm::Entry* const entry = message.kind == kReject && message.receiver_id == 0
@@ -69,7 +74,9 @@ bool ConnectionManager::State::receive(const Path& hosts, cm::Message& message, 
     case kDisconnectReply:
       if (entry->phase == cm::Phase::kDisconnecting) end_farewell(*entry, now);
       break;
-    case kRequest: break;
+    case kRequest:
+    case kSidrRequest:
+    case kSidrReply: break;
   }
   return true;
 }
