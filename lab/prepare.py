@@ -2,13 +2,13 @@
 
 import sys
 
-from lab import conda, guest_image, wine_prefix
+from lab import conda, guest_image, intel, wine_prefix
 from lab.cache import MissingTool
 
 if __name__ == "__main__":
     wine_prefix.template()
     guest_image.guest_image()
-    for fetch in conda.ALL:
+    for fetch in (*conda.ALL, intel.binaries):
         try:
             fetch()
         except MissingTool as error:

@@ -28,7 +28,14 @@ if(WIN32)
   target_link_libraries(msmpi_rank PRIVATE ws2_32)
   target_link_options(msmpi_rank PRIVATE -municode)
 
-  add_dependencies(lab_interop messages_ucrt msmpi_rank nd_rping ndprofile)
+  ndverbs_module(mended_winsock SOURCES mended_wine/winsock.cpp LINK ndverbs_os)
+  set_target_properties(mended_winsock PROPERTIES OUTPUT_NAME mended_wine)
+  add_executable(mended_wine mended_wine/launcher.cpp)
+  target_link_libraries(mended_wine PRIVATE ndverbs_os)
+  target_link_options(mended_wine PRIVATE -municode)
+  add_dependencies(mended_wine mended_winsock)
+
+  add_dependencies(lab_interop mended_wine messages_ucrt msmpi_rank nd_rping ndprofile)
 endif()
 
 add_subdirectory(verbs_library)

@@ -121,8 +121,9 @@ MemoryRegion::~MemoryRegion() {
 
 HRESULT MemoryRegion::Register(const void* buffer, SIZE_T length, ULONG flags,
                                OVERLAPPED* request) noexcept {
-  return perform(request, [&](OVERLAPPED* ours) {
-    const HRESULT status = inner().Register(buffer, length, flags, ours);
+  return perform(request, [&](OVERLAPPED* /*ours*/) {
+    // Given no OVERLAPPED, softnd finishes inline.
+    const HRESULT status = inner().Register(buffer, length, flags, nullptr);
     if (status != spi::kSuccess) return status;
     registered_ = true;
     const os::Guard guard(card().mutex);
@@ -132,9 +133,9 @@ HRESULT MemoryRegion::Register(const void* buffer, SIZE_T length, ULONG flags,
 }
 
 HRESULT MemoryRegion::Deregister(OVERLAPPED* request) noexcept {
-  return clean_up(request, [&](OVERLAPPED* ours) {
+  return clean_up(request, [&](OVERLAPPED* /*ours*/) {
     const UINT32 local_token = inner().GetLocalToken();
-    const HRESULT status = inner().Deregister(ours);
+    const HRESULT status = inner().Deregister(nullptr);
     if (status != spi::kSuccess) return status;
     registered_ = false;
     const os::Guard guard(card().mutex);

@@ -1,5 +1,6 @@
 // A provider is never told the client's completion port, so it can reach that only through real
 // I/O on the client's file. The file is a pipe: to finish a request, read one byte in its name.
+// Some clients look only at how that read ends, so for a request that has failed it must fail too.
 #include "os/overlapped_file.hpp"
 
 #include <winternl.h>
@@ -17,6 +18,8 @@ extern "C" NTSTATUS NTAPI NtReadFile(HANDLE file, HANDLE event, void* apc, void*
 namespace ndverbs::os {
 namespace {
 
+constexpr auto kRequestCancelled = static_cast<HRESULT>(0xC0000120);  // STATUS_CANCELLED
+
 HANDLE event_of(const OVERLAPPED* request) {
   return reinterpret_cast<HANDLE>(reinterpret_cast<std::uintptr_t>(request->hEvent) &
                                   ~std::uintptr_t{1});
@@ -32,19 +35,35 @@ class PipeFile final : public OverlappedFile {
       : reader_(std::move(reader)), writer_(std::move(writer)) {}
 
   void finish(OVERLAPPED* request, HRESULT status) noexcept override {
-    // Static, because the system may write them after this file has gone. Nobody reads them.
-    static IO_STATUS_BLOCK read_status;
-    static char byte;
-
     const Guard guard(request_mutex);
-    NtReadFile(reader_.get(), event_of(request), nullptr, goes_to_port(request) ? request : nullptr,
-               &read_status, &byte, 1, nullptr, nullptr);
+    read_byte(event_of(request), goes_to_port(request) ? request : nullptr);
     store_request_status(request, status);
-    DWORD written = 0;
-    WriteFile(writer_.get(), "", 1, &written, nullptr);
+    if (status >= 0) {
+      write_message(1);
+    } else if (status == kRequestCancelled) {
+      CancelIoEx(reader_.get(), nullptr);
+    } else {
+      // A message that is too long fails the read with STATUS_BUFFER_OVERFLOW. Cancelling the read
+      // would not do, since clients pass over a cancellation in silence.
+      write_message(2);
+      read_byte(nullptr, nullptr);
+    }
   }
 
  private:
+  void read_byte(HANDLE event, OVERLAPPED* packet) const noexcept {
+    // Static, because the system may write them after this file has gone. Nobody reads them.
+    static IO_STATUS_BLOCK read_status;
+    static char byte;
+    NtReadFile(reader_.get(), event, nullptr, packet, &read_status, &byte, 1, nullptr, nullptr);
+  }
+
+  void write_message(DWORD size) const noexcept {
+    constexpr char kBytes[2] = {};
+    DWORD written = 0;
+    WriteFile(writer_.get(), kBytes, size, &written, nullptr);
+  }
+
   FileHandle reader_;
   FileHandle writer_;
 };
@@ -60,7 +79,8 @@ std::shared_ptr<OverlappedFile> OverlappedFiles::open(HANDLE& client_handle) {
                             std::to_wstring(++serial);
   FileHandle reader = owned_file(CreateNamedPipeW(
       name.c_str(), PIPE_ACCESS_INBOUND | FILE_FLAG_OVERLAPPED | FILE_FLAG_FIRST_PIPE_INSTANCE,
-      PIPE_TYPE_BYTE | PIPE_REJECT_REMOTE_CLIENTS, 1, 0, 4096, 0, nullptr));
+      PIPE_TYPE_MESSAGE | PIPE_READMODE_MESSAGE | PIPE_REJECT_REMOTE_CLIENTS, 1, 0, 4096, 0,
+      nullptr));
   if (!reader) return nullptr;
   FileHandle writer =
       owned_file(CreateFileW(name.c_str(), GENERIC_WRITE, 0, nullptr, OPEN_EXISTING, 0, nullptr));

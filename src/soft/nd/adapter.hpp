@@ -21,7 +21,8 @@ class Adapter final : public Object<spi::IND2Adapter>,
  public:
   static constexpr UINT64 kId = 1;
 
-  explicit Adapter(std::shared_ptr<Device> device) : device_(std::move(device)) {
+  Adapter(spi::IUnknown& provider, std::shared_ptr<Device> device)
+      : provider_(hold(provider)), device_(std::move(device)) {
     domain_.backlog_limit = device_->settings().backlog_bytes;
   }
 
@@ -71,6 +72,9 @@ class Adapter final : public Object<spi::IND2Adapter>,
   template <class Class, class... Arguments>
   HRESULT create_on_file(const GUID& iid, HANDLE handle, void** object, Arguments... arguments);
 
+  // libfabric counts on this reference: at unload it releases the provider once more for each
+  // adapter, and never releases the adapters.
+  Held<spi::IUnknown> provider_;
   std::shared_ptr<Device> device_;
   Domain domain_{KeyTable(os::RandomNumbers())};
   WorkQueues* joining_ = nullptr;

@@ -62,6 +62,15 @@ class OverlappedChild : public Child<Interface> {
       : Child<Interface>(adapter), file_(std::move(file)) {}
   os::OverlappedFile& file() const { return *file_; }
 
+  // What to return for a request that has already succeeded. ND lets it finish inline, but several
+  // clients that give no event wait for a packet on their completion port whatever is returned.
+  HRESULT succeed(OVERLAPPED* request) const noexcept {
+    if (request == nullptr || request->hEvent != nullptr) return spi::kSuccess;
+    os::begin_request(request);
+    file_->finish(request, spi::kSuccess);
+    return spi::kPending;
+  }
+
  private:
   File file_;
 };

@@ -107,6 +107,8 @@ HRESULT Connector::Connect(spi::IUnknown* queue_pair, const sockaddr* address, U
     return spi::kConnectionActive;
   }
   if (peer->family() != local_.family()) return spi::kInvalidAddress;
+  // Linux's sockets would take the wildcard for this machine.
+  if (peer->is_wildcard()) return spi::kBadNetworkName;
   return guarded([&] {
     Offer ours = make_offer(inbound_reads, outbound_reads, private_bytes(data, data_size));
 
@@ -213,20 +215,20 @@ HRESULT Connector::GetPeerAddress(sockaddr* address, ULONG* size) noexcept {
 HRESULT Connector::NotifyDisconnect(OVERLAPPED* overlapped) noexcept {
   if (overlapped == nullptr) return spi::kInvalidParameter;
   const os::Guard guard(mutex());
-  if (state_ == State::kDisconnected) return spi::kSuccess;
+  if (state_ == State::kDisconnected) return succeed(overlapped);
   if (state_ != State::kConnected && state_ != State::kOpening) return spi::kInvalidDeviceState;
   return disconnect_notices_.add(overlapped);
 }
 
 // It finishes at once: the client's memory is not touched again, and the link sees to the rest.
-HRESULT Connector::Disconnect(OVERLAPPED* /*overlapped*/) noexcept {
+HRESULT Connector::Disconnect(OVERLAPPED* overlapped) noexcept {
   const os::Guard guard(mutex());
   if (!queue_pair_) return spi::kConnectionInvalid;
   hang_up();
   WorkQueues& queues = queue_pair_->queues();
   if (queues.state() == WorkQueues::State::kIdle) queues.close(false);
   disconnect_notices_.finish_all(spi::kConnectionDisconnected);
-  return spi::kSuccess;
+  return succeed(overlapped);
 }
 
 void Connector::on_reply(Offer&& peers) noexcept {

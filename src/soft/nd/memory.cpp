@@ -18,7 +18,7 @@ MemoryRegion::~MemoryRegion() {
 }
 
 HRESULT MemoryRegion::Register(const void* buffer, SIZE_T length, ULONG flags,
-                               OVERLAPPED* /*overlapped*/) noexcept {
+                               OVERLAPPED* overlapped) noexcept {
   if (buffer == nullptr) return spi::kInvalidParameter;
   if (length == 0) return spi::kInvalidBufferSize;
   const Rights rights = kLocalRead | right_if(flags, spi::kMrLocalWrite, kLocalWrite) |
@@ -33,16 +33,16 @@ HRESULT MemoryRegion::Register(const void* buffer, SIZE_T length, ULONG flags,
   if (key_ != 0) return spi::kInvalidDeviceState;
   return guarded([&] {
     key_ = adapter().domain().keys.add(buffer, length, rights, protection_domain_);
-    return spi::kSuccess;
+    return succeed(overlapped);
   });
 }
 
-HRESULT MemoryRegion::Deregister(OVERLAPPED* /*overlapped*/) noexcept {
+HRESULT MemoryRegion::Deregister(OVERLAPPED* overlapped) noexcept {
   const os::Guard guard(mutex());
   if (key_ == 0) return spi::kInvalidDeviceState;
   if (!windows_.empty()) return spi::kDeviceBusy;
   adapter().domain().keys.remove(key_.exchange(0));
-  return spi::kSuccess;
+  return succeed(overlapped);
 }
 
 MemoryWindow::~MemoryWindow() {

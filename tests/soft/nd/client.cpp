@@ -93,9 +93,8 @@ Host::Host(const Environment& settings) {
 
 Memory& Host::memory(Data bytes, ULONG flags) {
   Memory& added = memories.emplace_back(Memory{std::move(bytes), region()});
-  OVERLAPPED unused{};
   if (!added.bytes.empty()) {
-    require(added.region->Register(added.bytes.data(), added.bytes.size(), flags, &unused));
+    require(added.region->Register(added.bytes.data(), added.bytes.size(), flags, nullptr));
   }
   return added;
 }

@@ -174,5 +174,13 @@ TEST(Disconnecting, CancelsEachRequestOnceAtBothEnds) {
   EXPECT_OK(pair.passive.disconnected.peek());
 }
 
+TEST(Connecting, ToTheWildcardIsABadNetworkName) {
+  Host host;
+  const Listening listening(host);
+  End end(host);
+  end.begin_connect(address_of("0.0.0.0", listening.address.port()));
+  EXPECT_STATUS(end.step.peek(), spi::kBadNetworkName);
+}
+
 }  // namespace
 }  // namespace ndverbs::test

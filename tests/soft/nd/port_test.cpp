@@ -86,17 +86,37 @@ TEST(Microsoft, ndmrlat_ndmrrate_RegistrationsFromManyThreadsFinishInlineWithDis
   constexpr std::size_t kEach = 200;
   std::vector<spi::Ref<spi::IND2MemoryRegion>> regions(4 * kEach);
   in_threads([&](std::size_t thread) {
-    OVERLAPPED request{};
+    Request request;
     for (auto& region : std::span(regions).subspan(thread * kEach, kEach)) {
       region = rig.host.region();
-      EXPECT_OK(region->Register(&region, 1, kAllRights, &request));
-      EXPECT_OK(region->Deregister(&request));
-      EXPECT_OK(region->Register(&region, 1, kAllRights, &request));
+      EXPECT_OK(region->Register(&region, 1, kAllRights, request.get()));
+      EXPECT_OK(region->Deregister(request.get()));
+      EXPECT_OK(region->Register(&region, 1, kAllRights, request.get()));
     }
   });
   std::set<UINT32> keys;
   for (const auto& region : regions) keys.insert(region->GetLocalToken());
   EXPECT_EQ(keys.size(), regions.size());
+  EXPECT_EQ(rig.port.wait(os::Clock::now()), nullptr);
+}
+
+TEST(Port, GetsEvenAnImmediateSuccessIfTheRequestHasNoEvent) {
+  PortHost rig;
+  End active(rig.host);
+  End passive(rig.host);
+  connect(active, passive);
+  const auto region = rig.host.region();
+  OVERLAPPED request{};
+  const auto expect_packet = [&](HRESULT returned) {
+    ASSERT_EQ(returned, spi::kPending);
+    EXPECT_EQ(rig.port.wait(), &request);
+    EXPECT_OK(region->GetOverlappedResult(&request, 0));
+  };
+  expect_packet(region->Register(&rig, 1, kAllRights, &request));
+  expect_packet(region->Deregister(&request));
+  expect_packet(active.connector->Disconnect(&request));
+  expect_packet(active.connector->NotifyDisconnect(&request));
+  EXPECT_STATUS(region->Deregister(&request), spi::kInvalidDeviceState);
   EXPECT_EQ(rig.port.wait(os::Clock::now()), nullptr);
 }
 

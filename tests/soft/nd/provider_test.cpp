@@ -49,6 +49,49 @@ TEST(Provider, ndadapterinfo_QueryFollowsTheSizeAndVersionRules) {
   EXPECT_LE(info.inline_request_threshold, info.max_inline_data_size);
 }
 
+ULONG references_to(spi::IUnknown& object) {
+  object.AddRef();
+  return object.Release();
+}
+
+// Clients release in any order, and libfabric gives up its adapters' references for them.
+TEST(Provider, AndEveryOtherObjectIsHeldByWhatWasMadeFromIt) {
+  const auto provider = open_provider();
+  const os::SocketAddress loopback = address_of("127.0.0.1");
+  UINT64 id = 0;
+  require(provider->ResolveAddress(loopback.get(), loopback.size(), &id));
+  const auto expect_held = [](spi::IUnknown& parent, auto make_child) {
+    const ULONG before = references_to(parent);
+    auto child = make_child();
+    EXPECT_GT(references_to(parent), before);
+    child.reset();
+    EXPECT_EQ(references_to(parent), before);
+  };
+  expect_held(*provider, [&] {
+    return make<spi::IND2Adapter>(
+        [&](const GUID& iid, void** out) { return provider->OpenAdapter(iid, id, out); });
+  });
+
+  const Host host;
+  const auto results = host.completion_queue(1);
+  const auto shared = host.shared_queue(1);
+  const auto queue_pair = [&] {
+    return make<spi::IND2QueuePair>([&](const GUID& iid, void** out) {
+      return host.adapter->CreateQueuePairWithSrq(iid, results.get(), results.get(), shared.get(),
+                                                  nullptr, 1, 1, 0, out);
+    });
+  };
+  expect_held(*host.adapter, [&] { return host.completion_queue(1); });
+  expect_held(*host.adapter, [&] { return host.shared_queue(1); });
+  expect_held(*host.adapter, [&] { return host.region(); });
+  expect_held(*host.adapter, [&] { return host.window(); });
+  expect_held(*host.adapter, [&] { return host.connector(); });
+  expect_held(*host.adapter, [&] { return host.listener(); });
+  expect_held(*host.adapter, queue_pair);
+  expect_held(*results, queue_pair);
+  expect_held(*shared, queue_pair);
+}
+
 TEST(Provider, OffersNothingWhenSwitchedOff) {
   const WithSettings off(setting("NDVERBS_SOFT", "OFF"));
   const auto provider = open_provider();

@@ -1,0 +1,34 @@
+"""Intel's MPI and libfabric for Windows, from PyPI.
+
+Their licence forbids disassembling or altering them, even while they run. A test may only use their
+settings, and where Wine lacks something, mend Wine.
+"""
+
+import importlib.util
+import sys
+import zipfile
+from pathlib import Path
+
+from lab.cache import MissingTool, cached, capture
+
+_WHEELS = ("impi-rt==2021.19.3", "impi-devel==2021.19.0", "modified-libfabric==2.6.14")
+
+
+def _unpack(folder: Path) -> None:
+    if importlib.util.find_spec("pip") is None:
+        raise MissingTool("Intel MPI comes from PyPI: install Debian's python3-pip")
+    choice = ("--platform", "win_amd64", "--only-binary", ":all:", "--no-deps")
+    capture(sys.executable, "-m", "pip", "download", *choice, "--dest", folder, *_WHEELS)
+    for wheel in list(folder.glob("*.whl")):
+        with zipfile.ZipFile(wheel) as archive:
+            for member in archive.infolist():
+                # The three are made to be installed into one tree.
+                _, found, member.filename = member.filename.partition(".data/data/")
+                if found and member.filename:
+                    archive.extract(member, folder)
+        wheel.unlink()
+
+
+def binaries() -> Path:
+    """The folder that holds Intel's bin, include and lib."""
+    return cached("intel", " ".join(_WHEELS), _unpack) / "Library"

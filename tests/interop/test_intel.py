@@ -1,0 +1,120 @@
+"""Intel MPI and Intel's libfabric: Windows programs built with MSVC, which nobody here wrote.
+
+They run unaltered, as their licence demands. mended_wine/ gives Wine what they miss in it.
+"""
+
+import re
+import shutil
+
+import pytest
+from pairing import Pair
+
+from lab import intel, wine_prefix
+from lab.cache import capture, require
+from lab.machine import BUILD, ROOT, fresh_port
+from lab.process import finish_all
+
+RANKS = 4
+OURS = BUILD / "windows/bin"
+
+
+def dos_path(path):
+    return "Z:" + str(path).replace("/", "\\")
+
+
+def times_loaded(library, output):
+    """How many processes loaded that very file. A fallback to another would pass unnoticed."""
+    return output.lower().count(f'loaded l"{dos_path(library)}"'.replace("\\", "\\\\").lower())
+
+
+@pytest.fixture
+def windows(lab):
+    """Wine, which here names each DLL that it loads."""
+    return lab.windows.with_env(WINEDEBUG=lab.windows.env["WINEDEBUG"] + ",trace+loaddll")
+
+
+@pytest.fixture
+def registered(windows, tmp_path):
+    """The same, with softnd put in a Winsock catalog by the real command."""
+    machine = windows.with_env(NDVERBS_TEST_CATALOG=dos_path(tmp_path / "catalog"))
+    output = machine.run(machine.built("mended_wine"), machine.built("ndverbs"), "register")
+    assert "softnd is now registered" in output
+    return machine
+
+
+@pytest.fixture(scope="module")
+def all_to_all(tmp_path_factory):
+    root = intel.binaries()
+    program = tmp_path_factory.mktemp("intel") / "all_to_all.exe"
+    source = ROOT / "tests/interop/mpi/all_to_all.c"
+    compiler = ("x86_64-w64-mingw32-gcc-posix", "-O2", "-I", root / "include")
+    capture(*compiler, source, root / "lib/impi.lib", "-o", program)
+    return program
+
+
+def run_ranks(lab, windows, program):
+    """Run Intel MPI on Intel's tcp provider. The launcher fails if a rank does, even at exit."""
+    root = intel.binaries()
+    machine = lab.native.with_env(
+        **windows.env,
+        WINEPATH=dos_path(root / "bin"),
+        I_MPI_ROOT=dos_path(root),
+        I_MPI_FABRICS="ofi",  # Or the ranks would use shared memory.
+        I_MPI_DEBUG="1",
+        FI_PROVIDER="tcp",
+        FI_TCP_MAX_SAVED="1000",
+    )
+    # Under Wine the ranks cannot reach Intel's own launcher. MPICH's speaks the same protocol.
+    launcher = (require("mpiexec.hydra", "mpich"), "-launcher", "fork", "-pmi-port", "-n", RANKS)
+    output = machine.run(*launcher, *wine_prefix.WINE, windows.built("mended_wine"), program)
+    assert "libfabric provider: tcp" in output
+    for rank in range(RANKS):
+        assert f"rank {rank}: 0 wrong words" in output
+    return output
+
+
+@pytest.mark.transports("iwarp")
+def test_mpi_runs_through_our_libfabric(lab, windows, all_to_all):
+    theirs = intel.binaries() / "bin/libfabric.dll"
+    machine = windows.with_env(
+        I_MPI_OFI_LIBRARY=dos_path(OURS / "libfabric.dll"), NDVERBS_LIBFABRIC_NEXT=dos_path(theirs)
+    )
+    output = run_ranks(lab, machine, all_to_all)
+    assert times_loaded(OURS / "libfabric.dll", output) == RANKS
+
+
+@pytest.mark.transports("iwarp")
+def test_mpi_is_unharmed_by_a_registered_softnd(lab, registered, all_to_all):
+    output = run_ranks(lab, registered, all_to_all)
+    assert times_loaded(OURS / "softnd.dll", output) >= RANKS
+
+
+def ping_pong(pair, *program):
+    """Run Intel's fi_pingpong at our end and Debian's in the guest, and return Intel's output."""
+    port = fresh_port()
+    options = ("-p", "verbs", "-e", "msg", "-c", "-S", 65536, "-I", 5)
+    server, client = pair.by_role(pair.ours, pair.linux)
+    serving, calling = pair.by_role(program, ("fi_pingpong",))
+    outputs = finish_all(
+        server.serve(port, *serving, *options, "-B", port),
+        client.start(*calling, *options, "-P", port, pair.server_address),
+    )
+    for output in outputs:
+        assert re.search(r"^64k +5 +=5 ", output, re.MULTILINE), "every message is answered"
+    return pair.by_role(*outputs)[0]
+
+
+def test_pingpong_on_our_libfabric_talks_to_linux(lab, windows, role, tmp_path):
+    # In its own folder it would find Intel's libfabric.dll first.
+    program = shutil.copy(intel.binaries() / "bin/fi_pingpong.exe", tmp_path)
+    machine = windows.with_env(WINEPATH=dos_path(OURS))
+    output = ping_pong(Pair(machine, lab.guest, role), program)
+    assert times_loaded(OURS / "libfabric.dll", output) == 1
+
+
+def test_pingpong_on_its_own_verbs_over_softnd_serves_linux_and_exits(lab, registered):
+    folder = intel.binaries() / "bin"
+    pair = Pair(registered, lab.guest, "server")
+    output = ping_pong(pair, registered.built("mended_wine"), folder / "fi_pingpong.exe")
+    assert times_loaded(folder / "libfabric.dll", output) == 1
+    assert times_loaded(OURS / "softnd.dll", output) >= 1
