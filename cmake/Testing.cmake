@@ -19,6 +19,11 @@ if(NOT WIN32)
   list(APPEND NDVERBS_FABRIC_TEST_ENVIRONMENT "FI_PROVIDER_PATH=${PROJECT_BINARY_DIR}/lib/libfabric")
 endif()
 
+# What puts a suite under Windows' rules, in the Windows build; see tests/windows_rules.
+if(WIN32)
+  set(NDVERBS_WINDOWS_RULES NDVERBS_TEST_WINDOWS_RULES=1)
+endif()
+
 # ndverbs_test_program(NAME SOURCES PATTERN... [LINK TARGET...]): a GoogleTest program. It gets
 # GoogleTest's main unless it links its own. Not optimised, which halves the time to compile it.
 function(ndverbs_test_program name)

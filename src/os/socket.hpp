@@ -77,6 +77,8 @@ class TcpSocket : public Socket {
 
   // Opens and binds. The port is free again as soon as this socket is closed.
   SocketError open_at(const SocketAddress& local) noexcept;
+  // The same for a listener, which does not share a port between the wildcard and one address.
+  SocketError open_listener_at(const SocketAddress& local) noexcept;
   SocketError listen() noexcept;
   SocketError accept(TcpSocket& connection, SocketAddress& peer) noexcept;
 
@@ -85,7 +87,7 @@ class TcpSocket : public Socket {
   // Once the socket is writable or has hung up.
   SocketError dial_result() const noexcept { return pending_error(); }
 
-  // Sends without delay, and gives up on an idle peer that stays silent for `patience`.
+  // Sends without delay, and gives up on a peer that stays silent for `patience`.
   void tune(std::chrono::milliseconds patience) noexcept;
   // Taken by send(), sent or not. Empty if the system does not say.
   std::optional<std::size_t> unacknowledged_bytes() const noexcept;
@@ -103,6 +105,7 @@ class TcpSocket : public Socket {
 
  private:
   void allow_prompt_rebinding() noexcept;
+  void prepare_to_dial(const SocketAddress& peer) noexcept;
 };
 
 }  // namespace ndverbs::os

@@ -45,7 +45,7 @@ void Reactor::poll() {
 
 void Reactor::hand_over() {
   polls_.store(0, std::memory_order_relaxed);
-  if (standing_by_.exchange(0) != 0) os::futex_wake_one(standing_by_);
+  if (standing_by_.exchange(0) != 0) standby_.wake();
 }
 
 void Reactor::stop() {
@@ -102,7 +102,7 @@ void Reactor::stand_by(os::Lock& lock) {
   // A caller that moves long messages makes few polls, but is nearly always inside one.
   while (standing_by_ != 0 &&
          (polls_.exchange(0, std::memory_order_relaxed) >= kBusyPolls || mutex_.is_held())) {
-    os::futex_wait(standing_by_, 1, Clock::now() + kStandbyPeriod);
+    standby_.wait(1, Clock::now() + kStandbyPeriod);
   }
   lock.lock();
   standing_by_ = 0;

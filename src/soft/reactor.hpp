@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "os/poller.hpp"
+#include "os/precise_futex.hpp"
 #include "soft/time.hpp"
 
 namespace ndverbs::soft {
@@ -73,6 +74,7 @@ class Reactor {
   // Written under the lock, and read by the thread without it while it stands by.
   std::atomic<std::uint32_t> polls_{0};
   std::atomic<std::uint32_t> standing_by_{0};
+  os::PreciseFutex standby_{standing_by_};
   bool stopping_ = false;
   bool being_taken_over_ = false;
   os::Condition taking_over_;

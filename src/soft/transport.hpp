@@ -109,5 +109,7 @@ class Transport {
 inline constexpr std::chrono::seconds kMaxTimeWithoutReceive{3};
 
 HRESULT status_of(os::SocketError error);
+// Logs why the system may have forbidden a TCP listener's port, and returns the status for it.
+HRESULT refuse_forbidden_port(const os::SocketAddress& address);
 
 }  // namespace ndverbs::soft

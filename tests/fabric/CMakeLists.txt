@@ -25,7 +25,7 @@ function(ndverbs_fabric_suite name)
   list(JOIN arg_WITHOUT ":" without)
   ndverbs_test(${name} PROGRAM fabric_test ARGS "--gtest_filter=-${without}" --gtest_brief=1
                ENVIRONMENT ${NDVERBS_FABRIC_TEST_ENVIRONMENT} FI_LOG_PROV=ndverbs FI_LOG_LEVEL=info
-                           ${arg_ENVIRONMENT})
+                           ${NDVERBS_WINDOWS_RULES} ${arg_ENVIRONMENT})
 endfunction()
 
 # ndverbs_profile_suite(PROFILE PATTERN...): the suite on an imitated card, less the patterns.
@@ -35,6 +35,7 @@ function(ndverbs_profile_suite profile)
 endfunction()
 
 if(WIN32)
+  add_dependencies(fabric_test windows_rules)
   # Wine is slow, so it runs these on software iWARP alone. The Linux builds run them on the rest.
   set(slow Message.* Inject.* Rma* Shared* Threads.* LateReceive.* RemotePeer.* CrossingConnects.*
            Connect.FirstMessage* Getinfo.* QueueSizes.* Objects.* BadPost.* EventQueue.* Selective*)

@@ -61,7 +61,6 @@ def run_ranks(lab, windows, program):
         I_MPI_ROOT=dos_path(root),
         I_MPI_FABRICS="ofi",  # Or the ranks would use shared memory.
         I_MPI_DEBUG="1",
-        FI_PROVIDER="tcp",
         FI_TCP_MAX_SAVED="1000",
     )
     # Under Wine the ranks cannot reach Intel's own launcher. MPICH's speaks the same protocol.

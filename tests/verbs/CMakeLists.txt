@@ -5,6 +5,9 @@ target_compile_options(ndverbs_verbs_fixture PRIVATE -O0)
 ndverbs_test_program(verbs_test SOURCES *.cpp ${NDVERBS_SYSTEM}/*.cpp
                      LINK ndverbs_verbs_fixture ndverbs_test_support)
 add_dependencies(verbs_test ndprofile)
+if(WIN32)
+  add_dependencies(verbs_test windows_rules)
+endif()
 
 # These bring their own adapter.
 set(own_adapter Statuses.*:OwnCard.*)
@@ -14,7 +17,7 @@ set(software SoftMemory.*)
 # ndverbs_verbs_suite(NAME LEFT-OUT [NAME=VALUE...]): the cases that do not match LEFT-OUT.
 function(ndverbs_verbs_suite name left_out)
   ndverbs_test(${name} PROGRAM verbs_test ARGS "--gtest_filter=-${left_out}" --gtest_brief=1
-               ENVIRONMENT ${ARGN})
+               ENVIRONMENT ${NDVERBS_WINDOWS_RULES} ${ARGN})
 endfunction()
 
 ndverbs_verbs_suite(verbs "Roce.*" NDVERBS_SOFT=iwarp)

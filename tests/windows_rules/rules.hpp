@@ -27,4 +27,10 @@ class Rule {
   }
 };
 
+// The rule of the clock's tick by itself, which any number of further modules may be given.
+bool round_waits_to_ticks(HMODULE module);
+
+// The rule of binding treats it as Windows treats a port that it has reserved.
+inline constexpr std::uint16_t kReservedPort = 5357;
+
 }  // namespace ndverbs::windows_rules

@@ -1,38 +1,19 @@
 // A rule that did nothing would let every test under it pass.
-#include "rules.hpp"
-
-#include <gtest/gtest.h>
-
-#include <array>
-
-#include "os/socket.hpp"
+#include "os/completion_port.hpp"
+#include "os/windows/tcp_options.hpp"
 #include "support/child.hpp"
-#include "support/tcp.hpp"
+#include "under_rules.hpp"
 
 namespace ndverbs::windows_rules {
 namespace {
 
-using os::SocketError;
-
-constexpr int kPatienceMs = 10'000;
-
-class Rules : public testing::Test {
+class Rules : public UnderRules {
  protected:
-  static void SetUpTestSuite() { ASSERT_TRUE(Rule::apply_all(GetModuleHandleW(nullptr))); }
-
-  void SetUp() override {
-    std::string error;
-    loopback_ = os::resolve({.node = "127.0.0.1", .numeric = true}, error).at(0);
-    ASSERT_EQ(listener_.open_at(loopback_), SocketError::kNone);
-    ASSERT_EQ(listener_.listen(), SocketError::kNone);
-  }
-
-  std::string port() const { return std::to_string(listener_.local_address().port()); }
-
-  void accept() {
-    os::SocketAddress peer;
-    ASSERT_TRUE(test::becomes_readable(listener_.handle(), kPatienceMs));
-    ASSERT_EQ(listener_.accept(ours_, peer), SocketError::kNone);
+  static SocketError bind_as(os::TcpSocket& socket, const os::SocketAddress& address,
+                             bool exclusive) {
+    socket.open(AF_INET, SOCK_STREAM);
+    socket.set_option(SOL_SOCKET, SO_EXCLUSIVEADDRUSE, exclusive ? 1 : 0);
+    return socket.bind(address);
   }
 
   void await_hang_up() const {
@@ -42,9 +23,6 @@ class Rules : public testing::Test {
 
   os::Transfer receive() { return ours_.receive(room_); }
 
-  os::SocketAddress loopback_;
-  os::TcpSocket listener_;
-  os::TcpSocket ours_;
   std::array<std::byte, 8> room_{};
 };
 
@@ -93,6 +71,81 @@ TEST_F(Rules, SoDoesTheResetThatAnswersAWriteAfterThePeersClose) {
   ASSERT_TRUE(test::becomes_readable(ours_.handle(), kPatienceMs));
   while (ours_.send(room_).error == SocketError::kNone) SwitchToThread();
   EXPECT_EQ(receive().error, SocketError::kReset);
+}
+
+TEST_F(Rules, AShortWaitLastsATick) {
+  const auto expect_a_tick = [](auto wait) {
+    const os::Deadline start = os::Clock::now();
+    wait();
+    EXPECT_GE(os::Clock::now() - start, 15ms);
+  };
+  ULONG word = 0;
+  ULONG_PTR key = 0;
+  OVERLAPPED* request = nullptr;
+  const os::FileHandle port(CreateIoCompletionPort(INVALID_HANDLE_VALUE, nullptr, 0, 0));
+  HANDLE never = GetCurrentProcess();
+  OVERLAPPED_ENTRY packet{};
+  ULONG count = 0;
+  expect_a_tick([&] { WaitOnAddress(&word, &count, sizeof count, 1); });
+  expect_a_tick([&] { GetQueuedCompletionStatusEx(port.get(), &packet, 1, &count, 1, FALSE); });
+  expect_a_tick([&] { WaitForSingleObject(never, 1); });
+  expect_a_tick([&] { WaitForMultipleObjects(1, &never, FALSE, 1); });
+  expect_a_tick([&] { GetQueuedCompletionStatus(port.get(), &count, &key, &request, 1); });
+  expect_a_tick([] { Sleep(1); });
+  EXPECT_EQ(CreateWaitableTimerExW(nullptr, nullptr, 0, TIMER_ALL_ACCESS), nullptr);
+}
+
+TEST_F(Rules, ASecondBindFollowsMicrosoftsTable) {
+  using enum SocketError;
+  // Rows are the first bind and columns the second, each in this order.
+  const std::pair<os::SocketAddress, bool> kinds[] = {
+      {wildcard_, false}, {loopback_, false}, {wildcard_, true}, {loopback_, true}};
+  constexpr SocketError kTable[4][4] = {{kAddressInUse, kNone, kAddressInUse, kNone},
+                                        {kNone, kAddressInUse, kAddressInUse, kAddressInUse},
+                                        {kAddressInUse, kForbidden, kAddressInUse, kForbidden},
+                                        {kNone, kAddressInUse, kAddressInUse, kAddressInUse}};
+  for (std::size_t row = 0; row < 4; ++row) {
+    for (std::size_t column = 0; column < 4; ++column) {
+      os::TcpSocket first;
+      os::TcpSocket second;
+      ASSERT_EQ(bind_as(first, kinds[row].first, kinds[row].second), kNone);
+      const auto address = kinds[column].first.with_port(first.local_address().port());
+      EXPECT_EQ(bind_as(second, address, kinds[column].second), kTable[row][column])
+          << "row " << row << ", column " << column;
+    }
+  }
+}
+
+TEST_F(Rules, AnExclusiveListenersConnectionKeepsOutTheNext) {
+  ASSERT_EQ(bind_as(listener_, wildcard_, true), SocketError::kNone);
+  ASSERT_EQ(listener_.listen(), SocketError::kNone);
+  const os::SocketAddress address = listener_.local_address();
+  const auto peer = test::TcpSocket::connected_to(port());
+  accept();
+  EXPECT_EQ(bind_as(listener_, address, true), SocketError::kAddressInUse);
+}
+
+TEST_F(Rules, AReservedPortIsForbidden) {
+  EXPECT_EQ(ours_.open_at(loopback_.with_port(kReservedPort)), SocketError::kForbidden);
+}
+
+TEST_F(Rules, ARefusalTakesTwoSeconds) {
+  EXPECT_GE(time_to_be_refused([](os::TcpSocket& socket, const os::SocketAddress& to) {
+              connect(socket.handle(), to.get(), static_cast<int>(to.size()));
+            }),
+            1990ms);
+}
+
+TEST_F(Rules, TheUsualBacklogIsSmall) {
+  ASSERT_EQ(ours_.open_at(loopback_), SocketError::kNone);
+  ASSERT_EQ(listen(ours_.handle(), SOMAXCONN), 0);
+  EXPECT_FALSE(admits_a_crowd(ours_, 100));
+}
+
+TEST_F(Rules, TcpsLimitsCanBeSet) {
+  EXPECT_EQ(listener_.option(IPPROTO_TCP, os::kTcpKeepCount), 10);
+  EXPECT_EQ(listener_.set_option(IPPROTO_TCP, os::kTcpMaxRetransmitTime, 7), SocketError::kNone);
+  EXPECT_EQ(listener_.option(IPPROTO_TCP, os::kTcpMaxRetransmitTime), 7);
 }
 
 }  // namespace

@@ -70,6 +70,16 @@ SocketError Socket::open(int family, int type, int protocol) noexcept {
 
 void TcpSocket::allow_prompt_rebinding() noexcept { set_option(SOL_SOCKET, SO_REUSEADDR, 1); }
 
+SocketError TcpSocket::open_listener_at(const SocketAddress& local) noexcept {
+  return open_at(local);
+}
+
+SocketError TcpSocket::listen() noexcept {
+  return ::listen(handle(), SOMAXCONN) == 0 ? SocketError::kNone : last_socket_error();
+}
+
+void TcpSocket::prepare_to_dial(const SocketAddress& /*peer*/) noexcept {}
+
 SocketError TcpSocket::accept(TcpSocket& connection, SocketAddress& peer) noexcept {
   sockaddr_in6 address{};
   socklen_t size = sizeof address;

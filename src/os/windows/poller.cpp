@@ -8,8 +8,10 @@
 #include <span>
 #include <system_error>
 #include <utility>
+#include <vector>
 
 #include "os/completion_port.hpp"
+#include "os/windows/precise_timer.hpp"
 
 namespace ndverbs::os {
 namespace {
@@ -22,6 +24,9 @@ constexpr ULONG kAfdClosedHere = 0x0020;
 constexpr DWORD kBaseHandleRequest = 0x48000022;  // SIO_BASE_HANDLE
 
 constexpr std::chrono::milliseconds kCancelPatience(1000);
+
+// A cancellation searches all the requests on its handle.
+constexpr std::size_t kSocketsPerAfdHandle = 32;
 
 using Packets = std::array<OVERLAPPED_ENTRY, 64>;
 
@@ -49,6 +54,14 @@ FileHandle open_afd() {
   return FileHandle(afd);
 }
 
+HANDLE checked_port(HANDLE port) {
+  if (port == nullptr) {
+    throw std::system_error(static_cast<int>(GetLastError()), std::system_category(),
+                            "CreateIoCompletionPort");
+  }
+  return port;
+}
+
 // Beneath any layered service provider.
 SOCKET base_socket(SOCKET socket) {
   SOCKET base = socket;
@@ -62,9 +75,12 @@ SOCKET base_socket(SOCKET socket) {
 struct Poller::State {
   std::span<OVERLAPPED_ENTRY> collect(Packets& packets, DWORD milliseconds) const noexcept;
   void deliver(std::span<OVERLAPPED_ENTRY> packets) noexcept;
+  void add_afd_handle();
 
-  FileHandle afd = open_afd();
-  FileHandle port{CreateIoCompletionPort(afd.get(), nullptr, 0, MAXDWORD)};
+  FileHandle port{checked_port(CreateIoCompletionPort(INVALID_HANDLE_VALUE, nullptr, 0, MAXDWORD))};
+  std::vector<FileHandle> afd_handles;
+  std::vector<HANDLE> vacancies;  // Each AFD handle, once for each socket that it has room for.
+  PreciseTimer timer;
   std::size_t requests = 0;
   std::size_t forgotten = 0;  // Entries that have outlived their Watch.
   bool waiting = false;
@@ -84,6 +100,8 @@ struct Poller::Entry {
     NTSTATUS status;
   };
 
+  ~Entry() { state.vacancies.push_back(afd); }
+
   bool request() noexcept;
   void cancel() noexcept;
   void finish() noexcept;
@@ -91,6 +109,7 @@ struct Poller::Entry {
   State& state;
   Watcher* watcher;
   SOCKET socket;
+  HANDLE afd;
   SocketEvents interest = 0;
   SocketEvents requested = 0;
   Phase phase = Phase::kIdle;
@@ -101,8 +120,8 @@ struct Poller::Entry {
 bool Poller::Entry::request() noexcept {
   poll = {INT64_MAX, 1, 0, socket, afd_mask(interest), 0};
   result.Status = STATUS_PENDING;
-  if (NtDeviceIoControlFile(state.afd.get(), nullptr, nullptr, this, &result, kAfdPollRequest,
-                            &poll, sizeof poll, &poll, sizeof poll) < 0) {
+  if (NtDeviceIoControlFile(afd, nullptr, nullptr, this, &result, kAfdPollRequest, &poll,
+                            sizeof poll, &poll, sizeof poll) < 0) {
     return false;
   }
   requested = interest;
@@ -114,7 +133,7 @@ bool Poller::Entry::request() noexcept {
 void Poller::Entry::cancel() noexcept {
   if (phase == Phase::kRequested) {
     phase = Phase::kFinishing;
-    CancelIoEx(state.afd.get(), reinterpret_cast<OVERLAPPED*>(&result));
+    CancelIoEx(afd, reinterpret_cast<OVERLAPPED*>(&result));
   }
 }
 
@@ -152,6 +171,15 @@ void Poller::State::deliver(std::span<OVERLAPPED_ENTRY> packets) noexcept {
   }
 }
 
+void Poller::State::add_afd_handle() {
+  FileHandle afd = open_afd();
+  checked_port(CreateIoCompletionPort(afd.get(), port.get(), 0, 0));
+  // With room for all, so that an entry can give its place back without allocating.
+  vacancies.reserve((afd_handles.size() + 1) * kSocketsPerAfdHandle);
+  vacancies.insert(vacancies.end(), kSocketsPerAfdHandle,
+                   afd_handles.emplace_back(std::move(afd)).get());
+}
+
 void Poller::Forget::operator()(Entry* entry) const noexcept {
   entry->watcher = nullptr;
   entry->interest = 0;
@@ -163,12 +191,7 @@ void Poller::Forget::operator()(Entry* entry) const noexcept {
   }
 }
 
-Poller::Poller() : state_(std::make_unique<State>()) {
-  if (!state_->port) {
-    throw std::system_error(static_cast<int>(GetLastError()), std::system_category(),
-                            "CreateIoCompletionPort");
-  }
-}
+Poller::Poller() : state_(std::make_unique<State>()) {}
 
 // Every request has been cancelled. One that does not finish is leaked rather than freed in use.
 Poller::~Poller() {
@@ -181,7 +204,10 @@ Poller::~Poller() {
 }
 
 Poller::Watch Poller::watch(SocketHandle socket, Watcher& watcher) {
-  return Watch(new Entry{*state_, &watcher, base_socket(socket)});
+  if (state_->vacancies.empty()) state_->add_afd_handle();
+  Watch watch(new Entry{*state_, &watcher, base_socket(socket), state_->vacancies.back()});
+  state_->vacancies.pop_back();
+  return watch;
 }
 
 // A request for more than is wanted may stand. One for less is made again when it has finished.
@@ -204,7 +230,11 @@ void Poller::wait(Lock& lock, Deadline deadline) noexcept {
   Packets storage;
   state_->waiting = true;
   lock.mutex()->unlock();
-  const auto packets = state_->collect(storage, static_cast<DWORD>(milliseconds_until(deadline)));
+  // A completion port is signalled while it holds a packet.
+  const bool waited = PreciseTimer::is_needed_for(deadline) &&
+                      state_->timer.wait(state_->port.get(), deadline) != PreciseTimer::kFailed;
+  const auto packets =
+      state_->collect(storage, waited ? 0 : static_cast<DWORD>(milliseconds_until(deadline)));
   lock.mutex()->lock();
   state_->waiting = state_->woken = false;
   state_->deliver(packets);

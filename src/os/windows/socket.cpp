@@ -6,6 +6,8 @@
 #include <array>
 
 #include "os/windows/tcp_info.hpp"
+#include "os/windows/tcp_listeners.hpp"
+#include "os/windows/tcp_options.hpp"
 
 namespace ndverbs::os {
 namespace {
@@ -69,6 +71,36 @@ SocketError Socket::open(int family, int type, int protocol) noexcept {
 // Closed connections do not hold a port here, and SO_REUSEADDR would let us steal a live one.
 void TcpSocket::allow_prompt_rebinding() noexcept {}
 
+// Windows lets the wildcard and a single address share a port, unless the wildcard is exclusive.
+SocketError TcpSocket::open_listener_at(const SocketAddress& local) noexcept {
+  if (!local.is_wildcard()) return open_at(local);
+  if (const SocketError error = open(local.family(), SOCK_STREAM); error != SocketError::kNone) {
+    return error;
+  }
+  set_option(SOL_SOCKET, SO_EXCLUSIVEADDRUSE, 1);
+  const SocketError refusal = bind(local);
+  // The connections of a listener that has gone keep out only an exclusive bind, and must not keep
+  // a server from starting again.
+  const bool only_connections =
+      refusal == SocketError::kAddressInUse && !may_have_tcp_listener(local.family(), local.port());
+  return only_connections ? open_at(local) : refusal;
+}
+
+// SOMAXCONN would be some hundreds here.
+SocketError TcpSocket::listen() noexcept {
+  return ::listen(handle(), backlog_hint(4096)) == 0 ? SocketError::kNone : last_socket_error();
+}
+
+// Windows answers a refusal by trying again for 2 s. Inside one machine no SYN is lost, so there
+// the first answer is final.
+void TcpSocket::prepare_to_dial(const SocketAddress& peer) noexcept {
+  if (!peer.is_loopback() && !peer.same_host(local_address())) return;
+  InitialRto once{InitialRto::kSystemRoundTrip, InitialRto::kNoRetransmissions};
+  DWORD returned = 0;
+  WSAIoctl(handle(), SIO_TCP_INITIAL_RTO, &once, sizeof once, nullptr, 0, &returned, nullptr,
+           nullptr);
+}
+
 SocketError TcpSocket::accept(TcpSocket& connection, SocketAddress& peer) noexcept {
   sockaddr_in6 address{};
   int size = sizeof address;
@@ -81,13 +113,17 @@ SocketError TcpSocket::accept(TcpSocket& connection, SocketAddress& peer) noexce
 }
 
 void TcpSocket::tune(std::chrono::milliseconds patience) noexcept {
-  constexpr ULONG kProbes = 10;  // Fixed by the system.
+  // Wine refuses the last two options, and Windows before version 1703 the count, which is then 10.
+  constexpr int kProbes = 5;
   const auto half = static_cast<ULONG>(patience.count() / 2);
   set_option(IPPROTO_TCP, TCP_NODELAY, 1);
   tcp_keepalive keepalive{1, half, std::max<ULONG>(half / kProbes, 1000)};
   DWORD returned = 0;
   WSAIoctl(handle(), SIO_KEEPALIVE_VALS, &keepalive, sizeof keepalive, nullptr, 0, &returned,
            nullptr, nullptr);
+  set_option(IPPROTO_TCP, kTcpKeepCount, kProbes);
+  set_option(IPPROTO_TCP, kTcpMaxRetransmitTime,
+             static_cast<int>(std::chrono::ceil<std::chrono::seconds>(patience).count()));
 }
 
 // Windows counts only what is in flight. What is unsent waits for that, or for the peer's window.
@@ -103,13 +139,12 @@ std::optional<std::size_t> TcpSocket::unacknowledged_bytes() const noexcept {
   return info.bytes_in_flight + (info.send_window < info.segment_size ? 1 : 0);
 }
 
-// Windows gives up by itself after a few resends.
+// Windows gives up by itself, after the time that tune() has given it.
 // NOLINTNEXTLINE(readability-convert-member-functions-to-static): on Linux it needs the socket.
 bool TcpSocket::is_ignored(std::chrono::milliseconds /*patience*/) const noexcept { return false; }
 
 std::uint32_t TcpSocket::segment_size() const noexcept {
-  constexpr int kMaxSegment = 4;  // TCP_MAXSEG
-  return static_cast<std::uint32_t>(option(IPPROTO_TCP, kMaxSegment));
+  return static_cast<std::uint32_t>(option(IPPROTO_TCP, kTcpMaxSegment));
 }
 
 Transfer TcpSocket::send(std::span<const std::span<const std::byte>> slices) noexcept {

@@ -10,7 +10,8 @@ TcpPort::TcpPort(TcpTransport& transport, PortEvents& events)
       }) {}
 
 HRESULT TcpPort::bind(const os::SocketAddress& address) {
-  const os::SocketError error = socket_.open_at(address);
+  const os::SocketError error = socket_.open_listener_at(address);
+  if (error == os::SocketError::kForbidden) return refuse_forbidden_port(address);
   address_ = socket_.local_address();
   return status_of(error);
 }

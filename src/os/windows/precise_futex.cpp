@@ -1,0 +1,39 @@
+#include "os/precise_futex.hpp"
+
+#include <system_error>
+
+#include "os/windows/precise_timer.hpp"
+
+namespace ndverbs::os {
+
+// WaitOnAddress cannot wait for a timer too, so an event stands for the word.
+struct PreciseFutex::State {
+  PreciseTimer timer;
+  FileHandle event{CreateEventW(nullptr, FALSE, FALSE, nullptr)};
+};
+
+PreciseFutex::PreciseFutex(std::atomic<std::uint32_t>& word)
+    : word_(word), state_(std::make_unique<State>()) {
+  if (!state_->event) {
+    throw std::system_error(static_cast<int>(GetLastError()), std::system_category(),
+                            "CreateEvent");
+  }
+}
+
+PreciseFutex::~PreciseFutex() = default;
+
+// The event may still be set by a wake() that found nobody asleep.
+void PreciseFutex::wait(std::uint32_t expected, Deadline deadline) noexcept {
+  HANDLE event = state_->event.get();
+  PreciseTimer::Outcome outcome = PreciseTimer::kSignalled;
+  while (outcome == PreciseTimer::kSignalled && word_ == expected) {
+    outcome = state_->timer.wait(event, deadline);
+  }
+  if (outcome == PreciseTimer::kFailed) {
+    WaitForSingleObject(event, static_cast<DWORD>(milliseconds_until(deadline)));
+  }
+}
+
+void PreciseFutex::wake() noexcept { SetEvent(state_->event.get()); }
+
+}  // namespace ndverbs::os

@@ -1,0 +1,24 @@
+// Winsock's TCP options that MinGW's headers lack.
+#pragma once
+
+#include "os/platform.hpp"
+
+namespace ndverbs::os {
+
+inline constexpr int kTcpMaxSegment = 4;         // TCP_MAXSEG
+inline constexpr int kTcpMaxRetransmitTime = 5;  // TCP_MAXRT, in seconds
+inline constexpr int kTcpKeepCount = 16;         // TCP_KEEPCNT
+
+// SOMAXCONN_HINT
+constexpr int backlog_hint(int connections) { return -connections; }
+
+// TCP_INITIAL_RTO_PARAMETERS
+struct InitialRto {
+  static constexpr USHORT kSystemRoundTrip = 0xFFFF;
+  static constexpr UCHAR kNoRetransmissions = 0xFE;
+
+  USHORT round_trip_ms;
+  UCHAR syn_retransmissions;
+};
+
+}  // namespace ndverbs::os
