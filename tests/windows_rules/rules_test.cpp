@@ -1,5 +1,6 @@
 // A rule that did nothing would let every test under it pass.
 #include "os/completion_port.hpp"
+#include "os/udp_socket.hpp"
 #include "os/windows/tcp_options.hpp"
 #include "support/child.hpp"
 #include "under_rules.hpp"
@@ -134,6 +135,23 @@ TEST_F(Rules, ARefusalTakesTwoSeconds) {
               connect(socket.handle(), to.get(), static_cast<int>(to.size()));
             }),
             1990ms);
+}
+
+TEST_F(Rules, ADatagramToAClosedPortIsRefused) {
+  os::UdpSocket socket;
+  ASSERT_EQ(socket.open_at(loopback_), SocketError::kNone);
+  const os::SocketAddress closed = loopback_.with_port(9);
+  ASSERT_EQ(sendto(socket.handle(), "x", 1, 0, closed.get(), static_cast<int>(closed.size())), 1);
+  ASSERT_TRUE(test::becomes_readable(socket.handle(), kPatienceMs));
+
+  std::vector<std::byte> storage(os::UdpSocket::kReceiveSlotBytes);
+  os::ReceivedBurst arrivals[1];
+  EXPECT_TRUE(socket.receive(storage.data(), arrivals).empty());
+  const auto refusal = socket.take_refusal(false);
+  ASSERT_TRUE(refusal);
+  const auto& [destination, error] = *refusal;
+  EXPECT_EQ(destination, closed);
+  EXPECT_EQ(error, SocketError::kRefused);
 }
 
 TEST_F(Rules, TheUsualBacklogIsSmall) {
