@@ -20,7 +20,7 @@ WINE_GAPS = {
     "winsock2.h": """#define WSAPoll wine_poll
         #include_next <winsock2.h>
         #undef WSAPoll
-        struct pollfd;
+        struct pollfd { SOCKET fd; SHORT events; SHORT revents; };
         int WSAPoll(struct pollfd*, ULONG, int);""",
 }
 SYSTEM_LIBRARY = (

@@ -55,13 +55,13 @@ TEST(Pages, AddressesThatNoProgramHasAreRefused) {
 }
 
 TEST(Pages, CopyStopsAtAPageThatItMayNotTouch) {
-  const test::Pages pages(3 * kPage);
-  pages.make_read_only(kPage, kPage);
-  pages.take_away(2 * kPage, kPage);
-  const auto copy = [&](std::size_t to, std::size_t from, std::size_t length) {
-    return access_pages([&] { std::memcpy(pages.data() + to, pages.data() + from, length); });
-  };
-  const auto try_all = [&] {
+  const auto try_all = [] {
+    const test::Pages pages(3 * kPage);
+    pages.make_read_only(kPage, kPage);
+    pages.take_away(2 * kPage, kPage);
+    const auto copy = [&](std::size_t to, std::size_t from, std::size_t length) {
+      return access_pages([&] { std::memcpy(pages.data() + to, pages.data() + from, length); });
+    };
     for (const std::size_t length : {1, 24, 100, 5000, 30000}) {
       EXPECT_FALSE(copy(kPage, 0, length));
       EXPECT_FALSE(copy(0, 2 * kPage - length / 2, length));

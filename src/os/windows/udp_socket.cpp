@@ -36,7 +36,8 @@ int UdpSocket::receive_buffer_bytes() const noexcept { return option(SOL_SOCKET,
 void UdpSocket::configure(int family) noexcept {
   constexpr int kDontFragment = 14;         // IP_DONTFRAGMENT and IPV6_DONTFRAG
   constexpr int kReceiveTrafficClass = 40;  // IP_RECVTOS and IPV6_RECVTCLASS
-  set_option(SOL_SOCKET, SO_EXCLUSIVEADDRUSE, 1);
+  // Wine keeps other sockets out anyway, and with this option would refuse what open_at() does.
+  if (!binds_whole_interface()) set_option(SOL_SOCKET, SO_EXCLUSIVEADDRUSE, 1);
   const int level = family == AF_INET ? IPPROTO_IP : IPPROTO_IPV6;
   set_option(level, kDontFragment, 1);
   set_option(level, kReceiveTrafficClass, 1);

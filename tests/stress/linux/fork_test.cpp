@@ -59,6 +59,8 @@ TEST(Fork, ChildCannotPostOnItsParentsConnection) {
 }
 
 TEST(Fork, ChildThatClosesEverythingLeavesTheParentsConnectionAlone) {
+  // The child's closes free nothing, since the objects are its parent's.
+  if (test::delegated_to_child({{"LSAN_OPTIONS", "detect_leaks=0"}})) return;
   auto link = std::make_unique<Link>();
   link->connect();
   link->transfer(link->client, link->server, 1000);
