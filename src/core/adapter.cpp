@@ -4,6 +4,7 @@
 #include <map>
 
 #include "core/create.hpp"
+#include "core/queue_sizes.hpp"
 #include "spi/mana.hpp"
 
 namespace ndverbs::core {
@@ -66,6 +67,26 @@ Adapter::Adapter(const Device& device)
   shared_depth = std::min(shared_depth, info_.max_completion_queue_depth);
   if (shared_depth != 0 && error_number(create_shared_queue(1, 1, trial)) == EOPNOTSUPP)
     shared_depth = 0;
+  // The ConnectX-3's driver advises inline data, and reports room for none, though it grants up to
+  // 1,024 bytes. Only making a queue pair shows the true limit.
+  if (info_.inline_request_threshold > info_.max_inline_data_size) {
+    const ULONG reported = std::exchange(info_.max_inline_data_size, 1024);
+    const auto sizes = fit_sizes(*this, {.inline_size = info_.max_inline_data_size});
+    info_.max_inline_data_size =
+        std::max(reported, sizes ? static_cast<ULONG>(sizes->inline_size) : 0);
+  }
+}
+
+Adapter::~Adapter() {
+  if (disconnections_.empty()) return;
+  os::Lock control(control_mutex);
+  for (Disconnection& disconnection : disconnections_) disconnection.reap(control);
+}
+
+void Adapter::keep(std::list<Disconnection>& pending) noexcept {
+  while (!disconnections_.empty() && disconnections_.front().is_released())
+    disconnections_.pop_front();
+  disconnections_.splice(disconnections_.end(), pending);
 }
 
 spi::Ref<spi::IND2CompletionQueue> Adapter::create_completion_queue(std::size_t depth) const {

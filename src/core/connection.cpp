@@ -8,28 +8,22 @@
 namespace ndverbs::core {
 namespace {
 
-// Nothing in a result shows that a message had immediate data, so the warning has to come first.
-void warn_of_dropped_immediates(const Domain& domain) noexcept {
-  static std::atomic<bool> warned{false};
-  if (!domain.adapter()->traits().drops_immediates() || warned.exchange(true)) return;
-  base::warn(
-      "{} cannot deliver immediate data (remote CQ data): if the peer sends any, it is lost, and a "
-      "Write that carries it may look like a message",
-      domain.device().name);
-}
+// A Linux server may hand the request's depths to rdma_accept, which refuses any above its card's.
+// ConnectX has the fewest.
+constexpr ULONG kUsualReads = 16;
 
 }  // namespace
 
 Connection::Connection(Domain& domain, const QueueSetup& setup)
     : domain_(domain),
       step_(domain.adapter()->dispatcher(), [this](HRESULT status) { on_step(status); }),
-      peer_hang_up_(domain.adapter()->dispatcher(), [this](HRESULT status) { end(status); }),
-      own_hang_up_(domain.adapter()->dispatcher(), [](HRESULT) {}),
       failed_result_(domain.adapter()->dispatcher(), [this](HRESULT status) { end(status); }),
       grace_timer_(domain.adapter()->dispatcher(), [this] {
         const os::Guard data(domain_.lock().mutex());
         if (state() == State::kHolding) release_hold();
       }) {
+  disconnection_.emplace_back(domain.adapter()->dispatcher(),
+                              static_cast<Disconnection::Owner&>(*this));
   const os::Guard data(domain_.lock().mutex());
   queue_pair_.emplace(domain, setup, static_cast<QueuePair::Owner&>(*this));
 }
@@ -38,9 +32,14 @@ Connection::Connection(Domain& domain, const QueueSetup& setup)
 Connection::~Connection() {
   abandon();
   os::Lock control(control_mutex);
-  if (connector_) connector_->nd().CancelOverlappedRequests();
-  for (Request* request : {&step_, &peer_hang_up_, &own_hang_up_, &failed_result_}) {
-    request->reap(control);
+  if (connector_ && !was_established_) connector_->nd().CancelOverlappedRequests();
+  for (Request* request : {&step_, &failed_result_}) request->reap(control);
+  // Shared receives belong to other connections too, so each that this one took must be reported.
+  if (disconnection().is_pending() && !queue_pair_->shares_receives()) {
+    queue_pair_->leave_unflushed(disconnection().outlive_owner(queue_pair_->nd_queues()));
+    domain_.adapter()->keep(disconnection_);
+  } else {
+    disconnection().reap(control);
   }
   control.unlock();
   connector_.reset();  // It may hold the queue pair.
@@ -71,9 +70,12 @@ void Connection::begin(const Connector& connector, const Terms& terms, ULONG mos
   }
   const spi::AdapterInfo& info = domain_.adapter()->info();
   limit_reads(terms.reads);
-  limit_reads({info.max_inbound_read_limit, info.max_outbound_read_limit});
   // Asking for more than the peer offered makes some drivers fail the Accept.
   limit_reads(connector.offer().reads);
+  for (std::atomic<ULONG>* reads : {&inbound_reads_, &outbound_reads_}) {
+    if (reads->load() == ReadLimits::kUnstated) reads->store(kUsualReads);
+  }
+  limit_reads({info.max_inbound_read_limit, info.max_outbound_read_limit});
   observer_ = &observer;
 }
 
@@ -84,11 +86,12 @@ void Connection::limit_reads(const ReadLimits& limits) noexcept {
 
 void Connection::connect(std::unique_ptr<Connector>& from, const os::SocketAddress& to,
                          const Terms& terms, Observer& observer) {
-  const os::Guard control(control_mutex);
+  os::Lock control(control_mutex);
   begin(*from, terms, domain_.adapter()->info().max_caller_data, observer);
   connector_ = std::move(from);
   connector_->set_peer(to);
   state_.store(State::kDialling);
+  control.unlock();  // As in accept().
   step_.start(connector_->nd(), [&](OVERLAPPED* request) {
     return connector_->nd().Connect(&queue_pair_->nd(), to.get(), to.size(), inbound_reads_,
                                     outbound_reads_, terms.data.data(),
@@ -101,7 +104,7 @@ void Connection::accept(std::unique_ptr<Connector>& request, const Terms& terms,
   HeldWork held(sizes());
   const auto grace = domain_.adapter()->traits().needs_hold ? base::first_send_grace()
                                                             : std::chrono::milliseconds(0);
-  const os::Guard control(control_mutex);
+  os::Lock control(control_mutex);
   begin(*request, terms, domain_.adapter()->info().max_callee_data, observer);
   connector_ = std::move(request);
   connector_->set_answered();
@@ -115,6 +118,9 @@ void Connection::accept(std::unique_ptr<Connector>& request, const Terms& terms,
     watching_ = grace != std::chrono::milliseconds(0);
     if (watching_) queue_pair_->receive_completions().watch();
   }
+  // A driver may change the queue pair's state several times before it returns, and every wake-up
+  // for a completion needs this lock.
+  control.unlock();
   step_.start(connector_->nd(), [&](OVERLAPPED* overlapped) {
     return connector_->nd().Accept(&queue_pair_->nd(), inbound_reads_, outbound_reads_,
                                    terms.data.data(), static_cast<ULONG>(terms.data.size()),
@@ -142,15 +148,13 @@ void Connection::on_step(HRESULT status) noexcept {
 
 void Connection::on_established() noexcept {
   const bool accepted = state() == State::kAccepting;
-  warn_of_dropped_immediates(domain_);
   {
     const os::Guard data(domain_.lock().mutex());
+    was_established_ = true;
     start_hold();
   }
   observer_->on_connected(accepted ? PeerOffer{} : connector_->offer());
-  peer_hang_up_.start(connector_->nd(), [&](OVERLAPPED* request) {
-    return connector_->nd().NotifyDisconnect(request);
-  });
+  disconnection().watch(connector_->nd());
 }
 
 void Connection::abandon() noexcept {
@@ -164,6 +168,17 @@ void Connection::disconnect() noexcept {
   end(spi::kCanceled);
 }
 
+bool Connection::is_disconnecting() const noexcept {
+  const os::Guard control(control_mutex);
+  return owes_report_;
+}
+
+void Connection::disconnect_and_report() noexcept {
+  const os::Guard control(control_mutex);
+  end(spi::kCanceled);
+  report_end();
+}
+
 // `cause` is kCanceled when the program itself ends the connection.
 void Connection::end(HRESULT cause) noexcept {
   State from = State::kEnded;
@@ -174,9 +189,18 @@ void Connection::end(HRESULT cause) noexcept {
   }
   if (from == State::kEnded) return;
   grace_timer_.stop();
-  hang_up(from);
-  if (observer_ == nullptr) return;
-  if (from == State::kHolding || from == State::kOpen || cause == spi::kCanceled) {
+  // A program may exit when it hears of its own disconnect, so that waits for on_flushed().
+  owes_report_ = cause == spi::kCanceled;
+  if (was_established_) {
+    // Also when the peer hung up first: some drivers answer it only from inside this call.
+    disconnection().start(queue_pair_->nd(), domain_.adapter()->traits().may_be_iwarp());
+  } else {
+    if (connector_) connector_->nd().CancelOverlappedRequests();
+    queue_pair_->nd().Flush();
+    on_flushed();
+  }
+  if (observer_ == nullptr || cause == spi::kCanceled) return;
+  if (was_established_) {
     observer_->on_ended(cause);
   } else {
     // A refusal that carries data came from a program, so the protocol was the right one.
@@ -187,16 +211,17 @@ void Connection::end(HRESULT cause) noexcept {
   }
 }
 
-void Connection::hang_up(State from) noexcept {
-  if (from == State::kHolding || from == State::kOpen) {
-    // Also when the peer hung up first: some drivers answer it only from inside this call. Nobody
-    // waits for the result, which Linux withholds until its program closes.
-    own_hang_up_.start(connector_->nd(),
-                       [&](OVERLAPPED* request) { return connector_->nd().Disconnect(request); });
-  } else if (connector_) {
-    connector_->nd().CancelOverlappedRequests();
+void Connection::on_flushed() noexcept {
+  {
+    const os::Guard data(domain_.lock().mutex());
+    release_markers();
   }
-  queue_pair_->nd().Flush();
+  report_end();
+}
+
+void Connection::report_end() noexcept {
+  if (std::exchange(owes_report_, false) && observer_ != nullptr)
+    observer_->on_ended(spi::kCanceled);
 }
 
 void Connection::on_failure(HRESULT status) noexcept {

@@ -2,7 +2,9 @@
 #pragma once
 
 #include <atomic>
+#include <list>
 #include <optional>
+#include <vector>
 
 #include "core/connector.hpp"
 #include "core/held_work.hpp"
@@ -10,7 +12,7 @@
 
 namespace ndverbs::core {
 
-class Connection final : private QueuePair::Owner {
+class Connection final : private QueuePair::Owner, private Disconnection::Owner {
  public:
   enum class State : std::uint8_t {
     kIdle,
@@ -36,7 +38,9 @@ class Connection final : private QueuePair::Owner {
 
   struct Terms {
     Bytes data;
-    ReadLimits reads;  // Cut to what the adapter and the peer allow.
+    // Cut to what the adapter and the peer allow. If unstated, a call asks for 16, and an answer
+    // grants what the call asked for.
+    ReadLimits reads;
   };
 
   // Set-up calls take the locks that they need.
@@ -49,9 +53,15 @@ class Connection final : private QueuePair::Owner {
                Observer& observer);
 
   void accept(std::unique_ptr<Connector>& request, const Terms& terms, Observer& observer);
-  // Ends the connection, or the attempt, and cancels what is posted. Safe to repeat.
+  // Ends the connection, or the attempt, and cancels what is posted. Safe to repeat. On an iWARP
+  // card the cancelling, and the observer's on_ended, follow when the driver has closed the
+  // connection.
   void disconnect() noexcept;
-  // The same, for an observer that is going away: it hears nothing more.
+  // Whether on_ended is still to follow disconnect().
+  bool is_disconnecting() const noexcept;
+  // The same as disconnect(), for a connection that is going away: the observer hears of it now.
+  void disconnect_and_report() noexcept;
+  // Likewise, for an observer that is going away: it hears nothing more.
   void abandon() noexcept;
 
   State state() const noexcept { return state_.load(std::memory_order_acquire); }
@@ -98,7 +108,15 @@ class Connection final : private QueuePair::Owner {
   void on_step(HRESULT status) noexcept;
   void on_established() noexcept;
   void end(HRESULT cause) noexcept;
-  void hang_up(State from) noexcept;
+  void report_end() noexcept;
+  void on_peer_disconnect(HRESULT status) noexcept override { end(status); }
+  void on_flushed() noexcept override;
+  Disconnection& disconnection() noexcept { return disconnection_.front(); }
+
+  // In drain.cpp. The caller holds the domain's lock.
+  HRESULT post_marker(const Posted& marker) noexcept;
+  HRESULT issue_marker(const Posted& marker) noexcept;
+  void release_markers() noexcept;
 
   // The hold, in hold.cpp. The caller holds the domain's lock.
   NDVERBS_COLD HRESULT post_any(Work work) noexcept;
@@ -110,8 +128,8 @@ class Connection final : private QueuePair::Owner {
 
   std::atomic<State> state_{State::kIdle};
   std::optional<QueuePair> queue_pair_;  // Optional only so that it comes and goes under the lock.
-  std::atomic<ULONG> inbound_reads_{UINT32_MAX};
-  std::atomic<ULONG> outbound_reads_{UINT32_MAX};
+  std::atomic<ULONG> inbound_reads_{ReadLimits::kUnstated};
+  std::atomic<ULONG> outbound_reads_{ReadLimits::kUnstated};
   Domain& domain_;
   Observer* observer_ = nullptr;
   std::unique_ptr<Connector> connector_;
@@ -119,9 +137,13 @@ class Connection final : private QueuePair::Owner {
   std::optional<std::chrono::milliseconds> grace_;  // Empty for "never".
   bool watching_ = false;
   bool told_of_no_reads_ = false;
-  Request step_;           // Connect, CompleteConnect or Accept.
-  Request peer_hang_up_;   // NotifyDisconnect.
-  Request own_hang_up_;    // Disconnect.
+  bool owes_report_ = false;  // Of the end that the program asked for.
+  // These three are under the domain's lock.
+  bool was_established_ = false;
+  bool is_flushed_ = false;
+  std::vector<Posted> markers_;             // Posted after the end, and waiting for the flush.
+  std::list<Disconnection> disconnection_;  // One, in a node that the adapter can take over.
+  Request step_;                            // Connect, CompleteConnect or Accept.
   Request failed_result_;  // Brings a failure from the data path to the dispatcher.
   Timer grace_timer_;
 };

@@ -15,8 +15,10 @@ using Bytes = std::span<const std::uint8_t>;
 
 // RDMA reads in flight, from our side's point of view.
 struct ReadLimits {
-  ULONG inbound = UINT32_MAX;
-  ULONG outbound = UINT32_MAX;
+  static constexpr ULONG kUnstated = UINT32_MAX;
+
+  ULONG inbound = kUnstated;
+  ULONG outbound = kUnstated;
 };
 
 // What the peer sent with its request, reply or refusal.

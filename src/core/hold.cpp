@@ -9,13 +9,7 @@ HRESULT Connection::post_any(Work work) noexcept {
   const State now = state();
   if (now == State::kOpen)
     return domain_.keeps_records() ? queue_pair_->post(work) : queue_pair_->issue(work);
-  if (now == State::kEnded && !domain_.keeps_records()) {
-    // A verbs program may post to a dead queue pair to learn that all before it has drained.
-    queue_pair_->nd().Flush();  // The thread that is ending it may not have got that far.
-    queue_pair_->collect_all();
-    queue_pair_->cancel_unissued({&work, 1});
-    return spi::kSuccess;
-  }
+  if (now == State::kEnded && !domain_.keeps_records()) return post_marker(work.posted);
   if (!held_) return spi::kConnectionInvalid;
   const HRESULT status = held_->add(work);
   if (status == spi::kSuccess) queue_pair_->record(work.posted);

@@ -5,8 +5,10 @@
 namespace ndverbs::core {
 namespace {
 
+// A driver otherwise secures the range, which then cannot be freed while it is registered. Linux
+// allows that, and only a cache of registrations needs it forbidden.
 ULONG registration_flags(Access access) {
-  return (access.local_write ? spi::kMrLocalWrite : 0) |
+  return spi::kMrDoNotSecureVm | (access.local_write ? spi::kMrLocalWrite : 0) |
          (access.read_sink ? spi::kMrLocalWrite | spi::kMrReadSink : 0) |
          (access.remote_read ? spi::kMrRemoteRead : 0) |
          (access.remote_write ? spi::kMrRemoteWrite : 0);

@@ -86,7 +86,11 @@ int Endpoint::close(struct fid* handle) noexcept {
 
 // Of all but the domain, which outlives any completion queue.
 void Endpoint::let_go() noexcept {
-  path.connection.reset();
+  {
+    // An event can be read before the call that caused it has returned on another thread.
+    const os::Guard guard(mutex_);
+    path.connection.reset();
+  }
   if (events_) events_->withdraw(fid);
   // After a failed fi_enable the program may try the request again with other sizes, or reject it.
   if (request_ && !enable_failed_) ConnectRequest::forget(request_.get());

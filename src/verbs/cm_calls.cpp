@@ -92,11 +92,12 @@ int rdma_reject(rdma_cm_id* id, const void* data, std::uint8_t length) {
 }
 
 int rdma_disconnect(rdma_cm_id* id) {
-  if (locked_call(id, [](Id& own) { own.disconnect(); }) != 0) return -1;
-  // The event is there by now, unless an earlier call has taken it.
+  bool is_pending = false;
+  if (locked_call(id, [&](Id& own) { is_pending = own.disconnect(); }) != 0) return -1;
+  // Otherwise the event is there by now, unless an earlier call has taken it.
   auto& own = static_cast<Id&>(*id);
   return returning_minus_one([&] {
-    if (own.is_synchronous() && own.has_unread_event()) own.complete();
+    if (own.is_synchronous() && (is_pending || own.has_unread_event())) own.complete();
   });
 }
 

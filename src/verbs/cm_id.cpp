@@ -15,8 +15,9 @@ constexpr std::chrono::seconds kTimewait{1};
 constexpr int kNoSuchService = 8;
 constexpr int kRejectedByProgram = 28;
 
+// RDMA_MAX_RESP_RES and RDMA_MAX_INIT_DEPTH, which are equal, leave the number to us.
 ULONG read_limit(std::uint8_t asked, ULONG most, const char* field) {
-  if (asked == RDMA_MAX_RESP_RES) return most;
+  if (asked == RDMA_MAX_RESP_RES) return core::ReadLimits::kUnstated;
   if (asked > most) fail(EINVAL, "{} is {}; the adapter allows {}", field, asked, most);
   return asked;
 }
@@ -120,9 +121,10 @@ void Id::reject(core::Bytes data) {
 }
 
 // As on Linux, the queue pair is flushed even where the call then fails.
-void Id::disconnect() {
+bool Id::disconnect() {
   if (observed_ != nullptr) observed_->modify({.qp_state = IBV_QPS_ERR}, IBV_QP_STATE);
   if (stage_ != Stage::kRequested) require(Stage::kUsed, "rdma_disconnect", "has connected");
+  return observed_ != nullptr && observed_->connection().is_disconnecting();
 }
 
 void Id::migrate(rdma_event_channel* events) {

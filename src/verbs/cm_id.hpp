@@ -24,7 +24,8 @@ class Id final : public rdma_cm_id, private core::Connection::Observer {
   void connect(const rdma_conn_param* terms);
   void accept(const rdma_conn_param* terms);
   void reject(core::Bytes data);
-  void disconnect();
+  // True if the event is still to come.
+  bool disconnect();
   void set_one_family(bool one_family) noexcept { one_family_ = one_family; }
   void set_reuse_address(bool reuse);
   void attach(QueuePair& pair) noexcept;

@@ -1,4 +1,4 @@
-// A verbs request is nearly an ND request, so this passes on the program's own list of buffers and
+// A verbs request is nearly an ND request, so this passes on the program's own buffer and
 // its wr_id, and keeps no record, except of receives on an adapter that drops immediate data. The
 // adapter checks the limits.
 #include "verbs/data_path.hpp"
@@ -21,6 +21,25 @@ static_assert(sizeof(ibv_sge) == sizeof(spi::Sge) &&
 template <class Request>
 const spi::Sge* buffers_of(const Request& request) noexcept {
   return reinterpret_cast<const spi::Sge*>(request.sg_list);
+}
+
+// The program's own list will do for such a request.
+template <class Request>
+bool has_one_buffer(const Request& request) noexcept {
+  return request.num_sge == 1 && request.sg_list->length != 0;
+}
+
+// Calls `post` with the request's buffers, less the empty ones. Linux's drivers leave those out,
+// but an ND driver may pass one on, and Mellanox's cards take a length of 0 for 2 GiB.
+template <class Request, class Post>
+NDVERBS_INLINE HRESULT with_buffers(const Request& request, std::size_t most, Post post) noexcept {
+  if (static_cast<ULONG>(request.num_sge) > most) return spi::kDataOverrun;
+  spi::Sge buffers[core::kMaxSge];
+  ULONG count = 0;
+  for (const spi::Sge& buffer : std::span(buffers_of(request), request.num_sge)) {
+    if (buffer.length != 0) buffers[count++] = buffer;
+  }
+  return post(count != 0 ? buffers : nullptr, count);
 }
 
 template <class Request>
@@ -55,8 +74,8 @@ NDVERBS_OUTLINE int post_chain(Queue& queue, Request* request, Request** bad) no
 template <Operation Kind>
 NDVERBS_INLINE HRESULT post_as(QueuePair& pair, const ibv_send_wr& request) noexcept {
   core::Work work{{context_of(request), Kind, core::Report::kAlways},
-                  buffers_of(request),
-                  static_cast<ULONG>(request.num_sge),
+                  nullptr,
+                  0,
                   pair.nd_flags(request.send_flags)};
   if constexpr (Kind != Operation::kSend && Kind != Operation::kSendWithImmediate) {
     work.remote_address = request.wr.rdma.remote_addr;
@@ -72,7 +91,12 @@ NDVERBS_INLINE HRESULT post_as(QueuePair& pair, const ibv_send_wr& request) noex
     }
     work.immediate = ntohl(request.imm_data);
   }
-  return pair.connection().post<kNoRecords>(work);
+  return with_buffers(request, pair.connection().sizes().tx_sge,
+                      [&](const spi::Sge* buffers, ULONG count) {
+                        work.sge = buffers;
+                        work.sge_count = count;
+                        return pair.connection().post<kNoRecords>(work);
+                      });
 }
 
 HRESULT post_any(QueuePair& pair, const ibv_send_wr& request) noexcept {
@@ -93,22 +117,42 @@ HRESULT post_any(QueuePair& pair, const ibv_send_wr& request) noexcept {
   }
 }
 
-NDVERBS_INLINE HRESULT receive_own(QueuePair& pair, const ibv_recv_wr& request) noexcept {
-  return pair.connection().nd().Receive(context_of(request), buffers_of(request), request.num_sge);
+HRESULT receive_own(QueuePair& pair, const ibv_recv_wr& request) noexcept {
+  return with_buffers(request, pair.connection().sizes().rx_sge,
+                      [&](const spi::Sge* buffers, ULONG count) {
+                        return pair.connection().nd().Receive(context_of(request), buffers, count);
+                      });
 }
 
 HRESULT receive_shared(SharedQueue& queue, const ibv_recv_wr& request) noexcept {
-  return queue.core().nd().Receive(context_of(request), buffers_of(request), request.num_sge);
+  return with_buffers(request, queue.core().sge(), [&](const spi::Sge* buffers, ULONG count) {
+    return queue.core().nd().Receive(context_of(request), buffers, count);
+  });
+}
+
+// A verbs program cannot ask whether an adapter has immediate data. A receive with no room is the
+// one sign that it expects some, since such a receive can carry nothing else.
+NDVERBS_COLD void warn_of_dropped_immediates() noexcept {
+  static std::atomic<bool> warned{false};
+  if (warned.exchange(true)) return;
+  base::warn(
+      "a receive has no room, as if for immediate data, but this adapter cannot deliver immediate "
+      "data: if the peer sends any, it is lost; put the value in a message");
 }
 
 HRESULT receive_own_recorded(QueuePair& pair, const ibv_recv_wr& request) noexcept {
-  const auto count = static_cast<ULONG>(request.num_sge);
-  if (count > pair.connection().sizes().rx_sge) return spi::kDataOverrun;
-  return pair.connection().receive(context_of(request), buffers_of(request), count);
+  return with_buffers(request, pair.connection().sizes().rx_sge,
+                      [&](const spi::Sge* buffers, ULONG count) {
+                        if (count == 0) warn_of_dropped_immediates();
+                        return pair.connection().receive(context_of(request), buffers, count);
+                      });
 }
 
 HRESULT receive_shared_recorded(SharedQueue& queue, const ibv_recv_wr& request) noexcept {
-  return queue.core().receive(context_of(request), buffers_of(request), request.num_sge);
+  return with_buffers(request, queue.core().sge(), [&](const spi::Sge* buffers, ULONG count) {
+    if (count == 0) warn_of_dropped_immediates();
+    return queue.core().receive(context_of(request), buffers, count);
+  });
 }
 
 // A refused request has had no effect, so the long way can try it again and deal with the cause.
@@ -142,23 +186,26 @@ NDVERBS_INLINE int post_lone(QueuePair& pair, Request* request, Request** bad,
 
 int post_send(ibv_qp* qp, ibv_send_wr* request, ibv_send_wr** bad) noexcept {
   auto& pair = static_cast<QueuePair&>(*qp);
-  if (request->next != nullptr ||
+  if (request->next != nullptr || !has_one_buffer(*request) ||
       request->opcode != pair.direct_opcode.load(std::memory_order_relaxed) ||
       !pair.data_mutex().try_lock()) [[unlikely]] {
     return post_chain<QueuePair, ibv_send_wr, post_any>(pair, request, bad);
   }
   return post_lone<post_any>(pair, request, bad, [&] {
-    return pair.connection().nd().Send(context_of(*request), buffers_of(*request), request->num_sge,
+    return pair.connection().nd().Send(context_of(*request), buffers_of(*request), 1,
                                        pair.nd_flags(request->send_flags));
   });
 }
 
 int post_receive(ibv_qp* qp, ibv_recv_wr* request, ibv_recv_wr** bad) noexcept {
   auto& pair = static_cast<QueuePair&>(*qp);
-  if (request->next != nullptr || !pair.data_mutex().try_lock()) [[unlikely]] {
+  if (request->next != nullptr || !has_one_buffer(*request) || !pair.data_mutex().try_lock())
+      [[unlikely]] {
     return post_chain<QueuePair, ibv_recv_wr, receive_own>(pair, request, bad);
   }
-  return post_lone<receive_own>(pair, request, bad, [&] { return receive_own(pair, *request); });
+  return post_lone<receive_own>(pair, request, bad, [&] {
+    return pair.connection().nd().Receive(context_of(*request), buffers_of(*request), 1);
+  });
 }
 
 int post_recorded_receive(ibv_qp* qp, ibv_recv_wr* request, ibv_recv_wr** bad) noexcept {

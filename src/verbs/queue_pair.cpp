@@ -90,7 +90,7 @@ QueuePair::~QueuePair() {
   {
     const os::Guard guard(id_mutex);
     if (id != nullptr) {
-      connection_->disconnect();  // The id's program hears of it.
+      connection_->disconnect_and_report();
       id->detach();
     }
     connection_.reset();

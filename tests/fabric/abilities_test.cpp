@@ -36,13 +36,11 @@ TEST(Abilities, SharedReceivesAreOfferedOnlyWhereTheyOpen) {
             has ? 0 : -FI_EOPNOTSUPP);
 }
 
-TEST(Abilities, CopiedSendsAreOfferedOnlyWhereTheyWork) {
-  const bool has = adapter_has(kInject);
-  EXPECT_EQ(getinfo_result([](fi_info& hints) { hints.tx_attr->inject_size = 1; }),
-            has ? 0 : -FI_ENODATA);
-  Pair pair;
+TEST(Abilities, EveryAdapterOffersCopiedSends) {
+  Pair pair({.hints = [](fi_info& hints) { hints.tx_attr->inject_size = 1; }});
   pair.server.post_receive(1);
-  EXPECT_EQ(fi_inject(pair.client.ep.get(), "x", 1, 0), has ? 0 : -FI_EMSGSIZE);
+  must(fi_inject(pair.client.ep.get(), "x", 1, 0));
+  EXPECT_EQ(await_success(*pair.server.rx).len, 1U);
 }
 
 TEST(Abilities, RemoteCqDataIsOfferedOnlyWhereItWorks) {

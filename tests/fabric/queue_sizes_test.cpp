@@ -3,7 +3,6 @@
 
 #include <array>
 
-#include "fabric/fixture/abilities.hpp"
 #include "fabric/fixture/connection.hpp"
 #include "support/child.hpp"
 #include "support/log.hpp"
@@ -21,9 +20,7 @@ constexpr SizeOptions kMaximum = {FI_OPT_NDVERBS_MAX_TX_SIZE, FI_OPT_NDVERBS_MAX
                                   FI_OPT_NDVERBS_MAX_TX_IOV_LIMIT, FI_OPT_NDVERBS_MAX_RX_IOV_LIMIT,
                                   FI_OPT_NDVERBS_MAX_INJECT_SIZE};
 
-std::size_t inject_size(std::size_t wanted) { return adapter_has(kInject) ? wanted : 0; }
-
-Sizes linux_defaults() { return {384, 384, 4, 4, inject_size(256)}; }
+Sizes linux_defaults() { return {384, 384, 4, 4, 256}; }
 
 Sizes sizes_in(const fi_info& info) {
   return {info.tx_attr->size, info.rx_attr->size, info.tx_attr->iov_limit, info.rx_attr->iov_limit,
@@ -68,8 +65,7 @@ TEST(QueueSizes, DefaultsAreThoseOfLinuxVerbs) {
 }
 
 TEST(QueueSizes, HintsAreHonouredAboveAndBelowTheDefaults) {
-  for (const Sizes& sizes :
-       {Sizes{3, 5, 1, 2, inject_size(16)}, Sizes{1000, 2000, 6, 5, inject_size(300)}}) {
+  for (const Sizes& sizes : {Sizes{3, 5, 1, 2, 16}, Sizes{1000, 2000, 6, 5, 300}}) {
     const Side side(local_info(asking_for(sizes)));
     EXPECT_EQ(sizes_in(*side.info), sizes);
     must(fi_enable(side.ep.get()));
@@ -78,7 +74,7 @@ TEST(QueueSizes, HintsAreHonouredAboveAndBelowTheDefaults) {
 }
 
 TEST(QueueSizes, ConnectionRequestCarriesTheListenersSizes) {
-  const Sizes sizes = {30, 50, 2, 3, inject_size(64)};
+  const Sizes sizes = {30, 50, 2, 3, 64};
   const Pair pair({.hints = asking_for(sizes)});
   EXPECT_EQ(sizes_in(*pair.server.info), sizes);
   EXPECT_EQ(get_sizes(pair.server), sizes);
@@ -102,7 +98,7 @@ TEST(QueueSizes, EachMaximumCanBeHadAloneAndNoMore) {
 TEST(QueueSizes, OptionsReallySizeTheQueues) {
   const Listener listener;
   Side client(listener.address());
-  set_sizes(client, {2, 500, 6, 1, inject_size(300)});
+  set_sizes(client, {2, 500, 6, 1, 300});
   Side server = establish(client, listener);
 
   Buffer& bytes = client.buffer(8);
@@ -111,15 +107,15 @@ TEST(QueueSizes, OptionsReallySizeTheQueues) {
   EXPECT_EQ(fi_recv(client.ep.get(), bytes.data(), 8, bytes.desc(), 0, nullptr), -FI_EAGAIN);
 
   const Buffer& gathered = server.post_receive(600);
-  const Buffer& injected = server.post_receive(inject_size(300));
+  const Buffer& injected = server.post_receive(300);
   Pieces source(*client.domain, pattern(600), std::vector<std::size_t>(6, 100));
   must(fi_sendv(client.ep.get(), source.iov(), source.descs(), source.count(), 0, nullptr));
-  must(fi_inject(client.ep.get(), pattern(300).data(), inject_size(300), 0));
+  must(fi_inject(client.ep.get(), pattern(300).data(), 300, 0));
   await_success(*client.tx);
   await_success(*server.rx);
   await_success(*server.rx);
   EXPECT_EQ(gathered.view(), pattern(600));
-  EXPECT_EQ(injected.view(), pattern(inject_size(300)));
+  EXPECT_EQ(injected.view(), pattern(300));
 }
 
 TEST(QueueSizes, LibfabricsNewerInjectOptionIsTheSameAsOurs) {
@@ -159,9 +155,8 @@ TEST(QueueSizes, SettingsChangeTheDefaultsButNotTheHints) {
                           {"FI_NDVERBS_INLINE_SIZE", "64"}})) {
     return;
   }
-  EXPECT_EQ(sizes_in(*local_info()), (Sizes{100, 1024, 2, 3, inject_size(64)}));
-  EXPECT_EQ(sizes_in(*local_info(asking_for({200, 0, 0, 0, inject_size(128)}))),
-            (Sizes{200, 1024, 2, 3, inject_size(128)}));
+  EXPECT_EQ(sizes_in(*local_info()), (Sizes{100, 1024, 2, 3, 64}));
+  EXPECT_EQ(sizes_in(*local_info(asking_for({200, 0, 0, 0, 128}))), (Sizes{200, 1024, 2, 3, 128}));
 }
 
 TEST(QueueSizes, BadSettingIsNamedAndTheDefaultStands) {

@@ -29,15 +29,17 @@ TEST(Receive, CanBeRepostedUntilTheProgramHasReadACancellation) {
   EXPECT_EQ(fi_recvv(server.ep.get(), nullptr, nullptr, 0, 0, nullptr), -FI_ENOTCONN);
 }
 
-TEST(OwnCard, ThatDropsImmediatesSaysSoAndNeverReportsMoreThanAReceiveHolds) {
+TEST(OwnCard, ThatDropsImmediatesWarnsOnlyOfAnOverrunAndNeverReportsMoreThanAReceiveHolds) {
   if (delegated_to_child(on_card("written-with-immediates"))) return;
   std::optional<Pair> pair;
-  EXPECT_EQ(Log([&] { pair.emplace(); }).lines_with({"<warn>", "immediate data"}).size(), 1U);
+  EXPECT_FALSE(Log([&] { pair.emplace(); }).has_line({"<warn>", "immediate data"}));
   // The first message of a connection takes another path than the rest.
   for (const std::size_t room : {4096U, 4095U}) {
     pair->server.post_receive(room, room);
     pair->client.post_send("x");
-    const fi_cq_err_entry entry = next_completion(*pair->server.rx);
+    fi_cq_err_entry entry{};
+    const Log log([&] { entry = next_completion(*pair->server.rx); });
+    EXPECT_EQ(log.lines_with({"<warn>", "immediate data"}).size(), room == 4096 ? 0U : 1U);
     EXPECT_EQ(entry.op_context, context(room));
     EXPECT_EQ(entry.err, room == 4096 ? 0 : FI_EIO);
     EXPECT_LE(entry.len, room);

@@ -4,7 +4,9 @@
 #include <thread>
 
 #include "fabric/fixture/connection.hpp"
+#include "support/card.hpp"
 #include "support/child.hpp"
+#include "support/log.hpp"
 
 namespace ndverbs::test {
 namespace {
@@ -147,6 +149,16 @@ TEST(Close, CompletedSendStillArrives) {
     EXPECT_TRUE(target.view() == pattern(size));
     expect_one_shutdown(pair.server);
   }
+}
+
+TEST(OwnCard, WhoseDisconnectStallsIsNeitherAwaitedNorResetByAClose) {
+  if (delegated_to_child(on_card("stalled-disconnect"))) return;
+  Pair pair;
+  post_receives(pair.client, 3);
+  EXPECT_FALSE(Log([&] { pair.client.ep.reset(); }).has_line({"Disconnect was cancelled"}));
+  expect_cancelled(*pair.client.rx, 0, 3);
+  await_event(*pair.server.eq, FI_SHUTDOWN);
+  EXPECT_TRUE(stays_empty(*pair.client.rx));
 }
 
 TEST(Overrun, FailsTheReceiveAndTouchesNothingPastIt) {

@@ -12,7 +12,8 @@ Adapter::Adapter(spi::Ref<spi::IND2Adapter> adapter, const Profile& profile)
   ULONG size = sizeof card_->info;
   inner().Query(&card_->info, &size);
   profile.describe(card_->info);
-  if (profile.strict) card_->relay = std::make_unique<Relay>(inner());
+  if (profile.strict || profile.disconnect_time.count() != 0)
+    card_->relay = std::make_unique<Relay>(inner());
   if (profile.strict) ++strict_objects;
 }
 

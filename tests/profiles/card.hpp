@@ -14,7 +14,7 @@ namespace ndverbs::profiles {
 struct Card {
   const Profile& profile;
   spi::AdapterInfo info{.info_version = spi::kVersion2};
-  std::unique_ptr<Relay> relay;  // Only if the profile is strict.
+  std::unique_ptr<Relay> relay;  // Only if the profile is strict, or has a disconnect_time.
 
   os::Mutex mutex;
   std::unordered_set<UINT32> read_sinks;  // Local tokens.

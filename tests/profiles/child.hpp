@@ -67,7 +67,7 @@ class OverlappedChild : public Child<Interface> {
   ~OverlappedChild() override { require_no_requests(); }
 
   void require_no_requests() const {
-    if (file_ && this->card().relay->has_requests_of(this)) {
+    if (file_ && has_requests()) {
       misuse("an object was released before its overlapped requests had finished");
     }
   }
@@ -82,6 +82,11 @@ class OverlappedChild : public Child<Interface> {
   HRESULT clean_up(OVERLAPPED* request, const Relay::Call& call) {
     return issue(request, call, true);
   }
+  HRESULT postpone(OVERLAPPED* request, Relay::Call call, std::chrono::milliseconds delay) {
+    return this->card().relay->postpone(this, *file_, request, std::move(call), delay);
+  }
+  bool cancel_postponed() { return file_ && this->card().relay->cancel_postponed(this); }
+  bool has_requests() const { return this->card().relay->has_requests_of(this); }
 
  private:
   HRESULT start(OVERLAPPED* request, const Relay::Call& call, bool brief) {

@@ -3,9 +3,28 @@
 #include <algorithm>
 #include <array>
 
-#include "profiles/queues.hpp"
+#include "base/log.hpp"
 
 namespace ndverbs::profiles {
+
+HRESULT Connector::CancelOverlappedRequests() noexcept {
+  if (cancel_postponed()) {
+    pair_->is_disconnecting = false;
+    base::warn("Disconnect was cancelled, which resets an iWARP connection");
+  }
+  return inner().CancelOverlappedRequests();
+}
+
+HRESULT Connector::Disconnect(OVERLAPPED* request) noexcept {
+  if (profile().disconnect_time.count() == 0 || !pair_)
+    return perform(request, [&](OVERLAPPED* ours) { return inner().Disconnect(ours); });
+  pair_->is_disconnecting = true;
+  const auto finish = [this](OVERLAPPED* /*ours*/) {
+    pair_->is_disconnecting = false;
+    return inner().Disconnect(nullptr);
+  };
+  return postpone(request, finish, profile().disconnect_time);
+}
 
 HRESULT Connector::GetOverlappedResult(OVERLAPPED* request, BOOL wait) noexcept {
   const HRESULT status = OverlappedChild::GetOverlappedResult(request, wait);
@@ -19,6 +38,7 @@ HRESULT Connector::Connect(spi::IUnknown* queue_pair, const sockaddr* address, U
   const spi::AdapterInfo& info = card().info;
   if (size > info.max_caller_data) return spi::kInvalidBufferSize;
   dialled_ = true;
+  if (queue_pair != nullptr) pair_ = static_cast<QueuePair*>(queue_pair)->state();
   return perform(request, [&](OVERLAPPED* ours) {
     return inner().Connect(unwrap<spi::IND2QueuePair>(queue_pair), address, address_size,
                            std::min(inbound_reads, info.max_inbound_read_limit),
@@ -46,6 +66,13 @@ HRESULT Connector::Accept(spi::IUnknown* queue_pair, ULONG inbound_reads, ULONG 
   }
   auto& pair = *static_cast<QueuePair*>(queue_pair);
   pair.on_accept();
+  pair_ = pair.state();
+  if (profile().blocks_in_accept) {
+    os::AwaitedRequest own;
+    const HRESULT status =
+        inner().Accept(&pair.inner(), inbound_reads, outbound_reads, data, size, own.get());
+    return status == spi::kPending ? inner().GetOverlappedResult(own.get(), 1) : status;
+  }
   return perform(request, [&](OVERLAPPED* ours) {
     return inner().Accept(&pair.inner(), std::min(inbound_reads, info.max_inbound_read_limit),
                           std::min(outbound_reads, info.max_outbound_read_limit), data, size, ours);

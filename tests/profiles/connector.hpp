@@ -1,6 +1,6 @@
 #pragma once
 
-#include "profiles/child.hpp"
+#include "profiles/queues.hpp"
 
 namespace ndverbs::profiles {
 
@@ -8,6 +8,7 @@ class Connector final : public OverlappedChild<spi::IND2Connector> {
  public:
   using OverlappedChild::OverlappedChild;
 
+  HRESULT CancelOverlappedRequests() noexcept override;
   HRESULT GetOverlappedResult(OVERLAPPED* request, BOOL wait) noexcept override;
   HRESULT Connect(spi::IUnknown* queue_pair, const sockaddr* address, ULONG address_size,
                   ULONG inbound_reads, ULONG outbound_reads, const void* data, ULONG size,
@@ -32,11 +33,10 @@ class Connector final : public OverlappedChild<spi::IND2Connector> {
   HRESULT NotifyDisconnect(OVERLAPPED* request) noexcept override {
     return await(request, [&](OVERLAPPED* ours) { return inner().NotifyDisconnect(ours); });
   }
-  HRESULT Disconnect(OVERLAPPED* request) noexcept override {
-    return perform(request, [&](OVERLAPPED* ours) { return inner().Disconnect(ours); });
-  }
+  HRESULT Disconnect(OVERLAPPED* request) noexcept override;
 
  private:
+  std::shared_ptr<PairState> pair_;
   std::atomic<bool> dialled_{false};
   std::atomic<bool> refused_{false};
   std::atomic<bool> answered_{false};  // By Accept or CompleteConnect.

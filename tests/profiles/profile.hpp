@@ -1,6 +1,7 @@
 // How each imitated adapter differs from softnd.
 #pragma once
 
+#include <chrono>
 #include <string_view>
 
 #include "spi/types.hpp"
@@ -27,7 +28,18 @@ struct Profile {
   ULONG written_with_immediate = 0;
   // The accepting side must not send first, and a read's buffer must be registered as a read sink.
   bool iwarp_rules = false;
-  // Takes the freedoms that Microsoft's documents allow, and ends the process on any misuse.
+  // A buffer of length 0 is taken for a huge one, which fails its request and the connection.
+  bool misreads_empty_buffers = false;
+  // If not 0, Disconnect stays pending for this long, as TCP's close does on an iWARP card, and the
+  // queue pair is flushed only then. Such a card resets a connection that is flushed meanwhile,
+  // which here ends the process. Cancelling the Disconnect resets it too, with a warning.
+  std::chrono::milliseconds disconnect_time{0};
+  // Accept does its work before it returns, and here that lasts until the connection is made.
+  bool blocks_in_accept = false;
+  // All memory is taken for that of Address Windowing Extensions, which cannot be secured.
+  bool cannot_secure_memory = false;
+  // Takes the freedoms that Microsoft's documents allow, such as reporting flushed requests late,
+  // and ends the process on any misuse.
   bool strict = false;
   // The help that softnd must not give: spi::kForgo flags.
   ULONG forgoes = 0;

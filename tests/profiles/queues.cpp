@@ -9,6 +9,19 @@ namespace ndverbs::profiles {
 namespace {
 
 constexpr std::string_view kOverflowed = "a completion queue overflowed";
+constexpr std::chrono::milliseconds kFlushTime(2);
+
+// The list as the card reads it. Inline data is copied by the driver, which passes over an empty
+// buffer.
+std::vector<spi::Sge> as_card_reads(const Profile& profile, const spi::Sge* list, ULONG count,
+                                    ULONG flags = 0) {
+  std::vector<spi::Sge> buffers(list, list + count);
+  if (!profile.misreads_empty_buffers || (flags & spi::kOpInline) != 0) return buffers;
+  for (spi::Sge& buffer : buffers) {
+    if (buffer.length == 0) buffer = {buffer.buffer, 1, 0};  // softnd fails the token 0.
+  }
+  return buffers;
+}
 
 // softnd answers as Mellanox's driver does. This is what the documents say instead.
 void follow_documents(spi::Result& result) {
@@ -48,14 +61,45 @@ HRESULT CompletionQueue::Notify(ULONG type, OVERLAPPED* request) noexcept {
     if (!profile().strict) return inner().Notify(type, ours);
     // A wake-up with nothing to show.
     if (type != spi::kNotifyErrors && card().relay->one_in(8)) return spi::kSuccess;
+    const os::Guard guard(card().mutex);
+    // softnd gives no wake-up for results that it has handed over.
+    if (type != spi::kNotifyErrors && !withheld_.empty()) return spi::kSuccess;
     const HRESULT status = inner().Notify(type, ours);
     if (status == spi::kBufferOverflow) misuse(kOverflowed);
     return status;
   });
 }
 
+// Nothing is withheld from a client that has asked for a wake-up, since none would follow.
+ULONG CompletionQueue::get_results_with_late_flushes(spi::Result* results, ULONG capacity) {
+  const os::Guard guard(card().mutex);
+  const os::Deadline now = os::Clock::now();
+  const auto shows_flush = [&](PairState& pair) {
+    if (!pair.flush_shows) pair.flush_shows = now + kFlushTime;
+    if (*pair.flush_shows > now && has_requests()) pair.flush_shows = now;
+    return *pair.flush_shows <= now;
+  };
+  ULONG count = 0;
+  for (auto entry = withheld_.begin(); entry != withheld_.end() && count < capacity;) {
+    auto& [pair, waiting] = *entry;
+    for (; count < capacity && !waiting.empty() && shows_flush(*pair); waiting.pop_front())
+      results[count++] = waiting.front();
+    entry = waiting.empty() ? withheld_.erase(entry) : std::next(entry);
+  }
+  for (spi::Result result{}; count < capacity && inner().GetResults(&result, 1) == 1;) {
+    auto* pair = static_cast<PairState*>(result.queue_pair_context);
+    if (withheld_.contains(pair) || (result.status == spi::kCanceled && !shows_flush(*pair))) {
+      withheld_[pair].push_back(result);
+    } else {
+      results[count++] = result;
+    }
+  }
+  return count;
+}
+
 ULONG CompletionQueue::GetResults(spi::Result* results, ULONG capacity) noexcept {
-  const ULONG count = inner().GetResults(results, capacity);
+  const ULONG count = profile().strict ? get_results_with_late_flushes(results, capacity)
+                                       : inner().GetResults(results, capacity);
   for (spi::Result& result : std::span(results, count)) {
     auto* pair = static_cast<PairState*>(result.queue_pair_context);
     result.queue_pair_context = pair->client_context;
@@ -68,6 +112,28 @@ ULONG CompletionQueue::GetResults(spi::Result* results, ULONG capacity) noexcept
     if (result.status == spi::kCanceled && is_removed()) result.status = spi::kDeviceRemoved;
   }
   return count;
+}
+
+HRESULT SharedReceiveQueue::Receive(void* context, const spi::Sge* list, ULONG count) noexcept {
+  if (count > card().info.max_receive_sge) return spi::kDataOverrun;
+  return inner().Receive(context, as_card_reads(profile(), list, count).data(), count);
+}
+
+QueuePair::~QueuePair() {
+  if (state_->is_disconnecting) misuse("a queue pair was released during Disconnect");
+  const os::Guard guard(card().mutex);
+  state_->flush_shows = os::Deadline::min();
+}
+
+HRESULT QueuePair::Flush() noexcept {
+  if (state_->is_disconnecting) misuse("a Flush during Disconnect reset the connection");
+  return inner().Flush();
+}
+
+HRESULT QueuePair::Receive(void* context, const spi::Sge* list, ULONG count) noexcept {
+  if (const HRESULT failure = injected_failure()) return failure;
+  if (count > card().info.max_receive_sge) return spi::kDataOverrun;
+  return inner().Receive(context, as_card_reads(profile(), list, count).data(), count);
 }
 
 // A client may give up on a silent peer after its grace. With no grace it is not keeping the rule.
@@ -92,20 +158,21 @@ HRESULT QueuePair::admit(const spi::Sge* list, ULONG count) {
 
 HRESULT QueuePair::Send(void* context, const spi::Sge* list, ULONG count, ULONG flags) noexcept {
   if (const HRESULT refusal = admit(list, count)) return refusal;
-  return inner().Send(context, list, count, flags);
+  return inner().Send(context, as_card_reads(profile(), list, count, flags).data(), count, flags);
 }
 
 HRESULT QueuePair::Write(void* context, const spi::Sge* list, ULONG count, UINT64 address,
                          UINT32 token, ULONG flags) noexcept {
   if (const HRESULT refusal = admit(list, count)) return refusal;
-  return inner().Write(context, list, count, address, token, flags);
+  return inner().Write(context, as_card_reads(profile(), list, count, flags).data(), count, address,
+                       token, flags);
 }
 
 HRESULT QueuePair::Read(void* context, const spi::Sge* list, ULONG count, UINT64 address,
                         UINT32 token, ULONG flags) noexcept {
   if (count > card().info.max_read_sge) return spi::kDataOverrun;
   if (const HRESULT refusal = admit(list, count)) return refusal;
-  std::vector<spi::Sge> sinks(list, list + count);
+  std::vector<spi::Sge> sinks = as_card_reads(profile(), list, count);
   if (profile().iwarp_rules) {
     const os::Guard guard(card().mutex);
     for (spi::Sge& sink : sinks) {
@@ -121,6 +188,8 @@ MemoryRegion::~MemoryRegion() {
 
 HRESULT MemoryRegion::Register(const void* buffer, SIZE_T length, ULONG flags,
                                OVERLAPPED* request) noexcept {
+  if (profile().cannot_secure_memory && (flags & spi::kMrDoNotSecureVm) == 0)
+    return spi::kAccessViolation;
   return perform(request, [&](OVERLAPPED* /*ours*/) {
     // Given no OVERLAPPED, softnd finishes inline.
     const HRESULT status = inner().Register(buffer, length, flags, nullptr);
@@ -145,8 +214,7 @@ HRESULT MemoryRegion::Deregister(OVERLAPPED* request) noexcept {
 }
 
 UINT32 MemoryRegion::token(UINT32 value) const {
-  const OverlappedChild* owner = this;
-  if (profile().strict && (!registered_ || card().relay->has_requests_of(owner))) {
+  if (profile().strict && (!registered_ || has_requests())) {
     misuse("a token was read before Register had finished");
   }
   return value;

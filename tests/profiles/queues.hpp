@@ -1,5 +1,7 @@
 #pragma once
 
+#include <deque>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -11,6 +13,9 @@ namespace ndverbs::profiles {
 struct PairState {
   void* client_context = nullptr;
   std::atomic<bool> has_received{false};
+  std::atomic<bool> is_disconnecting{false};
+  // When a strict adapter shows the flushed requests. Under the card's mutex.
+  std::optional<os::Deadline> flush_shows;
 };
 
 class CompletionQueue final : public OverlappedChild<spi::IND2CompletionQueue> {
@@ -28,7 +33,10 @@ class CompletionQueue final : public OverlappedChild<spi::IND2CompletionQueue> {
   ULONG GetResults(spi::Result* results, ULONG capacity) noexcept override;
 
  private:
+  ULONG get_results_with_late_flushes(spi::Result* results, ULONG capacity);
+
   std::vector<std::shared_ptr<PairState>> pairs_;
+  std::map<PairState*, std::deque<spi::Result>> withheld_;  // Under the card's mutex.
 };
 
 class SharedReceiveQueue final : public OverlappedChild<spi::IND2SharedReceiveQueue> {
@@ -44,23 +52,20 @@ class SharedReceiveQueue final : public OverlappedChild<spi::IND2SharedReceiveQu
   HRESULT Notify(OVERLAPPED* request) noexcept override {
     return await(request, [&](OVERLAPPED* ours) { return inner().Notify(ours); });
   }
-  HRESULT Receive(void* context, const spi::Sge* list, ULONG count) noexcept override {
-    return inner().Receive(context, list, count);
-  }
+  HRESULT Receive(void* context, const spi::Sge* list, ULONG count) noexcept override;
 };
 
 class QueuePair final : public Child<spi::IND2QueuePair> {
  public:
   QueuePair(spi::Ref<spi::IND2QueuePair> pair, SharedCard card, std::shared_ptr<PairState> state)
       : Child(std::move(pair), std::move(card)), state_(std::move(state)) {}
+  ~QueuePair() override;
 
+  const std::shared_ptr<PairState>& state() const { return state_; }
   void on_accept();
 
-  HRESULT Flush() noexcept override { return inner().Flush(); }
-  HRESULT Receive(void* context, const spi::Sge* list, ULONG count) noexcept override {
-    if (const HRESULT failure = injected_failure()) return failure;
-    return inner().Receive(context, list, count);
-  }
+  HRESULT Flush() noexcept override;
+  HRESULT Receive(void* context, const spi::Sge* list, ULONG count) noexcept override;
   HRESULT Bind(void* context, spi::IUnknown* region, spi::IUnknown* window, const void* buffer,
                SIZE_T length, ULONG flags) noexcept override {
     return inner().Bind(context, unwrap<spi::IND2MemoryRegion>(region), window, buffer, length,

@@ -71,6 +71,32 @@ HRESULT Relay::start(const void* owner, os::OverlappedFile& file, OVERLAPPED* re
   return spi::kPending;
 }
 
+HRESULT Relay::postpone(const void* owner, os::OverlappedFile& file, OVERLAPPED* request, Call call,
+                        std::chrono::milliseconds delay) {
+  const os::Guard guard(mutex_);
+  os::begin_request(request);
+  requests_.push_back({.client = request,
+                       .file = &file,
+                       .owner = owner,
+                       .starting = false,
+                       .due = os::Clock::now() + delay,
+                       .postponed = std::move(call)});
+  if (!std::exchange(wake_queued_, true)) port_.post(&wake_);
+  return spi::kPending;
+}
+
+bool Relay::cancel_postponed(const void* owner) {
+  const os::Guard guard(mutex_);
+  for (Request& request : requests_) {
+    if (request.owner != owner || !request.postponed) continue;
+    request.postponed = nullptr;
+    settle(request, spi::kCanceled);
+    if (!std::exchange(wake_queued_, true)) port_.post(&wake_);
+    return true;
+  }
+  return false;
+}
+
 void Relay::settle(Request& request, HRESULT status) {
   request.status = status;
   request.due = os::Clock::now() + std::chrono::microseconds(random_() % kLongestDelay.count());
@@ -91,6 +117,7 @@ os::Deadline Relay::finish_due() {
     if (os::request_status(request->client, false) != spi::kPending) {
       misuse("an OVERLAPPED was freed or changed before its request had finished");
     }
+    if (request->postponed) request->status = request->postponed(&request->inner);
     request->file->finish(request->client, request->status);
     request = requests_.erase(request);
   }

@@ -29,6 +29,11 @@ class Relay {
   // is worth a short wait, in the hope of finishing it at once.
   HRESULT start(const void* owner, os::OverlappedFile& file, OVERLAPPED* request, const Call& call,
                 bool brief);
+  // Makes `call`, which must finish at once, only after `delay`. Until then the request is pending.
+  HRESULT postpone(const void* owner, os::OverlappedFile& file, OVERLAPPED* request, Call call,
+                   std::chrono::milliseconds delay);
+  // False if the owner has no call that is still postponed.
+  bool cancel_postponed(const void* owner);
   bool has_requests_of(const void* owner);
   bool one_in(unsigned odds);
 
@@ -41,6 +46,7 @@ class Relay {
     bool starting = true;
     HRESULT status = spi::kPending;
     os::Deadline due = os::kNever;
+    Call postponed;
   };
 
   void settle(Request& request, HRESULT status);

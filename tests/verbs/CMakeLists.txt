@@ -27,5 +27,5 @@ ndverbs_verbs_suite(verbs.strict "Roce.*:${own_adapter}:${software}" ${profile}=
 if(NOT NDVERBS_SANITIZE AND NOT WIN32)
   ndverbs_verbs_suite(verbs.iwarp-card "Roce.*:${own_adapter}:${software}" ${profile}=iwarp-card)
   ndverbs_verbs_suite(verbs.connectx5 "Roce.*:${own_adapter}:${software}" ${profile}=connectx5)
-  ndverbs_verbs_suite(verbs.connectx3 "Roce.*:${own_adapter}:${software}:SharedQueue.*:*Inline*" ${profile}=connectx3)
+  ndverbs_verbs_suite(verbs.connectx3 "Roce.*:${own_adapter}:${software}:*SharedQueue*" ${profile}=connectx3)
 endif()
