@@ -24,6 +24,7 @@ constexpr std::string_view kSettingNames[] = {
     "NDVERBS_SOFT_ROCE_TOS",    "NDVERBS_SOFT_ROCE_ACK_TIMEOUT",
     "NDVERBS_SOFT_TIMEOUT_MS",  "NDVERBS_TOKEN_ORDER",
     "NDVERBS_TRANSPORT",        "NDVERBS_LATE_RECEIVES",
+    "NDVERBS_SOFT_PORT_MAPPER",
 };
 
 // The tests have names of their own, and CMake's find_package reads two.

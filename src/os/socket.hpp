@@ -96,7 +96,9 @@ class TcpSocket : public Socket {
   // Zero if unknown.
   std::uint32_t segment_size() const noexcept;
 
-  Transfer send(std::span<const std::span<const std::byte>> slices) noexcept;
+  // With `ends_segment`, Linux adds no later bytes to this write's last segment. Windows may.
+  Transfer send(std::span<const std::span<const std::byte>> slices,
+                bool ends_segment = false) noexcept;
   Transfer send(std::span<const std::byte> bytes) noexcept { return send({&bytes, 1}); }
   // Fills `first`, which may be empty, and then `second`. No bytes and no error is the end.
   Transfer receive(std::span<std::byte> first, std::span<std::byte> second) noexcept;

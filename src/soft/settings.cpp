@@ -23,6 +23,7 @@ Settings Settings::from_environment() {
           base::size_setting("NDVERBS_SOFT_FRAME_SIZE", {iwarp::kSmallestFrameLimit, 65536})) {
     settings.frame_bytes = static_cast<std::uint32_t>(*bytes);
   }
+  settings.port_mapper = base::switch_setting("NDVERBS_SOFT_PORT_MAPPER");
   if (const auto index = base::choice_setting(
           "NDVERBS_SOFT_ROCE_MTU", {"256", "512", "1024", "2048", "4096", "1k", "2k", "4k"})) {
     settings.roce_mtu = 256U << (*index < 5 ? *index : *index - 3);

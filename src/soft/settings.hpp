@@ -18,6 +18,7 @@ struct Settings {
 
   bool crc = false;
   std::optional<std::uint32_t> frame_bytes;
+  std::optional<bool> port_mapper;
   std::optional<std::uint32_t> roce_mtu;
   std::optional<bool> roce_raw_socket;
   bool roce_segmentation = true;

@@ -3,6 +3,8 @@
 import signal
 from collections import Counter
 
+import pytest
+from packets import LAST_PACKET, Recording
 from pairing import Pair
 
 from lab.cache import capture, require
@@ -17,7 +19,7 @@ OPERATIONS = {
 }
 # Dissectors that guess at what a program's payload is, and take ours for their own.
 GUESSERS = ["rpcordma", "smb_direct", "iser", "nvme-rdma", "infiniband_sdp", "smc", "lnet", "fcoib"]
-LAST_PACKET = "the capture ends here"
+SEGMENT_BYTES = 1448  # Ethernet's, on IPv4 with TCP's time stamps
 
 
 def record(lab, file):
@@ -48,3 +50,31 @@ def test_tshark_finds_no_malformed_frame(lab, transport, tmp_path):
     assert [number for number, _, malformed in frames if malformed] == [], f"see {file}"
     seen = Counter(int(code, 0) for _, codes, _ in frames for code in codes.split(",") if code)
     assert expected <= set(seen)
+
+
+def holds_whole_fpdus(segment):
+    while len(segment) >= 20 and segment[2] & 0x3F == 1 and segment[3] & 0xF0 == 0x40:
+        size = (int.from_bytes(segment[:2]) + 9) & ~3
+        if size >= len(segment):
+            return size == len(segment)
+        segment = segment[size:]
+    return False
+
+
+@pytest.mark.transports("iwarp")
+def test_with_the_crc_segments_hold_whole_fpdus(lab, tmp_path):
+    recording = Recording(lab, tmp_path / "link.pcap", f"tcp and src {lab.native.address}")
+    ours = lab.native.with_env(NDVERBS_SOFT_CRC="on")
+    Pair(ours, lab.guest, "client").exchange_messages()
+    _request, *packets = recording.finish()
+    # The capture is taken before segmentation offload has cut the packets up.
+    segments = [
+        packet.payload[at : at + SEGMENT_BYTES]
+        for packet in packets
+        for at in range(0, len(packet.payload), SEGMENT_BYTES)
+    ]
+    unaligned = sum(not holds_whole_fpdus(segment) for segment in segments)
+    print(f"{unaligned} of {len(segments)} segments cut an FPDU")
+    assert len(segments) > 2000
+    # TCP itself cuts a segment short now and then, to fit the peer's window.
+    assert unaligned < len(segments) / 20

@@ -120,16 +120,18 @@ std::uint32_t TcpSocket::segment_size() const noexcept {
   return static_cast<std::uint32_t>(option(IPPROTO_TCP, TCP_MAXSEG));
 }
 
-Transfer TcpSocket::send(std::span<const std::span<const std::byte>> slices) noexcept {
+Transfer TcpSocket::send(std::span<const std::span<const std::byte>> slices,
+                         bool ends_segment) noexcept {
+  const int flags = MSG_NOSIGNAL | (ends_segment ? MSG_EOR : 0);
   if (slices.size() == 1) {
-    return transfer_of(::send(handle(), slices[0].data(), slices[0].size(), MSG_NOSIGNAL));
+    return transfer_of(::send(handle(), slices[0].data(), slices[0].size(), flags));
   }
   std::array<iovec, kMaxSlices> vectors;
   std::ranges::transform(slices, vectors.begin(), [](std::span<const std::byte> slice) {
     return iovec{const_cast<std::byte*>(slice.data()), slice.size()};
   });
   const msghdr message{.msg_iov = vectors.data(), .msg_iovlen = slices.size()};
-  return transfer_of(sendmsg(handle(), &message, MSG_NOSIGNAL));
+  return transfer_of(sendmsg(handle(), &message, flags));
 }
 
 Transfer TcpSocket::receive(std::span<std::byte> first, std::span<std::byte> second) noexcept {

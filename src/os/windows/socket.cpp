@@ -147,7 +147,8 @@ std::uint32_t TcpSocket::segment_size() const noexcept {
   return static_cast<std::uint32_t>(option(IPPROTO_TCP, kTcpMaxSegment));
 }
 
-Transfer TcpSocket::send(std::span<const std::span<const std::byte>> slices) noexcept {
+Transfer TcpSocket::send(std::span<const std::span<const std::byte>> slices,
+                         bool /*ends_segment*/) noexcept {
   std::array<WSABUF, kMaxSlices> buffers;
   std::ranges::transform(slices, buffers.begin(), buffer_of);
   DWORD sent = 0;

@@ -30,6 +30,11 @@ enum class Opcode : std::uint8_t {
   kSendSolicited = 5,
   kSendSolicitedInvalidate = 6,
   kTerminate = 7,
+  // RFC 7306. These are only named when they are refused.
+  kImmediate = 8,
+  kImmediateSolicited = 9,
+  kAtomicRequest = 10,
+  kAtomicResponse = 11,
 };
 
 inline constexpr std::uint32_t kSendQueueNumber = 0;

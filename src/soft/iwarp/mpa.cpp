@@ -39,10 +39,15 @@ std::uint16_t depth(std::uint32_t reads) {
   return static_cast<std::uint16_t>(std::min(reads, kMaxReadsInFlight));
 }
 
+// Intel's driver checks the enhanced words even of a rejection, before it reads the private data.
 StartupFrame answer_in_kind(const StartupFrame& request) {
   StartupFrame reply;
   reply.revision = request.revision;
   reply.enhanced = request.enhanced;
+  reply.peer_to_peer = request.peer_to_peer;
+  reply.ready_by_read = request.peer_to_peer && request.ready_by_read;
+  reply.ready_by_write = request.peer_to_peer && !request.ready_by_read;
+  reply.inbound_reads = 1;
   return reply;
 }
 
@@ -118,7 +123,8 @@ StartupFrame make_request(const Offer& ours, bool want_crc, std::uint8_t revisio
   request.revision = revision;
   request.crc = want_crc;
   request.enhanced = revision == 2;
-  request.peer_to_peer = request.ready_by_write = request.ready_by_read = request.enhanced;
+  // Offered a Write too, Chelsio's driver sets its card up for that and then asks for the Read.
+  request.peer_to_peer = request.ready_by_read = request.enhanced;
   request.inbound_reads = depth(ours.inbound_reads);
   // The opening Read needs a place even if the client reads nothing.
   request.outbound_reads = depth(std::max(ours.outbound_reads, 1U));
@@ -130,10 +136,8 @@ StartupFrame make_reply(const StartupFrame& request, const Offer& ours, bool wan
   const Offer peers = offer_in(request);
   StartupFrame reply = answer_in_kind(request);
   reply.crc = request.crc || want_crc;
-  reply.peer_to_peer = request.peer_to_peer;
-  reply.ready_by_read = request.peer_to_peer && request.ready_by_read;
   // A reply may name every RTR message that it takes (RFC 6581). A card is given only one.
-  reply.ready_by_write = request.peer_to_peer && (!request.ready_by_read || !request.crc);
+  if (request.peer_to_peer && !reply.crc) reply.ready_by_write = true;
   reply.inbound_reads = depth(std::max(std::min(ours.inbound_reads, peers.inbound_reads), 1U));
   reply.outbound_reads = depth(std::min(ours.outbound_reads, peers.outbound_reads));
   reply.private_data = ours.private_data;
@@ -161,15 +165,17 @@ std::optional<Terms> initiator_terms(const Offer& ours, bool want_crc, const Sta
   const bool wants_read = reply.peer_to_peer && reply.ready_by_read;
   const bool wants_write = reply.peer_to_peer && !reply.ready_by_read;
   // Only a Read's response proves that the peer is listening, so send one wherever it is allowed.
-  const bool may_read = wants_read || reply.inbound_reads > 0;
-  return Terms{.role = Role::kInitiator,
-               .crc = reply.crc || want_crc,
-               .peer_to_peer = reply.peer_to_peer,
-               .open_with_write = wants_write || !may_read,
-               .open_with_read = may_read,
-               .outbound_reads = std::min(ours.outbound_reads, offer_in(reply).outbound_reads),
-               .peer_may_be_siw =
-                   (want_crc || !reply.crc) && !(reply.ready_by_read && reply.ready_by_write)};
+  // Revision 1 states no IRD, but there a card, which asks for the CRC, expects a Read.
+  const bool may_read = wants_read || (reply.enhanced ? reply.inbound_reads > 0 : reply.crc);
+  return Terms{
+      .role = Role::kInitiator,
+      .crc = reply.crc || want_crc,
+      .peer_to_peer = reply.peer_to_peer,
+      .open_with_write = wants_write || !may_read,
+      .open_with_read = may_read,
+      .outbound_reads = std::min(ours.outbound_reads, offer_in(reply).outbound_reads),
+      .peer_may_be_siw = (want_crc || !reply.crc) && !(reply.ready_by_read && reply.ready_by_write),
+      .peer_may_be_card = reply.crc};
 }
 
 Terms responder_terms(const StartupFrame& request, const StartupFrame& reply) {
@@ -177,7 +183,8 @@ Terms responder_terms(const StartupFrame& request, const StartupFrame& reply) {
           .crc = reply.crc,
           .peer_to_peer = reply.peer_to_peer,
           .outbound_reads = reply.outbound_reads,
-          .peer_may_be_siw = !request.crc && !request.peer_to_peer};
+          .peer_may_be_siw = !request.crc && !request.peer_to_peer,
+          .peer_may_be_card = request.crc};
 }
 
 }  // namespace ndverbs::soft::iwarp

@@ -65,6 +65,7 @@ struct Terms {
   std::uint32_t outbound_reads = 0;
   // Cards ask for the CRC, and siw neither asks for peer-to-peer mode nor names two RTR messages.
   bool peer_may_be_siw = false;
+  bool peer_may_be_card = false;
 };
 
 StartupFrame make_request(const Offer& ours, bool want_crc, std::uint8_t revision);

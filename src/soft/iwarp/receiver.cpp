@@ -43,6 +43,28 @@ Receiver::Receiver(WorkQueues& queues, Sender& sender, bool crc)
       sender_(sender),
       crc_(crc) {}
 
+std::string_view Receiver::describe_fault() const {
+  if (terminated_) return describe(fault_);
+  if (fault_ == Fault::kCannotInvalidate) {
+    return "it sent a Send with Invalidate, which the software adapter lacks on iWARP";
+  }
+  if (fault_ != Fault::kUnexpectedOpcode) return describe(fault_);
+  switch (static_cast<Opcode>(load_big<std::uint16_t>(&head_[kControlAt]) & kOpcodeMask)) {
+    case Opcode::kImmediate:
+    case Opcode::kImmediateSolicited:
+      return "it sent immediate data (RFC 7306), which the software adapter lacks on iWARP";
+    case Opcode::kAtomicRequest:
+    case Opcode::kAtomicResponse:
+      return "it sent an atomic operation (RFC 7306), which the software adapter lacks on iWARP";
+    default: return describe(fault_);
+  }
+}
+
+std::uint16_t Receiver::terminate_word() const {
+  return terminated_ ? load_big<std::uint16_t>(&head_[kUntaggedHeaderBytes])
+                     : static_cast<std::uint16_t>(fault_);
+}
+
 bool Receiver::frame_goes_to_backlog() const {
   return inbox_.is_waiting() && (is_send(header_.opcode) || header_.opcode == Opcode::kWrite);
 }

@@ -37,6 +37,9 @@ class Receiver {
   // Anything but kNone ends the stream.
   [[nodiscard]] Fault fault() const { return fault_; }
   [[nodiscard]] bool fault_is_peers_report() const { return terminated_; }
+  [[nodiscard]] std::string_view describe_fault() const;
+  // The start of the peer's Terminate as it arrived, or else of ours.
+  [[nodiscard]] std::uint16_t terminate_word() const;
   // What a Terminate should quote of the frame at fault.
   [[nodiscard]] ConstBytes culprit() const { return {head_.data(), culprit_bytes_}; }
 

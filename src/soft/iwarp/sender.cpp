@@ -31,6 +31,21 @@ void Sender::set_frame_limit(std::uint32_t bytes) {
   frame_limit_ = std::clamp(bytes, kSmallestFrameLimit, kLargestFrameLimit) & ~3U;
 }
 
+void Sender::align_frames(std::uint32_t segment_size) {
+  segment_size_ = segment_size >= frame_limit_ ? segment_size : 0;
+}
+
+std::uint32_t Sender::room_in_segment(std::size_t batch_offset) const {
+  return segment_size_ - static_cast<std::uint32_t>(batch_offset % segment_size_);
+}
+
+// A frame is cut to fill its segment, so that one write can hold many segments. A very short
+// message is not worth cutting, and goes into the next batch if it does not fit.
+std::uint32_t Sender::frame_limit_at(std::size_t batch_offset) const {
+  if (!aligns_frames()) return frame_limit_;
+  return std::clamp(room_in_segment(batch_offset) & ~3U, kSmallestFrameLimit, frame_limit_);
+}
+
 Fault Sender::fill(Batch& batch) {
   batch.rewind({});
   if (truncated_) return Fault::kLocalFailure;
@@ -42,8 +57,10 @@ Fault Sender::fill(Batch& batch) {
   const std::size_t enough = crc_ ? kBatchBytesWithCrc : kBatchBytes;
   while (!held_ && batch.bytes() < enough && batch.has_room(frame_limit_, 2 * kMaxSges)) {
     Cursor ahead = after_batch_;
-    Frame frame;
+    Frame frame{.limit = frame_limit_at(batch.bytes())};
     const bool found = next_frame(ahead, frame);
+    if (aligns_frames() && found && frame.header.frame_size() > room_in_segment(batch.bytes()))
+      break;
     const Batch::Mark before = batch.mark();
     if (const Fault fault = found ? append(batch, frame) : Fault::kNone; fault != Fault::kNone) {
       // The frames before it still go out. The fault is met again at the start of a batch.
@@ -194,12 +211,12 @@ void Sender::frame_read(Cursor& cursor, Frame& frame) {
 }
 
 // Gives the frame as much of its message as fits.
-void Sender::cut(Cursor& cursor, Frame& frame, std::uint32_t message_length) const {
+void Sender::cut(Cursor& cursor, Frame& frame, std::uint32_t message_length) {
   Header& header = frame.header;
   const std::uint32_t left = message_length - cursor.offset;
   frame.offset = cursor.offset;
   header.offset += cursor.offset;
-  header.payload = std::min(left, frame_limit_ - header.size() - kCrcBytes);
+  header.payload = std::min(left, frame.limit - header.size() - kCrcBytes);
   header.last = header.payload == left;
   cursor.offset = header.last ? 0 : cursor.offset + header.payload;
 }
@@ -277,7 +294,7 @@ void Sender::keep_partial_frame(Batch& batch, std::size_t written) {
   Frame frame;
   while (frames_end < written) {
     sent_ = cursor_.requests;
-    frame = {};
+    frame = {.limit = frame_limit_at(frames_end)};
     next_frame(cursor_, frame);
     frames_end += frame.header.frame_size();
   }

@@ -17,6 +17,10 @@ class Sender {
 
   // The largest whole frame to send. Not between fill() and advance().
   void set_frame_limit(std::uint32_t bytes);
+  // Keeps each frame inside one TCP segment of this size, provided that each batch starts a
+  // segment. Zero, or less than the frame limit, turns that off. It follows set_frame_limit().
+  void align_frames(std::uint32_t segment_size);
+  [[nodiscard]] bool aligns_frames() const { return segment_size_ != 0; }
 
   // Whether fill() might have anything to give.
   [[nodiscard]] bool has_work() const {
@@ -89,11 +93,15 @@ class Sender {
   };
 
   struct Frame {
+    std::uint32_t limit = 0;  // The most that the whole frame may have.
     Header header;
     std::uint32_t offset = 0;
     SendRequest* request = nullptr;
     const ReadRequest* response_to = nullptr;
   };
+
+  std::uint32_t room_in_segment(std::size_t batch_offset) const;
+  std::uint32_t frame_limit_at(std::size_t batch_offset) const;
 
   // These move only the cursor that they are given, so a partial write can retrace them.
   bool next_frame(Cursor& cursor, Frame& frame) const;
@@ -101,7 +109,7 @@ class Sender {
   void frame_request(Cursor& cursor, Frame& frame) const;
   void frame_response(Cursor& cursor, Frame& frame) const;
   static void frame_read(Cursor& cursor, Frame& frame);
-  void cut(Cursor& cursor, Frame& frame, std::uint32_t message_length) const;
+  static void cut(Cursor& cursor, Frame& frame, std::uint32_t message_length);
 
   Fault append(Batch& batch, const Frame& frame);
   Fault append_payload(Batch& batch, const Frame& frame, std::uint32_t& crc);
@@ -116,6 +124,7 @@ class Sender {
   Cursor after_batch_;
   std::uint32_t sent_ = 0;  // Requests whose every byte the socket has taken.
   std::uint32_t frame_limit_ = kSmallestFrameLimit;
+  std::uint32_t segment_size_ = 0;
   std::uint32_t read_limit_;
   bool crc_;
   bool held_;

@@ -11,6 +11,8 @@ TcpLink::TcpLink(TcpTransport& transport)
     : transport_(transport),
       reactor_(transport.device().reactor()),
       timer_(reactor_, [this] { on_deadline(); }),
+      mapping_(transport.mapper_client(),
+               [this](std::uint16_t port) { attempt([&] { on_mapping(port); }); }),
       stall_timer_(reactor_, [this] { report_stall(); }),
       ack_timer_(reactor_, [this] { check_tcp_ack(); }) {}
 
@@ -35,6 +37,9 @@ void TcpLink::on_deadline() noexcept {
     on_close_timeout(now);
   } else if (state_ == State::kLingering) {
     send_fin_if_safe(now);
+  } else if (state_ == State::kAwaitingMapping) {
+    mapping_.cancel();
+    fail_call(call_failure_);
   } else if (now >= give_up_at_) {
     refuse_peer("it did not answer in time", {.cause = spi::kIoTimeout});
   } else {
@@ -178,6 +183,7 @@ void TcpLink::close() {
   timer_.set(kNever);
   stall_timer_.set(kNever);
   ack_timer_.set(kNever);
+  mapping_.cancel();
   watch_.reset();
   socket_.close();
   farewell_.reset();

@@ -6,6 +6,7 @@
 
 #include "soft/iwarp/stragglers.hpp"
 #include "soft/iwarp/stream.hpp"
+#include "soft/iwarp/udp_mapper_client.hpp"
 #include "soft/reactor.hpp"
 #include "soft/transport.hpp"
 
@@ -44,6 +45,7 @@ class TcpLink final : public Link, private os::Poller::Watcher {
     kNew,
     kDialing,
     kAwaitingReply,
+    kAwaitingMapping,  // The call has failed, but the peer's mapper may yet name another port.
     kReplied,
     kAwaitingRequest,
     kRequested,
@@ -62,6 +64,11 @@ class TcpLink final : public Link, private os::Poller::Watcher {
     bool keep_held = true;           // Whether messages in the backlog stay deliverable.
   };
 
+  struct CallFailure {
+    HRESULT cause = spi::kConnectionRefused;
+    std::string_view reason;  // For the log, if there is more to say than the cause.
+  };
+
   void release() noexcept override;
   void on_ready(os::SocketEvents events) noexcept override;
   void on_deadline() noexcept;
@@ -72,6 +79,8 @@ class TcpLink final : public Link, private os::Poller::Watcher {
 
   void dial();
   void on_dialed();
+  void on_mapping(std::uint16_t port);
+  void fail_call(const CallFailure& failure);
   bool send_startup(const StartupFrame& frame, Role role);
   void read_startup();
   void on_startup_lost(os::SocketError error);
@@ -116,6 +125,9 @@ class TcpLink final : public Link, private os::Poller::Watcher {
   WorkQueues* queues_ = nullptr;
 
   Offer ours_;
+  std::uint16_t dialed_port_ = 0;
+  MapperClient::Query mapping_;
+  CallFailure call_failure_;
   std::uint8_t revision_ = 2;
   std::optional<StartupReader> startup_;
   StartupFrame request_;

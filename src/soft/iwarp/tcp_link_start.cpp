@@ -8,6 +8,10 @@ namespace ndverbs::soft::iwarp {
 // An initiator sends its request as soon as it has connected.
 constexpr std::chrono::milliseconds kRequestPatience = std::chrono::seconds(10);
 
+constexpr std::string_view kWantsMarkers =
+    "it wants MPA markers, which the software adapter does not send. Turn off iw_ooo in Intel's "
+    "driver, or markers_enabled in Chelsio's";
+
 // ND's ports are a space of their own, where a connector may share its listener's.
 HRESULT TcpLink::bind(const os::SocketAddress& local) {
   watch_.reset();
@@ -26,15 +30,56 @@ void TcpLink::connect(const os::SocketAddress& peer, WorkQueues& queues, Offer o
   ours_ = std::move(ours);
   give_up_at_ = Clock::now() + transport_.device().settings().timeout;
   timer_.set(give_up_at_);
-  attempt([this] { dial(); });
+  dialed_port_ = peer.port();
+  attempt([this] {
+    // Most peers have no mapper, and silence may be the only sign of that, so we do not wait.
+    if (transport_.uses_port_mapper(peer_)) mapping_.start(local_, peer_);
+    dial();
+  });
+}
+
+// Whatever has taken our call on the unmapped port has sent no MPA reply, and is not the listener.
+void TcpLink::on_mapping(std::uint16_t port) {
+  if (port == dialed_port_) {
+    if (state_ == State::kAwaitingMapping) fail_call(call_failure_);
+    return;
+  }
+  transport_.device().peer_log().write(base::LogLevel::kInfo, "{} is mapped to TCP port {}", peer_,
+                                       port);
+  dialed_port_ = port;
+  revision_ = 2;
+  if (const HRESULT status = bind(local_); status == spi::kSuccess) {
+    dial();
+  } else {
+    end({.cause = status});
+  }
+}
+
+void TcpLink::fail_call(const CallFailure& failure) {
+  if (mapping_.is_pending()) {
+    state_ = State::kAwaitingMapping;
+    call_failure_ = failure;
+    watch_.reset();
+    socket_.close();
+    mapping_.on_call_failed();
+  } else if (failure.reason.empty()) {
+    end({.cause = failure.cause});
+  } else {
+    refuse_peer(failure.reason, {.cause = failure.cause});
+  }
 }
 
 void TcpLink::dial() {
-  os::SocketError error = socket_.dial(peer_);
+  const os::SocketAddress target = peer_.with_port(dialed_port_);
+  os::SocketError error = socket_.dial(target);
   // An earlier connection between the same two ports may still be winding down.
   const bool ports_taken =
       error == os::SocketError::kAddressInUse || error == os::SocketError::kAddressUnavailable;
-  if (ports_taken && bind(local_.with_port(0)) == spi::kSuccess) error = socket_.dial(peer_);
+  if (ports_taken && bind(local_.with_port(0)) == spi::kSuccess) error = socket_.dial(target);
+  if (error == os::SocketError::kRefused) {
+    fail_call({});
+    return;
+  }
   if (error != os::SocketError::kNone) {
     const bool no_route = error == os::SocketError::kNetworkUnreachable;
     end({.cause = no_route ? spi::kBadNetworkName : status_of(error)});
@@ -47,13 +92,14 @@ void TcpLink::dial() {
 
 void TcpLink::on_dialed() {
   if (const os::SocketError error = socket_.dial_result(); error != os::SocketError::kNone) {
-    end({.cause = error == os::SocketError::kReset ? spi::kConnectionRefused : status_of(error)});
+    fail_call(
+        {.cause = error == os::SocketError::kReset ? spi::kConnectionRefused : status_of(error)});
     return;
   }
   local_ = socket_.local_address();
   // TCP can connect a socket to itself when it dials an unused local port.
-  if (local_ == peer_) {
-    end({.cause = spi::kConnectionRefused});
+  if (local_ == peer_.with_port(dialed_port_)) {
+    fail_call({});
     return;
   }
   const Settings& settings = transport_.device().settings();
@@ -83,7 +129,7 @@ void TcpLink::await_request(os::TcpSocket socket, const os::SocketAddress& peer)
 bool TcpLink::send_startup(const StartupFrame& frame, Role role) {
   const std::vector<std::byte> bytes = encode(frame, role);
   if (socket_.send(ConstBytes(bytes)).bytes == bytes.size()) return true;
-  end({.cause = spi::kConnectionRefused});
+  fail_call({});
   return false;
 }
 
@@ -98,7 +144,7 @@ void TcpLink::read_startup() {
     progress = startup_->advance(input.bytes);
   }
   if (progress == StartupReader::Progress::kMalformed) {
-    refuse_peer("it does not speak iWARP", {.cause = spi::kConnectionRefused});
+    fail_call({.reason = "it does not speak iWARP"});
   } else if (state_ == State::kAwaitingReply) {
     take_reply(startup_->frame());
   } else {
@@ -115,11 +161,12 @@ void TcpLink::on_startup_lost(os::SocketError error) {
     revision_ = 1;
     dial();
   } else {
-    end({.cause = closed ? spi::kConnectionRefused : status_of(error)});
+    fail_call({.cause = closed ? spi::kConnectionRefused : status_of(error)});
   }
 }
 
 void TcpLink::take_reply(const StartupFrame& reply) {
+  mapping_.cancel();
   Offer peers = offer_in(reply);
   if (reply.rejected) {
     end({.cause = spi::kConnectionRefused}, std::move(peers));
@@ -127,7 +174,7 @@ void TcpLink::take_reply(const StartupFrame& reply) {
   }
   const auto terms = initiator_terms(ours_, transport_.device().settings().crc, reply);
   if (!terms) {
-    refuse_peer(reply.markers ? "it wants MPA markers" : describe(Fault::kNoMatchingReady),
+    refuse_peer(reply.markers ? kWantsMarkers : describe(Fault::kNoMatchingReady),
                 {.cause = spi::kConnectionRefused});
     return;
   }
@@ -145,8 +192,8 @@ void TcpLink::take_request() {
   timer_.set(kNever);
   socket_.tune(transport_.device().settings().timeout);
   if (request_.markers) {
-    transport_.device().peer_log().write(base::LogLevel::kWarn, "rejected {}: it wants MPA markers",
-                                         peer_);
+    transport_.device().peer_log().write(base::LogLevel::kWarn, "rejected {}: {}", peer_,
+                                         kWantsMarkers);
     reject({});
   } else {
     events_->on_reply(std::move(peers));

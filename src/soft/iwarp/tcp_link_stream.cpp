@@ -153,11 +153,13 @@ void TcpLink::end_if_ignored() {
 }
 
 void TcpLink::on_receive_fault() {
-  const Fault fault = stream_->receiver().fault();
-  const bool reported = stream_->receiver().fault_is_peers_report();
-  transport_.device().peer_log().write(
-      base::LogLevel::kWarn, "{} the connection with {}: {} (iWARP Terminate {:#06x})",
-      reported ? "the peer ended" : "ended", peer_, describe(fault), static_cast<unsigned>(fault));
+  const Receiver& receiver = stream_->receiver();
+  const Fault fault = receiver.fault();
+  const bool reported = receiver.fault_is_peers_report();
+  transport_.device().peer_log().write(base::LogLevel::kWarn,
+                                       "{} the connection with {}: {} (iWARP Terminate {:#06x})",
+                                       reported ? "the peer ended" : "ended", peer_,
+                                       receiver.describe_fault(), receiver.terminate_word());
   if (reported) {
     if (queues_->sends().size() > 0) queues_->sends()[0].status = request_status(fault);
     end({});
@@ -205,7 +207,8 @@ void TcpLink::write_batches() {
       return;
     }
     const std::size_t bytes = batch.bytes();
-    const os::Transfer output = bytes > 0 ? socket_.send(batch.slices()) : os::Transfer{};
+    const os::Transfer output =
+        bytes > 0 ? socket_.send(batch.slices(), sender.aligns_frames()) : os::Transfer{};
     sender.advance(batch, output.bytes);
     if (bytes == 0) return;
     ends_with_empty_write_ = false;
@@ -224,8 +227,11 @@ void TcpLink::write_batches() {
 
 void TcpLink::follow_segment_size() {
   const auto& chosen = transport_.device().settings().frame_bytes;
-  const std::uint32_t size = chosen ? *chosen : socket_.segment_size();
-  stream_->sender().set_frame_limit(size != 0 ? size : kAssumedSegmentSize);
+  const std::uint32_t segment = socket_.segment_size();
+  stream_->sender().set_frame_limit(chosen.value_or(segment != 0 ? segment : kAssumedSegmentSize));
+  // A card may leave frames that span segments to its driver (RFC 5044, FPDU alignment). A chosen
+  // frame size would not fill the segments, and each frame would need a write of its own.
+  stream_->sender().align_frames(terms_.peer_may_be_card && !chosen ? segment : 0);
 }
 
 // While we do not read, TCP holds the sender back.

@@ -17,6 +17,7 @@ HRESULT TcpPort::bind(const os::SocketAddress& address) {
 }
 
 HRESULT TcpPort::listen() {
+  if (transport_.uses_port_mapper(address_)) mapper_ = transport_.mapper_server_for(address_);
   watch_ = transport_.device().reactor().watch(socket_.handle(), *this);
   const HRESULT status = status_of(socket_.listen());
   if (status != spi::kSuccess) return status;

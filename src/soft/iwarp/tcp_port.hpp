@@ -7,6 +7,7 @@
 
 namespace ndverbs::soft::iwarp {
 
+class MapperServer;
 class TcpTransport;
 
 // A listening socket, and the connections on it that have not yet made their request.
@@ -40,6 +41,7 @@ class TcpPort final : public Port, private os::Poller::Watcher {
   os::SocketAddress address_;
   os::TcpSocket socket_;
   os::Poller::Watch watch_;
+  std::shared_ptr<MapperServer> mapper_;
   Reactor::Timer rest_timer_;
   std::list<Handshake> handshakes_;  // Oldest first.
 };

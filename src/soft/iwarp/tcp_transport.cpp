@@ -8,6 +8,7 @@ static_assert(Batch::kMaxSlices <= os::TcpSocket::kMaxSlices);
 
 TcpTransport::TcpTransport(Device& device)
     : device_(device),
+      mapper_client_(device.reactor(), staging()),
       links_(device.reactor()),
       inspection_(device.reactor(), [this] { inspect_links(); }) {}
 
@@ -42,6 +43,16 @@ std::size_t TcpTransport::undelivered_bytes() {
   std::size_t total = 0;
   links_.for_each([&total](const TcpLink& link) { total += link.undelivered_bytes(); });
   return total;
+}
+
+std::shared_ptr<MapperServer> TcpTransport::mapper_server_for(const os::SocketAddress& host) {
+  std::erase_if(mapper_servers_, [](const auto& server) { return server.expired(); });
+  for (const auto& known : mapper_servers_) {
+    if (auto server = known.lock(); server->address().same_host(host)) return server;
+  }
+  auto server = std::make_shared<MapperServer>(device_, staging(), host);
+  mapper_servers_.push_back(server);
+  return server;
 }
 
 std::unique_ptr<Port> TcpTransport::create_port(PortEvents& events) {

@@ -2,6 +2,7 @@
 
 #include "soft/device.hpp"
 #include "soft/iwarp/tcp_link.hpp"
+#include "soft/iwarp/udp_mapper_server.hpp"
 #include "soft/link_list.hpp"
 
 namespace ndverbs::soft::iwarp {
@@ -25,6 +26,14 @@ class TcpTransport final : public Transport {
   void retire(std::list<TcpLink>::iterator link) { links_.retire(link); }
   Stragglers& stragglers() { return stragglers_; }
 
+  // No card is reached over loopback, so by default no port is mapped there.
+  bool uses_port_mapper(const os::SocketAddress& host) const {
+    return device_.settings().port_mapper.value_or(!host.is_loopback());
+  }
+  MapperClient& mapper_client() { return mapper_client_; }
+  // The listeners on one address share it.
+  std::shared_ptr<MapperServer> mapper_server_for(const os::SocketAddress& host);
+
   // These serve one read or write at a time, so all links share them.
   Batch& batch() { return *batch_; }
   Bytes staging() { return {staging_.get(), kStagingBytes}; }
@@ -32,11 +41,15 @@ class TcpTransport final : public Transport {
  private:
   static constexpr std::size_t kStagingBytes = std::size_t{128} * 1024;
 
+  static_assert(kStagingBytes >= os::UdpSocket::kReceiveSlotBytes);
+
   void inspect_links();
 
   Device& device_;
   std::unique_ptr<Batch> batch_ = std::make_unique_for_overwrite<Batch>();
   RawMemory staging_ = allocate_raw(kStagingBytes);
+  MapperClient mapper_client_;
+  std::vector<std::weak_ptr<MapperServer>> mapper_servers_;
   Stragglers stragglers_;
   LinkList<TcpLink> links_;
   Reactor::Timer inspection_;

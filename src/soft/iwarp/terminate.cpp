@@ -7,6 +7,8 @@ namespace {
 
 constexpr unsigned kCarriesLengthAndHeader = 0xc000;
 constexpr unsigned kCarriesReadRequest = 0x2000;
+// The same flags where siw puts them, in bits that are reserved.
+constexpr unsigned kSiwHeaderFlags = 0x0700;
 
 unsigned layer_and_type(Fault fault) { return static_cast<unsigned>(fault) >> 8U; }
 
@@ -38,6 +40,7 @@ Fault receive_fault(HRESULT status) {
 std::string_view describe(Fault fault) {
   switch (fault) {
     case Fault::kLocalFailure: return "a local request failed";
+    case Fault::kDdpFailure: return "the adapter failed, or a frame was too short for it";
     case Fault::kReadUnknownKey:
     case Fault::kTaggedUnknownKey: return "a read or write named an unknown key";
     case Fault::kReadOutOfBounds:
@@ -91,9 +94,11 @@ std::uint32_t store_terminate(std::byte* to, Fault fault, ConstBytes culprit, bo
 
 Fault load_terminate(const std::byte* payload) {
   const unsigned word = load_big<std::uint16_t>(payload);
-  // siw exchanges the layer and the type. Undo that where the result as sent makes little sense.
+  // siw exchanges the layer and the type. Its flags give it away, and so does a kind that no layer
+  // has. The kind alone is not enough otherwise: siw's unknown key is Intel's kDdpFailure.
   const unsigned kind = word >> 8U;
-  const bool exchanged = kind == 0x21 || kind == 0x10;
+  const bool exchanged =
+      kind == 0x21 || (load_big<std::uint16_t>(payload + 2) & kSiwHeaderFlags) != 0;
   const unsigned meant = exchanged ? ((kind & 0xfU) << 4U) | (kind >> 4U) : kind;
   const auto fault = static_cast<Fault>((meant << 8U) | (word & 0xffU));
   return fault == Fault::kNone ? Fault::kStreamFailure : fault;

@@ -19,6 +19,7 @@ enum class Fault : std::uint16_t {
   kUnexpectedOpcode = 0x0206,
   kStreamFailure = 0x0207,
   kCannotInvalidate = 0x0209,
+  kDdpFailure = 0x1000,
   kTaggedUnknownKey = 0x1100,
   kTaggedOutOfBounds = 0x1101,
   kTaggedVersion = 0x1104,

@@ -37,7 +37,7 @@ std::optional<soft::iwarp::Terms> terms_after(const Data& reply) {
 TEST(Mpa, ARequestOffersPeerToPeerModeAndAtLeastOneRead) {
   using soft::iwarp::make_request;
   EXPECT_EQ(encode(make_request({16, 0, text("hi")}, false, 2), Role::kInitiator),
-            mpa_request("1002 0006 8010 c001 6869"));
+            mpa_request("1002 0006 8010 4001 6869"));
   EXPECT_EQ(encode(make_request({16, 8, text("hi")}, true, 1), Role::kInitiator),
             mpa_request("4001 0002 6869"));
 }
@@ -59,7 +59,10 @@ TEST(Mpa, AReplyAnswersEachKindOfInitiatorInKind) {
 TEST(Mpa, ARejectionKeepsTheEnhancedWords) {
   const auto request = parse_startup(mpa_request("1002 0004 0080 0080"), Role::kInitiator);
   EXPECT_EQ(encode(make_rejection(*request, text("no")), Role::kResponder),
-            mpa_reply("3002 0006 0000 0000 6e6f"));
+            mpa_reply("3002 0006 0001 0000 6e6f"));
+  const auto intels = parse_startup(mpa_request("5002 0004 8010 c010"), Role::kInitiator);
+  EXPECT_EQ(encode(make_rejection(*intels, {}), Role::kResponder),
+            mpa_reply("3002 0004 8001 4000"));
   EXPECT_TRUE(parse_startup(mpa_reply("3002 0000"), Role::kResponder)->rejected);
 }
 
@@ -74,6 +77,7 @@ TEST(Mpa, TheReplyDecidesHowTheStreamOpens) {
   EXPECT_EQ(opening("1002 0004 0004 0004"), "R4");
   EXPECT_EQ(opening("1002 0004 8000 8000"), "W0");
   EXPECT_EQ(opening("0001 0000"), "W16");
+  EXPECT_EQ(opening("4001 0000"), "R16 crc");
   EXPECT_FALSE(terms_after(mpa_reply("9002 0004 8001 8001")));  // Markers.
   EXPECT_FALSE(terms_after(mpa_reply("1002 0004 c001 0001")));  // Ready by Send alone.
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstring>
+#include <functional>
 #include <memory>
 
 #include "soft/engine/queue_rig.hpp"
@@ -33,6 +34,8 @@ class StreamRig : public QueueRig {
         const auto taken = slice.first(std::min(slice.size(), room - written.size()));
         written.insert(written.end(), taken.begin(), taken.end());
       }
+      if (on_write)
+        on_write({written.begin() + static_cast<std::ptrdiff_t>(before), written.end()});
       stream.sender().advance(*batch_, written.size() - before);
     } while (batch_->bytes() > 0 && written.size() < room);
     return written;
@@ -67,6 +70,7 @@ class StreamRig : public QueueRig {
   iwarp::Stream stream;
   iwarp::Fault send_fault = iwarp::Fault::kNone;
   std::size_t placed_directly = 0;
+  std::function<void(const Data&)> on_write;
 
  private:
   std::unique_ptr<iwarp::Batch> batch_ = std::make_unique_for_overwrite<iwarp::Batch>();

@@ -250,6 +250,22 @@ TEST(Terminate, FollowsTheFrameThatWasBegunAndQuotesTheCulprit) {
                                "0017 4143 00000000 00000000 00000001 00000000 00000000"));
 }
 
+TEST(Terminate, FromIntelIsNotTakenForSiws) {
+  const std::tuple<const char*, Fault, unsigned> cases[] = {
+      {"1000 0000", Fault::kDdpFailure, 0x1000},
+      {"1000 c000", Fault::kDdpFailure, 0x1000},
+      {"1000 0700", Fault::kReadUnknownKey, 0x1000},
+      {"2006 0300", Fault::kUnexpectedOpcode, 0x2006},
+      {"2002 c000", Fault::kBadCrc, 0x2002}};
+  for (const auto& [control, fault, word] : cases) {
+    StreamRig rig;
+    rig.input(hex("0016 4147 00000000 00000002 00000001 00000000") + hex(control) + Data(4));
+    EXPECT_EQ(rig.fault(), fault) << control;
+    EXPECT_EQ(rig.stream.receiver().terminate_word(), word);
+  }
+  EXPECT_STATUS(iwarp::request_status(Fault::kDdpFailure), spi::kDataError);
+}
+
 TEST(Terminate, IsUnderstoodInSiwsBitOrderAndAtAnyLength) {
   for (const std::string cause : {"1202", "2102"}) {
     StreamRig rig;

@@ -8,7 +8,7 @@ namespace {
 
 // Our end dials a peer, which has heard the request.
 struct Dialled {
-  Dialled() { expect_to_hear(peer, mpa_request("1002 0004 8010 c010")); }
+  Dialled() { expect_to_hear(peer, mpa_request("1002 0004 8010 4010")); }
 
   TcpSocket dial() {
     end.begin_connect(address_of("127.0.0.1", static_cast<std::uint16_t>(std::stoi(port.port()))));
@@ -70,9 +70,31 @@ TEST(ForeignResponder, ThatSpeaksAnotherProtocolIsNamed) {
 
 TEST(ForeignInitiator, ThatWantsMarkersIsRejected) {
   const Called call;
-  say(call.peer, mpa_request("8001 0000"));
-  expect_to_hear(call.peer, mpa_reply("2001 0000"));
-  EXPECT_FALSE(becomes_readable(call.peer.handle(), 20)) << "a FIN so soon can overtake it in siw";
+  const Log log([&] {
+    say(call.peer, mpa_request("8001 0000"));
+    expect_to_hear(call.peer, mpa_reply("2001 0000"));
+    EXPECT_FALSE(becomes_readable(call.peer.handle(), 20))
+        << "a FIN so soon can overtake it in siw";
+  });
+  EXPECT_TRUE(log.has_line({"MPA markers", "iw_ooo", "markers_enabled"}));
+}
+
+TEST(ForeignInitiator, ThatUsesAnOperationWeLackIsToldAndTheLogNamesIt) {
+  const std::pair<const char*, const char*> cases[] = {
+      {"0012 4144 00000007 00000000 00000001 00000000", "Send with Invalidate"},
+      {"001a 4148", "immediate data (RFC 7306)"},
+      {"0046 414a", "atomic operation (RFC 7306)"},
+      {"0012 414c", "unexpected opcode"}};
+  for (const auto& [frame, name] : cases) {
+    Called call;
+    call.accept();
+    const Log log([&, frame = frame] {
+      say(call.peer, hex(frame));
+      EXPECT_OK(call.end.disconnected.wait());
+    });
+    EXPECT_TRUE(log.has_line({name}));
+    EXPECT_EQ(text(call.peer.read(4).substr(2)), hex("4147"));
+  }
 }
 
 TEST(ForeignInitiator, ThatStaysSilentIsDropped) {
