@@ -131,10 +131,10 @@ TEST_F(Rules, AReservedPortIsForbidden) {
 }
 
 TEST_F(Rules, ARefusalTakesTwoSeconds) {
-  EXPECT_GE(time_to_be_refused([](os::TcpSocket& socket, const os::SocketAddress& to) {
-              connect(socket.handle(), to.get(), static_cast<int>(to.size()));
-            }),
-            1990ms);
+  const auto dial_plainly = [](os::TcpSocket& socket, const os::SocketAddress& to) {
+    EXPECT_EQ(connect(socket.handle(), to.get(), static_cast<int>(to.size())), SOCKET_ERROR);
+  };
+  EXPECT_GE(time_to_be_refused(dial_plainly), 1990ms);
 }
 
 TEST_F(Rules, ADatagramToAClosedPortIsRefused) {

@@ -27,6 +27,7 @@ bool load_first(const PROCESS_INFORMATION& child, const std::wstring& library) {
 
 }  // namespace
 
+// NOLINTNEXTLINE(misc-use-internal-linkage): it is the entry point.
 int wmain(int argc, wchar_t** argv) {
   std::wstring command;
   for (int i = 1; i < argc; ++i) command += L'"' + std::wstring(argv[i]) + L"\" ";

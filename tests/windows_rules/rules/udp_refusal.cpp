@@ -6,8 +6,10 @@
 #include "os/address.hpp"
 
 #include <iphlpapi.h>
+#include <mswsock.h>
 
 #include <cstring>
+#include <utility>
 
 namespace ndverbs::windows_rules::udp_refusal {
 namespace {
@@ -28,7 +30,8 @@ using Places = SocketNotes<Place>;
 
 decltype(&bind) next_bind = nullptr;
 decltype(&sendto) next_send = nullptr;
-decltype(&recvfrom) next_receive = nullptr;
+decltype(&WSAIoctl) next_control = nullptr;
+LPFN_WSARECVMSG next_receive = nullptr;
 
 bool takes(ULONG host, DWORD port, const sockaddr_in& destination) {
   return port == destination.sin_port &&
@@ -81,20 +84,34 @@ int WSAAPI send_or_be_refused(SOCKET socket, const char* bytes, int size, int fl
   return size;
 }
 
-int WSAAPI receive_or_report(SOCKET socket, char* room, int size, int flags, sockaddr* from,
-                             int* from_size) {
-  const int received = next_receive(socket, room, size, flags, from, from_size);
+int WSAAPI receive_or_report(SOCKET socket, WSAMSG* message, DWORD* received,
+                             OVERLAPPED* overlapped, LPWSAOVERLAPPED_COMPLETION_ROUTINE routine) {
+  if (next_receive(socket, message, received, overlapped, routine) != 0) return SOCKET_ERROR;
   Notice notice{};
-  if (received == sizeof notice) std::memcpy(&notice, room, sizeof notice);
-  if (notice.mark != Notice::kMark) return received;
-  if (from != nullptr) std::memcpy(from, &notice.destination, sizeof notice.destination);
+  if (*received == sizeof notice) std::memcpy(&notice, message->lpBuffers->buf, sizeof notice);
+  if (notice.mark != Notice::kMark) return 0;
+  std::memcpy(message->name, &notice.destination, sizeof notice.destination);
   return fail_with(WSAECONNRESET);
+}
+
+// WSARecvMsg is not imported, but asked for.
+int WSAAPI control(SOCKET socket, DWORD code, void* in, DWORD in_size, void* out, DWORD out_size,
+                   DWORD* returned, OVERLAPPED* overlapped,
+                   LPWSAOVERLAPPED_COMPLETION_ROUTINE routine) {
+  const int result =
+      next_control(socket, code, in, in_size, out, out_size, returned, overlapped, routine);
+  constexpr GUID kReceiveMessage = WSAID_WSARECVMSG;
+  if (result == 0 && code == SIO_GET_EXTENSION_FUNCTION_POINTER &&
+      *static_cast<GUID*>(in) == kReceiveMessage) {
+    next_receive = std::exchange(*static_cast<LPFN_WSARECVMSG*>(out), receive_or_report);
+  }
+  return result;
 }
 
 const Rule rule([](HMODULE module) {
   return Places::attach(module) && os::redirect_import(module, "bind", bind_and_note, next_bind) &&
          os::redirect_import(module, "sendto", send_or_be_refused, next_send) &&
-         os::redirect_import(module, "recvfrom", receive_or_report, next_receive);
+         os::redirect_import(module, "WSAIoctl", control, next_control);
 });
 
 }  // namespace
