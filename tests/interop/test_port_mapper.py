@@ -25,7 +25,7 @@ def labs():
 def start_iwpmd(lab):
     iwpmd = lab.guest.start("iwpmd", "--systemd")
     # It opens its netlink socket after the UDP ones, and then introduces itself to the kernel.
-    sockets = ("grep", "-cE", r"^\w+ +20 +[1-9]\w* +0+3 ", "/proc/net/netlink")
+    sockets = ("grep", "-cE", r"^\S+ +20 +[1-9]\w* +0+3 ", "/proc/net/netlink")
     iwpmd.wait_until(lambda: lab.guest.start(*sockets).wait() == 0, "a netlink socket")
 
 
