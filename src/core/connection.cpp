@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/first_send.hpp"
+#include "core/completion_queue.hpp"
 #include "core/error.hpp"
 
 namespace ndverbs::core {

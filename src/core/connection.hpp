@@ -53,9 +53,8 @@ class Connection final : private QueuePair::Owner, private Disconnection::Owner 
                Observer& observer);
 
   void accept(std::unique_ptr<Connector>& request, const Terms& terms, Observer& observer);
-  // Ends the connection, or the attempt, and cancels what is posted. Safe to repeat. On an iWARP
-  // card the cancelling, and the observer's on_ended, follow when the driver has closed the
-  // connection.
+  // Ends the connection, or the attempt, and cancels what is posted. Safe to repeat. On iWARP the
+  // cancelling, and the observer's on_ended, follow when the driver has closed the connection.
   void disconnect() noexcept;
   // Whether on_ended is still to follow disconnect().
   bool is_disconnecting() const noexcept;
