@@ -5,6 +5,7 @@
 #include "base/log.hpp"
 #include "core/create.hpp"
 #include "spi/path_options.hpp"
+#include "core/lifetime.hpp"
 #include "spi/reject_reason.hpp"
 
 namespace ndverbs::core {
@@ -17,6 +18,7 @@ Connector::Connector(std::shared_ptr<Adapter> adapter)
 
 Connector::Connector(std::shared_ptr<Adapter> adapter, const os::SocketAddress& local)
     : Connector(std::move(adapter)) {
+  refuse_under_loader_lock();
   check(connector_->Bind(local.get(), local.size()), "bind to " + local.text());
   local_ = address_from(*connector_, &spi::IND2Connector::GetLocalAddress, local);
 }

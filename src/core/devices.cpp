@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "core/adapter.hpp"
 #include "core/error.hpp"
+#include "os/fork.hpp"
 
 namespace ndverbs::core {
 namespace {
@@ -19,8 +20,10 @@ auto preference(const Device& device) {
 
 }  // namespace
 
-Devices::Devices(const os::Catalog& catalog)
-    : drivers_(find_drivers(catalog)), interfaces_(os::local_addresses()) {
+Devices::Devices(const os::Catalog& catalog) {
+  const os::AtWork at_work;
+  drivers_ = find_drivers(catalog);
+  interfaces_ = os::local_addresses();
   for (const Driver* driver : drivers_.usable) {
     try {
       add_addresses(*driver);
@@ -86,6 +89,27 @@ std::optional<Device> Devices::find(const os::SocketAddress& local) const {
       return device;
   }
   return std::nullopt;
+}
+
+bool Devices::is_right_about(const os::SocketAddress& local) const {
+  if (local.is_wildcard()) {
+    // The software adapter takes a wildcard itself, and a card must be bound address by address.
+    return std::ranges::all_of(drivers_.usable, &Driver::is_software) &&
+           std::ranges::any_of(devices_, [&](const Device& device) {
+             return device.address().family() == local.family();
+           });
+  }
+  const bool listed = std::ranges::any_of(
+      devices_, [&](const Device& device) { return device.address().same_host(local); });
+  const auto device = listed || local.is_loopback() ? find(local) : std::nullopt;
+  if (!device) return false;
+  // A card may have come up, or gone down, since.
+  for (const Driver* driver : drivers_.usable) {
+    if (const auto id = driver->adapter_of(local)) {
+      return driver == device->driver && *id == device->adapter_id;
+    }
+  }
+  return false;
 }
 
 Device Devices::with_address(const os::SocketAddress& local) const {

@@ -7,7 +7,6 @@
 
 #include "core/drivers.hpp"
 #include "os/address.hpp"
-#include "os/fork.hpp"
 
 namespace ndverbs::core {
 
@@ -33,6 +32,11 @@ class Devices {
   const std::vector<Device>& all() const noexcept { return devices_; }
   const std::vector<SkippedDriver>& skipped() const noexcept { return drivers_.skipped; }
 
+  std::optional<Device> find(const os::SocketAddress& local) const;
+
+  // Whether a new look would choose as this one does. It asks the drivers, which is quick.
+  bool is_right_about(const os::SocketAddress& local) const;
+
   // Each throws, naming what was asked for and what there is.
   Device with_address(const os::SocketAddress& local) const;
   Device toward(const os::SocketAddress& destination) const;
@@ -45,9 +49,7 @@ class Devices {
   void add_addresses(const Driver& driver);
   bool opens(const Device& device);
   std::optional<Device> describe(const Driver& driver, const os::SocketAddress& address) const;
-  std::optional<Device> find(const os::SocketAddress& local) const;
 
-  os::AtWork at_work_;
   Drivers drivers_;
   std::vector<os::LocalAddress> interfaces_;
   std::vector<Device> devices_;

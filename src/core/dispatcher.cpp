@@ -1,6 +1,6 @@
 #include "core/dispatcher.hpp"
 
-#include "os/thread.hpp"
+#include "os/loader_state.hpp"
 
 namespace ndverbs::core {
 
@@ -22,6 +22,9 @@ void Request::collect() noexcept {
 }
 
 void Request::reap(os::Lock& control) noexcept {
+  while (pending_.load() && !dispatcher_.thread_has_begun_ && os::holds_loader_lock()) {
+    dispatcher_.serve_in_place_of_thread();
+  }
   dispatcher_.collected_.wait_for(control, [this] { return !pending_.load(); });
 }
 
@@ -58,7 +61,10 @@ Dispatcher::~Dispatcher() {
 }
 
 void Dispatcher::run() noexcept {
-  os::Deadline next_timer = os::kNever;
+  os::Lock first(control_mutex);
+  thread_has_begun_ = true;
+  os::Deadline next_timer = run_timers();
+  first.unlock();
   for (;;) {
     OVERLAPPED* finished = port_.wait(next_timer);
     if (finished == &stop_) return;
@@ -67,6 +73,13 @@ void Dispatcher::run() noexcept {
     next_timer = run_timers();
     collected_.notify_all();
   }
+}
+
+// The caller is in DllMain, which the thread needs to pass before it can begin. It holds
+// control_mutex throughout, and so is the only one at the port.
+void Dispatcher::serve_in_place_of_thread() noexcept {
+  if (OVERLAPPED* finished = port_.wait(run_timers())) static_cast<Request*>(finished)->collect();
+  collected_.notify_all();
 }
 
 os::Deadline Dispatcher::run_timers() noexcept {

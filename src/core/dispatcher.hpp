@@ -5,12 +5,12 @@
 #include <functional>
 #include <map>
 #include <memory>
-#include <thread>
 #include <utility>
 
 #include "os/completion_port.hpp"
 #include "os/fork.hpp"
 #include "os/mutex.hpp"
+#include "os/thread.hpp"
 #include "spi/nd.hpp"
 
 namespace ndverbs::core {
@@ -98,13 +98,15 @@ class Dispatcher {
 
   void run() noexcept;
   os::Deadline run_timers() noexcept;
+  void serve_in_place_of_thread() noexcept;
 
   os::AtWork at_work_;
   os::CompletionPort port_;
   os::Condition collected_;
   Timer::Schedule timers_;
   OVERLAPPED stop_{};
-  std::thread thread_;
+  bool thread_has_begun_ = false;
+  os::Thread thread_;
 };
 
 }  // namespace ndverbs::core

@@ -39,11 +39,12 @@ Driver::Driver(std::string path, const GUID& provider_id)
       software_(spi::query<spi::ISoftwareProvider>(*provider_) != nullptr) {}
 
 std::vector<os::SocketAddress> Driver::addresses() const {
-  // The list may grow between the call that sizes it and the call that fills it.
+  // Each call may be slow, so the first has room for most machines. The list may grow between
+  // calls.
   constexpr int kAttempts = 8;
   std::vector<SOCKET_ADDRESS_LIST> buffer;
-  ULONG size = 0;
-  HRESULT status = provider_->QueryAddressList(nullptr, &size);
+  ULONG size = 8192;
+  HRESULT status = spi::kBufferOverflow;
   for (int attempt = 0; status == spi::kBufferOverflow && attempt < kAttempts; ++attempt) {
     buffer.assign(size / sizeof(SOCKET_ADDRESS_LIST) + 1, {});
     status = provider_->QueryAddressList(buffer.data(), &size);
@@ -51,7 +52,6 @@ std::vector<os::SocketAddress> Driver::addresses() const {
   check(status, "list its addresses");
 
   std::vector<os::SocketAddress> found;
-  if (buffer.empty()) return found;
   const SOCKET_ADDRESS* first = buffer.front().Address;
   for (const SOCKET_ADDRESS& entry : std::span(first, buffer.front().iAddressCount)) {
     if (const auto address = os::SocketAddress::from(entry.lpSockaddr, entry.iSockaddrLength)) {

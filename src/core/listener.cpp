@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "core/create.hpp"
+#include "core/known_devices.hpp"
+#include "core/lifetime.hpp"
 #include "core/software_notice.hpp"
 
 namespace ndverbs::core {
@@ -107,7 +109,7 @@ class Listener::Port {
 
   // A wildcard's request may have come through another of the adapter's interfaces.
   const Device& device_with(const os::SocketAddress& local) const noexcept {
-    for (const Device& device : owner_.devices_.all()) {
+    for (const Device& device : owner_.devices_->all()) {
       if (device.address().same_host(local)) return device;
     }
     return device_;
@@ -145,8 +147,10 @@ class Listener::Port {
 
 Listener::Listener(const os::SocketAddress& address, OnRequest on_request, OnRemoval on_removal,
                    bool one_family)
-    : on_request_(std::move(on_request)), on_removal_(std::move(on_removal)) {
-  const std::vector<Device> places = places_for(devices_, address, one_family);
+    : on_request_(std::move(on_request)),
+      on_removal_(std::move(on_removal)),
+      devices_(devices_for(address)) {
+  const std::vector<Device> places = places_for(*devices_, address, one_family);
   // The port that the first adapter picks may be taken on another.
   constexpr int kAttempts = 16;
   for (int attempt = 1;; ++attempt) {
@@ -186,6 +190,7 @@ void Listener::bind_all(const std::vector<Device>& devices, std::uint16_t port) 
 }
 
 void Listener::listen(ULONG backlog) {
+  refuse_under_loader_lock();
   for (const auto& port : ports_) port->listen(backlog);
   const os::Guard control(control_mutex);
   for (const auto& port : ports_) port->start();

@@ -40,7 +40,7 @@ class Listener {
   OnRequest on_request_;
   OnRemoval on_removal_;
   std::size_t ports_at_work_ = 0;
-  Devices devices_;
+  std::shared_ptr<const Devices> devices_;
   std::vector<std::unique_ptr<Port>> ports_;
 };
 

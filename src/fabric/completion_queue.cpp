@@ -50,7 +50,7 @@ fi_ops_cq* CompletionQueue::ops_for() noexcept {
           [](fid_cq* queue, void* entries, std::size_t count, fi_addr_t* sources) {
             return without_sources(fi_cq_read(queue, entries, count), sources);
           },
-      .readerr = Call<&CompletionQueue::read_error>{},
+      .readerr = Call<&CompletionQueue::read_error, AtExit::kRuns>{},
       .sread = Call<&CompletionQueue::read_waiting<Entry>>{},
       .sreadfrom =
           [](fid_cq* queue, void* entries, std::size_t count, fi_addr_t* sources,

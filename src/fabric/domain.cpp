@@ -1,6 +1,7 @@
 #include "fabric/domain.hpp"
 
 #include "base/text.hpp"
+#include "core/known_devices.hpp"
 #include "fabric/addresses.hpp"
 #include "fabric/completion_queue.hpp"
 #include "fabric/endpoint.hpp"
@@ -10,14 +11,13 @@ namespace ndverbs::fabric {
 namespace {
 
 core::Device device_for(const fi_info& info) {
-  const core::Devices devices;
   const char* name = info.domain_attr != nullptr ? info.domain_attr->name : nullptr;
   const os::SocketAddress source = read_address(info.src_addr, info.src_addrlen, "src_addr");
   if (!source.empty() && !source.is_wildcard()) {
-    core::Device device = devices.with_address(source);
+    core::Device device = core::device_with_address(source);
     if (name == nullptr || base::equal_ignoring_case(name, device.name)) return device;
   }
-  return devices.named(name != nullptr ? name : "");
+  return core::present_devices()->named(name != nullptr ? name : "");
 }
 
 bool needs_locks(const fi_info& info) {

@@ -1,4 +1,5 @@
 // The parts of Endpoint that make and end its connection.
+#include "core/known_devices.hpp"
 #include "fabric/addresses.hpp"
 #include "fabric/connection_data.hpp"
 #include "fabric/endpoint.hpp"
@@ -7,16 +8,21 @@
 namespace ndverbs::fabric {
 
 fi_ops_cm* Endpoint::connection_ops() noexcept {
-  static constinit fi_ops_cm table{.size = sizeof(fi_ops_cm),
-                                   .setname = Call<&Endpoint::set_name>{},
-                                   .getname = Call<&Endpoint::get_name>{},
-                                   .getpeer = Call<&Endpoint::get_peer>{},
-                                   .connect = Call<&Endpoint::connect>{},
-                                   .listen = kNotOffered,
-                                   .accept = Call<&Endpoint::accept>{},
-                                   .reject = kNotOffered,
-                                   .shutdown = Call<&Endpoint::shutdown>{},
-                                   .join = kNotOffered};
+  static constinit fi_ops_cm table{
+      .size = sizeof(fi_ops_cm),
+      .setname = Call<&Endpoint::set_name>{},
+      .getname = Call<&Endpoint::get_name>{},
+      .getpeer = Call<&Endpoint::get_peer>{},
+      .connect = Call<&Endpoint::connect>{},
+      .listen = kNotOffered,
+      .accept = Call<&Endpoint::accept>{},
+      .reject = kNotOffered,
+      .shutdown =
+          [](fid_ep* endpoint, std::uint64_t flags) {
+            const CFunction<int, fid_ep*, std::uint64_t> call = Call<&Endpoint::shutdown>{};
+            return os::threads_have_ended() ? 0 : call(endpoint, flags);
+          },
+      .join = kNotOffered};
   return &table;
 }
 
@@ -41,7 +47,7 @@ void Endpoint::set_name(void* address, std::size_t length) {
   bound_.reset();
   // Which address a wildcard stands for depends on the destination.
   if (!name.is_wildcard()) {
-    core::Devices().with_address(name);
+    core::device_with_address(name);
     bound_ = std::make_unique<core::Connector>(domain_->core().adapter(), name);
   }
   local_ = bound_ ? bound_->local() : name;

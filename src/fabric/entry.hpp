@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "core/error.hpp"
-#include "core/forked_child.hpp"
+#include "core/lifetime.hpp"
 #include "core/use.hpp"
 #include "fabric/libfabric.hpp"
 
@@ -17,11 +17,15 @@ using core::required;
 using core::Usable;
 using core::Use;
 
+// What a call does in a DLL's destructor at exit. One that may wait for our threads is refused.
+enum class AtExit { kRefused, kRuns };
+
 // The one place where exceptions stop. A body that returns nothing has returned 0.
-template <class Result, class Body>
+template <class Result, AtExit kAtExit = AtExit::kRefused, class Body>
 Result barrier(Body body) noexcept {
   try {
     core::refuse_forked_child();
+    if constexpr (kAtExit == AtExit::kRefused) core::refuse_after_threads_ended();
     if constexpr (std::is_void_v<decltype(body())>) {
       body();
       return 0;
@@ -43,7 +47,7 @@ template <class Result, class... Arguments>
 using CFunction = Result (*)(Arguments...);
 
 // Converts to the table entry that calls `Method` on the first argument.
-template <auto Method>
+template <auto Method, AtExit kAtExit = AtExit::kRefused>
 struct Call {
   template <class Object, class Member>
   static Object class_of(Member Object::*);
@@ -52,7 +56,7 @@ struct Call {
   constexpr operator CFunction<Result, Handle*, Arguments...>() const {
     return [](Handle* handle, Arguments... arguments) {
       auto& object = object_of<decltype(class_of(Method))>(handle);
-      return barrier<Result>([&] { return (object.*Method)(arguments...); });
+      return barrier<Result, kAtExit>([&] { return (object.*Method)(arguments...); });
     };
   }
 };
@@ -70,7 +74,7 @@ inline constexpr Refuse<FI_ENOSYS> kNotOffered;
 
 template <class Object>
 int close_object(fid* handle) noexcept {
-  if (os::forked_at_work) return 0;  // The object is the parent's.
+  if (core::leaves_objects_alone()) return 0;
   Object* object = &object_of<Object>(handle);
   if constexpr (std::is_base_of_v<Usable, Object>) {
     if (object->in_use()) {
@@ -95,7 +99,8 @@ template <class Queue>
 const char* status_string(Queue*, int prov_errno, const void*, char* text, std::size_t size) {
   const char* name = spi::status_name(prov_errno);
   if (text == nullptr || size == 0) return name != nullptr ? name : "unnamed ND status";
-  barrier<int>([&] { text[spi::status_text(prov_errno).copy(text, size - 1)] = '\0'; });
+  barrier<int, AtExit::kRuns>(
+      [&] { text[spi::status_text(prov_errno).copy(text, size - 1)] = '\0'; });
   return text;
 }
 

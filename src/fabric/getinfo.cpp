@@ -4,6 +4,7 @@
 #include <map>
 
 #include "base/text.hpp"
+#include "core/known_devices.hpp"
 #include "core/software_notice.hpp"
 #include "fabric/entry.hpp"
 #include "fabric/hints.hpp"
@@ -49,10 +50,10 @@ class Search {
     attempt([this] {
       const std::vector<Route> routes = routes_of(query_);
       const int family = family_of_format(query_.hints != nullptr ? query_.hints->addr_format : 0);
-      const core::Devices devices;
+      const auto devices = core::present_devices();
       for (const Route& route : routes) {
         attempt([&] {
-          for (const Candidate& candidate : candidates_for(devices, route, family)) {
+          for (const Candidate& candidate : candidates_for(*devices, route, family)) {
             attempt([&] { consider(candidate); });
           }
         });

@@ -8,6 +8,7 @@
 #include <utility>
 
 #include "loader/next.hpp"
+#include "os/loader_state.hpp"
 #include "os/mutex.hpp"
 #include "os/program_heap.hpp"
 
@@ -139,6 +140,7 @@ void free_entry(fi_info* info) {
 bool allocated_here(const fi_info* info) noexcept { return own_blocks().contains(info); }
 
 void free_info(fi_info* list) noexcept {
+  if (os::threads_have_ended()) return;  // One of them may have held our lock, or a heap's.
   while (list != nullptr) {
     fi_info* rest = std::exchange(list->next, nullptr);
     if (const NextLibrary* next = allocated_here(list) ? nullptr : next_library()) {

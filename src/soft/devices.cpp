@@ -106,9 +106,7 @@ bool wait_for_farewells(Device& device, Time deadline) {
 }
 
 // The links' own time-outs end this thread. os::at_exit() keeps its code loaded.
-void finish_in_background(DeviceList::iterator open, os::Lock& devices_lock) {
-  // So it cannot end first. Under MinGW, detaching an ended thread can lose the next one's body.
-  if (!devices_lock) devices_lock.lock();
+void finish_in_background(DeviceList::iterator open) {
   os::start_background_thread([open] {
     wait_for_farewells(open->device, kNever);
     const os::Guard guard(devices_mutex);
@@ -124,7 +122,7 @@ void release_device(DeviceList::iterator open) {
   open->device.reactor().stop();
   const bool goes_on = wait_for_farewells(open->device, Clock::now() + kReleasePatience) &&
                        guarded([&] {
-                         finish_in_background(open, lock);
+                         finish_in_background(open);
                          return spi::kSuccess;
                        }) == spi::kSuccess;
   if (goes_on) return;

@@ -3,10 +3,10 @@
 #include <atomic>
 #include <functional>
 #include <map>
-#include <thread>
 
 #include "os/poller.hpp"
 #include "os/precise_futex.hpp"
+#include "os/thread.hpp"
 #include "soft/time.hpp"
 
 namespace ndverbs::soft {
@@ -78,7 +78,7 @@ class Reactor {
   bool stopping_ = false;
   bool being_taken_over_ = false;
   os::Condition taking_over_;
-  std::thread thread_;
+  os::Thread thread_;
 };
 
 // Setting one allocates nothing. Its action runs outside any other callback.

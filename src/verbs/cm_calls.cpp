@@ -55,7 +55,7 @@ int rdma_create_id(rdma_event_channel* channel, rdma_cm_id** id, void* context,
 }
 
 int rdma_destroy_id(rdma_cm_id* id) {
-  return returning_minus_one([&] { delete &ours<Id>(id); });
+  return destroying([&] { delete &ours<Id>(id); }) == 0 ? 0 : -1;
 }
 
 int rdma_bind_addr(rdma_cm_id* id, sockaddr* address) {
@@ -92,6 +92,7 @@ int rdma_reject(rdma_cm_id* id, const void* data, std::uint8_t length) {
 }
 
 int rdma_disconnect(rdma_cm_id* id) {
+  if (os::threads_have_ended()) return 0;
   bool is_pending = false;
   if (locked_call(id, [&](Id& own) { is_pending = own.disconnect(); }) != 0) return -1;
   // Otherwise the event is there by now, unless an earlier call has taken it.

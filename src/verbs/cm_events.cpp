@@ -89,7 +89,7 @@ rdma_event_channel* rdma_create_event_channel() {
 }
 
 void rdma_destroy_event_channel(rdma_event_channel* channel) {
-  returning_errno([&] { delete static_cast<CmChannel*>(channel); });
+  destroying([&] { delete static_cast<CmChannel*>(channel); });
 }
 
 int rdma_get_cm_event(rdma_event_channel* channel, rdma_cm_event** event) {
@@ -100,5 +100,5 @@ int rdma_get_cm_event(rdma_event_channel* channel, rdma_cm_event** event) {
 }
 
 int rdma_ack_cm_event(rdma_cm_event* event) {
-  return returning_minus_one([&] { acknowledge(&core::required(event, "event")); });
+  return destroying([&] { acknowledge(&core::required(event, "event")); }) == 0 ? 0 : -1;
 }

@@ -1,6 +1,7 @@
 // An id until it connects: its device, its port and its addresses.
 #include <cstring>
 
+#include "core/known_devices.hpp"
 #include "verbs/cm_id.hpp"
 
 namespace ndverbs::verbs {
@@ -62,7 +63,7 @@ os::SocketAddress Id::reserve_port(const os::SocketAddress& address) {
 void Id::bind(const os::SocketAddress& address) {
   require(Stage::kNew, "rdma_bind_addr", "is not bound yet");
   if (address.empty()) fail(EINVAL, "rdma_bind_addr has no address");
-  if (!address.is_wildcard()) set_device(core::Devices().with_address(address));
+  if (!address.is_wildcard()) set_device(core::device_with_address(address));
   const os::SocketAddress reserved = reserve_port(address);
   port_.set(reserved);
   bound_ = reserved;
@@ -89,13 +90,12 @@ void Id::resolve_address(const os::SocketAddress& source, const os::SocketAddres
   if (destination.empty()) fail(EINVAL, "rdma_resolve_addr has no destination");
   const os::SocketAddress wanted = stage_ == Stage::kBound ? bound_ : source;
   const os::SocketAddress target = destination.as_destination();
-  const core::Devices machine;
   const bool chosen = !wanted.empty() && !wanted.is_wildcard();
   std::optional<core::Device> found;
-  if (chosen) found = machine.with_address(wanted);
+  if (chosen) found = core::device_with_address(wanted);
   spare_events_.resize(kMostEvents);
   try {
-    if (!chosen) found = machine.toward(target);
+    if (!chosen) found = core::device_toward(target);
   } catch (const core::Error& error) {
     base::warn("{}", error.what());
     post(RDMA_CM_EVENT_ADDR_ERROR, error.number() == EADDRNOTAVAIL ? -ENODEV : -error.number());

@@ -96,6 +96,7 @@ int ibv_get_cq_event(ibv_comp_channel* channel, ibv_cq** cq, void** user_context
 }
 
 void ibv_ack_cq_events(ibv_cq* cq, unsigned count) {
+  if (core::leaves_objects_alone()) return;
   const os::Guard guard(mail_mutex);
   static_cast<CompletionQueue*>(cq)->receipts.acknowledge(count);
 }

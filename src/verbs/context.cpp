@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <deque>
 
+#include "core/known_devices.hpp"
 #include "os/module.hpp"
 #include "verbs/data_path.hpp"
 #include "verbs/queue_pair.hpp"
@@ -29,8 +30,8 @@ Device& Device::of(const core::Device& found) {
 
 std::vector<Device*> Device::present() {
   std::vector<Device*> devices;
-  const core::Devices machine;
-  for (const core::Device& found : machine.all()) {
+  const auto machine = core::present_devices();
+  for (const core::Device& found : machine->all()) {
     Device* device = &of(found);
     if (std::ranges::find(devices, device) == devices.end()) devices.push_back(device);
   }
@@ -143,6 +144,7 @@ ibv_context* ibv_open_device(ibv_device* device) {
 }
 
 int ibv_close_device(ibv_context* context) {
+  if (core::leaves_objects_alone()) return 0;
   return returning_minus_one([&] {
     auto& closing = ours<Context>(context);
     if (!closing.owner().shares(closing)) delete &closing;
@@ -155,6 +157,7 @@ int ibv_get_async_event(ibv_context* context, ibv_async_event* event) {
 }
 
 void ibv_ack_async_event(ibv_async_event* event) {
+  if (core::leaves_objects_alone()) return;
   const os::Guard guard(mail_mutex);
   if (event->event_type == IBV_EVENT_QP_LAST_WQE_REACHED) {
     static_cast<QueuePair*>(event->element.qp)->receipts.acknowledge(1);

@@ -11,7 +11,7 @@
 #include <type_traits>
 
 #include "core/error.hpp"
-#include "core/forked_child.hpp"
+#include "core/lifetime.hpp"
 #include "os/program_errno.hpp"
 
 namespace ndverbs::verbs {
@@ -23,6 +23,7 @@ template <class Body>
 int returning_errno(Body body) {
   try {
     core::refuse_forked_child();
+    core::refuse_after_threads_ended();
     body();
     return 0;
   } catch (const std::exception&) {
@@ -57,10 +58,10 @@ Object& ours(Handle* handle) {
   return static_cast<Object&>(core::required(handle, "a handle"));
 }
 
-// For a call that destroys an object. In a forked child that is the parent's, and is left alone.
+// For a call that destroys an object.
 template <class Body>
 int destroying(Body body) {
-  return os::forked_at_work ? 0 : returning_errno(body);
+  return core::leaves_objects_alone() ? 0 : returning_errno(body);
 }
 
 template <class Object, class Handle>

@@ -67,5 +67,5 @@ ibv_mr*(ibv_reg_mr)(ibv_pd* pd, void* address, std::size_t length, int access) {
 }
 
 int ibv_dereg_mr(ibv_mr* mr) {
-  return returning_errno([&] { delete &ours<MemoryRegion>(mr); });
+  return destroying([&] { delete &ours<MemoryRegion>(mr); });
 }

@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "core/known_devices.hpp"
 #include "core/queue_sizes.hpp"
 #include "verbs/context.hpp"
 
@@ -18,8 +19,8 @@ int as_int(std::size_t limit) { return static_cast<int>(std::min<std::size_t>(li
 std::vector<os::LocalAddress> addresses_of(ibv_context* context, std::uint32_t port) {
   if (port != kPort) fail(EINVAL, "there is no port {}; a device has only port 1", port);
   std::vector<os::LocalAddress> found;
-  const core::Devices machine;
-  for (const core::Device& device : machine.all()) {
+  const auto machine = core::present_devices();
+  for (const core::Device& device : machine->all()) {
     if (device.name == ours<Context>(context).owner().core().name) found.push_back(device.local);
   }
   return found;

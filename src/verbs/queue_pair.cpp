@@ -174,7 +174,7 @@ int ibv_query_qp(ibv_qp* qp, ibv_qp_attr* attributes, int, ibv_qp_init_attr* ini
 }
 
 int ibv_destroy_qp(ibv_qp* qp) {
-  return returning_errno([&] { delete &ours<QueuePair>(qp); });
+  return destroying([&] { delete &ours<QueuePair>(qp); });
 }
 
 // ND's flag says that the last byte is placed last, which is less than this call would promise.

@@ -61,6 +61,15 @@ if(WIN32)
                  ENVIRONMENT WINEDEBUG=warn+heap)
     set_tests_properties(loader.heap.${runtime} PROPERTIES FAIL_REGULAR_EXPRESSION "${complaint}")
   endforeach()
+  # The linker lists imports by name, and the first runtime there counts as the program's.
+  add_library(debug_runtime SHARED heap/debug_runtime.c heap/debug_runtime.def)
+  set_target_properties(debug_runtime PROPERTIES OUTPUT_NAME a_debug_runtime
+                                                 RUNTIME_OUTPUT_DIRECTORY "${folder}")
+  ndverbs_test_program(debug_build_test SOURCES heap/debug_build_test.cpp
+                       LINK ndverbs_loader ndverbs_os debug_runtime)
+  set_target_properties(debug_build_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${folder}")
+  add_dependencies(debug_build_test loader_copy)
+  ndverbs_test(loader.heap.debug PROGRAM debug_build_test)
   ndverbs_use_ucrt(heap_user_ucrt)
   ndverbs_use_ucrt(stand_in)
   ndverbs_test(loader.heap.checker PROGRAM heap_user_ucrt ARGS wrong ENVIRONMENT WINEDEBUG=warn+heap)

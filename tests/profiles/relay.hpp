@@ -5,10 +5,10 @@
 #include <functional>
 #include <list>
 #include <random>
-#include <thread>
 
 #include "os/completion_port.hpp"
 #include "os/overlapped_file.hpp"
+#include "os/thread.hpp"
 #include "spi/nd.hpp"
 
 namespace ndverbs::profiles {
@@ -63,7 +63,7 @@ class Relay {
   OVERLAPPED wake_{};
   bool wake_queued_ = false;
   bool stopping_ = false;
-  std::thread thread_;
+  os::Thread thread_;
 };
 
 }  // namespace ndverbs::profiles

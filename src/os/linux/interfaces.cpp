@@ -8,7 +8,7 @@
 #include <cstring>
 #include <memory>
 
-#include "os/address.hpp"
+#include "os/interfaces.hpp"
 
 namespace ndverbs::os {
 namespace {
@@ -43,7 +43,7 @@ void describe_link(LocalAddress& local) {
 
 }  // namespace
 
-std::vector<LocalAddress> local_addresses() {
+std::vector<LocalAddress> read_interfaces() {
   ifaddrs* first = nullptr;
   if (getifaddrs(&first) != 0) return {};
   const std::unique_ptr<ifaddrs, void (*)(ifaddrs*)> owner(first, freeifaddrs);

@@ -1,7 +1,9 @@
-#include "os/address.hpp"
+#include "os/interfaces.hpp"
 #include "os/windows/text.hpp"
 
 #include <iphlpapi.h>
+
+#include <algorithm>
 
 namespace ndverbs::os {
 namespace {
@@ -16,11 +18,19 @@ LinkKind link_kind(IFTYPE type) {
   }
 }
 
+// An address is of no use until the system has found that no other host has it.
+bool can_be_bound(const IP_ADAPTER_UNICAST_ADDRESS& entry) {
+  return entry.DadState == IpDadStatePreferred || entry.DadState == IpDadStateDeprecated;
+}
+
 }  // namespace
 
-std::vector<LocalAddress> local_addresses() {
+std::vector<LocalAddress> read_interfaces() {
+  constexpr ULONG kSkipDnsInfo = 0x800;  // GAA_FLAG_SKIP_DNS_INFO, which MinGW's headers lack.
   constexpr ULONG kSkip =
-      GAA_FLAG_SKIP_ANYCAST | GAA_FLAG_SKIP_MULTICAST | GAA_FLAG_SKIP_DNS_SERVER;
+      GAA_FLAG_SKIP_ANYCAST | GAA_FLAG_SKIP_MULTICAST | GAA_FLAG_SKIP_DNS_SERVER | kSkipDnsInfo;
+  // Windows gives loopback an MTU of 2^32 - 1. This is Linux's.
+  constexpr ULONG kLargestMtu = 65536;
   std::vector<IP_ADAPTER_ADDRESSES> buffer;
   ULONG size = 16384;
   ULONG result = ERROR_BUFFER_OVERFLOW;
@@ -38,9 +48,10 @@ std::vector<LocalAddress> local_addresses() {
     for (const auto* entry = link->FirstUnicastAddress; entry != nullptr; entry = entry->Next) {
       const auto address =
           SocketAddress::from(entry->Address.lpSockaddr, entry->Address.iSockaddrLength);
-      if (!address) continue;
-      found.push_back({*address, to_utf8(link->FriendlyName), link_kind(link->IfType), link->Mtu,
-                       speed, link->OperStatus == IfOperStatusUp});
+      if (!address || !can_be_bound(*entry)) continue;
+      found.push_back({*address, to_utf8(link->FriendlyName), link_kind(link->IfType),
+                       std::min(link->Mtu, kLargestMtu), speed,
+                       link->OperStatus == IfOperStatusUp});
     }
   }
   return found;

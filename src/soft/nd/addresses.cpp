@@ -4,6 +4,7 @@
 #include <cstring>
 #include <utility>
 
+#include "os/interfaces.hpp"
 #include "spi/status.hpp"
 
 namespace ndverbs::soft {
@@ -11,9 +12,9 @@ namespace ndverbs::soft {
 bool is_local(const os::SocketAddress& address) {
   // The system answers on all of 127.0.0.0/8, though it lists only one address there.
   return (address.family() == AF_INET && address.is_loopback()) ||
-         std::ranges::any_of(os::local_addresses(), [&](const os::LocalAddress& local) {
-           return local.address.same_host(address);
-         });
+         std::ranges::any_of(
+             os::recent_local_addresses(address),
+             [&](const os::LocalAddress& local) { return local.address.same_host(address); });
 }
 
 HRESULT report_address(const os::SocketAddress& address, sockaddr* buffer, ULONG* size) {

@@ -5,6 +5,7 @@
 #include <memory>
 #include <type_traits>
 
+#include "os/loader_state.hpp"
 #include "soft/guarded.hpp"
 #include "spi/nd.hpp"
 
@@ -41,7 +42,8 @@ class Object : public NdInterface {
 
   ULONG Release() noexcept override {
     const ULONG left = --references_;
-    if (left == 0) delete this;
+    // A DLL's destructor may release us at exit, when a lock may be held by a thread that is gone.
+    if (left == 0 && !os::threads_have_ended()) delete this;
     return left;
   }
 

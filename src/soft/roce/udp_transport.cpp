@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "os/interfaces.hpp"
 #include "soft/roce/udp_port.hpp"
 
 namespace ndverbs::soft::roce {
@@ -30,7 +31,8 @@ HRESULT UdpTransport::open_endpoint(const os::SocketAddress& local, UdpEndpoint*
   endpoint = find_endpoint(local);
   if (endpoint != nullptr) return spi::kSuccess;
   os::LocalAddress found{local};
-  for (const os::LocalAddress& listed : os::local_addresses()) {
+  // The list must be fresh enough to give the link's present MTU.
+  for (const auto& listed : os::recent_local_addresses(local, std::chrono::seconds(1))) {
     if (listed.address.same_host(local)) found.address = listed.address;
     if (listed.address.same_host(local) || (listed.address.is_loopback() && local.is_loopback())) {
       found.mtu = listed.mtu;
