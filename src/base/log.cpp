@@ -9,6 +9,7 @@
 #include "base/settings.hpp"
 #include "base/text.hpp"
 #include "os/mutex.hpp"
+#include "os/terminal.hpp"
 
 template auto fmt::detail::thousands_sep_impl(locale_ref) -> thousands_sep_result<char>;
 template auto fmt::detail::decimal_point_impl(locale_ref) -> char;
@@ -26,8 +27,8 @@ int level_from_environment() {
   if (const auto index = find_choice(value, {"off", "warn", "info", "debug"})) {
     return static_cast<int>(*index) - 1;
   }
-  std::fprintf(stderr, "ndverbs: warn: %s is '%s'; it takes off, warn, info, debug\n",
-               kLevelSetting, escaped(value).c_str());
+  os::write_text(stderr, fmt::format("ndverbs: warn: {} is '{}'; it takes off, warn, info, debug\n",
+                                     kLevelSetting, escaped(value)));
   return 0;
 }
 
@@ -37,8 +38,8 @@ bool stderr_enabled(LogLevel level) {
 }
 
 void stderr_write(LogLevel level, const char* line) {
-  std::fprintf(stderr, "ndverbs: %s: %s\n", kLevelNames[static_cast<int>(level)], line);
-  std::fflush(stderr);
+  os::write_text(stderr,
+                 fmt::format("ndverbs: {}: {}\n", kLevelNames[static_cast<int>(level)], line));
 }
 
 LogSink current_sink{stderr_enabled, stderr_write, kLevelSetting};

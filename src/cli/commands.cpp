@@ -4,6 +4,7 @@
 
 #include "cli/output.hpp"
 #include "core/error.hpp"
+#include "os/terminal.hpp"
 
 namespace ndverbs::cli {
 namespace {
@@ -11,7 +12,7 @@ namespace {
 ExitCode report_failure(Output& output, const std::string& cause, ExitCode code) {
   output.progress("");
   output.document({{"ok", false}, {"error", cause}});
-  std::fprintf(stderr, "ndverbs: %s\n", base::escaped(cause).c_str());
+  os::write_text(stderr, fmt::format("ndverbs: {}\n", base::escaped(cause)));
   return code;
 }
 

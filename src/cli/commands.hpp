@@ -7,6 +7,8 @@
 #include <vector>
 
 #include "os/catalog.hpp"
+#include "os/firewall.hpp"
+#include "os/permissions.hpp"
 
 namespace ndverbs::cli {
 
@@ -27,7 +29,11 @@ struct Options {
   std::uint64_t clients = 0;  // 0 for no end.
   double seconds = 0.5;       // For each figure of `bench`.
   double timeout = 10;        // For each step with a peer.
+  bool force = false;
+  // Tests put stand-ins here.
   const os::EditableCatalog* catalog = &os::system_catalog();
+  decltype(&os::read_firewall) read_firewall = os::read_firewall;
+  decltype(&os::unprivileged_writer) unprivileged_writer = os::unprivileged_writer;
 };
 
 class Output;

@@ -1,10 +1,12 @@
 // doctor: this machine from its catalog to a loopback transfer, and then the link to a peer.
 #include "base/software_choice.hpp"
+#include "cli/firewall_check.hpp"
 #include "cli/inventory.hpp"
 #include "cli/link_checks.hpp"
 #include "cli/server.hpp"
 #include "os/environment.hpp"
 #include "os/udp_socket.hpp"
+#include "os/module.hpp"
 
 namespace ndverbs::cli {
 namespace {
@@ -17,9 +19,13 @@ constexpr const char* kInstallDriver =
                    "`fi_info -p verbs` check";
 
 void check_providers(const Inventory& inventory, Findings& findings) {
-  // Beside a card that works, a skipped provider is most likely that card's older twin.
   const Verdict verdict = inventory.has_hardware() ? Verdict::kWarn : Verdict::kFail;
   for (const core::SkippedDriver& driver : inventory.skipped) {
+    if (driver.is_harmless) {
+      findings.add("providers", Verdict::kNote,
+                   fmt::format("{} also has a version 1 entry, which is not needed", driver.path));
+      continue;
+    }
     const bool old = driver.reason.find("NetworkDirect version 1") != std::string::npos;
     findings.add(
         "providers", verdict, fmt::format("skipped {}: {}", driver.path, driver.reason),
@@ -126,6 +132,12 @@ void check_loopback(const AdapterReport& adapter, const Options& options, Findin
   }
 }
 
+Opening needed_opening(spi::Transport transport, const std::optional<Peer>& peer) {
+  const bool remote = peer && !peer->address.is_loopback() && !peer->address.is_link_local();
+  return {transport == spi::Transport::kRoce, remote ? peer->address.host() : "localsubnet",
+          os::own_module_path()};
+}
+
 Json settings_json() {
   Json settings = Json::object();
   for (const auto& [name, value] : os::environment_variables()) {
@@ -149,6 +161,10 @@ ExitCode run_doctor(const Options& options, Output& output) {
   for (const AdapterReport& adapter : inventory.adapters) {
     check_queue_sizes(adapter, findings);
     check_socket_buffer(adapter, findings);
+    // A card's traffic does not pass through the firewall.
+    if (adapter.driver().is_software()) {
+    check_firewall(options.read_firewall(), needed_opening(adapter.traits.transport, peer), findings);
+    }
   }
   for (const AdapterReport& adapter : inventory.adapters)
     check_loopback(adapter, options, findings);

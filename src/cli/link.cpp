@@ -11,6 +11,7 @@
 #include "core/names.hpp"
 #include "os/environment.hpp"
 #include "os/module.hpp"
+#include "os/terminal.hpp"
 
 namespace ndverbs::cli {
 namespace {
@@ -31,8 +32,10 @@ void prepare_libfabric() {
             return level == FI_LOG_WARN && std::string_view(provider->name) == "ndverbs" ? 1 : 0;
           },
       .ready = [](auto...) { return 0; },
-      .log = [](const fi_provider*, fi_log_level, fi_log_subsys, const char*, int,
-                const char* line) { std::fprintf(stderr, "ndverbs: warn: %s", line); }};
+      .log =
+          [](const fi_provider*, fi_log_level, fi_log_subsys, const char*, int, const char* line) {
+            os::write_text(stderr, fmt::format("ndverbs: warn: {}", line));
+          }};
   static fid_logging logging{.ops = &our_warnings};
   fi_import_log(FI_VERSION(1, 15), 0, &logging);
 }

@@ -10,8 +10,7 @@ Output::Output(bool json) : json_(json), terminal_(os::errors_go_to_terminal()) 
 
 void Output::write_line(const std::string& text) {
   progress("");
-  std::puts(text.c_str());
-  std::fflush(stdout);
+  os::write_text(stdout, text + "\n");
 }
 
 void Output::document(const Json& value, bool one_line) {
@@ -21,8 +20,7 @@ void Output::document(const Json& value, bool one_line) {
 void Output::progress(std::string_view doing) {
   if (!terminal_ || (doing.empty() && progress_width_ == 0)) return;
   const std::size_t width = std::exchange(progress_width_, doing.size());
-  std::fputs(fmt::format("{:{}}\r", base::escaped(doing), width).c_str(), stderr);
-  std::fflush(stderr);
+  os::write_text(stderr, fmt::format("{:{}}\r", base::escaped(doing), width));
 }
 
 std::string size_text(std::uint64_t bytes) {

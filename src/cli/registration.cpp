@@ -50,8 +50,14 @@ ExitCode run_register(const Options& options, Output& output) {
   const os::EditableCatalog& catalog = *options.catalog;
   const std::string path = os::packaged_library_path("softnd");
   const auto before = registered_path(catalog);
-  if (before == path) return report_registration(output, path, false);
   // Every NetworkDirect program on the machine will load this file.
+  if (const auto writer = options.force ? std::nullopt : options.unprivileged_writer(path)) {
+    core::fail(EPERM,
+               "will not register {}: {}, and so could run code in every NetworkDirect program, "
+               "elevated or not. Copy the package to Program Files first, or add --force",
+               path, *writer);
+  }
+  if (before == path) return report_registration(output, path, false);
   try {
     const core::Driver loads(path, kSoftndId);
   } catch (const core::Error& error) {

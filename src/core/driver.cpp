@@ -22,7 +22,10 @@ spi::Ref<spi::IND2Provider> provider_from(spi::GetClassObject* get, const GUID& 
 
 spi::Ref<spi::IND2Provider> load_provider(const std::string& path, const GUID& provider_id) {
   std::string error;
-  os::Module module = os::Module::load(path, error);
+  // A catalog's driver may count on the search that Microsoft's library gives it.
+  using Search = os::Module::Search;
+  os::Module module = os::Module::load(
+      path, error, provider_id == GUID{} ? Search::kSafeFolders : Search::kThenUsual);
   if (!module) fail(ENOENT, "cannot load it: {}", error);
   auto* get = module.find<spi::GetClassObject>("DllGetClassObject");
   if (get == nullptr) fail(ENOENT, "it does not export DllGetClassObject");

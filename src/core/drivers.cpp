@@ -43,11 +43,15 @@ void add_catalog_entry(Drivers& drivers, const os::Catalog& catalog,
     if (entry.version == spi::kVersion2) {
       add_driver(drivers, path, entry.provider_id);
     } else {
+      const bool has_newer = std::ranges::any_of(drivers.usable, [&](const Driver* driver) {
+        return !driver->is_software() || driver->path() == path;
+      });
       skip_driver(
           drivers.skipped, path,
           fmt::format(
               "its entry '{}' is for NetworkDirect version {}, and we need version 2 (0x20000)",
-              entry.name, entry.version));
+              entry.name, entry.version),
+          has_newer);
     }
   } catch (const std::system_error& error) {
     skip_driver(drivers.skipped, entry.name, fmt::format("it has no path: {}", error.what()));
@@ -62,6 +66,9 @@ void add_catalog(Drivers& drivers, const os::Catalog& catalog) {
     skip_driver(drivers.skipped, "(all in the Winsock catalog)", error.what());
   }
   std::erase_if(entries, std::not_fn(spi::is_network_direct));
+  // An older entry is judged by the drivers that have been loaded before it.
+  std::ranges::stable_partition(
+      entries, [](const os::CatalogEntry& entry) { return entry.version == spi::kVersion2; });
   for (auto entry = entries.begin(); entry != entries.end(); ++entry) {
     // A provider has an entry for each address family.
     const auto same = [&](const os::CatalogEntry& other) {
@@ -74,14 +81,14 @@ void add_catalog(Drivers& drivers, const os::Catalog& catalog) {
 }  // namespace
 
 void skip_driver(std::vector<SkippedDriver>& skipped, const std::string& path,
-                 const std::string& reason) {
+                 const std::string& reason, bool is_harmless) {
   static os::Mutex mutex;
   static auto& logged = *new std::set<std::string>;
-  skipped.push_back({path, reason});
+  skipped.push_back({path, reason, is_harmless});
   const os::Guard guard(mutex);
   const auto [line, is_new] =
       logged.insert(fmt::format("skipping ND provider {}: {}", path, reason));
-  if (is_new) base::warn("{}", *line);
+  if (is_new) base::log(is_harmless ? base::LogLevel::kInfo : base::LogLevel::kWarn, "{}", *line);
 }
 
 Drivers find_drivers(const os::Catalog& catalog) {

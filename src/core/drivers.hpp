@@ -12,6 +12,7 @@ namespace ndverbs::core {
 struct SkippedDriver {
   std::string path;
   std::string reason;
+  bool is_harmless = false;  // A version 1 entry beside a version 2 driver, as WinOF-2 installs.
 };
 
 struct Drivers {
@@ -24,6 +25,6 @@ Drivers find_drivers(const os::Catalog& catalog);
 
 // Adds a driver to `skipped`, and logs that once for each reason.
 void skip_driver(std::vector<SkippedDriver>& skipped, const std::string& path,
-                 const std::string& reason);
+                 const std::string& reason, bool is_harmless = false);
 
 }  // namespace ndverbs::core

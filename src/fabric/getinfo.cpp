@@ -18,18 +18,20 @@ struct Candidate {
   Route route;
 };
 
-// The devices that can serve a route, each with the source address filled in.
-std::vector<Candidate> candidates_for(const core::Devices& devices, const Route& route,
-                                      int family) {
+// The devices that can serve a route, each with the source address filled in. The routes of
+// one query share `devices`, which is filled if there is no address to go by.
+std::vector<Candidate> candidates_for(const Route& route, int family,
+                                      std::shared_ptr<const core::Devices>& devices) {
   const os::SocketAddress& source = route.source;
-  if (!source.empty() && !source.is_wildcard()) return {{devices.with_address(source), route}};
+  if (!source.empty() && !source.is_wildcard()) return {{core::device_with_address(source), route}};
   if (!route.destination.empty()) {
-    const core::Device device = devices.toward(route.destination);
+    const core::Device device = core::device_toward(route.destination);
     return {{device, {device.address().with_port(source.port()), route.destination}}};
   }
   if (!source.empty()) family = source.family();
+  if (!devices) devices = core::present_devices();
   std::vector<Candidate> found;
-  for (const core::Device& device : devices.all()) {
+  for (const core::Device& device : devices->all()) {
     if (family != AF_UNSPEC && device.address().family() != family) continue;
     const auto listed = [&](const Candidate& other) { return other.device.name == device.name; };
     if (source.empty()) {
@@ -38,7 +40,7 @@ std::vector<Candidate> candidates_for(const core::Devices& devices, const Route&
       found.push_back({device, route});
     }
   }
-  if (found.empty()) fail(FI_ENODATA, "no adapter suits addr_format; {}", devices.summary());
+  if (found.empty()) fail(FI_ENODATA, "no adapter suits addr_format; {}", devices->summary());
   return found;
 }
 
@@ -50,10 +52,10 @@ class Search {
     attempt([this] {
       const std::vector<Route> routes = routes_of(query_);
       const int family = family_of_format(query_.hints != nullptr ? query_.hints->addr_format : 0);
-      const auto devices = core::present_devices();
+      std::shared_ptr<const core::Devices> devices;
       for (const Route& route : routes) {
         attempt([&] {
-          for (const Candidate& candidate : candidates_for(*devices, route, family)) {
+          for (const Candidate& candidate : candidates_for(route, family, devices)) {
             attempt([&] { consider(candidate); });
           }
         });

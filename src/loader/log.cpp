@@ -13,6 +13,7 @@
 #include "loader/name_filter.hpp"
 #include "loader/names.hpp"
 #include "os/process.hpp"
+#include "os/terminal.hpp"
 
 namespace ndverbs::loader {
 namespace {
@@ -124,8 +125,7 @@ void log_message(const fi_provider& provider, fi_log_level level, fi_log_subsys 
       fmt::format("libfabric:{}:{}::{}:{}:{}():{}<{}> {}", os::process_id(), std::time(nullptr),
                   provider.name, enum_name(FI_TYPE_LOG_SUBSYS, subsystem), function, line,
                   enum_name(FI_TYPE_LOG_LEVEL, level), message);
-  std::fputs(text.c_str(), stderr);
-  std::fflush(stderr);
+  os::write_text(stderr, text);
 }
 
 int open_log(fid** object, void* context) {

@@ -6,6 +6,8 @@
 #include <cstring>
 #include <memory>
 
+#include "os/names.hpp"
+
 namespace ndverbs::os {
 
 std::optional<SocketAddress> SocketAddress::from(const void* address, std::size_t length) noexcept {
@@ -104,22 +106,8 @@ std::vector<SocketAddress> resolve(const NameLookup& lookup, std::string& error)
     return {};
   }
   start_sockets();
-  addrinfo hints{};
-  hints.ai_family = lookup.family;
-  hints.ai_socktype = SOCK_STREAM;
-  hints.ai_flags = (lookup.passive ? AI_PASSIVE : 0) | (lookup.numeric ? AI_NUMERICHOST : 0);
-  addrinfo* first = nullptr;
-  if (const int code = getaddrinfo(lookup.node, lookup.service, &hints, &first); code != 0) {
-    error = gai_strerror(code);
-    return {};
-  }
-  const std::unique_ptr<addrinfo, void (*)(addrinfo*)> owner(first, freeaddrinfo);
-  std::vector<SocketAddress> found;
-  for (const addrinfo* entry = first; entry != nullptr; entry = entry->ai_next) {
-    const auto address = SocketAddress::from(entry->ai_addr, entry->ai_addrlen);
-    if (address && std::ranges::find(found, *address) == found.end()) found.push_back(*address);
-  }
-  return found;
+  return look_up_name(
+      lookup, (lookup.passive ? AI_PASSIVE : 0) | (lookup.numeric ? AI_NUMERICHOST : 0), error);
 }
 
 // Connecting a datagram socket makes the system choose the route, and puts nothing on the wire.

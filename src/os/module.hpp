@@ -24,9 +24,16 @@ class Module {
  public:
   Module() = default;
 
+  // Where Windows looks for the DLLs that a library needs.
+  enum class Search {
+    kSafeFolders,  // Beside it, beside the program and in the system.
+    kThenUsual,    // If that fails, as LoadLibrary does, which includes PATH.
+  };
+
   // Loads exactly the file at `path`; no folder is searched for it. On failure the result is
   // empty and `error` has the reason.
-  static Module load(const std::string& path, std::string& error);
+  static Module load(const std::string& path, std::string& error,
+                     Search search = Search::kSafeFolders);
 
   // The loaded library that holds `address`. May be empty for the program itself.
   static Module containing(const void* address) noexcept;

@@ -1,7 +1,13 @@
 #pragma once
 
+#include <cstdio>
+#include <string_view>
+
 namespace ndverbs::os {
 
 bool errors_go_to_terminal() noexcept;
+
+// Writes UTF-8 and flushes. A Windows console shows it rightly whatever its code page.
+void write_text(std::FILE* stream, std::string_view text);
 
 }  // namespace ndverbs::os

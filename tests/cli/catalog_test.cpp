@@ -12,13 +12,22 @@ struct Catalog : testing::Test {
   // Expects the exit code, and `text` on standard output.
   void expect(Command& command, ExitCode code, std::string_view text, bool json = false) const {
     testing::internal::CaptureStdout();
-    const ExitCode result = run(command, {.json = json, .catalog = &catalog});
+    const ExitCode result =
+        run(command, {.json = json,
+                      .force = force,
+                      .catalog = &catalog,
+                      .read_firewall = [] { return std::optional(os::Firewall{{{"public"}}}); },
+                      .unprivileged_writer = writer});
     const std::string output = testing::internal::GetCapturedStdout();
     EXPECT_EQ(result, code) << output;
     EXPECT_NE(output.find(text), std::string::npos) << output;
   }
 
   fake::Catalog catalog;
+  bool force = false;
+  decltype(Options::unprivileged_writer) writer = [](const std::string&) {
+    return std::optional<std::string>();
+  };
 };
 
 TEST_F(Catalog, RegisterAndUnregisterAreSafeToRepeatAndLeaveOthersAlone) {
@@ -56,6 +65,22 @@ TEST_F(Catalog, ChangeThatNeedsAnAdministratorOrDidNotStickIsAFailure) {
     expect(*change, kOk, "is now");
   }
 }
+
+TEST_F(Catalog, RegisterRefusesAFolderThatUsersCanChangeUnlessForced) {
+  writer = [](const std::string&) { return std::optional<std::string>("Users can change bin"); };
+  expect(run_register, kFailed, "Users can change bin", true);
+  EXPECT_TRUE(catalog.entries().empty());
+  force = true;
+  expect(run_register, kOk, "is now registered");
+}
+
+TEST_F(Catalog, DoctorOnlyNotesAVersion1EntryBesideANewerDriver) {
+  catalog.add(fake::Behaviour::kWorks, 5).version = 1;
+  catalog.add(fake::Behaviour::kHasNoAddress, 6);
+  expect(run_doctor, kOk, "note  providers");
+}
+
+TEST_F(Catalog, DoctorAsksTheFirewall) { expect(run_doctor, kOk, "remoteip=localsubnet"); }
 
 TEST_F(Catalog, DoctorAndInfoNameAVersion1Provider) {
   catalog.add(fake::Behaviour::kWorks, 5).version = 1;

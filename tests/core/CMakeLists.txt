@@ -7,3 +7,16 @@ ndverbs_test_program(unit_test SOURCES ../os/*.cpp ../os/${NDVERBS_SYSTEM}/*.cpp
                      LINK ndverbs_test_support ndverbs_core)
 add_dependencies(unit_test softnd ndfake ndprofile)
 ndverbs_test(unit PROGRAM unit_test)
+
+if(WIN32)
+  # A DLL that needs another, which lies in a folder of its own.
+  file(CONFIGURE OUTPUT on_path.c CONTENT "__declspec(dllexport) void helper(void) {}\n")
+  file(CONFIGURE OUTPUT needs_path.c
+       CONTENT "void helper(void);\n__declspec(dllexport) void user(void) { helper(); }\n")
+  add_library(on_path SHARED "${CMAKE_CURRENT_BINARY_DIR}/on_path.c")
+  set_target_properties(on_path PROPERTIES
+                        RUNTIME_OUTPUT_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/on path")
+  add_library(needs_path MODULE "${CMAKE_CURRENT_BINARY_DIR}/needs_path.c")
+  target_link_libraries(needs_path PRIVATE on_path)
+  add_dependencies(unit_test needs_path)
+endif()

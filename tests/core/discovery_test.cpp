@@ -5,6 +5,7 @@
 #include "core/devices.hpp"
 #include "core/error.hpp"
 #include "core/fake/catalog.hpp"
+#include "core/known_devices.hpp"
 #include "os/module.hpp"
 #include "support/log.hpp"
 #include "support/process.hpp"
@@ -96,9 +97,9 @@ TEST_F(Discovery, EachBadProviderGetsOneLogLineAndHidesNoOther) {
       EXPECT_EQ(devices.skipped().size(), 6U);
     }
   });
-  EXPECT_EQ(log.lines_with({"skipping"}).size(), 6U);
-  for (const char* cause : {"version 1", "uninstalled", "Card 32", "version 2 interface",
-                            "ND_DEVICE_NOT_READY", "ND_DEVICE_REMOVED"}) {
+  EXPECT_EQ(log.lines_with({"skipping"}).size(), 5U);
+  for (const char* cause : {"uninstalled", "Card 32", "version 2 interface", "ND_DEVICE_NOT_READY",
+                            "ND_DEVICE_REMOVED"}) {
     EXPECT_TRUE(log.has_line({"skipping", cause})) << cause;
   }
 }
@@ -118,6 +119,32 @@ TEST_F(Discovery, SoftwareAdapterInTheCatalogIsStillSoftware) {
   const Devices devices(catalog);
   EXPECT_EQ(devices.all().size(), 1U);
   EXPECT_THROW(devices.toward(address_of("::1")), Error);
+}
+
+TEST_F(Discovery, LastLookServesUntilACardComesOrGoes) {
+  const test::ScopedVariable named("NDVERBS_PROVIDERS", os::packaged_library_path("ndfake"));
+  const os::SocketAddress local = address_of("127.0.0.1");
+  const auto first = devices_for(local);
+  EXPECT_EQ(devices_for(local), first);
+  EXPECT_NE(devices_for(address_of("0.0.0.0")), first) << "the card may have a new address";
+  EXPECT_TRUE(device_toward(local).driver->is_software());
+  {
+    const test::ScopedVariable host(fake::kHostVariable, "1");
+    EXPECT_FALSE(device_toward(local).driver->is_software());
+  }
+  EXPECT_TRUE(device_with_address(local).driver->is_software());
+}
+
+TEST_F(Discovery, Version1EntryIsWorthAWarningOnlyWithoutANewerDriver) {
+  catalog.add(kWorks, 50, "old card").version = 1;
+  const test::Log alone([&] { find_drivers(catalog); });
+  EXPECT_TRUE(alone.has_one_warning({"old card", "version 1"}));
+
+  fake::Catalog twins;
+  twins.add(kWorks, 51, "old twin").version = 1;
+  twins.add(kHasNoAddress, 52);  // Its link is down.
+  const test::Log beside([&] { EXPECT_TRUE(find_drivers(twins).skipped.at(0).is_harmless); });
+  EXPECT_TRUE(beside.lines_with({"warn"}).empty());
 }
 
 TEST_F(Discovery, NamedProvidersComeBeforeTheCatalogs) {

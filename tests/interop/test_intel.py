@@ -37,7 +37,8 @@ def windows(lab):
 def registered(windows, tmp_path):
     """The same, with softnd put in a Winsock catalog by the real command."""
     machine = windows.with_env(NDVERBS_TEST_CATALOG=dos_path(tmp_path / "catalog"))
-    output = machine.run(machine.built("mended_wine"), machine.built("ndverbs"), "register")
+    command = (machine.built("mended_wine"), machine.built("ndverbs"), "register")
+    output = machine.run(*command, "--force")  # Wine's folders belong to its ordinary user.
     assert "softnd is now registered" in output
     return machine
 

@@ -24,7 +24,8 @@ WINE_GAPS = {
         int WSAPoll(struct pollfd*, ULONG, int);""",
 }
 SYSTEM_LIBRARY = (
-    r"(?i)(advapi32|api-ms-win-.*|bcrypt|iphlpapi|kernel32|msvcrt|ntdll|shell32|ws2_32)\.dll"
+    r"(?i)(advapi32|api-ms-win-.*|bcrypt|iphlpapi|kernel32|msvcrt|ntdll|ole32|oleaut32|shell32"
+    r"|ws2_32)\.dll"
 )
 
 on_one_transport = pytest.mark.transports("iwarp")

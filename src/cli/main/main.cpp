@@ -79,7 +79,9 @@ class CommandLine {
 
     add("register",
         "Put the software adapter in the Winsock catalog, for MS-MPI and other ND programs",
-        run_register);
+        run_register)
+        ->add_flag("--force", options_.force,
+                   "Even from a folder that others than administrators can change");
     add("unregister", "Take the software adapter out of the Winsock catalog", run_unregister);
 
     CLI::App* explain =

@@ -21,7 +21,7 @@ std::string find_own_module() {
 
 }  // namespace
 
-Module Module::load(const std::string& path, std::string& error) {
+Module Module::load(const std::string& path, std::string& error, Search /*search*/) {
   const std::string file = path.find('/') == std::string::npos ? "./" + path : path;
   Module module;
   module.handle_.reset(dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL));

@@ -6,6 +6,7 @@
 #include <array>
 #include <system_error>
 
+#include "os/windows/error_text.hpp"
 #include "os/windows/text.hpp"
 
 namespace ndverbs::os {
@@ -16,7 +17,7 @@ namespace {
   if (error == WSAEACCES || error == WSANO_RECOVERY || error == ERROR_ACCESS_DENIED) {
     throw std::system_error(std::make_error_code(std::errc::permission_denied), call);
   }
-  throw std::system_error(error, std::system_category(), call);
+  throw std::system_error(error, windows_category(), call);
 }
 
 WSAPROTOCOL_INFOW protocol_of(const CatalogEntry& entry) {

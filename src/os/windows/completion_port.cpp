@@ -2,12 +2,14 @@
 
 #include <system_error>
 
+#include "os/windows/error_text.hpp"
+
 namespace ndverbs::os {
 namespace {
 
 HANDLE checked_handle(HANDLE handle, const char* call) {
   if (handle == nullptr) {
-    throw std::system_error(static_cast<int>(GetLastError()), std::system_category(), call);
+    throw std::system_error(static_cast<int>(GetLastError()), windows_category(), call);
   }
   return handle;
 }

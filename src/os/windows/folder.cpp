@@ -2,8 +2,8 @@
 
 #include <algorithm>
 #include <memory>
-#include <system_error>
 
+#include "os/windows/error_text.hpp"
 #include "os/windows/text.hpp"
 
 namespace ndverbs::os {
@@ -13,7 +13,7 @@ std::vector<std::string> files_in(const std::string& folder, std::string& error)
   WIN32_FIND_DATAW entry{};
   HANDLE opened = FindFirstFileW(to_wide(folder + "\\*").c_str(), &entry);
   if (opened == INVALID_HANDLE_VALUE) {
-    error = std::system_category().message(static_cast<int>(GetLastError()));
+    error = error_text(GetLastError());
     return paths;
   }
   const std::unique_ptr<void, decltype(&FindClose)> search(opened, FindClose);

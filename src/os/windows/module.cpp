@@ -1,7 +1,6 @@
 #include "os/module.hpp"
 
-#include <system_error>
-
+#include "os/windows/error_text.hpp"
 #include "os/windows/text.hpp"
 
 namespace ndverbs::os {
@@ -9,16 +8,31 @@ namespace {
 
 constexpr DWORD kLongestPath = 32768;
 
+// Windows would tell of a damaged DLL in a dialog, and wait for someone to close it.
+class NoErrorDialogs {
+ public:
+  NoErrorDialogs() noexcept { SetThreadErrorMode(before_ | SEM_FAILCRITICALERRORS, nullptr); }
+  NoErrorDialogs(const NoErrorDialogs&) = delete;
+  NoErrorDialogs& operator=(const NoErrorDialogs&) = delete;
+  ~NoErrorDialogs() { SetThreadErrorMode(before_, nullptr); }
+
+ private:
+  DWORD before_ = GetThreadErrorMode();
+};
+
 }  // namespace
 
-Module Module::load(const std::string& path, std::string& error) {
+Module Module::load(const std::string& path, std::string& error, Search search) {
   std::wstring full(kLongestPath, L'\0');
   full.resize(GetFullPathNameW(to_wide(path).c_str(), kLongestPath, full.data(), nullptr));
   Module module;
-  // The DLLs that it needs are looked for beside it and in the system, never in the current folder.
+  const NoErrorDialogs quiet;
   module.handle_.reset(LoadLibraryExW(
       full.c_str(), nullptr, LOAD_LIBRARY_SEARCH_DLL_LOAD_DIR | LOAD_LIBRARY_SEARCH_DEFAULT_DIRS));
-  if (!module) error = std::system_category().message(static_cast<int>(GetLastError()));
+  if (!module && search == Search::kThenUsual && GetLastError() == ERROR_MOD_NOT_FOUND) {
+    module.handle_.reset(LoadLibraryExW(full.c_str(), nullptr, LOAD_WITH_ALTERED_SEARCH_PATH));
+  }
+  if (!module) error = error_text(GetLastError());
   return module;
 }
 

@@ -12,6 +12,7 @@
 
 #include "os/completion_port.hpp"
 #include "os/windows/precise_timer.hpp"
+#include "os/windows/error_text.hpp"
 
 namespace ndverbs::os {
 namespace {
@@ -50,13 +51,13 @@ FileHandle open_afd() {
   const NTSTATUS status =
       NtCreateFile(&afd, SYNCHRONIZE, &attributes, &result, nullptr, 0,
                    FILE_SHARE_READ | FILE_SHARE_WRITE, FILE_OPEN, 0, nullptr, 0);
-  if (status != 0) throw std::system_error(status, std::system_category(), "opening AFD");
+  if (status != 0) throw std::system_error(status, windows_category(), "opening AFD");
   return FileHandle(afd);
 }
 
 HANDLE checked_port(HANDLE port) {
   if (port == nullptr) {
-    throw std::system_error(static_cast<int>(GetLastError()), std::system_category(),
+    throw std::system_error(static_cast<int>(GetLastError()), windows_category(),
                             "CreateIoCompletionPort");
   }
   return port;

@@ -3,6 +3,7 @@
 #include <system_error>
 
 #include "os/windows/precise_timer.hpp"
+#include "os/windows/error_text.hpp"
 
 namespace ndverbs::os {
 
@@ -15,7 +16,7 @@ struct PreciseFutex::State {
 PreciseFutex::PreciseFutex(std::atomic<std::uint32_t>& word)
     : word_(word), state_(std::make_unique<State>()) {
   if (!state_->event) {
-    throw std::system_error(static_cast<int>(GetLastError()), std::system_category(),
+    throw std::system_error(static_cast<int>(GetLastError()), windows_category(),
                             "CreateEvent");
   }
 }

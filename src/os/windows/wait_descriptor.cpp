@@ -3,6 +3,8 @@
 #include <cerrno>
 #include <system_error>
 
+#include "os/windows/error_text.hpp"
+
 namespace ndverbs::os {
 
 // A datagram socket connected to itself, which therefore hears nobody else.
@@ -19,7 +21,7 @@ WaitDescriptor::WaitDescriptor() {
       getsockname(handle_, address, &length) != 0 || connect(handle_, address, length) != 0) {
     const int error = WSAGetLastError();
     close_socket(handle_);
-    throw std::system_error(error, std::system_category(), "loopback socket");
+    throw std::system_error(error, windows_category(), "loopback socket");
   }
 }
 
