@@ -5,8 +5,8 @@
 #include "cli/link_checks.hpp"
 #include "cli/server.hpp"
 #include "os/environment.hpp"
-#include "os/udp_socket.hpp"
 #include "os/module.hpp"
+#include "os/udp_socket.hpp"
 
 namespace ndverbs::cli {
 namespace {
@@ -163,7 +163,8 @@ ExitCode run_doctor(const Options& options, Output& output) {
     check_socket_buffer(adapter, findings);
     // A card's traffic does not pass through the firewall.
     if (adapter.driver().is_software()) {
-    check_firewall(options.read_firewall(), needed_opening(adapter.traits.transport, peer), findings);
+      check_firewall(options.read_firewall(), needed_opening(adapter.traits.transport, peer),
+                     findings);
     }
   }
   for (const AdapterReport& adapter : inventory.adapters)

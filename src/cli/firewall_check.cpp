@@ -89,7 +89,7 @@ void check_firewall(const std::optional<os::Firewall>& firewall, const Opening& 
       "as an administrator, run: netsh advfirewall firewall add rule name=\"ndverbs {}\" dir=in "
       "action=allow protocol={} localport={} remoteip={}{}",
       port.transport, port.protocol_name, port.number, opening.remote,
- opening.is_roce ? "" : " (and likewise for UDP 3935, if the client runs iwpmd)");
+      opening.is_roce ? "" : " (and likewise for UDP 3935, if the client runs iwpmd)");
   if (firewall->profiles.empty()) {
     findings.add("firewall", Verdict::kSkip,
                  fmt::format("cannot ask about {}: {}", what,

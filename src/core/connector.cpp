@@ -4,8 +4,8 @@
 
 #include "base/log.hpp"
 #include "core/create.hpp"
-#include "spi/path_options.hpp"
 #include "core/lifetime.hpp"
+#include "spi/path_options.hpp"
 #include "spi/reject_reason.hpp"
 
 namespace ndverbs::core {

@@ -85,6 +85,8 @@ std::optional<Device> Devices::find(const os::SocketAddress& local) const {
   }
   // An adapter may have an address that it does not list, as with all of 127/8.
   for (const Device& listed : devices_) {
+    const auto same = [&](const Device& other) { return other.same_adapter(listed); };
+    if (&*std::ranges::find_if(devices_, same) != &listed) continue;  // It has been asked.
     if (auto device = describe(*listed.driver, local); device && device->same_adapter(listed))
       return device;
   }

@@ -138,7 +138,7 @@ TEST_F(Discovery, LastLookServesUntilACardComesOrGoes) {
 TEST_F(Discovery, Version1EntryIsWorthAWarningOnlyWithoutANewerDriver) {
   catalog.add(kWorks, 50, "old card").version = 1;
   const test::Log alone([&] { find_drivers(catalog); });
-  EXPECT_TRUE(alone.has_one_warning({"old card", "version 1"}));
+  EXPECT_TRUE(alone.has_line({"warn", "old card", "version 1"}));
 
   fake::Catalog twins;
   twins.add(kWorks, 51, "old twin").version = 1;

@@ -61,10 +61,8 @@ if(WIN32)
                  ENVIRONMENT WINEDEBUG=warn+heap)
     set_tests_properties(loader.heap.${runtime} PROPERTIES FAIL_REGULAR_EXPRESSION "${complaint}")
   endforeach()
-  # The linker lists imports by name, and the first runtime there counts as the program's.
   add_library(debug_runtime SHARED heap/debug_runtime.c heap/debug_runtime.def)
-  set_target_properties(debug_runtime PROPERTIES OUTPUT_NAME a_debug_runtime
-                                                 RUNTIME_OUTPUT_DIRECTORY "${folder}")
+  set_target_properties(debug_runtime PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${folder}")
   ndverbs_test_program(debug_build_test SOURCES heap/debug_build_test.cpp
                        LINK ndverbs_loader ndverbs_os debug_runtime)
   set_target_properties(debug_build_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY "${folder}")

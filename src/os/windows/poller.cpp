@@ -11,8 +11,8 @@
 #include <vector>
 
 #include "os/completion_port.hpp"
-#include "os/windows/precise_timer.hpp"
 #include "os/windows/error_text.hpp"
+#include "os/windows/precise_timer.hpp"
 
 namespace ndverbs::os {
 namespace {

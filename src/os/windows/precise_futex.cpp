@@ -2,8 +2,8 @@
 
 #include <system_error>
 
-#include "os/windows/precise_timer.hpp"
 #include "os/windows/error_text.hpp"
+#include "os/windows/precise_timer.hpp"
 
 namespace ndverbs::os {
 
@@ -16,8 +16,7 @@ struct PreciseFutex::State {
 PreciseFutex::PreciseFutex(std::atomic<std::uint32_t>& word)
     : word_(word), state_(std::make_unique<State>()) {
   if (!state_->event) {
-    throw std::system_error(static_cast<int>(GetLastError()), windows_category(),
-                            "CreateEvent");
+    throw std::system_error(static_cast<int>(GetLastError()), windows_category(), "CreateEvent");
   }
 }
 

@@ -34,8 +34,14 @@ void replace(const char* library, const char* name, Function* replacement) {
   ASSERT_TRUE(os::redirect_import(GetModuleHandleA(library), name, replacement, before)) << name;
 }
 
+// This program needs MinGW's runtime for itself, so libfabric.dll is shown the stand-in for it.
+HMODULE WINAPI find_debug_runtime(const char* name) {
+  return GetModuleHandleA(std::strcmp(name, "msvcrt.dll") == 0 ? "debug_runtime.dll" : name);
+}
+
 // Returns how many of the runtime's blocks are left over.
 long trade_blocks() {
+  replace("libfabric.dll", "GetModuleHandleA", find_debug_runtime);
   const long before = debug_live_blocks();
   fi_info* const hints = fi_allocinfo();
   EXPECT_GT(debug_live_blocks(), before);
@@ -54,7 +60,7 @@ TEST(DebugBuild, TradesBlocksBothWays) { EXPECT_EQ(trade_blocks(), 0); }
 
 TEST(DebugBuild, NeverStopsInTheDebuggerAndLeaksOnlyWhatTheProgramPutIn) {
   replace("libfabric.dll", "HeapValidate", validate_or_break);
-  replace("a_debug_runtime.dll", "HeapValidate", validate_or_break);
+  replace("debug_runtime.dll", "HeapValidate", validate_or_break);
   replace("libfabric.dll", "IsDebuggerPresent", is_debugger_present);
   debugged = TRUE;
   EXPECT_LE(trade_blocks(), 1);

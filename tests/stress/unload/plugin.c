@@ -34,6 +34,5 @@ __attribute__((destructor)) static void at_unload(void) {
   if (is("PLUGIN_DESTRUCTOR", "leaks")) return;
   if (is("PLUGIN_DESTRUCTOR", "waits")) require(waiting_is_refused());
   close_all();
-  /* The exit code shows that the destructor ran to its end. */
-  if (is("PLUGIN_AT_EXIT", "yes")) TerminateProcess(GetCurrentProcess(), 0);
+  SetEvent(OpenEventA(EVENT_MODIFY_STATE, FALSE, "ndverbs plug-in closed"));
 }

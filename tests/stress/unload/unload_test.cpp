@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include "os/address.hpp"
+#include "os/completion_port.hpp"
 #include "os/mutex.hpp"
 #include "os/thread.hpp"
 #include "os/windows/imports.hpp"
@@ -10,9 +11,6 @@
 
 namespace ndverbs {
 namespace {
-
-// A plug-in that reaches the end of its destructor turns this into 0.
-constexpr int kDestructorDidNotFinish = 7;
 
 class Plugin {
  public:
@@ -44,6 +42,16 @@ bool listener_is_at_work() {
   return at_work;
 }
 
+// The exit code is settled before any DLL's destructor runs, so the plug-in sets an event instead.
+void expect_close_at_exit(const char* objects, const test::Environment& environment = {}) {
+  const os::FileHandle closed(CreateEventA(nullptr, TRUE, FALSE, "ndverbs plug-in closed"));
+  if (test::delegated_to_child(environment)) {
+    EXPECT_EQ(WaitForSingleObject(closed.get(), 0), WAIT_OBJECT_0);
+  } else {
+    const Plugin left_loaded(objects);
+  }
+}
+
 using Destructor = testing::TestWithParam<const char*>;
 
 TEST_P(Destructor, ClosesAtUnload) {
@@ -52,19 +60,13 @@ TEST_P(Destructor, ClosesAtUnload) {
   EXPECT_FALSE(listener_is_at_work());
 }
 
-TEST_P(Destructor, ClosesAtExit) {
-  if (test::delegated_to_child({{"PLUGIN_AT_EXIT", "yes"}})) return;
-  const Plugin plugin(GetParam());
-  std::exit(kDestructorDidNotFinish);  // NOLINT(concurrency-mt-unsafe)
-}
+TEST_P(Destructor, ClosesAtExit) { expect_close_at_exit(GetParam()); }
 
 INSTANTIATE_TEST_SUITE_P(With, Destructor, testing::Values("domain", "listener", "connection"),
                          [](const auto& named) { return named.param; });
 
 TEST(APlugin, CannotWaitForAnEventAtExit) {
-  if (test::delegated_to_child({{"PLUGIN_AT_EXIT", "yes"}, {"PLUGIN_DESTRUCTOR", "waits"}})) return;
-  const Plugin plugin("listener");
-  std::exit(kDestructorDidNotFinish);  // NOLINT(concurrency-mt-unsafe)
+  expect_close_at_exit("listener", {{"PLUGIN_DESTRUCTOR", "waits"}});
 }
 
 TEST(APlugin, OpensAndClosesInItsConstructorButCannotListenOrConnect) {
