@@ -94,7 +94,10 @@ Host::Host(const Environment& settings) {
 Memory& Host::memory(Data bytes, ULONG flags) {
   Memory& added = memories.emplace_back(Memory{std::move(bytes), region()});
   if (!added.bytes.empty()) {
-    require(added.region->Register(added.bytes.data(), added.bytes.size(), flags, nullptr));
+    Request request;
+    request.begun(*added.region, added.region->Register(added.bytes.data(), added.bytes.size(),
+                                                        flags, request.get()));
+    require(request.wait());
   }
   return added;
 }

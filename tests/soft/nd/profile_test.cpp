@@ -93,6 +93,7 @@ TEST(Profile, IwarpCardEndsAConnectionWhoseAcceptorSpeaksFirst) {
   connect(pair.soft, pair.card);
   pair.card.send(1, text("hello"));
   EXPECT_STATUS(pair.card.await(1)[0].status, spi::kCanceled);
+  EXPECT_OK(pair.card.disconnected.wait());
 }
 
 TEST(Profile, IwarpCardReadsOnlyIntoOneSinkBuffer) {
@@ -108,6 +109,7 @@ TEST(Profile, IwarpCardReadsOnlyIntoOneSinkBuffer) {
   EXPECT_OK(pair.card.await(1)[0].status);
   EXPECT_OK(pair.card.read(2, other.sge(), source.address(), source.token()));
   EXPECT_STATUS(pair.card.await(1)[0].status, spi::kAccessViolation);
+  EXPECT_OK(pair.card.disconnected.wait());
 }
 
 // Returns what Register itself did.
