@@ -17,6 +17,7 @@ namespace {
 class FakeObject {
  public:
   FakeObject() {
+    table_ = methods_.data();
     answer(&IUnknown::Release, +[](FakeObject*) -> ULONG { return --references; });
     using Query = HRESULT (IUnknown::*)(const GUID&, void**);
     answer(
@@ -41,7 +42,7 @@ class FakeObject {
   static inline int references = 0;
 
  private:
-  [[maybe_unused]] void** table_ = methods_.data();
+  [[maybe_unused]] void** table_ = nullptr;
   std::array<void*, 64> methods_{};
 };
 

@@ -33,7 +33,7 @@ class PrivateNetwork {
   // NOLINTNEXTLINE(readability-convert-member-functions-to-static): it needs the namespace.
   void ip(const std::string& arguments) const {
     const std::string command = "PATH=$PATH:/usr/sbin:/sbin ip " + arguments;
-    // NOLINTNEXTLINE(cert-env33-c,concurrency-mt-unsafe)
+    // NOLINTNEXTLINE(bugprone-command-processor,cert-env33-c,concurrency-mt-unsafe)
     if (std::system(command.c_str()) != 0) throw std::runtime_error(command + " failed");
   }
 };
