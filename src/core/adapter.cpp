@@ -77,18 +77,6 @@ Adapter::Adapter(const Device& device)
   }
 }
 
-Adapter::~Adapter() {
-  if (disconnections_.empty()) return;
-  os::Lock control(control_mutex);
-  for (Disconnection& disconnection : disconnections_) disconnection.reap(control);
-}
-
-void Adapter::keep(std::list<Disconnection>& pending) noexcept {
-  while (!disconnections_.empty() && disconnections_.front().is_released())
-    disconnections_.pop_front();
-  disconnections_.splice(disconnections_.end(), pending);
-}
-
 spi::Ref<spi::IND2CompletionQueue> Adapter::create_completion_queue(std::size_t depth) const {
   return create<spi::IND2CompletionQueue>(
       "create a completion queue", [&](const GUID& plain, void** out) {

@@ -1,11 +1,9 @@
 // An open ND adapter.
 #pragma once
 
-#include <list>
 #include <memory>
 
 #include "core/devices.hpp"
-#include "core/disconnection.hpp"
 #include "core/dispatcher.hpp"
 #include "core/traits.hpp"
 
@@ -21,8 +19,6 @@ class Adapter {
   static std::shared_ptr<Adapter> open(const Device& device);
 
   explicit Adapter(const Device& device);
-  // Cancels each Disconnect that it was given to keep.
-  ~Adapter();
 
   spi::IND2Adapter& nd() const noexcept { return *adapter_; }
   HANDLE file() const noexcept { return file_.get(); }
@@ -34,9 +30,6 @@ class Adapter {
   spi::Ref<spi::IND2CompletionQueue> create_completion_queue(std::size_t depth) const;
   HRESULT create_shared_queue(ULONG depth, ULONG sge,
                               spi::Ref<spi::IND2SharedReceiveQueue>& queue) const noexcept;
-
-  // Takes over those of closed connections. The caller holds control_mutex.
-  void keep(std::list<Disconnection>& pending) noexcept;
 
   // Turns ND's remote token into the key that Linux uses, and back.
   std::uint32_t convert_key(std::uint32_t key) const noexcept {
@@ -51,7 +44,6 @@ class Adapter {
   os::FileHandle file_;
   spi::AdapterInfo info_;
   Traits traits_;
-  std::list<Disconnection> disconnections_;
 };
 
 }  // namespace ndverbs::core

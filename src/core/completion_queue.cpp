@@ -1,7 +1,5 @@
 #include "core/completion_queue.hpp"
 
-#include <bit>
-
 #include "core/error.hpp"
 
 namespace ndverbs::core {
@@ -16,7 +14,7 @@ constexpr std::size_t kLargestFirstDepth = 65536;
 Reservation::Reservation(CompletionQueue& queue, std::size_t count)
     : queue_(queue), part_(queue.reserve(count)), count_(count) {}
 
-Reservation::~Reservation() { queue_.unreserve(part_, count_, user_); }
+Reservation::~Reservation() { queue_.unreserve(part_, count_); }
 
 CompletionQueue::CompletionQueue(Domain& domain, std::size_t size, std::function<void()> wake)
     : domain_(domain),
@@ -70,35 +68,16 @@ CompletionPart& CompletionQueue::part_with_room(std::size_t count) {
 }
 
 CompletionPart& CompletionQueue::reserve(std::size_t count) {
-  reclaim_closed_rooms();
-  closed_rooms_.reserve(std::bit_ceil(closed_rooms_.size() + reservations_ + 1));
   kept_.reserve(std::max(kept_.size(), backlog_limit_) + reserved_ + count);
   CompletionPart& part = part_with_room(count);
   part.reserved += count;
   reserved_ += count;
-  ++reservations_;
   return part;
 }
 
-void CompletionQueue::unreserve(CompletionPart& part, std::size_t count,
-                                const std::optional<std::weak_ptr<const void>>& user) noexcept {
-  --reservations_;
+void CompletionQueue::unreserve(CompletionPart& part, std::size_t count) noexcept {
+  part.reserved -= count;
   reserved_ -= count;
-  if (user) {
-    closed_rooms_.push_back({&part, count, *user});  // reserve() has made room.
-    direct_ = nullptr;
-  } else {
-    part.reserved -= count;
-  }
-}
-
-void CompletionQueue::reclaim_closed_rooms() noexcept {
-  std::erase_if(closed_rooms_, [this](const ClosedRoom& room) {
-    if (!room.user.expired()) return false;
-    collect_all(*room.part);
-    room.part->reserved -= room.count;
-    return true;
-  });
 }
 
 // reserve() has made room, unless queue pairs have closed one after another while nobody polled.
@@ -148,8 +127,7 @@ void CompletionQueue::collect_from_each(std::size_t limit) noexcept {
 
 void CompletionQueue::on_emptied() noexcept {
   kept_.clear();
-  if (parts_.size() == 1 && watchers_ == 0 && closed_rooms_.empty())
-    direct_ = parts_.front()->queue.get();
+  if (parts_.size() == 1 && watchers_ == 0) direct_ = parts_.front()->queue.get();
 }
 
 bool CompletionQueue::has_entries() noexcept {

@@ -85,8 +85,7 @@ class CompletionQueue {
 
   // For queue pairs.
   CompletionPart& reserve(std::size_t count);
-  void unreserve(CompletionPart& part, std::size_t count,
-                 const std::optional<std::weak_ptr<const void>>& user) noexcept;
+  void unreserve(CompletionPart& part, std::size_t count) noexcept;
   // Moves results out of ND, which frees their places in the queue pairs. collect() stops when the
   // program is a whole queue behind.
   void collect(CompletionPart& part) noexcept;
@@ -100,13 +99,6 @@ class CompletionQueue {
 
  private:
   static constexpr std::size_t kBatch = 32;
-
-  // The room of a closed queue pair whose Disconnect was pending. Its late results are dropped.
-  struct ClosedRoom {
-    CompletionPart* part;
-    std::size_t count;
-    std::weak_ptr<const void> user;
-  };
 
   template <Records Kept, class Result, class Take>
   NDVERBS_INLINE std::size_t poll_part(spi::IND2CompletionQueue& queue, std::size_t most,
@@ -137,7 +129,6 @@ class CompletionQueue {
 
   template <class Take>
   NDVERBS_COLD std::size_t poll_kept(std::size_t most, Take take) noexcept {
-    reclaim_closed_rooms();
     if (kept_.size() < most) collect_from_each(most);
     std::size_t taken = 0;
     for (; taken < most && !kept_.empty() && take(kept_[0]); ++taken) kept_.pop();
@@ -172,7 +163,6 @@ class CompletionQueue {
   void on_notified(HRESULT status) noexcept;
   void look_for_watchers() noexcept;
   void on_emptied() noexcept;
-  void reclaim_closed_rooms() noexcept;
 
   Domain& domain_;
   spi::IND2CompletionQueue* direct_ = nullptr;
@@ -185,8 +175,6 @@ class CompletionQueue {
   std::size_t watchers_ = 0;
   std::atomic<HRESULT> failure_{spi::kSuccess};
   std::function<void()> wake_;
-  std::vector<ClosedRoom> closed_rooms_;
-  std::size_t reservations_ = 0;
 };
 
 }  // namespace ndverbs::core

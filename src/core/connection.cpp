@@ -17,14 +17,13 @@ constexpr ULONG kUsualReads = 16;
 
 Connection::Connection(Domain& domain, const QueueSetup& setup)
     : domain_(domain),
+      disconnection_(domain.adapter()->dispatcher(), *this),
       step_(domain.adapter()->dispatcher(), [this](HRESULT status) { on_step(status); }),
       failed_result_(domain.adapter()->dispatcher(), [this](HRESULT status) { end(status); }),
       grace_timer_(domain.adapter()->dispatcher(), [this] {
         const os::Guard data(domain_.lock().mutex());
         if (state() == State::kHolding) release_hold();
       }) {
-  disconnection_.emplace_back(domain.adapter()->dispatcher(),
-                              static_cast<Disconnection::Owner&>(*this));
   const os::Guard data(domain_.lock().mutex());
   queue_pair_.emplace(domain, setup, static_cast<QueuePair::Owner&>(*this));
 }
@@ -35,13 +34,7 @@ Connection::~Connection() {
   os::Lock control(control_mutex);
   if (connector_ && !was_established_) connector_->nd().CancelOverlappedRequests();
   for (Request* request : {&step_, &failed_result_}) request->reap(control);
-  // Shared receives belong to other connections too, so each that this one took must be reported.
-  if (disconnection().is_pending() && !queue_pair_->shares_receives()) {
-    queue_pair_->leave_unflushed(disconnection().outlive_owner(queue_pair_->nd_queues()));
-    domain_.adapter()->keep(disconnection_);
-  } else {
-    disconnection().reap(control);
-  }
+  disconnection_.reap(control);
   control.unlock();
   connector_.reset();  // It may hold the queue pair.
   const os::Guard data(domain_.lock().mutex());
@@ -155,7 +148,7 @@ void Connection::on_established() noexcept {
     start_hold();
   }
   observer_->on_connected(accepted ? PeerOffer{} : connector_->offer());
-  disconnection().watch(connector_->nd());
+  disconnection_.watch(connector_->nd());
 }
 
 void Connection::abandon() noexcept {
@@ -171,7 +164,7 @@ void Connection::disconnect() noexcept {
 
 bool Connection::is_disconnecting() const noexcept {
   const os::Guard control(control_mutex);
-  return owes_report_;
+  return unreported_end_.has_value();
 }
 
 void Connection::disconnect_and_report() noexcept {
@@ -190,26 +183,24 @@ void Connection::end(HRESULT cause) noexcept {
   }
   if (from == State::kEnded) return;
   grace_timer_.stop();
-  // A program may exit when it hears of its own disconnect, so that waits for on_flushed().
-  owes_report_ = cause == spi::kCanceled;
+  // A program may exit, or reuse its buffers, when it hears of the end. So that waits for the
+  // flush.
+  const bool has_failed = !was_established_ && cause != spi::kCanceled;
+  if (!has_failed) unreported_end_ = cause;
   if (was_established_) {
     // Also when the peer hung up first: some drivers answer it only from inside this call.
-    disconnection().start(queue_pair_->nd(), domain_.adapter()->traits().may_be_iwarp());
+    disconnection_.start(queue_pair_->nd(), domain_.adapter()->traits().may_be_iwarp());
   } else {
     if (connector_) connector_->nd().CancelOverlappedRequests();
     queue_pair_->nd().Flush();
     on_flushed();
   }
-  if (observer_ == nullptr || cause == spi::kCanceled) return;
-  if (was_established_) {
-    observer_->on_ended(cause);
-  } else {
-    // A refusal that carries data came from a program, so the protocol was the right one.
-    if (from == State::kDialling && connector_->offer().length == 0) {
-      explain_software_failure(*domain_.adapter(), connector_->peer(), cause);
-    }
-    observer_->on_failed(cause, from == State::kDialling ? connector_->offer() : PeerOffer{});
+  if (observer_ == nullptr || !has_failed) return;
+  // A refusal that carries data came from a program, so the protocol was the right one.
+  if (from == State::kDialling && connector_->offer().length == 0) {
+    explain_software_failure(*domain_.adapter(), connector_->peer(), cause);
   }
+  observer_->on_failed(cause, from == State::kDialling ? connector_->offer() : PeerOffer{});
 }
 
 void Connection::on_flushed() noexcept {
@@ -221,8 +212,8 @@ void Connection::on_flushed() noexcept {
 }
 
 void Connection::report_end() noexcept {
-  if (std::exchange(owes_report_, false) && observer_ != nullptr)
-    observer_->on_ended(spi::kCanceled);
+  const auto cause = std::exchange(unreported_end_, std::nullopt);
+  if (cause && observer_ != nullptr) observer_->on_ended(*cause);
 }
 
 void Connection::on_failure(HRESULT status) noexcept {

@@ -2,11 +2,11 @@
 #pragma once
 
 #include <atomic>
-#include <list>
 #include <optional>
 #include <vector>
 
 #include "core/connector.hpp"
+#include "core/disconnection.hpp"
 #include "core/held_work.hpp"
 #include "core/queue_pair.hpp"
 
@@ -45,7 +45,8 @@ class Connection final : private QueuePair::Owner, private Disconnection::Owner 
 
   // Set-up calls take the locks that they need.
   Connection(Domain& domain, const QueueSetup& setup);
-  // Waits for no peer, and tells the observer nothing. What is still posted is cancelled.
+  // Cancels what is still posted, and tells the observer nothing. On an iWARP card it may wait a
+  // second for the Disconnect.
   ~Connection();
 
   // Each takes its connector unless it throws.
@@ -110,7 +111,6 @@ class Connection final : private QueuePair::Owner, private Disconnection::Owner 
   void report_end() noexcept;
   void on_peer_disconnect(HRESULT status) noexcept override { end(status); }
   void on_flushed() noexcept override;
-  Disconnection& disconnection() noexcept { return disconnection_.front(); }
 
   // In drain.cpp. The caller holds the domain's lock.
   HRESULT post_marker(const Posted& marker) noexcept;
@@ -136,13 +136,13 @@ class Connection final : private QueuePair::Owner, private Disconnection::Owner 
   std::optional<std::chrono::milliseconds> grace_;  // Empty for "never".
   bool watching_ = false;
   bool told_of_no_reads_ = false;
-  bool owes_report_ = false;  // Of the end that the program asked for.
+  std::optional<HRESULT> unreported_end_;  // The cause, until the queue pair has been flushed.
   // These three are under the domain's lock.
   bool was_established_ = false;
   bool is_flushed_ = false;
-  std::vector<Posted> markers_;             // Posted after the end, and waiting for the flush.
-  std::list<Disconnection> disconnection_;  // One, in a node that the adapter can take over.
-  Request step_;                            // Connect, CompleteConnect or Accept.
+  std::vector<Posted> markers_;  // Posted after the end, and waiting for the flush.
+  Disconnection disconnection_;
+  Request step_;           // Connect, CompleteConnect or Accept.
   Request failed_result_;  // Brings a failure from the data path to the dispatcher.
   Timer grace_timer_;
 };

@@ -2,10 +2,9 @@
 //
 // On iWARP, Disconnect is TCP's close, which must first deliver sends that have completed already.
 // A card resets the connection instead if the queue pair is flushed or released meanwhile, or the
-// request is cancelled. So all three are put off, and this object may outlive its Connection.
+// request is cancelled. So all three wait for the Disconnect, for a second at most.
 #pragma once
 
-#include <array>
 #include <chrono>
 
 #include "core/dispatcher.hpp"
@@ -25,8 +24,6 @@ class Disconnection {
     ~Owner() = default;
   };
 
-  using CompletionQueues = std::array<spi::IND2CompletionQueue*, 2>;
-
   Disconnection(Dispatcher& dispatcher, Owner& owner);
 
   void watch(spi::IND2Connector& connector) noexcept;
@@ -34,26 +31,19 @@ class Disconnection {
   void start(spi::IND2QueuePair& queue_pair, bool graceful) noexcept;
   bool is_pending() const noexcept { return unflushed_ != nullptr; }
 
-  // For an owner that goes while is_pending(). This keeps ND's objects until the Disconnect is
-  // over, and the result expires once they have been released.
-  std::weak_ptr<const void> outlive_owner(const CompletionQueues& queues) noexcept;
-  bool is_released() const noexcept { return unreleased_ == nullptr; }
-
-  // Cancels the requests, and waits for the dispatcher to collect them.
+  // Waits for our Disconnect, since the driver may use the program's buffers until that is over.
+  // Then cancels the other requests, and waits for the dispatcher to collect them.
   void reap(os::Lock& control) noexcept;
 
  private:
   // A Linux peer closes its half only when its program does, which may be never.
   static constexpr std::chrono::seconds kTimeout{1};
 
-  void on_request_over() noexcept;
   void flush() noexcept;
 
-  Owner* owner_;
+  Owner& owner_;
   spi::IND2Connector* connector_ = nullptr;
   spi::IND2QueuePair* unflushed_ = nullptr;
-  std::shared_ptr<const void> unreleased_ = std::make_shared<char>();
-  std::array<spi::Ref<spi::IUnknown>, 4> kept_;  // In the order of their release.
   Request notify_;
   Request disconnect_;
   Request timer_starter_;

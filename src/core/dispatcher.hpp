@@ -44,8 +44,6 @@ class Request : private OVERLAPPED {
     if (!pending_.exchange(true)) finish_by_hand(status);
   }
 
-  bool is_pending() const noexcept { return pending_.load(); }
-
   // Waits until the request is over. `control` holds control_mutex.
   void reap(os::Lock& control) noexcept;
 

@@ -54,21 +54,11 @@ QueuePair::QueuePair(Domain& domain, const QueueSetup& setup, Owner& owner)
 // then. So collect before and after, and make up the rest.
 QueuePair::~QueuePair() {
   closing_ = true;
-  if (flushes_at_close_) queue_pair_->Flush();
+  queue_pair_->Flush();
   collect_all();
   queue_pair_.reset();
   collect_all();
   if (keeps_records_) cancel_all();
-}
-
-Disconnection::CompletionQueues QueuePair::nd_queues() const noexcept {
-  return {transmit_room_.part().queue.get(), receive_room_->part().queue.get()};
-}
-
-void QueuePair::leave_unflushed(const std::weak_ptr<const void>& unreleased) noexcept {
-  flushes_at_close_ = false;
-  transmit_room_.extend(unreleased);
-  receive_room_->extend(unreleased);
 }
 
 void QueuePair::collect_all() noexcept {

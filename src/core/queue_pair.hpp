@@ -42,11 +42,6 @@ class QueuePair {
   std::uint32_t number() const noexcept { return number_; }
   CompletionQueue& receive_completions() const noexcept { return receive_room_->queue(); }
   bool has_received() const noexcept { return has_received_; }
-  bool shares_receives() const noexcept { return shared_receives_ != nullptr; }
-  Disconnection::CompletionQueues nd_queues() const noexcept;
-  // Just before destruction, and without the lock: someone else flushes ND's queue pair, which may
-  // add results until `unreleased` expires.
-  void leave_unflushed(const std::weak_ptr<const void>& unreleased) noexcept;
 
   // post() and receive() keep records. Without them there is only issue() and nd().
   NDVERBS_INLINE HRESULT post(const Work& work) noexcept {
@@ -182,7 +177,6 @@ class QueuePair {
   bool keeps_records_;
   bool records_receives_;
   bool closing_ = false;
-  bool flushes_at_close_ = true;
   SharedReceiveQueue* shared_receives_;
   Owner& owner_;
   Reservation transmit_room_;

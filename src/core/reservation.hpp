@@ -1,8 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <memory>
-#include <optional>
 
 namespace ndverbs::core {
 
@@ -19,14 +17,11 @@ class Reservation {
 
   CompletionQueue& queue() const noexcept { return queue_; }
   CompletionPart& part() const noexcept { return part_; }
-  // Has the room stay taken after this has gone, until `user` expires.
-  void extend(const std::weak_ptr<const void>& user) noexcept { user_ = user; }
 
  private:
   CompletionQueue& queue_;
   CompletionPart& part_;
   std::size_t count_;
-  std::optional<std::weak_ptr<const void>> user_;
 };
 
 }  // namespace ndverbs::core

@@ -117,7 +117,10 @@ void QueuePair::modify(const ibv_qp_attr& attributes, int mask) {
   const bool initialises = now.qp_state == IBV_QPS_RESET && next == IBV_QPS_INIT;
   if (next == IBV_QPS_ERR) {
     connection_->disconnect();
-    on_ended(spi::kCanceled);
+    direct_opcode.store(kNoOpcode);
+    // Until the flush the queue pair may still take shared receives, and its id then reports the
+    // end.
+    if (!connection_->is_disconnecting()) on_ended(spi::kCanceled);
   } else if ((mask & ~(IBV_QP_STATE | kAdvice)) != 0 || (next != now.qp_state && !initialises)) {
     unsupported("way to connect or reset a queue pair by hand",
                 "use rdma_create_qp with rdma_connect or rdma_accept");

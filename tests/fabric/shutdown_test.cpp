@@ -151,11 +151,16 @@ TEST(Close, CompletedSendStillArrives) {
   }
 }
 
-TEST(OwnCard, WhoseDisconnectStallsIsNeitherAwaitedNorResetByAClose) {
+TEST(OwnCard, MayFinishItsDisconnectThoughEverythingIsClosedAtOnce) {
+  if (delegated_to_child(on_card("iwarp-card"))) return;
+  EXPECT_FALSE(Log([] { const Pair pair; }).has_line({"Disconnect was cancelled"}));
+}
+
+TEST(OwnCard, WhoseDisconnectStallsHasLetGoOfTheBuffersWhenACloseReturns) {
   if (delegated_to_child(on_card("stalled-disconnect"))) return;
   Pair pair;
   post_receives(pair.client, 3);
-  EXPECT_FALSE(Log([&] { pair.client.ep.reset(); }).has_line({"Disconnect was cancelled"}));
+  EXPECT_TRUE(Log([&] { pair.client.ep.reset(); }).has_line({"Disconnect was cancelled"}));
   expect_cancelled(*pair.client.rx, 0, 3);
   await_event(*pair.server.eq, FI_SHUTDOWN);
   EXPECT_TRUE(stays_empty(*pair.client.rx));

@@ -108,7 +108,7 @@ TEST(OwnCard, ReportsItsOwnDisconnectOnlyWhenThatIsOver) {
   EXPECT_TRUE(log.has_line({"Disconnect was cancelled"}));
 }
 
-TEST(OwnCard, WhoseDisconnectStallsIsNeitherAwaitedNorResetByAClose) {
+TEST(OwnCard, WhoseDisconnectStallsHasLetGoOfTheBuffersWhenACloseReturns) {
   if (delegated_to_child(on_card("stalled-disconnect"))) return;
   Pair pair;
   pair.client.post_receive(8);
@@ -117,7 +117,7 @@ TEST(OwnCard, WhoseDisconnectStallsIsNeitherAwaitedNorResetByAClose) {
     rdma_destroy_qp(pair.client.id.get());
     pair.client.sends.reset();
   });
-  EXPECT_FALSE(log.has_line({"Disconnect was cancelled"}));
+  EXPECT_TRUE(log.has_line({"Disconnect was cancelled"}));
   EXPECT_TRUE(becomes_readable(pair.client.events->fd, 0));
   await_event(*pair.server.events, RDMA_CM_EVENT_DISCONNECTED);
   EXPECT_TRUE(stays_empty(*pair.client.receives));

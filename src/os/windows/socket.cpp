@@ -95,7 +95,10 @@ SocketError TcpSocket::listen() noexcept {
 // the first answer is final.
 void TcpSocket::prepare_to_dial(const SocketAddress& peer) noexcept {
   if (!peer.is_loopback() && !peer.same_host(local_address())) return;
-  InitialRto once{InitialRto::kSystemRoundTrip, InitialRto::kNoRetransmissions};
+  // Before version 1709 the value for none is taken as a count, and one repeat is the least.
+  constexpr DWORD kFirstBuildWithNone = 16299;
+  const UCHAR repeats = windows_build() >= kFirstBuildWithNone ? InitialRto::kNoRetransmissions : 1;
+  InitialRto once{InitialRto::kSystemRoundTrip, repeats};
   DWORD returned = 0;
   WSAIoctl(handle(), SIO_TCP_INITIAL_RTO, &once, sizeof once, nullptr, 0, &returned, nullptr,
            nullptr);

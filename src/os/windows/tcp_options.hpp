@@ -1,7 +1,7 @@
 // Winsock's TCP options that MinGW's headers lack.
 #pragma once
 
-#include "os/platform.hpp"
+#include "os/windows/imports.hpp"
 
 namespace ndverbs::os {
 
@@ -20,5 +20,13 @@ struct InitialRto {
   USHORT round_trip_ms;
   UCHAR syn_retransmissions;
 };
+
+// Unlike GetVersionEx, this tells the truth to a program that has no manifest.
+inline DWORD windows_build() noexcept {
+  OSVERSIONINFOW version{.dwOSVersionInfoSize = sizeof version};
+  export_of<LONG WINAPI(OSVERSIONINFOW*)>(GetModuleHandleW(L"ntdll.dll"),
+                                          "RtlGetVersion")(&version);
+  return version.dwBuildNumber;
+}
 
 }  // namespace ndverbs::os

@@ -16,7 +16,7 @@ Connection::Connection(WorkQueues& queues, const Terms& terms, Time now)
     : requester_(queues.sends(), terms),
       responder_(queues, terms),
       peer_queue_pair_(terms.peer_queue_pair),
-      patience_(std::max(terms.patience, requester_.patience())),
+      patience_(terms.patience),
       heard_at_(now) {}
 
 void Connection::receive(const Packet& packet, Time now) {
@@ -76,7 +76,10 @@ void Connection::on_deadline(Time now) {
     heard_at_ = now;
     requester_.renew_patience(now);
   }
-  if (now >= std::max(heard_at_, seen_stopped_at_) + patience_) note(Fault::kPeerSilent);
+  // A request gets all the time that the program's ACK timeout allows it.
+  const Duration allowed =
+      requester_.awaits_ack() ? std::max(patience_, requester_.patience()) : patience_;
+  if (now >= std::max(heard_at_, seen_stopped_at_) + allowed) note(Fault::kPeerSilent);
   if (now >= probe_deadline()) {
     unanswered_probes_ = probed_at_ > heard_at_ ? unanswered_probes_ + 1 : 0;
     if (unanswered_probes_ >= kDuplicateProbes) requester_.give_probe_a_psn();

@@ -15,6 +15,11 @@ constexpr Duration kNakRepeatWait = std::chrono::milliseconds(20);
 constexpr Duration kLongestPause = std::chrono::milliseconds(40);
 // Twice rxe's window. A peer that sends so many past a gap is not waiting for us.
 constexpr std::uint32_t kWindowlessRun = 256;
+// Fewer than this behind a gap mean that the network lost the packet, and not our socket.
+constexpr std::uint32_t kShortRun = 32;
+// An RNR NAK keeps a requester from timing out, so it must not hide a path that loses a packet each
+// time.
+constexpr int kMaxPausesInOneGap = 8;
 // A PSN further back than this means that the peer has started again, and not that the network
 // has changed the order.
 constexpr Psn kReorderDepth = 64;
@@ -31,9 +36,9 @@ void Gap::on_later_packet(Psn psn, Psn expected, Time now) {
     return;
   }
   highest_ = std::max(highest_, psn);
-  if (state_ != State::kNakDeferred || ++discarded_ != kWindowlessRun) return;
+  if (++discarded_ != kWindowlessRun || state_ != State::kNakDeferred) return;
   overrun_ = true;
-  if (may_pause_) {
+  if (may_pause_ && pauses_ < kMaxPausesInOneGap) {
     peer_has_no_window_ = true;
     pause_ = now - since_;
     pause_peer(now);
@@ -56,7 +61,8 @@ void Gap::on_deadline(Time now) {
 }
 
 void Gap::open(Time now) {
-  if (peer_has_no_window_) {
+  discarded_ = 0;
+  if (peer_has_no_window_ && pauses_ < kMaxPausesInOneGap) {
     overrun_ = true;
     if (pause_was_too_short_) pause_ *= 2;
     pause_peer(now);
@@ -64,11 +70,12 @@ void Gap::open(Time now) {
   }
   state_ = State::kNakDeferred;
   since_ = now;
-  discarded_ = 0;
   deadline_ = now + kLongestNakDelay;
 }
 
 void Gap::close() {
+  if (discarded_ < kShortRun) peer_has_no_window_ = false;
+  pauses_ = 0;
   state_ = State::kClosed;
   deadline_ = kNever;
   nak_.reset();
@@ -82,6 +89,7 @@ void Gap::send_sequence_nak(Time now) {
 }
 
 void Gap::pause_peer(Time now) {
+  ++pauses_;
   pause_ = std::min(pause_, kLongestPause);
   const std::uint8_t code = rnr_timer_code(pause_);
   state_ = State::kNakSent;

@@ -47,6 +47,7 @@ class Gap {
   State state_ = State::kClosed;
   Psn highest_ = 0;
   std::uint32_t discarded_ = 0;
+  int pauses_ = 0;
   Time since_{};  // When the gap opened, or the peer was paused.
   Time deadline_ = kNever;
   std::optional<std::uint8_t> nak_;

@@ -27,6 +27,7 @@ class Requester {
   Duration patience() const {
     return terms_.ack_timeout ? 8 * *terms_.ack_timeout : terms_.patience;
   }
+  bool awaits_ack() const { return unacknowledged_ < unsent_; }
   // The time that the peer has to acknowledge begins again.
   void renew_patience(Time now) {
     if (give_up_at_ != kNever) give_up_at_ = now + patience();

@@ -38,7 +38,7 @@ HRESULT UdpEndpoint::open(std::list<UdpEndpoint>& others) {
       base::warn(
           "RoCE over IPv4 needs a raw socket here, since its checksum covers a field that a UDP "
           "socket hides. Run as an administrator, or set NDVERBS_SOFT=iwarp");
-      return status_of(refusal);
+      return refusal == os::SocketError::kForbidden ? spi::kNotSupported : status_of(refusal);
     }
   }
   watch_ = transport_.device().reactor().watch(socket_.handle(), *this);

@@ -75,6 +75,33 @@ TEST(RoceCard, OneThatIgnoresDuplicateProbesKeepsItsIdleConnection) {
   EXPECT_EQ(card.done(), (Dones{{1, spi::kSuccess, 8}}));
 }
 
+TEST(RoceCard, PausesEndWhenLossesAreNoLongerOverruns) {
+  roce::Gap gap(true);
+  const auto nak_after = [&](roce::Psn discarded) {
+    for (roce::Psn psn = 1; psn <= discarded; ++psn) gap.on_later_packet(psn, 0, {});
+    gap.on_socket_empty({});
+    return gap.take_nak().value() & roce::kSyndromeKindMask;
+  };
+  EXPECT_EQ(nak_after(300), roce::kNotReady);
+  gap.on_expected_packet();
+  EXPECT_EQ(nak_after(3), roce::kNotReady);
+  gap.on_expected_packet();
+  EXPECT_EQ(nak_after(3), roce::kSequenceError);
+  gap.on_expected_packet();
+
+  // The same packet is lost again and again.
+  for (int pause = 0; pause < 8; ++pause) EXPECT_EQ(nak_after(300), roce::kNotReady);
+  EXPECT_EQ(nak_after(300), roce::kSequenceError);
+}
+
+TEST(RoceCard, ALongAckTimeoutDoesNotKeepAnIdleConnectionToADeadHost) {
+  roce::Terms terms = kRoceTerms;
+  terms.ack_timeout = 1h;
+  RoceRig rig(terms);
+  for (; rig.connection.fault() == roce::Fault::kNone; rig.output()) rig.reach_deadline();
+  EXPECT_EQ(rig.now, soft::Time{} + terms.patience);
+}
+
 TEST(RoceCard, MarkedPacketsDrawOneCnpInFiftyMicroseconds) {
   RoceRig rig;
   const auto answers_to_a_mark = [&](soft::Duration later) {
