@@ -113,9 +113,11 @@ TEST(LateReceives, BothEndsWarnWhenTheCloseIsStuckBehindMessagesThatNobodyTakes)
     // More than TCP's buffers hold.
     const spi::Sge sge = pair.active_host.memory(Data(kMebibyte)).sge();
     for (std::size_t i = 0; i < 60; ++i) EXPECT_OK(pair.active.queues->Send(tag(i), &sge, 1, 0));
-    while (pair.passive_host.counter("late_messages") < 2) std::this_thread::yield();
+    // The third is then beyond what the receiver keeps, so it has completed and cannot arrive.
+    for (std::size_t completed = 0; completed < 3;) completed += pair.active.await(1).size();
     pair.active.connector.reset();
-    std::this_thread::sleep_for(std::chrono::seconds(5));  // The program's stall.
+    // The program's stall. It outlasts two of the sender's time-outs and the receiver's 3 s.
+    std::this_thread::sleep_for(std::chrono::seconds(7));
   });
   EXPECT_TRUE(log.has_line({"warn", "gave up on 127.0.0.1"}));
   EXPECT_TRUE(log.has_line({"warn", "has not received 1 of its messages"}));
