@@ -1,5 +1,5 @@
 // The packets of an established RoCE connection, mixed with the client's calls and time-outs.
-#include "soft/roce/connection.hpp"
+#include "soft/roce/rc/queue_pair.hpp"
 #include "victim.hpp"
 
 namespace ndverbs::fuzz {

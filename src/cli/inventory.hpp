@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/output.hpp"
-#include "core/queue_sizes.hpp"
+#include "core/device/queue_sizes.hpp"
 
 namespace ndverbs::cli {
 

@@ -7,8 +7,8 @@
 
 #include "base/settings.hpp"
 #include "base/software_choice.hpp"
+#include "core/device/names.hpp"
 #include "core/error.hpp"
-#include "core/names.hpp"
 #include "os/environment.hpp"
 #include "os/module.hpp"
 #include "os/terminal.hpp"

@@ -4,7 +4,7 @@
 
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
-#include "core/driver.hpp"
+#include "core/device/driver.hpp"
 #include "core/error.hpp"
 #include "os/module.hpp"
 #include "spi/catalog.hpp"

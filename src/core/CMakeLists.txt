@@ -1,1 +1,1 @@
-ndverbs_library(ndverbs_core SOURCES *.cpp LINK ndverbs_base ndverbs_spi)
+ndverbs_library(ndverbs_core SOURCES *.cpp */*.cpp LINK ndverbs_base ndverbs_spi)

@@ -1,4 +1,4 @@
-ndverbs_module(ndverbs-fi SOURCES *.cpp LINK ndverbs_core ndverbs::fabric)
+ndverbs_module(ndverbs-fi SOURCES *.cpp */*.cpp LINK ndverbs_core ndverbs::fabric)
 # One unit, so that the data path is inlined across files.
 set_target_properties(ndverbs-fi PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 target_compile_definitions(ndverbs-fi PRIVATE NDVERBS_VERSION_MAJOR=${PROJECT_VERSION_MAJOR}

@@ -1,11 +1,11 @@
 #include "fabric/domain.hpp"
 
 #include "base/text.hpp"
-#include "core/known_devices.hpp"
-#include "fabric/addresses.hpp"
-#include "fabric/completion_queue.hpp"
-#include "fabric/endpoint.hpp"
+#include "core/device/known_addresses.hpp"
+#include "fabric/info/addresses.hpp"
 #include "fabric/memory_region.hpp"
+#include "fabric/msg/completion_queue.hpp"
+#include "fabric/msg/endpoint.hpp"
 
 namespace ndverbs::fabric {
 namespace {

@@ -1,9 +1,9 @@
 #pragma once
 
-#include "core/domain.hpp"
-#include "core/protection_domain.hpp"
-#include "fabric/credits.hpp"
+#include "core/memory/protection_domain.hpp"
+#include "core/queue/queue_group.hpp"
 #include "fabric/fabric.hpp"
+#include "fabric/msg/credits.hpp"
 
 namespace ndverbs::fabric {
 

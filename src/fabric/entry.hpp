@@ -7,7 +7,7 @@
 
 #include "core/error.hpp"
 #include "core/lifetime.hpp"
-#include "core/use.hpp"
+#include "core/use_count.hpp"
 #include "fabric/libfabric.hpp"
 
 namespace ndverbs::fabric {

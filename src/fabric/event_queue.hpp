@@ -3,7 +3,7 @@
 #include <list>
 #include <vector>
 
-#include "core/connector.hpp"
+#include "core/cm/connector.hpp"
 #include "fabric/fabric.hpp"
 #include "fabric/wait_object.hpp"
 

@@ -1,10 +1,10 @@
 #include "fabric/fabric.hpp"
 
-#include "fabric/completion_queue.hpp"
-#include "fabric/connect_request.hpp"
 #include "fabric/domain.hpp"
 #include "fabric/event_queue.hpp"
-#include "fabric/passive_endpoint.hpp"
+#include "fabric/msg/completion_queue.hpp"
+#include "fabric/msg/connect_request.hpp"
+#include "fabric/msg/passive_endpoint.hpp"
 
 namespace ndverbs::fabric {
 namespace {

@@ -1,6 +1,6 @@
 #include "fabric/memory_region.hpp"
 
-#include "core/memory_region.hpp"
+#include "core/memory/memory_region.hpp"
 #include "fabric/domain.hpp"
 
 namespace ndverbs::fabric {

@@ -6,7 +6,7 @@
 #include "base/settings.hpp"
 #include "base/text.hpp"
 #include "fabric/fabric.hpp"
-#include "fabric/getinfo.hpp"
+#include "fabric/info/getinfo.hpp"
 #include "os/module.hpp"
 
 namespace ndverbs::fabric {

@@ -1,7 +1,7 @@
 // The provider as libfabric's core knows it.
 #pragma once
 
-#include "core/queue_sizes.hpp"
+#include "core/device/queue_sizes.hpp"
 #include "fabric/libfabric.hpp"
 
 namespace ndverbs::fabric {

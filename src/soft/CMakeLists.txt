@@ -1,6 +1,6 @@
 ndverbs_library(ndverbs_soft
-                SOURCES device.cpp devices.cpp reactor.cpp settings.cpp transport.cpp wire/crc.cpp
-                        queues/*.cpp iwarp/*.cpp roce/*.cpp roce/cm/*.cpp nd/*.cpp
+                SOURCES network_stack.cpp network_stacks.cpp reactor.cpp settings.cpp transport.cpp wire/crc.cpp
+                        queues/*.cpp iwarp/*.cpp roce/*.cpp iwarp/*/*.cpp roce/*/*.cpp nd/*.cpp
                 LINK ndverbs_base ndverbs_spi)
 # One translation unit, so that the data path is inlined across its files.
 set_target_properties(ndverbs_soft PROPERTIES UNITY_BUILD_BATCH_SIZE 0)

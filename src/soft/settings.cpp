@@ -3,7 +3,7 @@
 #include "base/first_send.hpp"
 #include "base/settings.hpp"
 #include "base/software_choice.hpp"
-#include "soft/iwarp/frame.hpp"
+#include "soft/iwarp/fpdu.hpp"
 #include "soft/roce/timeouts.hpp"
 
 namespace ndverbs::soft {

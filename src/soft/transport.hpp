@@ -5,8 +5,8 @@
 #include <memory>
 
 #include "os/socket.hpp"
+#include "soft/conn_params.hpp"
 #include "soft/guarded.hpp"
-#include "soft/offer.hpp"
 #include "soft/queues/work_queues.hpp"
 
 namespace ndverbs::soft {

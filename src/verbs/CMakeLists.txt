@@ -1,6 +1,6 @@
 # One library has the code of both libibverbs and librdmacm. Only Windows ships it; on Linux it
 # serves the tests, which run Debian's own programs on it.
-file(GLOB sources CONFIGURE_DEPENDS *.cpp ${NDVERBS_SYSTEM}/*.cpp)
+file(GLOB sources CONFIGURE_DEPENDS *.cpp ibv/*.cpp cm/*.cpp ${NDVERBS_SYSTEM}/*.cpp)
 add_library(ibverbs SHARED ${sources})
 add_library(ndverbs::ibverbs ALIAS ibverbs)
 target_link_libraries(ibverbs PRIVATE ndverbs_core)

@@ -1,7 +1,7 @@
 #include <gtest/gtest.h>
 
 #include "cli/commands.hpp"
-#include "core/devices.hpp"
+#include "core/device/adapter_addresses.hpp"
 #include "core/fake/catalog.hpp"
 #include "spi/catalog.hpp"
 

@@ -2,10 +2,10 @@
 
 #include <algorithm>
 
-#include "core/devices.hpp"
+#include "core/device/adapter_addresses.hpp"
+#include "core/device/known_addresses.hpp"
 #include "core/error.hpp"
 #include "core/fake/catalog.hpp"
-#include "core/known_devices.hpp"
 #include "os/module.hpp"
 #include "support/log.hpp"
 #include "support/process.hpp"

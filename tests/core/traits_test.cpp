@@ -1,8 +1,8 @@
-#include "core/traits.hpp"
+#include "core/device/traits.hpp"
 
 #include <gtest/gtest.h>
 
-#include "core/adapter.hpp"
+#include "core/device/adapter.hpp"
 #include "os/module.hpp"
 #include "support/process.hpp"
 

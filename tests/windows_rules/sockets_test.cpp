@@ -6,7 +6,7 @@
 #include <map>
 
 #include "os/windows/tcp_options.hpp"
-#include "soft/device.hpp"
+#include "soft/network_stack.hpp"
 #include "support/log.hpp"
 #include "under_rules.hpp"
 

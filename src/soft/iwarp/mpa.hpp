@@ -6,7 +6,7 @@
 #include <optional>
 #include <vector>
 
-#include "soft/offer.hpp"
+#include "soft/conn_params.hpp"
 
 namespace ndverbs::soft::iwarp {
 

@@ -4,7 +4,7 @@
 
 #include "soft/iwarp/batch.hpp"
 #include "soft/iwarp/mpa.hpp"
-#include "soft/iwarp/tail.hpp"
+#include "soft/iwarp/partial_fpdu.hpp"
 #include "soft/limits.hpp"
 #include "soft/queues/work_queues.hpp"
 

@@ -2,7 +2,7 @@
 
 #include <optional>
 
-#include "soft/iwarp/farewell.hpp"
+#include "soft/iwarp/graceful_close.hpp"
 #include "soft/iwarp/receiver.hpp"
 #include "soft/iwarp/sender.hpp"
 #include "soft/time.hpp"

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <string_view>
 
-#include "soft/iwarp/frame.hpp"
+#include "soft/iwarp/fpdu.hpp"
 #include "soft/queues/key_table.hpp"
 
 namespace ndverbs::soft::iwarp {

@@ -4,8 +4,8 @@
 
 #include "os/overlapped_file.hpp"
 #include "os/random.hpp"
-#include "soft/device.hpp"
 #include "soft/nd/object.hpp"
+#include "soft/network_stack.hpp"
 #include "spi/extensions.hpp"
 #include "spi/protection_domains.hpp"
 #include "spi/remote_errors.hpp"

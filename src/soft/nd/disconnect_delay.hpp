@@ -2,7 +2,7 @@
 
 #include <functional>
 
-#include "soft/device.hpp"
+#include "soft/network_stack.hpp"
 
 namespace ndverbs::soft {
 

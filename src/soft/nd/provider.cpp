@@ -1,8 +1,8 @@
 #include "soft/nd/provider.hpp"
 
-#include "soft/devices.hpp"
 #include "soft/nd/adapter.hpp"
 #include "soft/nd/addresses.hpp"
+#include "soft/network_stacks.hpp"
 
 namespace ndverbs::soft {
 namespace {

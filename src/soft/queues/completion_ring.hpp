@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <memory>
 
-#include "soft/queues/arrival.hpp"
+#include "soft/queues/receive_info.hpp"
 #include "soft/queues/slot_ring.hpp"
 #include "spi/nd.hpp"
 

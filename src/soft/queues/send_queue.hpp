@@ -4,8 +4,8 @@
 #include <optional>
 #include <span>
 
+#include "soft/queues/adapter_state.hpp"
 #include "soft/queues/completion_ring.hpp"
-#include "soft/queues/domain.hpp"
 
 namespace ndverbs::soft {
 

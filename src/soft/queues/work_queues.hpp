@@ -3,7 +3,7 @@
 #include <cstdint>
 #include <span>
 
-#include "soft/queues/inbox.hpp"
+#include "soft/queues/message_placer.hpp"
 #include "soft/queues/send_queue.hpp"
 
 namespace ndverbs::soft {

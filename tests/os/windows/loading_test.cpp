@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "core/driver.hpp"
+#include "core/device/driver.hpp"
 #include "core/error.hpp"
 #include "os/module.hpp"
 #include "support/process.hpp"

@@ -3,7 +3,7 @@
 
 #include <iostream>
 
-#include "soft/roce/connection_manager.hpp"
+#include "soft/roce/cm/connection_manager.hpp"
 
 namespace ndverbs::test {
 namespace {

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "soft/engine/queue_rig.hpp"
-#include "soft/roce/connection.hpp"
+#include "soft/roce/rc/queue_pair.hpp"
 
 namespace ndverbs::test {
 

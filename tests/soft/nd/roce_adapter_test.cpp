@@ -3,7 +3,7 @@
 
 #include "os/udp_socket.hpp"
 #include "soft/nd/client.hpp"
-#include "soft/roce/outbox.hpp"
+#include "soft/roce/packet_batch.hpp"
 #include "spi/mana.hpp"
 #include "support/child.hpp"
 #include "support/log.hpp"

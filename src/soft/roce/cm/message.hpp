@@ -4,7 +4,7 @@
 #include <array>
 #include <optional>
 
-#include "soft/roce/connection_manager.hpp"
+#include "soft/roce/cm/connection_manager.hpp"
 
 namespace ndverbs::soft::roce::cm {
 

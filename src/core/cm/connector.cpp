@@ -1,0 +1,94 @@
+#include "core/cm/connector.hpp"
+
+#include <algorithm>
+
+#include "base/log.hpp"
+#include "core/create.hpp"
+#include "core/lifetime.hpp"
+#include "spi/path_options.hpp"
+#include "spi/reject_reason.hpp"
+
+namespace ndverbs::core {
+
+Connector::Connector(std::shared_ptr<Adapter> adapter)
+    : adapter_(std::move(adapter)),
+      connector_(create<spi::IND2Connector>("create a connector", [&](const GUID& iid, void** out) {
+        return adapter_->nd().CreateConnector(iid, adapter_->file(), out);
+      })) {}
+
+Connector::Connector(std::shared_ptr<Adapter> adapter, const os::SocketAddress& local)
+    : Connector(std::move(adapter)) {
+  refuse_under_loader_lock();
+  check(connector_->Bind(local.get(), local.size()), "bind to " + local.text());
+  local_ = address_from(*connector_, &spi::IND2Connector::GetLocalAddress, local);
+}
+
+Connector::~Connector() {
+  if (unanswered_) connector_->Reject(nullptr, 0);
+}
+
+void Connector::read_request() noexcept {
+  unanswered_ = true;
+  peer_ = address_from(*connector_, &spi::IND2Connector::GetPeerAddress, {});
+  read_offer();
+}
+
+void Connector::read_offer() noexcept {
+  // An automatic port may be known only now.
+  local_ = address_from(*connector_, &spi::IND2Connector::GetLocalAddress, local_);
+  // After any other status the length may be set, and means nothing.
+  auto length = static_cast<ULONG>(offer_.bytes.size());
+  const HRESULT status = connector_->GetPrivateData(offer_.bytes.data(), &length);
+  const bool has_data = status == spi::kSuccess || status == spi::kBufferOverflow;
+  offer_.length = has_data ? std::min<std::size_t>(length, offer_.bytes.size()) : 0;
+
+  if (ReadLimits reads;
+      connector_->GetReadLimits(&reads.inbound, &reads.outbound) == spi::kSuccess) {
+    offer_.reads = reads;
+  }
+  if (const auto reason = spi::query<spi::IRejectReason>(*connector_)) {
+    offer_.reject_reason = reason->GetRejectReason();
+  }
+}
+
+void Connector::set_path_options(const PathOptions& options) noexcept {
+  if (!options.traffic_class && !options.ack_timeout) return;
+  const auto path = spi::query<spi::IPathOptions>(*connector_);
+  if (!path) {
+    base::info("the type of service and the ACK timeout are settings of this adapter's driver");
+    return;
+  }
+  if (options.traffic_class) path->SetTrafficClass(*options.traffic_class);
+  if (options.ack_timeout) path->SetAckTimeout(*options.ack_timeout);
+}
+
+void Connector::reject(Bytes data) {
+  // ND states one limit for both answers, but InfiniBand's rejection has less room than its reply.
+  constexpr ULONG kRoomInRejection = 148;
+  ULONG most = adapter_->info().max_callee_data;
+  if (!adapter_->traits().may_be_iwarp()) most = std::min(most, kRoomInRejection);
+  if (data.size() > most) {
+    fail(EINVAL, "{} bytes of private data are too many; a rejection takes {}", data.size(), most);
+  }
+  const HRESULT status = connector_->Reject(data.data(), static_cast<ULONG>(data.size()));
+  // A peer that has given up needs no refusal.
+  if (connect_error_number(status) != ECONNREFUSED) check(status, "reject the connection");
+  unanswered_ = false;
+}
+
+os::SocketAddress source_address(const Device& device, const os::SocketAddress& wanted,
+                                 const os::SocketAddress& destination) {
+  os::SocketAddress source = wanted;
+  if (wanted.empty() || wanted.is_wildcard()) {
+    const auto routed = os::route_source(destination);
+    const bool ours = routed && device.driver->adapter_of(*routed) == device.adapter_id;
+    source = (ours ? *routed : device.address()).with_port(wanted.port());
+  }
+  if (source.family() != destination.family()) {
+    fail(EINVAL, "cannot reach {} from {}: one is IPv4 and the other IPv6", destination.host(),
+         source.host());
+  }
+  return source;
+}
+
+}  // namespace ndverbs::core

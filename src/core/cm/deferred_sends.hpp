@@ -1,0 +1,32 @@
+// Copies of the requests that a connection may not issue yet.
+#pragma once
+
+#include <memory>
+
+#include "core/device/queue_sizes.hpp"
+#include "core/queue/work_request.hpp"
+
+namespace ndverbs::core {
+
+class HeldWork {
+ public:
+  // Room for a whole transmit queue, untouched until it is used.
+  explicit HeldWork(const QueueSizes& sizes);
+
+  // Copies the list of buffers, and the data itself if it is inline.
+  // Refuses what the queue pair would, with the same status.
+  HRESULT add(const Work& work) noexcept;
+
+  std::span<const Work> all() const noexcept { return {work_.get(), count_}; }
+
+ private:
+  QueueSizes sizes_;
+  std::unique_ptr<Work[]> work_;
+  std::unique_ptr<spi::Sge[]> buffers_;
+  std::unique_ptr<std::byte[]> inline_data_;
+  std::size_t count_ = 0;
+  std::size_t buffers_used_ = 0;
+  std::size_t inline_used_ = 0;
+};
+
+}  // namespace ndverbs::core

@@ -1,0 +1,95 @@
+#include "core/cm/dispatcher.hpp"
+
+#include "os/loader_state.hpp"
+
+namespace ndverbs::core {
+
+// ND queues nothing for a call that finishes at once.
+void Request::finish_by_hand(HRESULT status) noexcept {
+  own_status_.store(status);
+  object_.store(nullptr);
+  dispatcher_.port_.post(this);
+}
+
+void Request::collect() noexcept {
+  // A packet is not the result: the provider may turn it into a failure, or into another phase.
+  spi::IND2Overlapped* object = object_.load();
+  const HRESULT status =
+      object != nullptr ? object->GetOverlappedResult(this, 0) : own_status_.load();
+  if (status == spi::kPending) return;
+  pending_.store(false);
+  handler_(status);
+}
+
+void Request::reap(os::Lock& control) noexcept {
+  while (pending_.load() && !dispatcher_.thread_has_begun_ && os::holds_loader_lock()) {
+    dispatcher_.serve_in_place_of_thread();
+  }
+  dispatcher_.collected_.wait_for(control, [this] { return !pending_.load(); });
+}
+
+Timer::Timer(Dispatcher& dispatcher, std::function<void()> handler)
+    : dispatcher_(dispatcher), handler_(std::move(handler)) {
+  Schedule one{{os::kNever, this}};
+  idle_ = one.extract(one.begin());
+}
+
+void Timer::start(os::Deadline deadline) noexcept {
+  stop();
+  idle_.key() = deadline;
+  running_ = dispatcher_.timers_.insert(std::exchange(idle_, {}));
+}
+
+void Timer::stop() noexcept {
+  if (idle_.empty()) idle_ = dispatcher_.timers_.extract(running_);
+}
+
+std::shared_ptr<Dispatcher> Dispatcher::shared() {
+  static os::Mutex mutex;
+  static auto& current = *new std::weak_ptr<Dispatcher>;  // Outlives the program's destructors.
+  const os::Guard guard(mutex);
+  auto dispatcher = current.lock();
+  if (!dispatcher) current = dispatcher = std::make_shared<Dispatcher>();
+  return dispatcher;
+}
+
+Dispatcher::Dispatcher() : thread_(os::start_background_thread([this] { run(); })) {}
+
+Dispatcher::~Dispatcher() {
+  port_.post(&stop_);
+  thread_.join();
+}
+
+void Dispatcher::run() noexcept {
+  os::Lock first(control_mutex);
+  thread_has_begun_ = true;
+  os::Deadline next_timer = run_timers();
+  first.unlock();
+  for (;;) {
+    OVERLAPPED* finished = port_.wait(next_timer);
+    if (finished == &stop_) return;
+    const os::Guard control(control_mutex);
+    if (finished != nullptr) static_cast<Request*>(finished)->collect();
+    next_timer = run_timers();
+    collected_.notify_all();
+  }
+}
+
+// The caller is in DllMain, which the thread needs to pass before it can begin. It holds
+// control_mutex throughout, and so is the only one at the port.
+void Dispatcher::serve_in_place_of_thread() noexcept {
+  if (OVERLAPPED* finished = port_.wait(run_timers())) static_cast<Request*>(finished)->collect();
+  collected_.notify_all();
+}
+
+os::Deadline Dispatcher::run_timers() noexcept {
+  while (!timers_.empty()) {
+    const auto [deadline, timer] = *timers_.begin();
+    if (deadline > os::Clock::now()) return deadline;
+    timer->stop();
+    timer->handler_();
+  }
+  return os::kNever;
+}
+
+}  // namespace ndverbs::core

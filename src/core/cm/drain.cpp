@@ -1,0 +1,46 @@
+// A verbs program may post to a queue pair that has ended, to learn that all before it has drained.
+// These are the parts of Connection that keep such a drain marker behind the flushed requests,
+// which a driver may report some time after Flush has returned.
+#include "core/cm/connection.hpp"
+
+namespace ndverbs::core {
+namespace {
+
+// A marker never reaches the wire, so it needs neither buffers nor a target.
+Work work_of(const Posted& marker) noexcept { return {.posted = marker}; }
+
+}  // namespace
+
+// Until the flush the driver would send it, or reset a connection that it is closing.
+HRESULT Connection::post_marker(const Posted& marker) noexcept {
+  if (is_flushed_) return issue_marker(marker);
+  if (markers_.size() == sizes().tx_depth) return spi::kNoMoreEntries;
+  try {
+    markers_.push_back(marker);
+  } catch (const std::bad_alloc&) {
+    return spi::kNoMoreEntries;
+  }
+  return spi::kSuccess;
+}
+
+// Fails only while the send queue is full.
+HRESULT Connection::issue_marker(const Posted& marker) noexcept {
+  const Work work = work_of(marker);
+  queue_pair_->collect_all();
+  if (was_established_) {
+    const HRESULT status = queue_pair_->issue(work);
+    if (status == spi::kSuccess || status == spi::kNoMoreEntries) return status;
+  }
+  queue_pair_->cancel_unissued({&work, 1});
+  return spi::kSuccess;
+}
+
+void Connection::release_markers() noexcept {
+  is_flushed_ = true;
+  for (const Posted& marker : std::exchange(markers_, {})) {
+    const Work work = work_of(marker);
+    if (issue_marker(marker) != spi::kSuccess) queue_pair_->cancel_unissued({&work, 1});
+  }
+}
+
+}  // namespace ndverbs::core

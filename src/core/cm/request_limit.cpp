@@ -1,0 +1,18 @@
+#include "core/cm/request_limit.hpp"
+
+#include "base/log.hpp"
+#include "os/futex.hpp"
+
+namespace ndverbs::core {
+
+bool has_room_for_request(std::size_t held) noexcept {
+  if (held < kMostHeldRequests) return true;
+  static constinit os::Clock::time_point next_warning;  // Guarded by control_mutex.
+  if (const auto now = os::Clock::now(); now >= next_warning) {
+    next_warning = now + std::chrono::minutes(1);
+    base::warn("refusing connection requests: {} are already waiting for this program", held);
+  }
+  return false;
+}
+
+}  // namespace ndverbs::core

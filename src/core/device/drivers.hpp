@@ -1,0 +1,30 @@
+// Finding and loading the ND providers of this machine.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "core/device/driver.hpp"
+#include "os/catalog.hpp"
+
+namespace ndverbs::core {
+
+struct SkippedDriver {
+  std::string path;
+  std::string reason;
+  bool is_harmless = false;  // A version 1 entry beside a version 2 driver, as WinOF-2 installs.
+};
+
+struct Drivers {
+  std::vector<const Driver*> usable;  // Hardware first. They live until the process ends.
+  std::vector<SkippedDriver> skipped;
+};
+
+// Looks again on each call; a driver is loaded only once.
+Drivers find_drivers(const os::Catalog& catalog);
+
+// Adds a driver to `skipped`, and logs that once for each reason.
+void skip_driver(std::vector<SkippedDriver>& skipped, const std::string& path,
+                 const std::string& reason, bool is_harmless = false);
+
+}  // namespace ndverbs::core

@@ -1,0 +1,96 @@
+#include "core/device/traits.hpp"
+
+#include "base/settings.hpp"
+#include "spi/protection_domains.hpp"
+#include "spi/remote_errors.hpp"
+
+namespace ndverbs::core {
+namespace {
+
+using enum spi::Transport;
+
+// InfiniBand's connection request, which RoCE shares, has room for 56 bytes beside the IP header
+// and 92 without it. iWARP's has hundreds.
+enum class RequestRoom : std::uint8_t { kAny, kSmall, kLarge };
+constexpr ULONG kLargestSmallRequest = 92;
+
+constexpr UINT16 kAnyVendor = 0;
+
+struct TransportRule {
+  UINT16 vendor;
+  std::optional<os::LinkKind> link;
+  RequestRoom room;
+  spi::Transport transport;
+};
+
+// The first match decides. With none the transport is unknown, and is treated as iWARP: holding a
+// send that could have gone only costs time. That is why the vendors whose cards speak both
+// protocols have no row for RoCE.
+constexpr TransportRule kTransportRules[] = {
+    {kAnyVendor, os::LinkKind::kInfiniBand, RequestRoom::kAny, kInfiniBand},
+    {0x15B3, {}, RequestRoom::kSmall, kRoce},   // Mellanox
+    {0x02C9, {}, RequestRoom::kSmall, kRoce},   // Mellanox, by its OUI
+    {0x14E4, {}, RequestRoom::kSmall, kRoce},   // Broadcom
+    {0x1414, {}, RequestRoom::kSmall, kRoce},   // Microsoft
+    {0x1425, {}, RequestRoom::kAny, kIwarp},    // Chelsio
+    {0x8086, {}, RequestRoom::kLarge, kIwarp},  // Intel
+    {0x1077, {}, RequestRoom::kLarge, kIwarp},  // Marvell
+};
+
+spi::Transport chosen_or_guessed(const spi::AdapterInfo& info, os::LinkKind link) {
+  constexpr spi::Transport kChoices[] = {kUnknown, kIwarp, kRoce, kInfiniBand, kInfiniBand};
+  const spi::Transport chosen =
+      kChoices[base::choice_setting("NDVERBS_TRANSPORT",
+                                    {"auto", "iwarp", "roce", "infiniband", "ib"})
+                   .value_or(0)];
+  return chosen != kUnknown ? chosen : guess_transport(info, link);
+}
+
+}  // namespace
+
+spi::Transport guess_transport(const spi::AdapterInfo& info, os::LinkKind link) noexcept {
+  const RequestRoom room =
+      info.max_caller_data <= kLargestSmallRequest ? RequestRoom::kSmall : RequestRoom::kLarge;
+  for (const TransportRule& rule : kTransportRules) {
+    if ((rule.vendor == kAnyVendor || rule.vendor == info.vendor_id) &&
+        rule.link.value_or(link) == link && (rule.room == RequestRoom::kAny || rule.room == room)) {
+      return rule.transport;
+    }
+  }
+  return kUnknown;
+}
+
+const char* transport_name(spi::Transport transport) noexcept {
+  switch (transport) {
+    case kIwarp: return "iWARP";
+    case kRoce: return "RoCE";
+    case kInfiniBand: return "InfiniBand";
+    default: return "unknown";
+  }
+}
+
+Traits traits_of(spi::IND2Adapter& adapter, const spi::AdapterInfo& info, os::LinkKind link) {
+  Traits traits;
+  ULONG flags = 0;
+  // The settings are for what we must guess. An adapter that describes itself is believed.
+  if (const auto details = spi::query<spi::IAdapterDetails>(adapter)) {
+    traits.transport = details->GetTransport();
+    flags = details->GetDetailFlags();
+  } else {
+    traits.transport = chosen_or_guessed(info, link);
+    traits.swaps_tokens = base::choice_setting("NDVERBS_TOKEN_ORDER", {"network", "host"}) != 1;
+    traits.allows_late_receives = base::switch_setting("NDVERBS_LATE_RECEIVES").value_or(false);
+  }
+  if (const auto errors = spi::query<spi::IRemoteErrors>(adapter)) {
+    errors->EnableRemoteErrors();
+    traits.reports_remote_errors = true;
+  }
+  traits.has_protection_domains = spi::query<spi::IProtectionDomains>(adapter) != nullptr;
+  traits.is_software = (flags & spi::kDetailSoftware) != 0;
+  if (traits.is_software) traits.allows_late_receives = true;
+  traits.joins_sends = (flags & spi::kDetailJoinsSends) != 0;
+  traits.needs_hold = traits.may_be_iwarp() && (flags & spi::kDetailKeepsFirstSendRule) == 0;
+  return traits;
+}
+
+}  // namespace ndverbs::core

@@ -1,0 +1,147 @@
+#include "core/queue/queue_pair.hpp"
+
+#include "core/error.hpp"
+#include "core/queue/completion_queue.hpp"
+
+namespace ndverbs::core {
+namespace {
+
+[[noreturn]] void refuse_sizes(const Adapter& adapter, const QueueSizes& sizes) {
+  throw Error(ENOMEM, describe_refusal(adapter, sizes));
+}
+
+QueueSizes legal_sizes(const Adapter& adapter, const QueueSetup& setup) {
+  QueueSizes sizes = setup.sizes;
+  if (setup.shared_receives != nullptr) sizes.rx_depth = sizes.rx_sge = 0;
+  if (!within(sizes, largest_sizes(adapter))) refuse_sizes(adapter, sizes);
+  return sizes;
+}
+
+}  // namespace
+
+QueuePair::QueuePair(Domain& domain, const QueueSetup& setup, Owner& owner)
+    : adapter_(*domain.adapter()),
+      sizes_(legal_sizes(adapter_, setup)),
+      receive_limit_(sizes_.rx_depth),
+      keeps_records_(domain.keeps_records()),
+      records_receives_(domain.records_receives()),
+      shared_receives_(setup.shared_receives),
+      owner_(owner),
+      transmit_room_(setup.transmit_completions, sizes_.tx_depth),
+      receive_room_(
+          shared_receives_ != nullptr
+              ? shared_receives_->room_in(setup.receive_completions)
+              : std::make_shared<Reservation>(setup.receive_completions, sizes_.rx_depth)),
+      listing_(domain.queue_pairs(), *this),
+      number_(QueuePairTable::number_of(listing_.id)) {
+  if (keeps_records_) {
+    transmits_.reserve(sizes_.tx_depth);
+    // The request that first waits has given its place to the Read.
+    if (adapter_.traits().may_be_iwarp()) unconfirmed_.reserve(sizes_.tx_depth + 1);
+  }
+  if (records_receives_) receives_.reserve(sizes_.rx_depth);
+  const HRESULT status =
+      create_queue_pair(adapter_, sizes_,
+                        {*receive_room_->part().queue, *transmit_room_.part().queue,
+                         shared_receives_ != nullptr ? &shared_receives_->nd() : nullptr},
+                        reinterpret_cast<void*>(listing_.id), queue_pair_);
+  if (is_size_refusal(status)) refuse_sizes(adapter_, sizes_);
+  check(status, "create a queue pair");
+  setup.pd.add(adapter_, *queue_pair_);
+}
+
+// A driver may discard the results of a queue pair that is released, or add the flushed ones only
+// then. So collect before and after, and make up the rest.
+QueuePair::~QueuePair() {
+  closing_ = true;
+  queue_pair_->Flush();
+  collect_all();
+  queue_pair_.reset();
+  collect_all();
+  if (keeps_records_) cancel_all();
+}
+
+void QueuePair::collect_all() noexcept {
+  transmit_room_.queue().collect_all(transmit_room_.part());
+  receive_room_->queue().collect_all(receive_room_->part());
+}
+
+bool QueuePair::make_transmit_room(std::size_t count) noexcept {
+  transmit_room_.queue().collect(transmit_room_.part());
+  return transmits_.size() + count <= sizes_.tx_depth;
+}
+
+HRESULT QueuePair::make_receive_room() noexcept {
+  if (receive_limit_ == 0) return spi::kConnectionInvalid;
+  receive_room_->queue().collect(receive_room_->part());
+  return can_receive() ? spi::kSuccess : spi::kNoMoreEntries;
+}
+
+std::optional<Completion> QueuePair::retire_any(Completion result) noexcept {
+  if (result.status != spi::kSuccess && result.status != spi::kCanceled)
+    owner_.on_failure(result.status);
+  if (is_receive(result.operation)) return retire_receive(result);
+  if (keeps_records_) {
+    finish_transmit(transmits_.pop(), result.status);
+    return std::nullopt;
+  }
+  if (closing_) return std::nullopt;
+  result.length = result.immediate = 0;
+  return result;
+}
+
+std::optional<Completion> QueuePair::retire_receive(Completion result) noexcept {
+  const bool shared = shared_receives_ != nullptr;
+  if (records_receives_) {
+    const Posted posted = shared ? shared_receives_->retire(result.context) : receives_.pop();
+    result.context = posted.context;
+    // The length of a Write with immediate data is that of the Write.
+    if (result.status == spi::kSuccess && result.length > posted.capacity &&
+        result.operation != Operation::kWriteWithImmediateArrived) {
+      base::warn(
+          "the adapter reported {} bytes in a receive of {}, as it may for an RDMA Write with "
+          "immediate data, which it cannot deliver; ending the connection",
+          result.length, posted.capacity);
+      result.status = spi::kBufferOverflow;
+      owner_.on_failure(result.status);
+    }
+  }
+  if (result.status == spi::kSuccess) {
+    receives_are_usual_ = !shared;
+    if (!std::exchange(has_received_, true)) owner_.on_first_message();
+  } else {
+    result.length = result.immediate = 0;
+    result.operation = Operation::kReceive;
+  }
+  // A shared receive is not the closing queue pair's to discard.
+  if (closing_ && !keeps_records_ && !shared) return std::nullopt;
+  return result;
+}
+
+void QueuePair::report(const Posted& posted, HRESULT status,
+                       CompletionQueue& queue) const noexcept {
+  if (posted.report != Report::kAlways && posted.report != Report::kAfterRead) return;
+  queue.keep({posted.context, status, 0, 0, number_, posted.operation});
+}
+
+void QueuePair::cancel_unissued(std::span<const Work> unissued) noexcept {
+  if (unissued.empty()) return;
+  CompletionQueue& queue = transmit_room_.queue();
+  if (keeps_records_) transmits_.drop_newest(unissued.size());
+
+  for (const Work& work : unissued) report(work.posted, spi::kCanceled, queue);
+  queue.wake();
+}
+
+void QueuePair::cancel_all() noexcept {
+  if (!transmits_.empty()) {
+    while (!transmits_.empty()) finish_transmit(transmits_.pop(), spi::kCanceled);
+    transmit_room_.queue().wake();
+  }
+  if (!receives_.empty()) {
+    while (!receives_.empty()) report(receives_.pop(), spi::kCanceled, receive_room_->queue());
+    receive_room_->queue().wake();
+  }
+}
+
+}  // namespace ndverbs::core

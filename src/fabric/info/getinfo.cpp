@@ -1,0 +1,152 @@
+#include "fabric/info/getinfo.hpp"
+
+#include <algorithm>
+#include <map>
+
+#include "base/text.hpp"
+#include "core/device/known_addresses.hpp"
+#include "core/device/software_notice.hpp"
+#include "fabric/entry.hpp"
+#include "fabric/info/hints.hpp"
+#include "fabric/provider.hpp"
+
+namespace ndverbs::fabric {
+namespace {
+
+struct Candidate {
+  core::Device device;
+  Route route;
+};
+
+// The devices that can serve a route, each with the source address filled in. The routes of
+// one query share `devices`, which is filled if there is no address to go by.
+std::vector<Candidate> candidates_for(const Route& route, int family,
+                                      std::shared_ptr<const core::Devices>& devices) {
+  const os::SocketAddress& source = route.source;
+  if (!source.empty() && !source.is_wildcard()) return {{core::device_with_address(source), route}};
+  if (!route.destination.empty()) {
+    const core::Device device = core::device_toward(route.destination);
+    return {{device, {device.address().with_port(source.port()), route.destination}}};
+  }
+  if (!source.empty()) family = source.family();
+  if (!devices) devices = core::present_devices();
+  std::vector<Candidate> found;
+  for (const core::Device& device : devices->all()) {
+    if (family != AF_UNSPEC && device.address().family() != family) continue;
+    const auto listed = [&](const Candidate& other) { return other.device.name == device.name; };
+    if (source.empty()) {
+      found.push_back({device, {device.address()}});
+    } else if (std::ranges::none_of(found, listed)) {
+      found.push_back({device, route});
+    }
+  }
+  if (found.empty()) fail(FI_ENODATA, "no adapter suits addr_format; {}", devices->summary());
+  return found;
+}
+
+class Search {
+ public:
+  explicit Search(const Query& query) : query_(query) {}
+
+  void run() {
+    attempt([this] {
+      const std::vector<Route> routes = routes_of(query_);
+      const int family = family_of_format(query_.hints != nullptr ? query_.hints->addr_format : 0);
+      std::shared_ptr<const core::Devices> devices;
+      for (const Route& route : routes) {
+        attempt([&] {
+          for (const Candidate& candidate : candidates_for(route, family, devices)) {
+            attempt([&] { consider(candidate); });
+          }
+        });
+      }
+    });
+  }
+
+  // Null if nothing was found.
+  fi_info* release() noexcept {
+    fi_info* first = nullptr;
+    for (; !found_.empty(); found_.pop_back()) {
+      found_.back()->next = first;
+      first = found_.back().release();
+    }
+    return first;
+  }
+
+  std::string reason() const {
+    if (!reason_.empty()) return reason_;
+    return fmt::format(
+        "unsupported hint: domain_attr->name is '{}'; the addresses asked for have{}",
+        query_.hints->domain_attr->name, other_names_);
+  }
+
+ private:
+  // One address or adapter that fails hides no other.
+  template <class Step>
+  void attempt(Step step) {
+    try {
+      step();
+    } catch (const core::Error& error) {
+      if (reason_.empty()) reason_ = error.what();
+      base::log(base::LogLevel::kDebug, "passed over: {}", error.what());
+    }
+  }
+
+  void consider(const Candidate& candidate) {
+    const fi_info* hints = query_.hints;
+    const char* name =
+        hints != nullptr && hints->domain_attr != nullptr ? hints->domain_attr->name : nullptr;
+    if (name != nullptr && !base::equal_ignoring_case(name, candidate.device.name)) {
+      other_names_ +=
+          fmt::format(" {} ({})", candidate.device.name, candidate.device.address().host());
+      return;
+    }
+    if (name != nullptr && candidate.device.driver->is_software()) core::note_software_wanted();
+    const std::shared_ptr<core::Adapter> adapter = core::Adapter::open(candidate.device);
+    std::optional<core::QueueSizes>& sizes = sizes_[adapter];
+    Offer offer(candidate.device, *adapter, query_.version);
+    apply_hints(offer, hints, query_.version);
+    const bool shared = offer.endpoint.rx_ctx_cnt == FI_SHARED_CONTEXT;
+    core::QueueSizes chosen = sizes_in(hints);
+    if (shared) chosen.rx_depth = 1;
+    if (!sizes) sizes = sizes_that_open(*adapter, chosen);
+    if (!sizes) {
+      const auto asked = core::with_defaults(*adapter, chosen, default_sizes());
+      fail(FI_ENODATA, "unsupported hint: tx_attr and rx_attr: {}",
+           core::describe_refusal(*adapter, asked));
+    }
+    offer.set_sizes(*sizes);
+    if (shared) offer.rx.size = shared_receive_sizes(*adapter, sizes_in(hints)).rx_depth;
+    offer.route = candidate.route;
+    found_.push_back(offer.publish());
+  }
+
+  const Query& query_;
+  // Also keeps each adapter open from one of its addresses to the next.
+  std::map<std::shared_ptr<core::Adapter>, std::optional<core::QueueSizes>> sizes_;
+  std::vector<Info> found_;
+  std::string reason_;
+  std::string other_names_;
+};
+
+// Every provider sees every query, so a refusal is news only to a program that asked for us.
+bool asks_for_us(const Query& query) {
+  constexpr std::uint64_t kFromUtilityProvider = std::uint64_t{1} << 59;
+  const fi_info* hints = query.hints;
+  return (query.flags & kFromUtilityProvider) == 0 && hints != nullptr &&
+         hints->fabric_attr != nullptr && hints->fabric_attr->prov_name != nullptr;
+}
+
+}  // namespace
+
+int get_info(const Query& query, fi_info*& found) {
+  Search search(query);
+  search.run();
+  found = search.release();
+  if (found != nullptr) return 0;
+  base::log(asks_for_us(query) ? base::LogLevel::kWarn : base::LogLevel::kInfo, "{}",
+            search.reason());
+  return -FI_ENODATA;
+}
+
+}  // namespace ndverbs::fabric

@@ -1,0 +1,53 @@
+// An fi_info while it is being worked out.
+#pragma once
+
+#include <string>
+
+#include "core/device/queue_sizes.hpp"
+#include "fabric/info/addresses.hpp"
+
+namespace ndverbs::fabric {
+
+inline constexpr std::uint64_t kMessageCaps = FI_SEND | FI_RECV;
+inline constexpr std::uint64_t kRmaTargetCaps = FI_REMOTE_READ | FI_REMOTE_WRITE;
+inline constexpr std::uint64_t kRmaCaps = FI_READ | FI_WRITE | kRmaTargetCaps;
+inline constexpr std::uint64_t kDomainCaps = FI_LOCAL_COMM | FI_REMOTE_COMM;
+inline constexpr int kRmaTargetMrMode = FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
+
+struct Offer {
+  // All that the adapter can do, with its sizes at their maxima.
+  Offer(const core::Device& device, const core::Adapter& adapter, std::uint32_t version);
+  // It points into `info`, which must outlive it.
+  explicit Offer(const fi_info& info);
+
+  // What differs from one adapter to the next, apart from sizes.
+  void set_device(const core::Device& device, const core::Adapter& adapter);
+  void set_sizes(const core::QueueSizes& sizes);
+
+  // A copy that libfabric has allocated.
+  Info publish();
+
+  fi_info info{};
+  fi_tx_attr tx{};
+  fi_rx_attr rx{};
+  fi_ep_attr endpoint{};
+  fi_domain_attr domain{};
+  fi_fabric_attr fabric{};
+  std::string domain_name;
+  std::string fabric_name;
+  Route route;
+  std::size_t shared_receive_depth = 0;
+};
+
+// The sizes in `info`, which may be null or incomplete; zero where it has none.
+core::QueueSizes sizes_in(const fi_info* info) noexcept;
+
+// `chosen`, with defaults for the zeros among a shared receive context's two sizes.
+core::QueueSizes shared_receive_sizes(const core::Adapter& adapter, const core::QueueSizes& chosen);
+
+// Sizes that open: `chosen` as they are, and defaults for its zeros, stepped down and logged if
+// need be. Empty if nothing opens with what was chosen.
+std::optional<core::QueueSizes> sizes_that_open(const core::Adapter& adapter,
+                                                const core::QueueSizes& chosen);
+
+}  // namespace ndverbs::fabric

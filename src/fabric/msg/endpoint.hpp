@@ -1,0 +1,96 @@
+// An FI_EP_MSG endpoint. Set-up is in endpoint.cpp, connecting in endpoint_connect.cpp, and the
+// data path in transfer.hpp.
+#pragma once
+
+#include <optional>
+
+#include "core/cm/connection.hpp"
+#include "fabric/event_queue.hpp"
+#include "fabric/msg/completion_queue.hpp"
+#include "fabric/msg/connect_request.hpp"
+#include "fabric/msg/shared_receive.hpp"
+
+namespace ndverbs::fabric {
+
+// What the data path needs of an endpoint. It is fixed by fi_enable, apart from default_flags.
+struct DataPath {
+  core::DataLock& lock;
+  core::QueueSizes sizes;
+  std::size_t max_length;
+  bool has_immediates;
+  ULONG more_flag;  // What FI_MORE is to the adapter: nothing, unless it joins sends.
+  std::uint64_t default_flags = 0;             // For the calls that take no flags.
+  std::uint64_t forced_flags = FI_COMPLETION;  // None with selective completion.
+  // The longest fi_send that can take the short cut, which knows only the usual flags.
+  std::size_t max_plain_send = 0;
+  std::optional<core::Connection> connection;
+
+  void note_flags() noexcept {
+    const std::uint64_t flags =
+        (default_flags | forced_flags) &
+        (FI_COMPLETION | FI_INJECT | FI_FENCE | FI_MORE | kPeerLevels | kUnsupportedLevels);
+    max_plain_send = flags == FI_COMPLETION ? max_length : 0;
+  }
+};
+
+class Endpoint final : public fid_ep, private core::Connection::Observer {
+ public:
+  using Handle = fid_ep;
+
+  Endpoint(Domain& domain, const fi_info& info, void* context);
+  ~Endpoint();
+
+  const Domain& domain() const noexcept { return *domain_; }
+  // Shared receives are nobody's to promise to one peer.
+  bool counts_credits() const noexcept {
+    return domain_->send_credits != nullptr && !shared_receive_;
+  }
+
+  DataPath path;
+  Credits credits;
+
+ private:
+  static int close(struct fid* handle) noexcept;
+  void let_go() noexcept;
+  void bind(struct fid* object, std::uint64_t flags);
+  void bind_completion_queue(CompletionQueue& queue, std::uint64_t flags);
+  int control(int command, void* argument);
+  int control_flags(int command, std::uint64_t& flags);
+  int get_option(int level, int name, void* value, std::size_t* length);
+  int set_option(int level, int name, const void* value, std::size_t length);
+  void enable();
+
+  static fi_ops_cm* connection_ops() noexcept;
+  bool has_begun() const noexcept {
+    return path.connection && path.connection->state() != core::Connection::State::kIdle;
+  }
+  void take_handle(struct fid& handle);
+  void set_name(void* address, std::size_t length);
+  int get_name(void* address, std::size_t* length);
+  int get_peer(void* address, std::size_t* length);
+  void connect(const void* address, const void* data, std::size_t length);
+  void accept(const void* data, std::size_t length);
+  void shutdown(std::uint64_t flags);
+  void on_connected(const core::PeerOffer& reply) noexcept override;
+  void on_failed(HRESULT status, const core::PeerOffer& refusal) noexcept override;
+  void on_ended(HRESULT cause) noexcept override;
+  Event& next_event(core::Bytes frame) noexcept;
+
+  Use<Domain> domain_;
+  Use<EventQueue> events_;
+  Use<CompletionQueue> transmit_queue_;
+  Use<CompletionQueue> receive_queue_;
+  Use<SharedReceive> shared_receive_;
+  os::Mutex mutex_;  // Guards set-up calls against each other.
+  std::uint64_t caps_;
+  std::uint64_t receive_flags_;
+  os::SocketAddress local_;
+  os::SocketAddress peer_;
+  std::unique_ptr<core::Connector> bound_;  // From fi_setname, until fi_connect.
+  std::shared_ptr<ConnectRequest> request_;
+  bool needs_shared_receive_;
+  bool enable_failed_ = false;
+  Events spare_events_;
+};
+
+}  // namespace ndverbs::fabric

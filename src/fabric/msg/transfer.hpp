@@ -1,0 +1,134 @@
+// The data path: from a libfabric call to one ND request on the program's own buffers. It is all
+// inline, so that each call pays only for the cases that its arguments allow.
+#pragma once
+
+#include <algorithm>
+
+#include "fabric/memory_region.hpp"
+#include "fabric/msg/endpoint.hpp"
+
+namespace ndverbs::fabric {
+
+struct Buffers {
+  const iovec* vector;
+  void* const* descriptors;  // May be null, as may each one.
+  std::size_t count;
+};
+
+// What goes to the peer beside the bytes. ND takes the low halves of the last two.
+struct Remote {
+  std::uint64_t address = 0;
+  std::uint64_t key = 0;
+  std::uint64_t data = 0;
+};
+
+// Buffers as ND takes them. Empty ones are left out, and need no descriptor.
+struct SgeList {
+  NDVERBS_INLINE explicit SgeList(const Buffers& buffers) noexcept {
+    for (std::size_t index = 0; index < buffers.count; ++index) {
+      const iovec& buffer = buffers.vector[index];
+      if (buffer.iov_len == 0) continue;
+      const void* descriptor =
+          buffers.descriptors != nullptr ? buffers.descriptors[index] : nullptr;
+      const auto part = static_cast<ULONG>(std::min<std::size_t>(buffer.iov_len, UINT32_MAX));
+      entries[count++] = {buffer.iov_base, part, token_of(descriptor)};
+      length += std::min<std::size_t>(buffer.iov_len, std::size_t{1} << 32);
+      registered = registered && descriptor != nullptr;
+    }
+  }
+
+  spi::Sge entries[core::kMaxSge];
+  ULONG count = 0;
+  std::size_t length = 0;
+  bool registered = true;
+};
+
+// Each logs the cause, and returns the call's error.
+NDVERBS_COLD ssize_t refuse_count(std::size_t count, std::size_t limit) noexcept;
+NDVERBS_COLD ssize_t refuse_length(std::size_t length, std::size_t limit,
+                                   const char* name) noexcept;
+NDVERBS_COLD ssize_t refuse_unregistered(std::size_t length, std::size_t inject_size) noexcept;
+NDVERBS_COLD ssize_t refuse_cq_data() noexcept;
+NDVERBS_COLD ssize_t refuse_level() noexcept;
+NDVERBS_COLD ssize_t post_failure(HRESULT status) noexcept;
+
+inline DataPath& path_of(fid_ep* endpoint) noexcept { return object_of<Endpoint>(endpoint).path; }
+
+// FI_COMPLETION in `flags` decides whether it is reported.
+template <core::Operation Kind>
+NDVERBS_INLINE ssize_t transmit(DataPath& path, const Buffers& buffers, void* context,
+                                std::uint64_t flags, const Remote& remote = {}) noexcept {
+  if (Kind >= core::Operation::kSendWithImmediate && !path.has_immediates) return refuse_cq_data();
+  if (buffers.count > 1 && buffers.count > path.sizes.tx_sge) [[unlikely]] {
+    return refuse_count(buffers.count, path.sizes.tx_sge);
+  }
+  if ((flags & kUnsupportedLevels) != 0) [[unlikely]]
+    return refuse_level();
+  const SgeList list(buffers);
+  constexpr bool kCanInline = Kind != core::Operation::kRead;
+  ULONG nd_flags = (flags & FI_FENCE) != 0 ? spi::kOpReadFence : 0;
+  if (kCanInline && (flags & FI_MORE) != 0) nd_flags |= path.more_flag;
+  if (kCanInline && list.length <= path.sizes.inline_size) {
+    if (list.count != 0) nd_flags |= spi::kOpInline;
+  } else if (kCanInline && (flags & FI_INJECT) != 0) [[unlikely]] {
+    return refuse_length(list.length, path.sizes.inline_size, "inject_size");
+  } else if (list.length > path.max_length) [[unlikely]] {
+    return refuse_length(list.length, path.max_length, "max_msg_size");
+  } else if (!list.registered) [[unlikely]] {
+    return refuse_unregistered(list.length, kCanInline ? path.sizes.inline_size : 0);
+  }
+  // A read's result is the peer's answer already. As on Linux, a level on it asks for a completion.
+  constexpr bool kIsRead = Kind == core::Operation::kRead;
+  const bool reported = (flags & (kIsRead ? FI_COMPLETION | kPeerLevels : FI_COMPLETION)) != 0;
+  const core::Work work{{context, Kind, reported ? core::Report::kAlways : core::Report::kNever},
+                        list.entries,
+                        list.count,
+                        nd_flags,
+                        remote.address,
+                        static_cast<std::uint32_t>(remote.key),
+                        static_cast<std::uint32_t>(remote.data)};
+  path.lock.lock();
+  const HRESULT status = !kIsRead && reported && (flags & kPeerLevels) != 0
+                             ? path.connection->post_confirmed(work)
+                             : path.connection->post<core::Records::kKept>(work);
+  path.lock.unlock();
+  return status == spi::kSuccess ? 0 : post_failure(status);
+}
+
+// The flags of a call that has none of its own, and of one that has.
+inline std::uint64_t usual_flags(const DataPath& path) noexcept {
+  return path.default_flags | path.forced_flags;
+}
+inline std::uint64_t given_flags(const DataPath& path, std::uint64_t flags) noexcept {
+  // As on Linux, a default of FI_COMPLETION holds for every call. So does a default level, unless
+  // the call names another.
+  const bool has_level = (flags & (FI_INJECT_COMPLETE | kPeerLevels)) != 0;
+  return flags | (usual_flags(path) & (has_level ? FI_COMPLETION : FI_COMPLETION | kPeerLevels));
+}
+
+// `post` is called with the list and its length.
+template <class Post>
+NDVERBS_INLINE ssize_t receive_into(const Buffers& buffers, std::size_t most_buffers,
+                                    std::size_t max_length, Post post) noexcept {
+  if (buffers.count > 1 && buffers.count > most_buffers) [[unlikely]] {
+    return refuse_count(buffers.count, most_buffers);
+  }
+  SgeList list(buffers);
+  if (!list.registered) [[unlikely]] {
+    // Linux verbs takes a null buffer of any length, and fabtests posts one for an empty message.
+    if (list.count != 1 || list.entries[0].buffer != nullptr)
+      return refuse_unregistered(list.length, 0);
+    list.count = 0;
+  }
+  // No message is longer than the limit, so the room beyond it is never needed.
+  if (list.length > max_length) [[unlikely]] {
+    for (spi::Sge& entry : std::span(list.entries, list.count)) {
+      entry.length = static_cast<ULONG>(std::min<std::size_t>(entry.length, max_length));
+      max_length -= entry.length;
+    }
+  }
+  const HRESULT status = post(list.entries, list.count);
+  return status == spi::kSuccess ? 0 : post_failure(status);
+}
+
+}  // namespace ndverbs::fabric

@@ -1,0 +1,92 @@
+#include "soft/iwarp/tcp/acceptor.hpp"
+
+#include "soft/iwarp/tcp/transport.hpp"
+
+namespace ndverbs::soft::iwarp {
+
+TcpPort::TcpPort(TcpTransport& transport, PortEvents& events)
+    : transport_(transport), events_(events), rest_timer_(transport.device().reactor(), [this] {
+        if (!os::Poller::set_interest(*watch_, os::kReadable)) rest();
+      }) {}
+
+HRESULT TcpPort::bind(const os::SocketAddress& address) {
+  const os::SocketError error = socket_.open_listener_at(address);
+  if (error == os::SocketError::kForbidden) return refuse_forbidden_port(address);
+  address_ = socket_.local_address();
+  return status_of(error);
+}
+
+HRESULT TcpPort::listen() {
+  if (transport_.uses_port_mapper(address_)) mapper_ = transport_.mapper_server_for(address_);
+  watch_ = transport_.device().reactor().watch(socket_.handle(), *this);
+  const HRESULT status = status_of(socket_.listen());
+  if (status != spi::kSuccess) return status;
+  return os::Poller::set_interest(*watch_, os::kReadable) ? spi::kSuccess
+                                                          : spi::kInsufficientResources;
+}
+
+void TcpPort::on_ready(os::SocketEvents events) noexcept {
+  if ((events & os::kHungUp) != 0) {  // The system could not go on watching the socket.
+    rest();
+    return;
+  }
+  constexpr int kAcceptsPerTurn = 32;
+  for (int accepted = 0; accepted < kAcceptsPerTurn; ++accepted) {
+    const os::SocketError error = admit_one();
+    if (error == os::SocketError::kWouldBlock) return;
+    if (handshakes_.size() > kMaxPendingHandshakes) handshakes_.pop_front();
+    if (error == os::SocketError::kNone || error == os::SocketError::kReset) continue;
+    // Some systems report a lack of descriptors even when no connection waits. Only the first
+    // attempt of a turn is sure to have had one.
+    if (accepted > 0) return;
+    if (error != os::SocketError::kNoResources || !make_room()) {
+      transport_.device().peer_log().write(base::LogLevel::kWarn,
+                                           "cannot accept connections on {} for now: {}", address_,
+                                           spi::status_name(status_of(error)));
+      rest();
+    }
+    return;
+  }
+}
+
+// A good client speaks at once, so after the stragglers goes the one that has been silent longest.
+bool TcpPort::make_room() noexcept {
+  if (transport_.stragglers().close_one()) return true;
+  if (handshakes_.empty()) return false;
+  handshakes_.pop_front();
+  return true;
+}
+
+os::SocketError TcpPort::admit_one() noexcept try {
+  os::TcpSocket connection;
+  os::SocketAddress peer;
+  const os::SocketError error = socket_.accept(connection, peer);
+  if (error != os::SocketError::kNone) return error;
+
+  LinkHandle link = transport_.create_link();
+  Handshake& handshake = handshakes_.emplace_back(*this);
+  handshake.place = std::prev(handshakes_.end());
+  handshake.link = std::move(link);
+  handshake.link->observe(handshake);
+  static_cast<TcpLink&>(*handshake.link).await_request(std::move(connection), peer);
+  return os::SocketError::kNone;
+} catch (const std::exception&) {
+  return os::SocketError::kNoResources;
+}
+
+// The socket stays readable while we cannot accept, and watching it would spin.
+void TcpPort::rest() noexcept {
+  os::Poller::set_interest(*watch_, 0);
+  rest_timer_.set(Clock::now() + std::chrono::milliseconds(100));
+}
+
+void TcpPort::Handshake::on_reply(Offer&& peers) noexcept {
+  port.events_.on_request(std::move(link), std::move(peers));
+  port.handshakes_.erase(place);
+}
+
+void TcpPort::Handshake::on_closed(HRESULT /*cause*/, Offer /*refusal*/) noexcept {
+  port.handshakes_.erase(place);
+}
+
+}  // namespace ndverbs::soft::iwarp

@@ -1,0 +1,167 @@
+#pragma once
+
+#include <list>
+#include <optional>
+#include <string_view>
+
+#include "soft/iwarp/stream.hpp"
+#include "soft/iwarp/tcp/lingering_sockets.hpp"
+#include "soft/iwarp/tcp/mapper_client.hpp"
+#include "soft/reactor.hpp"
+#include "soft/transport.hpp"
+
+namespace ndverbs::soft::iwarp {
+
+class TcpTransport;
+
+// Drives one connection's socket. The start-up frames are in tcp_link_start.cpp, the stream in
+// tcp_link_stream.cpp and tcp_link_acks.cpp, and the close in tcp_link.cpp.
+class TcpLink final : public Link, private os::Poller::Watcher {
+ public:
+  explicit TcpLink(TcpTransport& transport);
+  void set_place(std::list<TcpLink>::iterator place) { place_ = place; }
+
+  std::size_t undelivered_bytes() const;
+  bool is_closed() const { return state_ == State::kClosed; }
+  void end_if_ignored();
+  // Gives up the socket of a link that has ended.
+  void close();
+
+  // Takes an accepted socket, and reports the peer's request by on_reply().
+  void await_request(os::TcpSocket socket, const os::SocketAddress& peer) noexcept;
+
+  HRESULT bind(const os::SocketAddress& local) override;
+  void connect(const os::SocketAddress& peer, WorkQueues& queues, Offer ours) noexcept override;
+  void complete() noexcept override;
+  void accept(WorkQueues& queues, Offer ours) noexcept override;
+  void reject(ConstBytes private_data) noexcept override;
+
+  void transmit() override;
+  void resume_receiving() override;
+  void abort(HRESULT cause) override;
+
+ private:
+  enum class State : std::uint8_t {
+    kNew,
+    kDialing,
+    kAwaitingReply,
+    kAwaitingMapping,  // The call has failed, but the peer's mapper may yet name another port.
+    kReplied,
+    kAwaitingRequest,
+    kRequested,
+    kStreaming,
+    kDraining,  // The peer has closed, and its last messages wait in the socket for receives.
+    kLingering,
+    kClosed,
+  };
+
+  // How a connection ends.
+  struct Ending {
+    HRESULT cause = spi::kConnectionAborted;
+    Fault terminate = Fault::kNone;  // What to tell the peer.
+    bool linger = false;             // Whether the peer may still be reading.
+    bool unwelcome = false;          // Whether we refused the peer, or what it sent.
+    bool keep_held = true;           // Whether messages in the backlog stay deliverable.
+  };
+
+  struct CallFailure {
+    HRESULT cause = spi::kConnectionRefused;
+    std::string_view reason;  // For the log, if there is more to say than the cause.
+  };
+
+  void release() noexcept override;
+  void on_ready(os::SocketEvents events) noexcept override;
+  void on_deadline() noexcept;
+  bool set_interest(os::SocketEvents interest);
+  // Ends the link if `step` runs out of memory.
+  template <class Step>
+  void attempt(Step step) noexcept;
+
+  void dial();
+  void on_dialed();
+  void on_mapping(std::uint16_t port);
+  void fail_call(const CallFailure& failure);
+  bool send_startup(const StartupFrame& frame, Role role);
+  void read_startup();
+  void on_startup_lost(os::SocketError error);
+  void take_reply(const StartupFrame& reply);
+  void take_request();
+  void refuse_peer(std::string_view reason, const Ending& ending);
+
+  void start_stream(const Terms& terms);
+  void serve_stream(os::SocketEvents events);
+  void receive();
+  bool read_once();
+  void on_receive_fault();
+  void write_batches();
+  void flush_output();
+  void begin_draining();
+  void note_lost_peer(os::SocketError error);
+  void follow_segment_size();
+  void update_stream_interest();
+  void watch_for_stall(bool reading);
+  void report_stall();
+  bool is_all_acknowledged() const;
+  void await_tcp_ack();
+  void check_tcp_ack();
+  bool has_stream() const { return stream_ != nullptr; }
+
+  void end(const Ending& ending, Offer refusal = {});
+  void linger();
+  void restart_close_timeout(Time now);
+  void on_close_timeout(Time now);
+  void send_fin_if_safe(Time now);
+  void send_fin();
+
+  TcpTransport& transport_;
+  Reactor& reactor_;
+  std::list<TcpLink>::iterator place_;
+  State state_ = State::kNew;
+  bool released_ = false;
+  os::TcpSocket socket_;
+  os::Poller::Watch watch_;
+  Reactor::Timer timer_;
+  Time give_up_at_ = kNever;
+  WorkQueues* queues_ = nullptr;
+
+  Offer ours_;
+  std::uint16_t dialed_port_ = 0;
+  MapperClient::Query mapping_;
+  CallFailure call_failure_;
+  std::uint8_t revision_ = 2;
+  std::optional<StartupReader> startup_;
+  StartupFrame request_;
+  Terms terms_;
+
+  std::unique_ptr<Stream> stream_;
+  bool established_ = false;
+  bool awaiting_room_ = false;
+  bool hung_up_ = false;
+  os::SocketError write_error_ = os::SocketError::kNone;
+  std::uint32_t long_batches_ = 0;
+  Time last_read_{};  // Kept only where a reset discards input.
+  Reactor::Timer stall_timer_;
+  std::uint64_t receives_at_stall_ = 0;
+  bool reported_stall_ = false;
+  Reactor::Timer ack_timer_;
+  Duration ack_wait_{};
+  bool ends_with_empty_write_ = false;  // Which was sent only to draw an acknowledgement.
+
+  std::optional<Farewell> farewell_;
+  Time fin_deadline_ = kNever;
+  bool fin_sent_ = false;
+  bool has_completed_request_ = false;
+  std::size_t undelivered_before_ = 0;  // When the time-out of the close last began.
+  Stragglers::Ticket ticket_{*this};
+};
+
+template <class Step>
+void TcpLink::attempt(Step step) noexcept {
+  const HRESULT status = guarded([&step] {
+    step();
+    return spi::kSuccess;
+  });
+  if (status != spi::kSuccess) end({.cause = status});
+}
+
+}  // namespace ndverbs::soft::iwarp

@@ -1,0 +1,56 @@
+#include "soft/iwarp/tcp/mapper_server.hpp"
+
+#include <algorithm>
+
+#include "os/kernel_rdma.hpp"
+
+namespace ndverbs::soft::iwarp {
+
+// As often as a Linux caller repeats its request.
+constexpr Duration kMapperCheckInterval = std::chrono::seconds(1);
+
+MapperServer::MapperServer(Device& device, Bytes scratch, const os::SocketAddress& host)
+    : device_(device),
+      address_(host.with_port(kMapperPort)),
+      socket_(device.reactor(), scratch, *this),
+      timer_(device.reactor(), [this] { take_or_yield_port(); }) {
+  take_or_yield_port();
+}
+
+// iwpmd cannot start while any socket has its port, and the kernel's iWARP devices need it.
+void MapperServer::take_or_yield_port() noexcept {
+  if (!device_.settings().port_mapper.value_or(false) && os::kernel_has_iwarp_device()) {
+    socket_.close();
+  } else if (!socket_.is_open()) {
+    socket_.open_at(address_);
+  }
+  timer_.set(Clock::now() + kMapperCheckInterval);
+}
+
+// A wildcard socket also gets broadcasts, and one request must not draw an answer from every host.
+bool MapperServer::serves(const os::SocketAddress& listener,
+                          const os::SocketAddress& sender) noexcept {
+  if (!address_.is_wildcard()) return address_.same_host(listener);
+  if (listener.is_loopback()) return sender.is_loopback();
+  const auto is_local = [&] {
+    return std::ranges::any_of(local_addresses_, [&](const os::LocalAddress& local) {
+      return local.address.same_host(listener);
+    });
+  };
+  if (const Time now = Clock::now(); !is_local() && now >= local_addresses_expiry_) {
+    local_addresses_expiry_ = now + kMapperCheckInterval;
+    guarded([this] {
+      local_addresses_ = os::local_addresses();
+      return spi::kSuccess;
+    });
+  }
+  return is_local();
+}
+
+void MapperServer::on_message(const MapperMessage& message,
+                              const os::SocketAddress& from) noexcept {
+  const std::optional<MapperMessage> answer = answer_to(message);
+  if (answer && serves(message.listener, from)) socket_.send(*answer, from);
+}
+
+}  // namespace ndverbs::soft::iwarp

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <vector>
+
+#include "soft/iwarp/tcp/mapper_socket.hpp"
+#include "soft/network_stack.hpp"
+
+namespace ndverbs::soft::iwarp {
+
+// Answers callers' port mappers on one local address, or on a wildcard. Without an answer a Linux
+// caller waits 10 s. Whoever holds the UDP port answers for every process, so if it is taken we
+// only wait for it to be free.
+class MapperServer final : private MapperSocket::Events {
+ public:
+  MapperServer(Device& device, Bytes scratch, const os::SocketAddress& host);
+
+  [[nodiscard]] const os::SocketAddress& address() const { return address_; }
+
+ private:
+  void take_or_yield_port() noexcept;
+  bool serves(const os::SocketAddress& listener, const os::SocketAddress& sender) noexcept;
+  void on_message(const MapperMessage& message, const os::SocketAddress& from) noexcept override;
+
+  Device& device_;
+  os::SocketAddress address_;
+  std::vector<os::LocalAddress> local_addresses_;
+  Time local_addresses_expiry_ = Time::min();
+  MapperSocket socket_;
+  Reactor::Timer timer_;
+};
+
+}  // namespace ndverbs::soft::iwarp

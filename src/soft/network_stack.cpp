@@ -1,0 +1,16 @@
+#include "soft/network_stack.hpp"
+
+#include "soft/iwarp/tcp/transport.hpp"
+#include "soft/roce/udp/transport.hpp"
+
+namespace ndverbs::soft {
+
+Device::Device(spi::Transport protocol) : protocol_(protocol) {
+  if (protocol == spi::Transport::kRoce) {
+    transport_ = std::make_unique<roce::UdpTransport>(*this);
+  } else {
+    transport_ = std::make_unique<iwarp::TcpTransport>(*this);
+  }
+}
+
+}  // namespace ndverbs::soft

@@ -1,0 +1,14 @@
+// The life of this process's devices. A send on iWARP completes when TCP has taken it, so a device
+// may still owe its peers data when its adapter is released, or when the process exits.
+#pragma once
+
+#include <memory>
+
+#include "soft/network_stack.hpp"
+
+namespace ndverbs::soft {
+
+// RoCE has only one UDP port, so all openings share its device.
+std::shared_ptr<Device> open_device(spi::Transport protocol);
+
+}  // namespace ndverbs::soft

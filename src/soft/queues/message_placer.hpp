@@ -1,0 +1,85 @@
+#pragma once
+
+#include <cstdint>
+
+#include "soft/queues/adapter_state.hpp"
+#include "soft/queues/receive_queue.hpp"
+#include "soft/queues/unexpected_queue.hpp"
+
+namespace ndverbs::soft {
+
+// Places one connection's incoming messages: in a posted receive, or in the backlog until there is
+// one. A message that is still arriving moves to its receive as soon as that is posted. Nothing
+// may overtake a message in the backlog, so the Writes behind it wait there too.
+class Inbox {
+ public:
+  Inbox(ReceiveQueue& receives, ReceiveQueue::Waiter& waiter, Domain& domain,
+        const DomainKeys& keys, CompletionRing& completions, void* queue_pair_context);
+  Inbox(const Inbox&) = delete;
+  Inbox& operator=(const Inbox&) = delete;
+  ~Inbox();
+
+  // For each message: begin(), then space() and advance() for each piece, then finish(). When
+  // begin() gives false or space() gives nothing, failure() says why and the connection must end.
+  bool begin();
+  Bytes space();
+  void advance(std::uint32_t count);
+  // Does the work of space() and advance(), for bytes that are in our own memory.
+  bool append(ConstBytes data);
+  void finish(const Arrival& arrival);
+  [[nodiscard]] HRESULT failure() const { return failure_; }
+
+  [[nodiscard]] bool has_receive() const { return !receives_.empty(); }
+  // Whether the next receive is already promised, perhaps to another connection.
+  [[nodiscard]] bool receives_have_waiters() const { return receives_.has_waiters(); }
+  void count_late_message() { ++domain_.late_messages; }
+  // Whether a message waits for its receive.
+  [[nodiscard]] bool is_waiting() const { return !backlog_.empty(); }
+  // Keeps a piece of a Write, whose key has been checked, behind the messages that wait. It fails
+  // in the middle of one of them, or if memory has run out.
+  bool defer_write(std::uint32_t key, std::uint64_t address, ConstBytes data);
+  // A Read takes a mark when it arrives, and is answered once all that came before has passed.
+  [[nodiscard]] std::uint64_t mark() const { return backlog_.added(); }
+  [[nodiscard]] bool has_passed(std::uint64_t mark) const { return backlog_.removed() >= mark; }
+
+  // How many more bytes may arrive with no receive for them, before the sender must wait.
+  [[nodiscard]] std::size_t room() const { return backlog_.room(domain_.backlog_limit); }
+  // Of the messages in the backlog, those that are whole.
+  [[nodiscard]] std::size_t waiting_messages() const { return waiting_messages_; }
+  [[nodiscard]] std::size_t held_bytes() const { return backlog_.bytes(); }
+  // Moves the oldest held message to a receive, of which there is one, and carries out the Writes
+  // behind it. False on failure().
+  bool deliver_held();
+
+  // No more will arrive. Whole messages stay deliverable only if `keep_held`.
+  void close(bool keep_held);
+  // Cancels every posted receive. Not for a shared queue.
+  void cancel_receives();
+
+ private:
+  enum class Target : std::uint8_t { kNone, kReceive, kBacklog };
+
+  bool deliver_message();
+  bool deliver_write();
+  void claim();
+  Bytes receive_space();
+  bool copy_in(ConstBytes data);
+  bool copy_to_backlog(ConstBytes data);
+  void fail_receive(HRESULT status);
+  void complete(HRESULT status, const Arrival& arrival = {});
+
+  ReceiveQueue& receives_;
+  ReceiveQueue::Waiter& waiter_;
+  Domain& domain_;
+  const DomainKeys& keys_;
+  CompletionRing& completions_;
+  void* queue_pair_context_;
+  Target target_ = Target::kNone;  // Of the message that is arriving.
+  HRESULT failure_ = spi::kSuccess;
+  std::uint32_t filled_ = 0;
+  ClaimedReceive receive_;
+  Backlog backlog_;
+  std::size_t waiting_messages_ = 0;
+};
+
+}  // namespace ndverbs::soft

@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "soft/queues/receive_info.hpp"
+#include "soft/wire/bytes.hpp"
+
+namespace ndverbs::soft {
+
+// Messages that arrived before their receives, and the Writes that followed them, oldest first. The
+// newest may still be arriving. They are packed into a chain of chunks, so memory follows what is
+// held, and all backlogs of the process share one budget.
+class Backlog {
+ public:
+  struct alignas(8) Entry {
+    std::uint64_t address = 0;  // With `key`, the target of a Write.
+    std::uint32_t key = 0;
+    std::uint32_t unread = 0;
+    Arrival arrival{.kind = Arrival::Kind::kUnfinished};
+    bool is_write = false;
+  };
+
+  static constexpr std::size_t kDefaultLimit = std::size_t{16} << 20U;
+
+  Backlog() = default;
+  Backlog(const Backlog&) = delete;
+  Backlog& operator=(const Backlog&) = delete;
+  ~Backlog() { clear(); }
+
+  [[nodiscard]] bool empty() const { return added_ == removed_; }
+  // Includes each entry's record, so that empty messages count too.
+  [[nodiscard]] std::size_t bytes() const { return bytes_; }
+  // How many more bytes it should take, if it may hold `limit`. Never zero while it is empty.
+  [[nodiscard]] std::size_t room(std::size_t limit) const;
+  // The memory that all backlogs of the process have taken.
+  [[nodiscard]] static std::size_t process_bytes();
+  // Entries since the start.
+  [[nodiscard]] std::uint64_t added() const { return added_; }
+  [[nodiscard]] std::uint64_t removed() const { return removed_; }
+
+  // Adding an entry. begin() gives false, and space() nothing, if memory has run out.
+  bool begin(const Entry& entry);
+  Bytes space();
+  void advance(std::uint32_t count);
+  void finish(const Arrival& arrival) { newest_->arrival = arrival; }
+
+  // Taking the oldest entry: take_oldest(), read() until that has nothing unread, then pop().
+  const Entry& peek_oldest();
+  const Entry& take_oldest();
+  ConstBytes read();
+  void pop();
+
+  void clear();
+
+ private:
+  struct Chunk;
+
+  bool make_room();
+  void drop_first_chunk();
+  void drop_spent_chunk();
+
+  Chunk* first_ = nullptr;
+  Chunk* last_ = nullptr;
+  std::size_t read_at_ = 0;   // In the first chunk.
+  std::size_t write_at_ = 0;  // In the last chunk.
+  Entry* newest_ = nullptr;
+  Entry oldest_;  // A copy, since its chunk may go before its bytes end.
+  std::uint64_t added_ = 0;
+  std::uint64_t removed_ = 0;
+  std::size_t bytes_ = 0;
+};
+
+}  // namespace ndverbs::soft

@@ -1,0 +1,288 @@
+#include "soft/roce/rc/requester.hpp"
+
+#include <algorithm>
+
+#include "soft/queues/copy.hpp"
+#include "soft/roce/timeouts.hpp"
+
+namespace ndverbs::soft::roce {
+
+Requester::Requester(SendQueue& sends, const Terms& terms)
+    : sends_(sends),
+      terms_(terms),
+      oldest_start_(kPsnOrigin + terms.first_psn),
+      unacknowledged_(oldest_start_),
+      next_(oldest_start_),
+      unsent_(oldest_start_),
+      current_start_(oldest_start_) {}
+
+Fault Requester::fill(Outbox& outbox, Time now) {
+  if (probe_has_psn_) [[unlikely]] {
+    repeat_probe(outbox, now);
+    return Fault::kNone;
+  }
+  while (!peer_not_ready_ && current_ < sends_.size() && !outbox.full()) {
+    SendRequest& request = sends_[current_];
+    if (request.type == spi::RequestType::kRead && terms_.outbound_reads == 0) {
+      request.status = spi::kDataError;
+    }
+    if (request.status != spi::kSuccess) break;
+    if (!request.is_local() && !send_packet(outbox, request, now)) break;
+    if (next_ == current_start_ + packets_in(request)) {
+      ++current_;
+      current_start_ = next_;
+    }
+  }
+  retire();
+  if (deadline_ == kNever && unacknowledged_ < next_) {
+    deadline_ = now + resend_wait();
+    give_up_at_ = std::min(give_up_at_, now + patience());
+  }
+  // A failed request waits for those before it, so that they end as they would have.
+  return sends_.size() > 0 && sends_[0].status != spi::kSuccess ? Fault::kLocalFailure
+                                                                : Fault::kNone;
+}
+
+Fault Requester::receive(const Packet& packet, Time now) {
+  const Psn psn = widen(packet.header.psn, unacknowledged_);
+  if (probe_has_psn_) [[unlikely]]
+    return take_probe_answer(packet.header, psn);
+  if (psn < unacknowledged_ || psn >= unsent_) return Fault::kNone;
+  if (packet.header.operation == Operation::kReadResponse) return take_response(packet, psn, now);
+  if ((packet.header.syndrome & kSyndromeKindMask) != 0) {
+    return take_refusal(packet.header.syndrome, psn, now);
+  }
+  acknowledge_before(psn + 1, now);
+  // It has passed over a Read, whose response must be lost.
+  if (unacknowledged_ <= psn && went_back_at_ == kNever) recover(now);
+  return Fault::kNone;
+}
+
+Fault Requester::on_deadline(Time now) {
+  deadline_ = kNever;
+  if (std::exchange(peer_not_ready_, false)) return Fault::kNone;
+  if (now >= give_up_at_) return Fault::kNoProgress;
+  if (!probe_has_psn_) recover(now);
+  congestion_.on_timeout();
+  return Fault::kNone;
+}
+
+Header Requester::probe() const {
+  return {.operation = Operation::kWrite,
+          .wants_ack = true,
+          .queue_pair = terms_.peer_queue_pair,
+          .psn = probe_has_psn_ ? unacknowledged_ : unacknowledged_ - 1};
+}
+
+// The client's requests wait for the probe's PSN to be acknowledged, and so hasten its repeats.
+void Requester::repeat_probe(Outbox& outbox, Time now) {
+  if (sends_.size() == 0 || deadline_ != kNever || outbox.full()) return;
+  outbox.add(probe());
+  deadline_ = now + resend_wait();
+}
+
+Fault Requester::take_probe_answer(const Header& header, Psn psn) {
+  if (header.operation != Operation::kAcknowledge || psn != unacknowledged_) return Fault::kNone;
+  if (header.syndrome > kSequenceError) return Fault::kPeerRefusedRequest;
+  if ((header.syndrome & kSyndromeKindMask) != 0) return Fault::kNone;
+  probe_has_psn_ = false;
+  oldest_start_ = unacknowledged_ = next_ = unsent_ = current_start_ = psn + 1;
+  deadline_ = kNever;
+  return Fault::kNone;
+}
+
+std::uint32_t Requester::packets_in(const SendRequest& request) const {
+  return request.is_local() ? 0 : packets_for(request.length, terms_.mtu);
+}
+
+bool Requester::may_send(const SendRequest& request, std::uint32_t packets) const {
+  if (request.has(spi::kOpReadFence) && next_ == current_start_ && !read_ends_.empty())
+    return false;
+  if (request.type == spi::RequestType::kRead && read_ends_.size() >= terms_.outbound_reads) {
+    return false;
+  }
+  return next_ == unacknowledged_ || next_ + packets <= unacknowledged_ + congestion_.window();
+}
+
+Header Requester::header_for(const SendRequest& request, std::uint32_t offset,
+                             std::uint32_t bytes) const {
+  Header header{.queue_pair = terms_.peer_queue_pair,
+                .psn = next_,
+                .address = request.remote_address + offset,
+                .key = request.remote_key};
+  if (request.type == spi::RequestType::kRead) {
+    header.operation = Operation::kReadRequest;
+    header.length = bytes;
+    return header;
+  }
+  const bool is_send = request.type == spi::RequestType::kSend;
+  header.operation = is_send ? Operation::kSend : Operation::kWrite;
+  header.length = request.length;
+  header.first = offset == 0;
+  header.last = offset + bytes == request.length;
+  header.has_immediate = header.last && request.immediate.has_value();
+  header.immediate = request.immediate.value_or(0);
+  header.solicited =
+      header.last && (is_send || header.has_immediate) && request.has(spi::kOpSolicitEvent);
+  // Several answers to a window keep it moving, and let one of them be lost.
+  const std::uint32_t window = congestion_.window();
+  const Psn interval = window < 64 ? 4 : 16;
+  header.wants_ack = header.last || next_ % interval == 0 || next_ + 1 == unacknowledged_ + window;
+  return header;
+}
+
+// Gives `use` each piece of a range of the request's memory, and the piece's place in that range.
+template <class Use>
+bool Requester::for_each_piece(SendRequest& request, std::uint32_t offset, std::size_t size,
+                               Use use) {
+  for (std::uint32_t done = 0; done < size;) {
+    Bytes piece = sends_.locate(request, offset + done);
+    if (piece.empty()) return false;
+    piece = piece.first(std::min(piece.size(), size - done));
+    if (!use(piece, done)) {
+      request.fail_for_bad_buffer();
+      return false;
+    }
+    done += static_cast<std::uint32_t>(piece.size());
+  }
+  return true;
+}
+
+// False if it cannot go yet, or has failed.
+bool Requester::send_packet(Outbox& outbox, SendRequest& request, Time now) {
+  const auto index = static_cast<std::uint32_t>(next_ - current_start_);
+  const bool is_read = request.type == spi::RequestType::kRead;
+  // A piece that is asked for again must end where it did before, or the peer would not know it.
+  const std::uint32_t packets =
+      is_read ? std::min(kReadPiecePackets - index % kReadPiecePackets, packets_in(request) - index)
+              : 1;
+  if (!may_send(request, packets)) return false;
+
+  const std::uint32_t offset = index * terms_.mtu;
+  const std::uint32_t bytes = std::min(packets * terms_.mtu, request.length - offset);
+  const Header header = header_for(request, offset, bytes);
+  const Bytes payload = outbox.begin(header, is_read ? 0 : bytes);
+  const auto copy_out = [&](Bytes piece, std::size_t at) {
+    return copy_registered(&payload[at], piece);
+  };
+  if (!for_each_piece(request, offset, payload.size(), copy_out)) return false;
+  outbox.commit();
+
+  if (next_ == unsent_ && (is_read || header.wants_ack)) congestion_.time(next_, now);
+  next_ += packets;
+  unsent_ = std::max(unsent_, next_);
+  if (is_read) read_ends_.push(next_);
+  return true;
+}
+
+// Only its number places a response: a peer that starts again marks a middle packet as the first.
+Fault Requester::take_response(const Packet& packet, Psn psn, Time now) {
+  acknowledge_before(psn, now);
+  if (psn != unacknowledged_) {
+    if (went_back_at_ == kNever) recover(now);
+    return Fault::kNone;
+  }
+  SendRequest& request = sends_[0];
+  const auto offset = static_cast<std::uint32_t>(psn - oldest_start_) * terms_.mtu;
+  if (request.type != spi::RequestType::kRead ||
+      packet.payload.size() != std::min(terms_.mtu, request.length - offset)) {
+    request.status = spi::kDataError;
+    return Fault::kBadResponse;
+  }
+  const auto copy_in = [&](Bytes piece, std::size_t at) {
+    return copy_registered(piece.data(), packet.payload.subspan(at, piece.size()));
+  };
+  if (!for_each_piece(request, offset, packet.payload.size(), copy_in)) return Fault::kLocalFailure;
+  advance_to(psn + 1, now);
+  return Fault::kNone;
+}
+
+Fault Requester::take_refusal(std::uint8_t syndrome, Psn psn, Time now) {
+  acknowledge_before(psn, now);
+  if (syndrome == kSequenceError) {
+    // Each of these puts the deadline off, so a stream of them must not hide that nothing arrives.
+    if (now >= give_up_at_) return Fault::kNoProgress;
+    // One that comes sooner than our answer to the last could is a duplicate.
+    if (went_back_at_ == kNever || now - went_back_at_ >= congestion_.round_trip() / 2)
+      recover(now);
+    return Fault::kNone;
+  }
+  if ((syndrome & kSyndromeKindMask) != kNotReady) {
+    blame(psn, syndrome == kAccessError ? spi::kAccessViolation : spi::kDataError);
+    return syndrome == kAccessError ? Fault::kPeerRefusedAccess : Fault::kPeerRefusedRequest;
+  }
+  if (peer_not_ready_) return Fault::kNone;
+  if (terms_.rnr_retries != kEndlessRetries && not_ready_count_++ == terms_.rnr_retries) {
+    blame(psn, spi::kIoTimeout);
+    return Fault::kPeerNotReady;
+  }
+  recover(now);
+  peer_not_ready_ = true;
+  deadline_ = now + rnr_timer(syndrome & kSyndromeValueMask);
+  give_up_at_ = kNever;
+  return Fault::kNone;
+}
+
+// Stops at a Read, which only its response can acknowledge.
+void Requester::acknowledge_before(Psn psn, Time now) {
+  while (unacknowledged_ < psn && sends_[0].type != spi::RequestType::kRead &&
+         sends_[0].status == spi::kSuccess) {
+    advance_to(std::min(psn, oldest_start_ + packets_in(sends_[0])), now);
+  }
+}
+
+// `psn` is inside the oldest request, or just past it.
+void Requester::advance_to(Psn psn, Time now) {
+  congestion_.on_acknowledged(static_cast<std::uint32_t>(psn - unacknowledged_), psn, now);
+  unacknowledged_ = psn;
+  while (!read_ends_.empty() && read_ends_[0] <= psn) read_ends_.pop();
+  retire();
+  if (next_ < psn) go_back();
+
+  went_back_at_ = kNever;
+  peer_not_ready_ = false;
+  not_ready_count_ = 0;
+  deadline_ = psn < next_ ? now + resend_wait() : kNever;
+  give_up_at_ = psn < unsent_ ? now + patience() : kNever;
+}
+
+void Requester::retire() {
+  while (sends_.size() > 0 && sends_[0].status == spi::kSuccess &&
+         oldest_start_ + packets_in(sends_[0]) <= unacknowledged_) {
+    oldest_start_ += packets_in(sends_[0]);
+    sends_.complete_oldest();
+    if (current_ > 0) {
+      --current_;
+    } else {
+      current_start_ = oldest_start_;
+    }
+  }
+}
+
+void Requester::recover(Time now) {
+  if (peer_not_ready_) return;
+  slow_down();
+  go_back();
+  went_back_at_ = now;
+  deadline_ = kNever;
+}
+
+void Requester::go_back() {
+  next_ = unacknowledged_;
+  current_ = 0;
+  current_start_ = oldest_start_;
+  while (!read_ends_.empty()) read_ends_.pop();
+}
+
+void Requester::blame(Psn psn, HRESULT status) {
+  Psn end = oldest_start_;
+  for (std::uint32_t position = 0; position < sends_.size(); ++position) {
+    end += packets_in(sends_[position]);
+    if (psn < end) {
+      sends_[position].status = status;
+      return;
+    }
+  }
+}
+
+}  // namespace ndverbs::soft::roce

@@ -1,0 +1,88 @@
+#pragma once
+
+#include "soft/queues/work_queues.hpp"
+#include "soft/roce/packet_batch.hpp"
+#include "soft/roce/rc/congestion.hpp"
+#include "soft/roce/rc/qp_attributes.hpp"
+
+namespace ndverbs::soft::roce {
+
+// The RNR retry count that stands for no limit.
+inline constexpr std::uint8_t kEndlessRetries = 7;
+
+// Sends the client's requests, and completes each when the peer has acknowledged it. After a loss
+// it sends everything again from the lost packet, as the protocol demands.
+class Requester {
+ public:
+  Requester(SendQueue& sends, const Terms& terms);
+
+  Fault fill(Outbox& outbox, Time now);
+  // An acknowledgement or a Read's response.
+  Fault receive(const Packet& packet, Time now);
+  void slow_down() { congestion_.on_loss(unacknowledged_, unsent_); }
+
+  Time deadline() const { return deadline_; }
+  Fault on_deadline(Time now);
+  // How long the peer may leave a request unacknowledged.
+  Duration patience() const {
+    return terms_.ack_timeout ? 8 * *terms_.ack_timeout : terms_.patience;
+  }
+  bool awaits_ack() const { return unacknowledged_ < unsent_; }
+  // The time that the peer has to acknowledge begins again.
+  void renew_patience(Time now) {
+    if (give_up_at_ != kNever) give_up_at_ = now + patience();
+  }
+  // Gives the oldest request, if there is one, this failure.
+  void blame_oldest(HRESULT status) { blame(unacknowledged_, status); }
+
+  // An empty Write, which the peer must acknowledge and its program does not see. Its PSN is a used
+  // one, which costs no state.
+  Header probe() const;
+  // Gives the probe a new PSN, for a peer that may ignore duplicates. It does nothing while a
+  // request is outstanding, since that is a probe already.
+  void give_probe_a_psn() { probe_has_psn_ = probe_has_psn_ || sends_.size() == 0; }
+
+ private:
+  Duration resend_wait() const {
+    return std::min(congestion_.resend_wait(), terms_.ack_timeout.value_or(Duration::max()));
+  }
+  void repeat_probe(Outbox& outbox, Time now);
+  Fault take_probe_answer(const Header& header, Psn psn);
+  std::uint32_t packets_in(const SendRequest& request) const;
+  bool may_send(const SendRequest& request, std::uint32_t packets) const;
+  Header header_for(const SendRequest& request, std::uint32_t offset, std::uint32_t bytes) const;
+  template <class Use>
+  bool for_each_piece(SendRequest& request, std::uint32_t offset, std::size_t size, Use use);
+  bool send_packet(Outbox& outbox, SendRequest& request, Time now);
+
+  Fault take_response(const Packet& packet, Psn psn, Time now);
+  Fault take_refusal(std::uint8_t syndrome, Psn psn, Time now);
+  void acknowledge_before(Psn psn, Time now);
+  void advance_to(Psn psn, Time now);
+  void retire();
+  void recover(Time now);
+  void go_back();
+  void blame(Psn psn, HRESULT status);
+
+  SendQueue& sends_;
+  Terms terms_;
+  Congestion congestion_;
+
+  // oldest_start_ <= unacknowledged_ <= next_ <= unsent_
+  Psn oldest_start_;  // The first packet of the oldest request.
+  Psn unacknowledged_;
+  Psn next_;
+  Psn unsent_;
+  std::uint32_t current_ = 0;  // The request that next_ is in, and its first packet.
+  Psn current_start_;
+  SlotRing<Psn> read_ends_{kMaxReadsInFlight};  // Of the Read pieces before next_.
+
+  Time deadline_ = kNever;
+  Time give_up_at_ = kNever;
+  Time went_back_at_ = kNever;  // Unless there has been progress since.
+  bool probe_has_psn_ = false;
+  bool peer_not_ready_ = false;
+  std::uint8_t not_ready_count_ = 0;
+};
+
+}  // namespace ndverbs::soft::roce

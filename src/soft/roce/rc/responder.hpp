@@ -1,0 +1,89 @@
+#pragma once
+
+#include <optional>
+
+#include "soft/queues/work_queues.hpp"
+#include "soft/roce/packet_batch.hpp"
+#include "soft/roce/rc/gap.hpp"
+#include "soft/roce/rc/qp_attributes.hpp"
+
+namespace ndverbs::soft::roce {
+
+// Carries out the peer's requests, each once and in order, and answers them.
+class Responder {
+ public:
+  Responder(WorkQueues& queues, const Terms& terms);
+
+  // After a fault, fill() gives the refusal and nothing more may be received.
+  Fault receive(const Packet& packet, Time now);
+  Fault fill(Outbox& outbox, Time now);
+  // The last acknowledgement, or the refusal, for a connection that is ending.
+  Header last_word() const;
+
+  // Whether fill() may have something to send once a receive has been posted.
+  bool awaits_empty_backlog() const { return awaits_empty_backlog_; }
+
+  Time deadline() const { return std::min(gap_.deadline(), paused_ ? pace_renewal_ : kNever); }
+  Gap& gap() { return gap_; }
+  // Whether this is a request behind a gap that is already known, and so will be discarded.
+  bool discards(const Header& header) const {
+    return gap_.is_open() && is_request(header.operation) &&
+           widen(header.psn, expected_) > expected_;
+  }
+
+ private:
+  // What is left of one Read.
+  struct Response {
+    Psn psn;
+    std::uint64_t address;
+    std::uint32_t key;
+    std::uint32_t length;
+    std::uint32_t message_number;
+    bool first;
+    bool paced;
+  };
+
+  static constexpr std::uint32_t kFastestPace = 1024;
+
+  Fault on_duplicate(const Header& header, Psn psn);
+  Fault refuse_access(Psn psn);
+  bool is_ready_for(const Header& header) const;
+  void answer_not_ready();
+  bool is_in_order(const Packet& packet) const;
+  Fault execute(const Packet& packet);
+  Fault take_send(const Packet& packet);
+  Fault take_write(const Packet& packet);
+  Fault queue_response(const Header& header, Psn psn);
+  Fault inbox_fault() const;
+  bool pace_allows(Time now);
+  bool send_response(Outbox& outbox);
+  Header answer(std::uint8_t syndrome) const;
+
+  Inbox& inbox_;
+  const DomainKeys& keys_;
+  bool keeps_late_messages_;
+  Terms terms_;
+
+  Psn expected_;
+  std::uint32_t message_number_ = 0;
+  std::optional<Header> message_;  // The first packet of the one that is arriving.
+  std::uint32_t received_ = 0;
+
+  std::optional<std::uint8_t> due_;  // The answer that is waiting to leave.
+  std::uint32_t unacknowledged_ = 0;
+  std::optional<std::uint8_t> refused_with_;  // Until the expected packet is accepted.
+  std::uint8_t rnr_naks_ = 0;                 // In a row, for the expected packet.
+  std::uint8_t times_unanswered_ = 0;
+  bool awaits_empty_backlog_ = false;
+  Gap gap_;
+
+  // Duplicates can briefly double the count.
+  SlotRing<Response> responses_{2 * kMaxReadsInFlight};
+  // Packets of long responses in each millisecond. It halves when one is asked for again.
+  std::uint32_t pace_ = kFastestPace / 8;
+  std::uint32_t allowance_ = 0;
+  Time pace_renewal_{};
+  bool paused_ = false;
+};
+
+}  // namespace ndverbs::soft::roce

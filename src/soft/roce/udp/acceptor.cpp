@@ -1,0 +1,32 @@
+#include "soft/roce/udp/acceptor.hpp"
+
+#include "soft/roce/udp/transport.hpp"
+
+namespace ndverbs::soft::roce {
+
+UdpPort::~UdpPort() { transport_.remove_port(*this); }
+
+HRESULT UdpPort::bind(const os::SocketAddress& address) {
+  if (const HRESULT failure = open_endpoints(address)) return failure;
+  if (address.port() != 0 && transport_.find_port(address) != nullptr) {
+    return spi::kSharingViolation;
+  }
+  address_ = address.port() != 0 ? address : address.with_port(transport_.free_port());
+  transport_.add_port(*this);
+  return spi::kSuccess;
+}
+
+// A wildcard covers the addresses that exist now, and is content with those that it can have.
+HRESULT UdpPort::open_endpoints(const os::SocketAddress& address) {
+  UdpEndpoint* endpoint = nullptr;
+  if (!address.is_wildcard()) return transport_.open_endpoint(address, endpoint);
+  HRESULT status = spi::kInvalidAddress;
+  for (const os::LocalAddress& local : os::local_addresses()) {
+    if (local.address.family() != address.family()) continue;
+    const HRESULT outcome = transport_.open_endpoint(local.address, endpoint);
+    if (status != spi::kSuccess) status = outcome;
+  }
+  return status;
+}
+
+}  // namespace ndverbs::soft::roce

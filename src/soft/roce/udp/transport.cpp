@@ -1,0 +1,198 @@
+#include "soft/roce/udp/transport.hpp"
+
+#include <algorithm>
+
+#include "os/interfaces.hpp"
+#include "soft/roce/udp/acceptor.hpp"
+
+namespace ndverbs::soft::roce {
+
+UdpTransport::UdpTransport(Device& device)
+    : device_(device),
+      manager_(*this, device.settings().timeout, [this] { return draw(); }),
+      manager_timer_(device.reactor(),
+                     [this] {
+                       manager_.on_deadline(Clock::now());
+                       manager_timer_.set(manager_.deadline());
+                     }),
+      silent_hosts_(device.reactor(), manager_, device.settings().timeout),
+      links_(device.reactor()) {}
+
+std::unique_ptr<Port> UdpTransport::create_port(PortEvents& events) {
+  return std::make_unique<UdpPort>(*this, events);
+}
+
+void UdpTransport::disconnect_all() noexcept {
+  exiting_ = true;  // Nobody would disconnect a request that we took from now on.
+  links_.for_each([](UdpLink& link) { link.disconnect(); });
+}
+
+HRESULT UdpTransport::open_endpoint(const os::SocketAddress& local, UdpEndpoint*& endpoint) {
+  endpoint = find_endpoint(local);
+  if (endpoint != nullptr) return spi::kSuccess;
+  os::LocalAddress found{local};
+  // The list must be fresh enough to give the link's present MTU.
+  for (const auto& listed : os::recent_local_addresses(local, std::chrono::seconds(1))) {
+    if (listed.address.same_host(local)) found.address = listed.address;
+    if (listed.address.same_host(local) || (listed.address.is_loopback() && local.is_loopback())) {
+      found.mtu = listed.mtu;
+    }
+  }
+  std::list<UdpEndpoint> opened;
+  if (const HRESULT failure = opened.emplace_back(*this, found).open(endpoints_)) return failure;
+  endpoint = &opened.back();
+  endpoints_.splice(endpoints_.end(), opened);
+  return spi::kSuccess;
+}
+
+UdpEndpoint* UdpTransport::find_endpoint(const os::SocketAddress& local) {
+  for (UdpEndpoint& endpoint : endpoints_) {
+    if (endpoint.address().same_host(local)) return &endpoint;
+  }
+  return nullptr;
+}
+
+// Random, so that packets of an earlier connection find no new one.
+std::uint32_t UdpTransport::add_queue_pair(UdpLink& link) {
+  while (true) {
+    const std::uint32_t number = draw() & kPsnMask;
+    const bool reserved = number <= kManagementQueuePair || number == kPsnMask;
+    if (!reserved && queue_pairs_.emplace(number, &link).second) return number;
+  }
+}
+
+std::uint16_t UdpTransport::free_port() {
+  constexpr std::uint32_t kFirst = 49152;
+  constexpr std::uint32_t kCount = 65536 - kFirst;
+  const std::uint32_t start = draw();
+  for (std::uint32_t step = 0; step < kCount; ++step) {
+    const auto port = static_cast<std::uint16_t>(kFirst + (start + step) % kCount);
+    if (!ports_.contains(port)) return port;
+  }
+  throw std::length_error("no port is free");
+}
+
+UdpPort* UdpTransport::find_port(const os::SocketAddress& address) const {
+  for (auto [entry, end] = ports_.equal_range(address.port()); entry != end; ++entry) {
+    const os::SocketAddress bound = entry->second->address();
+    if (bound.family() == address.family() &&
+        (bound.is_wildcard() || address.is_wildcard() || bound.same_host(address))) {
+      return entry->second;
+    }
+  }
+  return nullptr;
+}
+
+void UdpTransport::add_port(UdpPort& port) { ports_.emplace(port.address().port(), &port); }
+
+void UdpTransport::remove_port(const UdpPort& port) {
+  const auto [first, end] = ports_.equal_range(port.address().port());
+  const auto entry = std::find_if(first, end, [&](const auto& one) { return one.second == &port; });
+  if (entry != end) ports_.erase(entry);
+}
+
+void UdpTransport::take(UdpEndpoint& endpoint, std::span<os::ReceivedBurst> bursts) noexcept {
+  const Time now = Clock::now();
+  for (const os::ReceivedBurst& burst : bursts) {
+    Envelope envelope(burst.from, endpoint.address());
+    Bytes rest = burst.bytes;
+    std::uint16_t place = 0;
+    do {
+      const Bytes datagram = rest.first(std::min(rest.size(), burst.segment));
+      rest = rest.subspan(datagram.size());
+      std::optional<Packet> packet = parse_packet(datagram);
+      if (!packet) {
+        count(Drop::kMalformed);
+      } else if (!will_be_discarded(packet->header) && !envelope.check(datagram, place)) {
+        count(Drop::kBadIcrc);
+      } else {
+        packet->congestion_experienced = burst.congestion_experienced;
+        route(endpoint, burst.from, *packet, now);
+      }
+      ++place;
+    } while (!rest.empty());
+    // A long burst is a good part of a window, and the sender is waiting to hear of it.
+    if (place > 1) answer_current();
+  }
+  answer_current();
+}
+
+// The sooner these are out of the socket, the sooner the peer can resend, so their ICRC is skipped.
+bool UdpTransport::will_be_discarded(const Header& header) const {
+  return current_ != nullptr && header.queue_pair == current_number_ && current_->discards(header);
+}
+
+void UdpTransport::route(UdpEndpoint& endpoint, const os::SocketAddress& from, const Packet& packet,
+                         Time now) {
+  const std::uint32_t number = packet.header.queue_pair;
+  if (current_ == nullptr || number != current_number_) {
+    answer_current();
+    const auto found = queue_pairs_.find(number);
+    if (found != queue_pairs_.end()) std::tie(current_number_, current_) = *found;
+  }
+  if (packet.header.operation == Operation::kManagement) {
+    const bool sound = number == kManagementQueuePair && packet.payload.size() == kMadBytes &&
+                       manager().receive({endpoint.address(), from}, Mad(packet.payload), now);
+    if (!sound) count(Drop::kMalformed);
+    silent_hosts_.on_management_datagram({endpoint.address(), from}, now);
+  } else if (current_ != nullptr && !current_->is_between(endpoint, from)) {
+    count(Drop::kWrongAddress);
+  } else if (current_ == nullptr || !current_->is_open()) {
+    count(Drop::kUnknownQueuePair);
+  } else {
+    current_->receive(packet, now);
+  }
+}
+
+void UdpTransport::answer_current() {
+  if (current_ != nullptr) std::exchange(current_, nullptr)->answer();
+}
+
+void UdpTransport::on_socket_empty(std::uint32_t queue_pair) noexcept {
+  const auto found = queue_pairs_.find(queue_pair);
+  if (found != queue_pairs_.end()) found->second->on_socket_empty();
+}
+
+void UdpTransport::on_refusal(const UdpEndpoint& endpoint, const os::Refusal& refusal) noexcept {
+  links_.for_each([&](UdpLink& link) {
+    if (link.is_between(endpoint, refusal.host)) link.on_refusal(refusal.error);
+  });
+}
+
+void UdpTransport::send(const Path& path, Mad mad) noexcept {
+  UdpEndpoint& endpoint = *find_endpoint(path.local);
+  const Header header{.operation = Operation::kManagement,
+                      .queue_pair = kManagementQueuePair,
+                      .psn = management_psn_++};
+  outbox_.start(endpoint.envelope_to(path.peer, device_.settings().roce_traffic_class),
+                endpoint.framing());
+  std::ranges::copy(mad, outbox_.begin(header, kMadBytes).data());
+  outbox_.commit();
+  endpoint.send(path.peer, outbox_);
+}
+
+bool UdpTransport::on_request(ConnectionManager::Id id, const Path& path,
+                              Announcement&& peers) noexcept {
+  UdpEndpoint* const endpoint = find_endpoint(path.local);
+  const UdpPort* const port = find_port(path.local);
+  if (exiting_ || endpoint == nullptr || port == nullptr || port->listener() == nullptr)
+    return false;
+  if (peers.mtu > endpoint->mtu()) {
+    device_.peer_log().write(
+        base::LogLevel::kWarn,
+        "rejected {}: it asks for a RoCE MTU of {}, and {} carries only {}. Linux does not try a "
+        "smaller one, so lower the MTU of the caller's interface, or raise ours",
+        path.peer, peers.mtu, path.local, endpoint->mtu());
+    manager().reject_mtu(id, Clock::now());
+    return true;
+  }
+  return guarded([&] {
+           LinkHandle link = create_link();
+           Offer offer =
+               static_cast<UdpLink&>(*link).take_request(*endpoint, id, path, std::move(peers));
+           port->listener()->on_request(std::move(link), std::move(offer));
+           return spi::kSuccess;
+         }) == spi::kSuccess;
+}
+
+}  // namespace ndverbs::soft::roce

@@ -1,0 +1,44 @@
+// rdma_cm's events and their channels.
+#pragma once
+
+#include <optional>
+
+#include "core/cm/connector.hpp"
+#include "verbs/entry.hpp"
+#include "verbs/event_channel.hpp"
+
+namespace ndverbs::verbs {
+
+class Id;
+
+struct CmEvent final : rdma_cm_event {
+  CmEvent() : rdma_cm_event{} {}
+
+  void set_offer(const core::PeerOffer& peers) noexcept;
+
+  Id* owner = nullptr;  // Who waits for the acknowledgement. For a request, the listener.
+  std::list<CmEvent>::iterator place;  // While the program has it.
+  core::PeerOffer offer;
+  // A request has no id of its own until the program gets the event.
+  std::unique_ptr<core::Connector> request;
+  std::optional<core::Device> device;
+};
+
+using CmMailbox = Mailbox<CmEvent>;
+
+struct CmChannel final : rdma_event_channel {
+  // Throws EBADF for a channel that has been destroyed. A program's event thread may well come
+  // back to one, and on Linux gets an error.
+  static std::shared_ptr<CmMailbox> mailbox_of(const rdma_event_channel* channel);
+
+  CmChannel();
+  ~CmChannel();
+  CmChannel(const CmChannel&) = delete;
+  CmChannel& operator=(const CmChannel&) = delete;
+};
+
+// Blocks as the channel's descriptor does.
+rdma_cm_event* next_event(const rdma_event_channel* channel);
+void acknowledge(rdma_cm_event* event) noexcept;
+
+}  // namespace ndverbs::verbs

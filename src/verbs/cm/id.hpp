@@ -1,0 +1,105 @@
+// An rdma_cm id: a listener, or one end of a connection.
+#pragma once
+
+#include "core/cm/listener.hpp"
+#include "verbs/cm/events.hpp"
+#include "verbs/cm/neighbour.hpp"
+#include "verbs/cm/ports.hpp"
+#include "verbs/ibv/queue_pair.hpp"
+
+namespace ndverbs::verbs {
+
+// Unless noted, a call is made with id_mutex held.
+class Id final : public rdma_cm_id, private core::Connection::Observer {
+ public:
+  // With no channel the id is synchronous. Constructed and destroyed without the lock.
+  Id(rdma_event_channel* events, void* user_context, rdma_port_space space);
+  ~Id();
+
+  void bind(const os::SocketAddress& address);
+  void listen();
+  void resolve_address(const os::SocketAddress& source, const os::SocketAddress& destination,
+                       std::chrono::milliseconds timeout);
+  void resolve_route();
+  void connect(const rdma_conn_param* terms);
+  void accept(const rdma_conn_param* terms);
+  void reject(core::Bytes data);
+  // True if the event is still to come.
+  bool disconnect();
+  void set_one_family(bool one_family) noexcept { one_family_ = one_family; }
+  void set_reuse_address(bool reuse);
+  void attach(QueuePair& pair) noexcept;
+  void detach() noexcept { qp = observed_ = nullptr; }
+
+  // These are called without the lock.
+  void migrate(rdma_event_channel* events);
+  // A synchronous id waits for the event of the call just made, and throws if that is a failure.
+  void complete();
+  void drop_event() noexcept;
+  bool is_synchronous() const noexcept { return own_channel_ != nullptr; }
+  bool is_listening() const noexcept { return stage_ == Stage::kListening; }
+  bool has_unread_event() const noexcept;
+  // The program is about to see `event`.
+  void on_delivery(CmEvent& delivered);
+
+  Receipts receipts;
+  core::PathOptions path_options;  // A listener's go to each of its requests.
+  // From rdma_create_ep, for each request that this listener gets.
+  std::optional<ibv_qp_init_attr> queue_pair_template;
+
+ private:
+  enum class Stage : std::uint8_t {
+    kNew,
+    kBound,
+    kListening,
+    kResolvingAddress,
+    kAddressResolved,
+    kRouteResolved,
+    kRequested,
+    kUsed
+  };
+
+  // Resolving twice, connecting, ending and leaving the timewait state.
+  static constexpr std::size_t kMostEvents = 5;
+
+  void require(Stage stage, const char* call, const char* needed) const;
+  void set_device(const core::Device& found);
+  void set_addresses(const os::SocketAddress& source,
+                     const os::SocketAddress& destination) noexcept;
+  void open_listener(const os::SocketAddress& address);
+  os::SocketAddress reserve_port(const os::SocketAddress& address);
+  void end_neighbour_wait(bool resolved);
+  void learn_source(const os::SocketAddress& local);
+  void adopt(QueuePair& pair);
+  core::Connection& connection(const char* call);
+  core::Connection::Terms terms_of(const rdma_conn_param* terms) const;
+  void post(rdma_cm_event_type type, int status, const core::PeerOffer& offer = {}) noexcept;
+  void on_request(const core::Device& found, std::unique_ptr<core::Connector> request);
+  void on_connected(const core::PeerOffer& reply) noexcept override;
+  void on_failed(HRESULT status, const core::PeerOffer& refusal) noexcept override;
+  void on_ended(HRESULT cause) noexcept override;
+
+  Stage stage_ = Stage::kNew;
+  bool one_family_ = false;
+  os::SocketAddress bound_;        // Empty unless the program has bound the id.
+  std::uint16_t chosen_port_ = 0;  // The source port, if the program named one.
+  PortUse port_;
+  os::SocketAddress destination_;
+  std::unique_ptr<CmChannel> own_channel_;
+  std::shared_ptr<core::Domain> domain_;
+  std::unique_ptr<core::Connector> connector_;
+  std::optional<core::Listener> listener_;
+  std::unique_ptr<NeighbourWait> neighbour_wait_;
+  std::optional<Alarm> timewait_;  // iWARP has no such state.
+  bool was_established_ = false;   // Under control_mutex.
+  QueuePair* observed_ = nullptr;  // Unlike `qp`, the program cannot write to this.
+  std::atomic<std::size_t> unread_requests_{0};
+  // Under mail_mutex.
+  std::shared_ptr<CmMailbox> mailbox_;
+  CmMailbox::Items spare_events_;
+};
+
+// A program's socket address, whose length follows from its family. Empty for null.
+os::SocketAddress address_of(const sockaddr* address);
+
+}  // namespace ndverbs::verbs

@@ -1,0 +1,56 @@
+// Completion queues and their channels.
+#pragma once
+
+#include <tuple>
+
+#include "core/queue/completion_queue.hpp"
+#include "verbs/ibv/context.hpp"
+
+namespace ndverbs::verbs {
+
+class CompletionQueue;
+
+struct CompletionChannel final : ibv_comp_channel, core::Usable {
+  explicit CompletionChannel(Context& owner) : ibv_comp_channel{&owner} { fd = events->fd(); }
+
+  std::shared_ptr<Mailbox<CompletionQueue*>> events = std::make_shared<Mailbox<CompletionQueue*>>();
+};
+
+class CompletionQueue final : public ibv_cq, public core::Usable {
+ public:
+  CompletionQueue(Context& owner, int size, void* user_context, ibv_comp_channel* events);
+  ~CompletionQueue();
+
+  const std::shared_ptr<core::Domain>& domain() const noexcept { return domain_; }
+  os::Mutex& data_mutex() const noexcept { return data_mutex_; }
+  core::CompletionQueue& core() noexcept { return *queue_; }
+
+  int request_event(bool solicited_only) noexcept;
+  static CompletionQueue& next_event(CompletionChannel& channel);
+
+  // The working space of the poll that holds the data mutex.
+  struct {
+    ibv_wc* entry;
+    std::tuple<spi::Result, spi::ManaResult> results;
+  } polling{};
+  // By spi::RequestType. As a member, its address costs no instruction.
+  const std::uint32_t status_and_opcode[6][2] = {
+      {IBV_WC_SUCCESS, IBV_WC_RECV},      {IBV_WC_SUCCESS, IBV_WC_SEND},
+      {IBV_WC_SUCCESS, IBV_WC_BIND_MW},   {IBV_WC_SUCCESS, IBV_WC_LOCAL_INV},
+      {IBV_WC_SUCCESS, IBV_WC_RDMA_READ}, {IBV_WC_SUCCESS, IBV_WC_RDMA_WRITE}};
+  Receipts receipts;
+
+ private:
+  void on_wake() noexcept;
+
+  std::shared_ptr<core::Domain> domain_;
+  os::Mutex& data_mutex_;
+  core::Use<CompletionChannel> channel_;
+  // Under mail_mutex. One item stands in the channel for all of this queue's unread events.
+  bool armed_ = false;
+  std::size_t unread_events_ = 0;
+  std::list<CompletionQueue*> item_{this};
+  std::optional<core::CompletionQueue> queue_;  // Ended first, so that nothing wakes us later.
+};
+
+}  // namespace ndverbs::verbs

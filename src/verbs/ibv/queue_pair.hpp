@@ -1,0 +1,58 @@
+// Reliable queue pairs. Only rdma_cm can connect one.
+#pragma once
+
+#include "core/cm/connection.hpp"
+#include "verbs/ibv/completion_queue.hpp"
+#include "verbs/ibv/shared_receive_queue.hpp"
+
+namespace ndverbs::verbs {
+
+// Guards rdma_cm's ids, and the links between them and queue pairs. It is the outermost lock.
+inline os::Mutex id_mutex;
+
+class Id;
+
+class QueuePair final : public ibv_qp {
+ public:
+  // Writes the granted sizes back.
+  QueuePair(ProtectionDomain& group, ibv_qp_init_attr& attributes);
+  ~QueuePair();
+
+  void modify(const ibv_qp_attr& attributes, int mask);
+  void query(ibv_qp_attr& attributes, ibv_qp_init_attr& initial);
+  // Its connection has ended, or failed to begin.
+  void on_ended(HRESULT cause) noexcept;
+
+  // For the data path.
+  os::Mutex& data_mutex() const noexcept { return data_mutex_; }
+  core::Connection& connection() noexcept { return *connection_; }
+  ULONG nd_flags(unsigned send_flags) const noexcept {
+    return nd_flags_[static_cast<std::uint8_t>(send_flags)];
+  }
+  bool has_immediates() const noexcept { return domain_->adapter()->traits().has_immediates; }
+
+  // IBV_WR_SEND once a send has found the connection open, so that one comparison tests both.
+  static constexpr int kNoOpcode = -1;
+  std::atomic<int> direct_opcode{kNoOpcode};
+  // The arguments of the post that holds the data mutex.
+  struct {
+    void* request;
+    void* bad;
+  } posting{};
+  Receipts receipts;
+  Id* id = nullptr;  // Under id_mutex.
+
+ private:
+  core::Use<ProtectionDomain> group_;
+  core::Use<CompletionQueue> sends_;
+  core::Use<CompletionQueue> receives_;
+  core::Use<SharedQueue> shared_;
+  std::shared_ptr<core::Domain> domain_;
+  os::Mutex& data_mutex_;
+  bool signals_all_;
+  std::atomic<bool> end_reported_{false};
+  std::array<std::uint8_t, 256> nd_flags_{};    // By the low byte of send_flags.
+  std::optional<core::Connection> connection_;  // Ended first, so that it reports nothing later.
+};
+
+}  // namespace ndverbs::verbs

@@ -1,0 +1,51 @@
+// From a completion of core/ to an ibv_wc.
+#pragma once
+
+#include "core/queue/work_request.hpp"
+#include "verbs/entry.hpp"
+
+namespace ndverbs::verbs {
+
+// ND's documents and drivers differ. Unless the adapter `reports_remote_errors`, it may give one
+// status for a bad key at either end, and the peer's is the likelier for a read or write.
+NDVERBS_INLINE ibv_wc_status completion_status(HRESULT status, core::Operation operation,
+                                               bool reports_remote_errors) noexcept {
+  const bool remote = operation == core::Operation::kRead || operation == core::Operation::kWrite;
+  switch (status) {
+    case spi::kSuccess: return IBV_WC_SUCCESS;
+    case spi::kCanceled: return IBV_WC_WR_FLUSH_ERR;
+    case spi::kBufferOverflow:
+    case spi::kDataOverrun: return IBV_WC_LOC_LEN_ERR;
+    case spi::kAccessViolation:
+      return remote && !reports_remote_errors ? IBV_WC_REM_ACCESS_ERR : IBV_WC_LOC_PROT_ERR;
+    case spi::kRemoteError: return remote ? IBV_WC_REM_ACCESS_ERR : IBV_WC_REM_OP_ERR;
+    case spi::kDataError: return IBV_WC_REM_INV_REQ_ERR;
+    case spi::kRequestAborted: return IBV_WC_REM_ABORT_ERR;
+    case spi::kIoTimeout: return IBV_WC_RETRY_EXC_ERR;
+    case spi::kInvalidDeviceRequest: return IBV_WC_LOC_QP_OP_ERR;
+    case spi::kDeviceRemoved: return IBV_WC_FATAL_ERR;
+    default: return IBV_WC_GENERAL_ERR;
+  }
+}
+
+// The fields that only InfiniBand's datagrams have are left alone.
+NDVERBS_INLINE void fill_entry(ibv_wc& entry, const core::Completion& completion,
+                               bool reports_remote_errors) noexcept {
+  // In the order of core::Operation.
+  static constexpr ibv_wc_opcode kOpcodes[] = {
+      IBV_WC_RECV, IBV_WC_SEND,       IBV_WC_RDMA_WRITE, IBV_WC_RDMA_READ,
+      IBV_WC_SEND, IBV_WC_RDMA_WRITE, IBV_WC_RECV,       IBV_WC_RECV_RDMA_WITH_IMM};
+  entry.wr_id = reinterpret_cast<std::uintptr_t>(completion.context);
+  entry.status = completion_status(completion.status, completion.operation, reports_remote_errors);
+  entry.opcode = kOpcodes[static_cast<std::size_t>(completion.operation)];
+  entry.vendor_err = completion.status;
+  entry.byte_len = completion.length;
+  entry.qp_num = completion.queue_pair;
+  entry.wc_flags = 0;
+  if (completion.operation >= core::Operation::kReceiveWithImmediate) {
+    entry.imm_data = htonl(completion.immediate);
+    entry.wc_flags = IBV_WC_WITH_IMM;
+  }
+}
+
+}  // namespace ndverbs::verbs
