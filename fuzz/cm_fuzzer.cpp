@@ -7,7 +7,7 @@
 namespace ndverbs::fuzz {
 namespace {
 
-using soft::roce::Announcement;
+using soft::roce::CmParams;
 using soft::roce::ConnectionManager;
 namespace cm = soft::roce::cm;
 
@@ -23,7 +23,7 @@ enum CmStep : unsigned {
 };
 
 // The manager's random numbers count up from here, so that an input can name a connection.
-constexpr std::uint32_t kFirstDraw = 1;
+constexpr std::uint32_t kFirstRandom = 1;
 
 soft::roce::Path fuzzed_path() {
   const auto any = os::SocketAddress::wildcard(AF_INET);
@@ -39,7 +39,7 @@ class CmClient final : private ConnectionManager::Host {
       manager_.receive(fuzzed_path(), mad, now_);
     } else if (which == kConnect) {
       Side& side = sides_.emplace_back();
-      side.id = manager_.connect(fuzzed_path(), {.queue_pair = 2}, side, now_);
+      side.id = manager_.connect(fuzzed_path(), {.qpn = 2}, side, now_);
     } else if (which == kWait) {
       if (manager_.deadline() != soft::kNever) manager_.on_deadline(now_ = manager_.deadline());
     } else if (!sides_.empty()) {
@@ -53,16 +53,16 @@ class CmClient final : private ConnectionManager::Host {
       check(waits < 100'000, "every connection is forgotten in the end");
       manager_.on_deadline(now_ = manager_.deadline());
     }
-    check(!manager_.has_farewells(), "no disconnect stays unanswered for ever");
+    check(!manager_.has_closing_connections(), "no disconnect stays unanswered for ever");
   }
 
  private:
   struct Side final : ConnectionManager::Observer {
     enum State : std::uint8_t { kCalling, kReplied, kAsked, kAgreed, kEstablished, kClosed };
 
-    void on_reply(Announcement&& /*peers*/) noexcept override { move(kCalling, kReplied); }
+    void on_reply(CmParams&& /*peers*/) noexcept override { move(kCalling, kReplied); }
     void on_established() noexcept override { move(kAgreed, kEstablished); }
-    void on_closed(HRESULT /*cause*/, soft::Offer&& /*refusal*/) noexcept override {
+    void on_closed(HRESULT /*cause*/, soft::ConnParams&& /*refusal*/) noexcept override {
       check(std::exchange(state, kClosed) != kClosed, "a connection closes once");
     }
     void move(State from, State to) {
@@ -77,7 +77,7 @@ class CmClient final : private ConnectionManager::Host {
     const bool undecided = side->state == Side::kReplied || side->state == Side::kAsked;
     if (which == kAgree && undecided) {
       if (std::exchange(side->state, Side::kAgreed) == Side::kAsked) {
-        manager_.accept(side->id, {.queue_pair = 2}, now_);
+        manager_.accept(side->id, {.qpn = 2}, now_);
       } else {
         manager_.complete(side->id);
       }
@@ -97,7 +97,7 @@ class CmClient final : private ConnectionManager::Host {
   }
 
   bool on_request(ConnectionManager::Id id, const soft::roce::Path& path,
-                  Announcement&& peers) noexcept override {
+                  CmParams&& peers) noexcept override {
     check(peers.mtu >= 256 && peers.mtu <= 4096 && peers.first_psn < 1U << 24U,
           "a request is in range");
     if (path.local.port() != fuzzed_path().local.port()) return false;
@@ -111,7 +111,7 @@ class CmClient final : private ConnectionManager::Host {
   soft::Time now_{};
   std::list<Side> sides_;
   ConnectionManager manager_{*this, std::chrono::seconds(2),
-                             [next = kFirstDraw]() mutable { return next++; }};
+                             [next = kFirstRandom]() mutable { return next++; }};
 };
 
 void run_cm(Input input) {
@@ -124,15 +124,14 @@ std::vector<Data> cm_seeds() {
   using enum cm::Kind;
   std::vector<Data> seeds;
   for (const auto& kinds :
-       {std::vector{kRequest, kReady, kDisconnect},
-        std::vector{kPleaseWait, kReply, kDisconnect, kDisconnectReply}, std::vector{kReject}}) {
+       {std::vector{kReq, kRtu, kDreq}, std::vector{kMra, kRep, kDreq, kDrep}, std::vector{kRej}}) {
     // The id is one of the first few numbers that the manager draws.
-    for (std::uint32_t id = kFirstDraw; id < kFirstDraw + 5; ++id) {
+    for (std::uint32_t id = kFirstRandom; id < kFirstRandom + 5; ++id) {
       Data& seed = seeds.emplace_back();
-      if (kinds[0] != kRequest) append(seed, {kConnect});
+      if (kinds[0] != kReq) append(seed, {kConnect});
       for (const cm::Kind kind : kinds) {
-        const cm::Datagram mad = cm::encode(
-            {kind, 1, 9, id, 1, {.queue_pair = 2}, cm::Subject::kRequest}, {}, fuzzed_path());
+        const cm::Datagram mad =
+            cm::encode({kind, 1, 9, id, 1, {.qpn = 2}, cm::Subject::kReq}, {}, fuzzed_path());
         append(seed, {kMessage, 200});
         append(seed, soft::ConstBytes(mad).first(200));
         append(seed, {kAgree, 0, kWait});

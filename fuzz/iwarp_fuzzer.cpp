@@ -22,7 +22,7 @@ Data whole_frame(Input& input, bool crc) {
   Data frame(covered + iwarp::trailer_bytes(covered));
   soft::store_big(frame.data(), length);
   std::ranges::copy(input.bytes(std::min<std::size_t>(length, 46)), &frame[iwarp::kControlAt]);
-  iwarp::seal(frame, crc);
+  iwarp::write_crc(frame, crc);
   return frame;
 }
 
@@ -41,15 +41,15 @@ void run_iwarp(Input input) {
   static const auto batch = std::make_unique_for_overwrite<iwarp::Batch>();
   const unsigned mode = input.number();
   const bool responder = (mode & 2U) != 0;
-  const iwarp::Terms terms{responder ? iwarp::Role::kResponder : iwarp::Role::kInitiator,
-                           (mode & 1U) != 0,
-                           (mode & 4U) != 0,
-                           false,
-                           !responder && (mode & 8U) != 0,
-                           (mode >> 4U) % 4};
+  const iwarp::MpaParams terms{responder ? iwarp::Role::kResponder : iwarp::Role::kInitiator,
+                               (mode & 1U) != 0,
+                               (mode & 4U) != 0,
+                               false,
+                               !responder && (mode & 8U) != 0,
+                               (mode >> 4U) % 4};
   Victim victim((mode & 64U) != 0);
   iwarp::Stream stream(victim.queues, terms, {}, std::chrono::seconds(1));
-  stream.sender().set_frame_limit(mode < 128 ? 1024 : 65536);
+  stream.sender().set_max_fpdu(mode < 128 ? 1024 : 65536);
 
   iwarp::Fault fault = iwarp::Fault::kNone;
   while (!input.empty() && fault == iwarp::Fault::kNone && !victim.aborted()) {

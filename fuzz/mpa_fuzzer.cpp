@@ -5,18 +5,18 @@
 namespace ndverbs::fuzz {
 namespace {
 
+using soft::iwarp::MpaFrame;
+using soft::iwarp::MpaReader;
 using soft::iwarp::Role;
-using soft::iwarp::StartupFrame;
-using soft::iwarp::StartupReader;
 
-std::optional<StartupFrame> read_startup(Input input, Role sender, std::size_t step) {
-  StartupReader reader(sender);
+std::optional<MpaFrame> read_startup(Input input, Role sender, std::size_t step) {
+  MpaReader reader(sender);
   while (!input.empty()) {
     const soft::ConstBytes piece = input.bytes(std::min(step, reader.space().size()));
     std::ranges::copy(piece, reader.space().begin());
-    const StartupReader::Progress progress = reader.advance(piece.size());
-    if (progress == StartupReader::Progress::kComplete) return reader.frame();
-    if (progress == StartupReader::Progress::kMalformed) break;
+    const MpaReader::Progress progress = reader.advance(piece.size());
+    if (progress == MpaReader::Progress::kComplete) return reader.frame();
+    if (progress == MpaReader::Progress::kMalformed) break;
   }
   return std::nullopt;
 }
@@ -24,15 +24,15 @@ std::optional<StartupFrame> read_startup(Input input, Role sender, std::size_t s
 void run_mpa(Input input) {
   const std::size_t step = 1 + input.number();
   for (const Role sender : {Role::kInitiator, Role::kResponder}) {
-    const std::optional<StartupFrame> frame = read_startup(input, sender, step);
+    const std::optional<MpaFrame> frame = read_startup(input, sender, step);
     check(frame == read_startup(input, sender, 1), "the split changes nothing");
     if (!frame) continue;
     check(frame == read_startup(Input(encode(*frame, sender)), sender, step),
           "it encodes as it was");
-    const soft::Offer ours{16, 16, {}};
-    const auto terms = initiator_terms(ours, false, *frame);
-    check(!terms || terms->outbound_reads <= ours.outbound_reads, "our limit holds");
-    const StartupFrame reply = make_reply(*frame, ours, false);
+    const soft::ConnParams ours{16, 16, {}};
+    const auto terms = initiator_params(ours, false, *frame);
+    check(!terms || terms->ord <= ours.ord, "our limit holds");
+    const MpaFrame reply = make_reply(*frame, ours, false);
     check(read_startup(Input(encode(reply, Role::kResponder)), Role::kResponder, step).has_value(),
           "our reply is well formed");
   }

@@ -13,12 +13,12 @@ constexpr std::uint32_t kFuzzedMtu = 256;
 constexpr std::uint32_t kFuzzedPsn = roce::kPsnMask - 1;
 
 void run_roce(Input input) {
-  static roce::Outbox outbox;
+  static roce::PacketBatch batch;
   const unsigned mode = input.number();
   soft::Time now{};
   Victim victim((mode & 4U) != 0);
-  roce::Envelope envelope;
-  roce::Connection connection(
+  roce::IcrcPseudoHeader pseudo_header;
+  roce::RcQueuePair connection(
       victim.queues,
       {2, kFuzzedPsn, kFuzzedPsn, kFuzzedMtu, mode % 4, static_cast<std::uint8_t>(mode >> 5U)},
       now);
@@ -31,9 +31,8 @@ void run_roce(Input input) {
       std::ranges::copy(input.bytes(std::min<std::size_t>(datagram.size(), roce::kLongestHeader)),
                         datagram.begin());
       if (const auto packet = roce::parse_packet(datagram)) {
-        envelope.check(datagram, 0);
-        if (packet->header.operation != roce::Operation::kManagement)
-          connection.receive(*packet, now);
+        pseudo_header.check(datagram, 0);
+        if (packet->header.operation != roce::Operation::kMad) connection.receive(*packet, now);
       }
     } else if (step == kDeadline) {
       now = std::max(now, connection.deadline());
@@ -42,9 +41,9 @@ void run_roce(Input input) {
       victim.act(step, input);
     }
     if (victim.aborted()) break;
-    outbox.start(envelope, roce::Framing::kUdp);
-    connection.fill(outbox, now);
-    for (const os::Burst& burst : outbox.bursts()) {
+    batch.start(pseudo_header, roce::Framing::kUdp);
+    connection.fill(batch, now);
+    for (const os::Burst& burst : batch.bursts()) {
       check(roce::parse_packet(burst.bytes).has_value(), "our packets are well formed");
     }
   }
@@ -53,7 +52,7 @@ void run_roce(Input input) {
 std::vector<Data> roce_seeds() {
   using enum roce::Operation;
   constexpr std::uint64_t kOpen = Victim::kAddress + Victim::kSpacing;
-  const std::pair<roce::Header, std::uint32_t> packets[] = {
+  const std::pair<roce::TransportHeaders, std::uint32_t> packets[] = {
       {{.operation = kSend, .last = false, .psn = 0}, kFuzzedMtu},
       {{.operation = kSend, .first = false, .has_immediate = true, .psn = 1}, 5},
       {{.operation = kWrite, .last = false, .psn = 2, .address = kOpen, .key = 1, .length = 260},
@@ -63,7 +62,7 @@ std::vector<Data> roce_seeds() {
       {{.operation = kReadRequest, .psn = 5, .address = kOpen, .key = 1, .length = 600}, 0},
       {{.operation = kAcknowledge, .psn = 0}, 0},
       {{.operation = kAcknowledge, .syndrome = roce::kSequenceError, .psn = 2}, 0},
-      {{.operation = kAcknowledge, .syndrome = roce::kNotReady, .psn = 3}, 0},
+      {{.operation = kAcknowledge, .syndrome = roce::kRnrNak, .psn = 3}, 0},
       {{.operation = kReadResponse, .last = false, .psn = 4}, kFuzzedMtu},
       {{.operation = kReadResponse, .first = false, .psn = 5}, 44},
   };

@@ -19,8 +19,8 @@ class Victim : private soft::CompletionRing::Observer, private soft::QueueDriver
   static constexpr std::uint32_t kSpacing = 2 * kRegionBytes;
   static constexpr unsigned kActions = 6;
 
-  explicit Victim(bool small_backlog) {
-    if (small_backlog) domain_.backlog_limit = 300;
+  explicit Victim(bool small_unexpected_limit) {
+    if (small_unexpected_limit) domain_.unexpected_limit = 300;
     constexpr soft::Rights kRights[] = {soft::kRemoteRead | soft::kRemoteWrite, soft::kRemoteRead,
                                         soft::kLocalRead | soft::kLocalWrite};
     for (std::uint32_t key = 1; key <= 3; ++key) {
@@ -87,7 +87,7 @@ class Victim : private soft::CompletionRing::Observer, private soft::QueueDriver
       auto& posted = posted_[done.type == spi::RequestType::kReceive ? 1 : 0];
       check(!posted.empty() && posted.front().first == done.request_context,
             "requests end once and in order");
-      check(done.arrival == soft::Arrival::Kind::kWriteWithImmediate ||
+      check(done.arrival == soft::ReceiveInfo::Kind::kWriteWithImmediate ||
                 done.bytes <= posted.front().second,
             "a message fits its receive");
       posted.pop_front();
@@ -100,7 +100,7 @@ class Victim : private soft::CompletionRing::Observer, private soft::QueueDriver
   void resume_receiving() override {}
   void abort(HRESULT /*cause*/) override { aborted_ = true; }
 
-  soft::Domain domain_{soft::KeyTable([key = 0U]() mutable { return ++key; })};
+  soft::AdapterState domain_{soft::KeyTable([key = 0U]() mutable { return ++key; })};
   soft::CompletionRing completions_{32, *this};
   soft::ReceiveQueue receives_{{16, 2}};
   std::deque<std::pair<void*, std::uint32_t>> posted_[2];

@@ -48,11 +48,11 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 }
 
 std::string advice_for(std::string_view name) {
-  constexpr std::size_t kMostEdits = 5;  // As for a missing "SOFT_".
+  constexpr std::size_t kMaxEdits = 5;  // As for a missing "SOFT_".
   const auto distance = [name](std::string_view known) { return edit_distance(name, known); };
   const std::string_view nearest = std::ranges::min(kSettingNames, {}, distance);
-  return distance(nearest) <= kMostEdits ? fmt::format("the nearest is {}", nearest)
-                                         : "docs/settings.md lists them";
+  return distance(nearest) <= kMaxEdits ? fmt::format("the nearest is {}", nearest)
+                                        : "docs/settings.md lists them";
 }
 
 }  // namespace

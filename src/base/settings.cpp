@@ -20,10 +20,10 @@ std::optional<std::uint64_t> checked_size(const char* name, std::string_view tex
                                           SizeRange range) {
   if (trimmed(text).empty()) return std::nullopt;
   const auto size = parse_size(text);
-  if (size && *size >= range.least && *size <= range.most) return size;
+  if (size && *size >= range.min && *size <= range.max) return size;
   warn_of_bad_value(name, text,
                     fmt::format("a whole number from {} to {}, and k, M or G may follow it",
-                                range.least, range.most));
+                                range.min, range.max));
   return std::nullopt;
 }
 
@@ -36,10 +36,10 @@ std::optional<std::chrono::milliseconds> time_setting(const char* name, TimeRang
   const auto text = text_setting(name);
   if (!text) return std::nullopt;
   const auto time = parse_time(*text);
-  if (time && *time >= range.least && *time <= range.most) return time;
+  if (time && *time >= range.min && *time <= range.max) return time;
   warn_of_bad_value(name, *text,
                     fmt::format("a time from {} to {} ms, such as 500, 500ms, 1.5s or 2min{}{}",
-                                range.least.count(), range.most.count(),
+                                range.min.count(), range.max.count(),
                                 other_words.empty() ? "" : ", or ", other_words));
   return std::nullopt;
 }

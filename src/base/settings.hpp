@@ -13,13 +13,13 @@
 namespace ndverbs::base {
 
 struct SizeRange {
-  std::uint64_t least;
-  std::uint64_t most;
+  std::uint64_t min;
+  std::uint64_t max;
 };
 
 struct TimeRange {
-  std::chrono::milliseconds least;
-  std::chrono::milliseconds most;
+  std::chrono::milliseconds min;
+  std::chrono::milliseconds max;
 };
 
 // Trimmed. A blank setting is unset.

@@ -90,14 +90,14 @@ std::optional<std::uint64_t> parse_size(std::string_view text) noexcept {
 }
 
 std::optional<std::chrono::milliseconds> parse_time(std::string_view text) noexcept {
-  constexpr std::size_t kMostDigits = 12;  // So that nothing below overflows.
+  constexpr std::size_t kMaxDigits = 12;  // So that nothing below overflows.
   text = trimmed(text);
   const std::string_view number = text.substr(0, text.find_first_not_of("0123456789."));
   const auto unit = milliseconds_in(trimmed(text.substr(number.size())));
   const std::size_t points = std::ranges::count(number, '.');
   const std::size_t digits = number.size() - points;
   // In "5.000" the point may separate thousands, so milliseconds take none.
-  if (!unit || digits == 0 || digits > kMostDigits || points > (*unit == 1 ? 0U : 1U)) {
+  if (!unit || digits == 0 || digits > kMaxDigits || points > (*unit == 1 ? 0U : 1U)) {
     return std::nullopt;
   }
   std::uint64_t scaled = 0;

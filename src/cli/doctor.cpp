@@ -105,7 +105,7 @@ void check_socket_buffer(const AdapterReport& adapter, Findings& findings) {
 
 // The software adapter is tried on loopback, where no firewall is in the way.
 os::SocketAddress loopback_address_of(const AdapterReport& adapter) {
-  for (const core::Device& device : adapter.devices) {
+  for (const core::AdapterAddress& device : adapter.devices) {
     if (adapter.driver().is_software() && device.address().is_loopback()) return device.address();
   }
   return adapter.devices.front().address();

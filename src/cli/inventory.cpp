@@ -8,7 +8,7 @@
 namespace ndverbs::cli {
 namespace {
 
-AdapterReport examine(const core::Device& device) {
+AdapterReport examine(const core::AdapterAddress& device) {
   const auto adapter = core::Adapter::open(device);
   const core::QueueSizes maxima = core::largest_sizes(*adapter);
   const core::QueueSizes defaults = core::with_defaults(*adapter, {}, core::kDefaultSizes);
@@ -44,7 +44,7 @@ Json limits_json(const spi::AdapterInfo& info) {
 
 Json adapter_json(const AdapterReport& adapter) {
   Json addresses = Json::array();
-  for (const core::Device& device : adapter.devices) {
+  for (const core::AdapterAddress& device : adapter.devices) {
     addresses.push_back({{"address", device.address().host()},
                          {"domain", device.name},
                          {"mtu", device.local.mtu},
@@ -59,7 +59,7 @@ Json adapter_json(const AdapterReport& adapter) {
           {"flags", adapter.info.adapter_flags},
           {"addresses", addresses},
           {"immediate_data", adapter.traits.has_immediates},
-          {"holds_first_send", adapter.traits.needs_hold},
+          {"holds_first_send", adapter.traits.defers_first_send},
           {"token_order", adapter.traits.swaps_tokens ? "network" : "host"},
           {"limits", limits_json(adapter.info)},
           {"queue_maxima", sizes_json(adapter.maxima)},
@@ -73,7 +73,7 @@ void print_adapter(const AdapterReport& adapter, Output& output) {
               adapter.driver().is_software() ? "Software" : "Hardware", info.vendor_id,
               info.device_id, core::transport_name(adapter.traits.transport));
   output.line("  driver          {}", adapter.driver().path());
-  for (const core::Device& device : adapter.devices) {
+  for (const core::AdapterAddress& device : adapter.devices) {
     output.line("  address         {} ({}, MTU {}{})", device.address().host(), device.name,
                 device.local.mtu, device.local.has_carrier ? "" : ", no link");
   }
@@ -92,9 +92,9 @@ void print_adapter(const AdapterReport& adapter, Output& output) {
 }  // namespace
 
 Inventory::Inventory(const os::Catalog& catalog) {
-  const core::Devices machine(catalog);
+  const core::AdapterAddresses machine(catalog);
   skipped = machine.skipped();
-  for (const core::Device& device : machine.all()) {
+  for (const core::AdapterAddress& device : machine.all()) {
     const auto known = std::ranges::find_if(adapters, [&](const AdapterReport& adapter) {
       return adapter.devices.front().same_adapter(device);
     });

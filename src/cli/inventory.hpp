@@ -7,7 +7,7 @@
 namespace ndverbs::cli {
 
 struct AdapterReport {
-  std::vector<core::Device> devices;  // Best first.
+  std::vector<core::AdapterAddress> devices;  // Best first.
   spi::AdapterInfo info;
   core::Traits traits;
   core::QueueSizes maxima;

@@ -7,24 +7,24 @@
 namespace ndverbs::core {
 
 // An object that cannot be closed while others use it.
-class Usable {
+class UseCounted {
  public:
   bool in_use() const noexcept { return users_.load() != 0; }
 
  private:
   template <class>
-  friend class Use;
+  friend class UseRef;
   std::atomic<std::size_t> users_{0};
 };
 
 template <class Object>
-class Use {
+class UseRef {
  public:
-  Use() = default;
-  explicit Use(Object& object) noexcept { bind(object); }
-  ~Use() { unbind(); }
-  Use(const Use&) = delete;
-  Use& operator=(const Use&) = delete;
+  UseRef() = default;
+  explicit UseRef(Object& object) noexcept { bind(object); }
+  ~UseRef() { unbind(); }
+  UseRef(const UseRef&) = delete;
+  UseRef& operator=(const UseRef&) = delete;
 
   // Only once.
   void bind(Object& object) noexcept {

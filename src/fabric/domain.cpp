@@ -10,14 +10,14 @@
 namespace ndverbs::fabric {
 namespace {
 
-core::Device device_for(const fi_info& info) {
+core::AdapterAddress device_for(const fi_info& info) {
   const char* name = info.domain_attr != nullptr ? info.domain_attr->name : nullptr;
   const os::SocketAddress source = read_address(info.src_addr, info.src_addrlen, "src_addr");
   if (!source.empty() && !source.is_wildcard()) {
-    core::Device device = core::device_with_address(source);
+    core::AdapterAddress device = core::adapter_address_of(source);
     if (name == nullptr || base::equal_ignoring_case(name, device.name)) return device;
   }
-  return core::present_devices()->named(name != nullptr ? name : "");
+  return core::present_addresses()->named(name != nullptr ? name : "");
 }
 
 bool needs_locks(const fi_info& info) {
@@ -39,7 +39,7 @@ int bind_domain(fid*, fid* object, std::uint64_t flags) {
 Domain::Domain(Fabric& fabric, const fi_info& info, void* context)
     : fid_domain{},
       fabric_(fabric),
-      core_(device_for(info), needs_locks(info), core::Records::kKept) {
+      core_(device_for(info), needs_locks(info), core::Tracking::kOn) {
   static constinit fi_ops base_ops = object_ops<Domain>(bind_domain, kNotOffered, open_domain_ops);
   static constinit fi_ops_domain domain_ops{.size = sizeof(fi_ops_domain),
                                             .av_open = kNotOffered,

@@ -7,13 +7,13 @@
 
 namespace ndverbs::fabric {
 
-class Domain final : public fid_domain, public Usable {
+class Domain final : public fid_domain, public UseCounted {
  public:
   using Handle = fid_domain;
 
   Domain(Fabric& fabric, const fi_info& info, void* context);
 
-  core::Domain& core() noexcept { return core_; }
+  core::QueueGroup& core() noexcept { return core_; }
   core::ProtectionDomain& pd() noexcept { return pd_; }
   const core::Adapter& adapter() const noexcept { return *core_.adapter(); }
   const Fabric& fabric() const noexcept { return *fabric_; }
@@ -26,8 +26,8 @@ class Domain final : public fid_domain, public Usable {
   void open_endpoint(fi_info* info, fid_ep** opened, void* context);
   int open_endpoint_with_flags(fi_info* info, fid_ep** opened, std::uint64_t flags, void* context);
 
-  Use<Fabric> fabric_;
-  core::Domain core_;
+  UseRef<Fabric> fabric_;
+  core::QueueGroup core_;
   core::ProtectionDomain pd_;
 };
 

@@ -14,8 +14,8 @@ namespace ndverbs::fabric {
 
 using core::fail;
 using core::required;
-using core::Usable;
-using core::Use;
+using core::UseCounted;
+using core::UseRef;
 
 // What a call does in a DLL's destructor at exit. One that may wait for our threads is refused.
 enum class AtExit { kRefused, kRuns };
@@ -76,7 +76,7 @@ template <class Object>
 int close_object(fid* handle) noexcept {
   if (core::leaves_objects_alone()) return 0;
   Object* object = &object_of<Object>(handle);
-  if constexpr (std::is_base_of_v<Usable, Object>) {
+  if constexpr (std::is_base_of_v<UseCounted, Object>) {
     if (object->in_use()) {
       base::warn("cannot close an object while others that use it are open");
       return -FI_EBUSY;

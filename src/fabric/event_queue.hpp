@@ -21,7 +21,7 @@ struct Event {
 // Events are made in advance and spliced in, so that reporting one cannot fail.
 using Events = std::list<Event>;
 
-class EventQueue final : public fid_eq, public Usable {
+class EventQueue final : public fid_eq, public UseCounted {
  public:
   using Handle = fid_eq;
 
@@ -44,7 +44,7 @@ class EventQueue final : public fid_eq, public Usable {
   int control(int command, void* argument) { return wait_.control(command, argument); }
   void note_removal() noexcept;
 
-  Use<Fabric> fabric_;
+  UseRef<Fabric> fabric_;
   WaitObject wait_;
   os::Mutex mutex_;
   Events events_;

@@ -4,7 +4,7 @@
 
 namespace ndverbs::fabric {
 
-class Fabric final : public fid_fabric, public Usable {
+class Fabric final : public fid_fabric, public UseCounted {
  public:
   using Handle = fid_fabric;
 

@@ -31,7 +31,7 @@ class MemoryRegion final : public fid_mr {
   }
 
  private:
-  Use<Domain> domain_;
+  UseRef<Domain> domain_;
   core::MemoryRegion region_;
 };
 

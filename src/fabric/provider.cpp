@@ -80,9 +80,9 @@ core::QueueSizes default_sizes() {
   for (const SizeSetting& setting : kSizeSettings) {
     char* text = nullptr;
     if (fi_param_get_str(&provider, setting.name, &text) != 0) continue;
-    const std::uint64_t least = setting.field == &core::QueueSizes::inline_size ? 0 : 1;
+    const std::uint64_t min = setting.field == &core::QueueSizes::inline_size ? 0 : 1;
     if (const auto size =
-            base::checked_size(variable_of(setting).c_str(), text, {least, UINT32_MAX})) {
+            base::checked_size(variable_of(setting).c_str(), text, {min, UINT32_MAX})) {
       sizes.*setting.field = *size;
     }
   }

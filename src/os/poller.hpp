@@ -48,7 +48,7 @@ class Poller {
   // While a caller reads a socket in a loop, watching it too only slows each packet down. One that
   // is set aside need not be reported for as long as its sole interest is kReadable. Fails as
   // set_interest() does.
-  static bool set_aside(Entry& entry, bool aside) noexcept;
+  static bool suspend_watch(Entry& entry, bool aside) noexcept;
 
   // Calls the watchers of the sockets that are ready now.
   void dispatch() noexcept;

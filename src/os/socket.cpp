@@ -47,8 +47,8 @@ SocketError TcpSocket::open_at(const SocketAddress& local) noexcept {
   return refusal;
 }
 
-SocketError TcpSocket::dial(const SocketAddress& peer) noexcept {
-  prepare_to_dial(peer);
+SocketError TcpSocket::start_connect(const SocketAddress& peer) noexcept {
+  prepare_to_connect(peer);
   const SocketError error =
       outcome_of(connect(handle(), peer.get(), static_cast<socklen_t>(peer.size())));
   return error == SocketError::kWouldBlock ? SocketError::kNone : error;

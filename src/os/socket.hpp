@@ -83,16 +83,16 @@ class TcpSocket : public Socket {
   SocketError accept(TcpSocket& connection, SocketAddress& peer) noexcept;
 
   // Starts to connect.
-  SocketError dial(const SocketAddress& peer) noexcept;
+  SocketError start_connect(const SocketAddress& peer) noexcept;
   // Once the socket is writable or has hung up.
-  SocketError dial_result() const noexcept { return pending_error(); }
+  SocketError connect_result() const noexcept { return pending_error(); }
 
   // Sends without delay, and gives up on a peer that stays silent for `patience`.
-  void tune(std::chrono::milliseconds patience) noexcept;
+  void tune(std::chrono::milliseconds timeout) noexcept;
   // Taken by send(), sent or not. Empty if the system does not say.
   std::optional<std::size_t> unacknowledged_bytes() const noexcept;
   // Whether the peer has ignored resent data for that long. Linux would go on for 15 minutes.
-  bool is_ignored(std::chrono::milliseconds patience) const noexcept;
+  bool is_ignored(std::chrono::milliseconds timeout) const noexcept;
   // Zero if unknown.
   std::uint32_t segment_size() const noexcept;
 
@@ -107,7 +107,7 @@ class TcpSocket : public Socket {
 
  private:
   void allow_prompt_rebinding() noexcept;
-  void prepare_to_dial(const SocketAddress& peer) noexcept;
+  void prepare_to_connect(const SocketAddress& peer) noexcept;
 };
 
 }  // namespace ndverbs::os

@@ -19,7 +19,7 @@ struct ReceivedBurst : Burst {
 };
 
 // ICMP's report that a datagram could not be delivered.
-struct Refusal {
+struct IcmpError {
   SocketAddress host;
   SocketError error;  // kRefused for a closed port, kHostUnreachable or kNetworkUnreachable.
 };
@@ -57,7 +57,7 @@ class UdpSocket : public Socket {
   // `storage` has a slot for each of `into`. Gives the part of `into` that was filled.
   std::span<ReceivedBurst> receive(std::byte* storage, std::span<ReceivedBurst> into) noexcept;
   // Ask after receive(), until there is none.
-  std::optional<Refusal> take_refusal(bool hung_up) noexcept;
+  std::optional<IcmpError> take_icmp_error(bool hung_up) noexcept;
 
  private:
   static constexpr unsigned kEcnBits = 3;
@@ -67,7 +67,7 @@ class UdpSocket : public Socket {
   std::uint8_t traffic_class_ = 0;
   bool segments_ = false;
   bool has_reports_ = false;  // A call has failed, perhaps to tell of an earlier datagram.
-  std::optional<Refusal> refusal_;
+  std::optional<IcmpError> icmp_error_;
 };
 
 }  // namespace ndverbs::os

@@ -9,21 +9,21 @@
 namespace ndverbs::soft {
 
 // Owns a transport's links. One may be released from inside its own event, so it is freed later.
-template <class LinkType>
-class LinkList {
+template <class ConnectionType>
+class ConnectionList {
  public:
-  using Place = typename std::list<LinkType>::iterator;
+  using Place = typename std::list<ConnectionType>::iterator;
 
-  explicit LinkList(Reactor& reactor) : reaper_(reactor, [this] { retired_.clear(); }) {}
+  explicit ConnectionList(Reactor& reactor) : reaper_(reactor, [this] { retired_.clear(); }) {}
 
   template <class Owner>
-  LinkHandle create(Owner& owner) {
+  ConnectionHandle create(Owner& owner) {
     live_.emplace_front(owner).set_place(live_.begin());
-    return LinkHandle(&live_.front());
+    return ConnectionHandle(&live_.front());
   }
 
-  void retire(Place link) {
-    retired_.splice(retired_.end(), live_, link);
+  void retire(Place connection) {
+    retired_.splice(retired_.end(), live_, connection);
     reaper_.set(Time{});
   }
 
@@ -40,8 +40,8 @@ class LinkList {
   }
 
  private:
-  std::list<LinkType> live_;
-  std::list<LinkType> retired_;
+  std::list<ConnectionType> live_;
+  std::list<ConnectionType> retired_;
   Reactor::Timer reaper_;
 };
 

@@ -20,6 +20,6 @@ inline constexpr std::size_t kMaxPendingHandshakes = 4096;
 inline constexpr std::size_t kMaxWaitingRequests = 16384;
 // Peers that were refused or broke the protocol and have not closed, for each opening of the
 // adapter.
-inline constexpr std::size_t kMaxUnwelcomePeers = 1024;
+inline constexpr std::size_t kMaxRejectedPeers = 1024;
 
 }  // namespace ndverbs::soft

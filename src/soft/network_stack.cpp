@@ -5,7 +5,7 @@
 
 namespace ndverbs::soft {
 
-Device::Device(spi::Transport protocol) : protocol_(protocol) {
+NetworkStack::NetworkStack(spi::Transport protocol) : protocol_(protocol) {
   if (protocol == spi::Transport::kRoce) {
     transport_ = std::make_unique<roce::UdpTransport>(*this);
   } else {

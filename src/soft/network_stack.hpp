@@ -11,12 +11,12 @@
 namespace ndverbs::soft {
 
 // One protocol on all local addresses: the part of an adapter that does I/O.
-class Device {
+class NetworkStack {
  public:
-  explicit Device(spi::Transport protocol);
-  Device(const Device&) = delete;
-  Device& operator=(const Device&) = delete;
-  ~Device() { reactor_.stop(); }
+  explicit NetworkStack(spi::Transport protocol);
+  NetworkStack(const NetworkStack&) = delete;
+  NetworkStack& operator=(const NetworkStack&) = delete;
+  ~NetworkStack() { reactor_.stop(); }
 
   spi::Transport protocol() const { return protocol_; }
   const Settings& settings() const { return settings_; }

@@ -15,35 +15,35 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr Duration kReleasePatience = 500ms;
+constexpr Duration kReleaseTimeout = 500ms;
 // At exit, for a lock, and for a peer that has all our data and has yet to answer our disconnect.
 // The second leaves room for RoCE to repeat its request twice.
-constexpr Duration kLockPatience = 2s;
-constexpr Duration kAnswerPatience = 350ms;
+constexpr Duration kLockTimeout = 2s;
+constexpr Duration kAnswerTimeout = 350ms;
 // An exit that takes longer than this says why.
 constexpr Duration kSilentExitTime = 3s;
 
-struct OpenDevice {
-  explicit OpenDevice(spi::Transport protocol) : device(protocol) {}
+struct OpenStack {
+  explicit OpenStack(spi::Transport protocol) : stack(protocol) {}
 
-  Device device;
+  NetworkStack stack;
   std::size_t users = 0;
   os::Lock exit_lock;
 };
-using DeviceList = std::list<OpenDevice>;
+using StackList = std::list<OpenStack>;
 
-os::Mutex devices_mutex;
+os::Mutex stacks_mutex;
 
 // It is never destroyed, since a program may exit with its adapters open.
-DeviceList& devices() {
-  alignas(DeviceList) static std::byte storage[sizeof(DeviceList)];
-  static auto* const list = new (storage) DeviceList;
+StackList& stacks() {
+  alignas(StackList) static std::byte storage[sizeof(StackList)];
+  static auto* const list = new (storage) StackList;
   return *list;
 }
 
 // The exiting thread may itself have been interrupted with the lock held.
 bool lock_for_exit(os::Mutex& mutex) {
-  for (const Time deadline = Clock::now() + kLockPatience; !mutex.try_lock();) {
+  for (const Time deadline = Clock::now() + kLockTimeout; !mutex.try_lock();) {
     if (Clock::now() >= deadline) return false;
     std::this_thread::yield();
   }
@@ -53,16 +53,16 @@ bool lock_for_exit(os::Mutex& mutex) {
 // Visits the devices that the exiting thread has locked.
 template <class Visit>
 void for_each_exiting(Visit visit) {
-  for (OpenDevice& open : devices()) {
-    if (open.exit_lock) visit(open.device.reactor(), open.device.transport());
+  for (OpenStack& open : stacks()) {
+    if (open.exit_lock) visit(open.stack.reactor(), open.stack.transport());
   }
 }
 
 // A peer that owes us an acknowledgement is waited for until its link's own time-out ends it. All
 // devices are served together, since one may be another's peer.
-void finish_farewells() {
+void finish_closing_connections() {
   Time explain_at = Clock::now() + kSilentExitTime;
-  for (Time deadline = Clock::now() + kAnswerPatience; Clock::now() < deadline;) {
+  for (Time deadline = Clock::now() + kAnswerTimeout; Clock::now() < deadline;) {
     if (Clock::now() >= explain_at) {
       explain_at = kNever;
       base::warn("the process cannot exit yet: a peer has not taken all of its completed sends");
@@ -70,8 +70,8 @@ void finish_farewells() {
     bool unfinished = false;
     for_each_exiting([&](Reactor& reactor, Transport& transport) {
       reactor.serve();
-      unfinished = unfinished || transport.has_farewells();
-      if (transport.undelivered_bytes() > 0) deadline = Clock::now() + kAnswerPatience;
+      unfinished = unfinished || transport.has_closing_connections();
+      if (transport.undelivered_bytes() > 0) deadline = Clock::now() + kAnswerTimeout;
     });
     if (!unfinished) return;
     std::this_thread::sleep_for(1ms);
@@ -82,67 +82,67 @@ void finish_farewells() {
 // destroys what is unsent. A RoCE peer would hear nothing at all. The locks are held throughout, so
 // that the program's other threads do not see their connections end and take that for a failure.
 void disconnect_at_exit() {
-  if (!lock_for_exit(devices_mutex)) return;
-  const os::Guard list_guard(devices_mutex, std::adopt_lock);
-  for (OpenDevice& open : devices()) {
-    Reactor& reactor = open.device.reactor();
+  if (!lock_for_exit(stacks_mutex)) return;
+  const os::Guard list_guard(stacks_mutex, std::adopt_lock);
+  for (OpenStack& open : stacks()) {
+    Reactor& reactor = open.stack.reactor();
     if (!lock_for_exit(reactor.mutex())) continue;
     open.exit_lock = os::Lock(reactor.mutex(), std::adopt_lock);
-    reactor.take_over(open.exit_lock, Clock::now() + kLockPatience);
+    reactor.take_over(open.exit_lock, Clock::now() + kLockTimeout);
   }
   for_each_exiting([](Reactor&, Transport& transport) { transport.disconnect_all(); });
-  finish_farewells();
-  for_each_exiting([](Reactor&, Transport& transport) { transport.abandon_farewells(); });
-  for (OpenDevice& open : devices()) open.exit_lock = {};
+  finish_closing_connections();
+  for_each_exiting([](Reactor&, Transport& transport) { transport.abandon_closing_connections(); });
+  for (OpenStack& open : stacks()) open.exit_lock = {};
 }
 
 // True if completed sends have still not arrived.
-bool wait_for_farewells(Device& device, Time deadline) {
-  os::Lock lock(device.reactor().mutex());
-  while (device.transport().has_farewells() && Clock::now() < deadline) {
-    device.reactor().wait(lock, deadline);
+bool wait_for_closing_connections(NetworkStack& stack, Time deadline) {
+  os::Lock lock(stack.reactor().mutex());
+  while (stack.transport().has_closing_connections() && Clock::now() < deadline) {
+    stack.reactor().wait(lock, deadline);
   }
-  return device.transport().undelivered_bytes() > 0;
+  return stack.transport().undelivered_bytes() > 0;
 }
 
 // The links' own time-outs end this thread. os::at_exit() keeps its code loaded.
-void finish_in_background(DeviceList::iterator open) {
+void finish_in_background(StackList::iterator open) {
   os::start_background_thread([open] {
-    wait_for_farewells(open->device, kNever);
-    const os::Guard guard(devices_mutex);
-    devices().erase(open);
+    wait_for_closing_connections(open->stack, kNever);
+    const os::Guard guard(stacks_mutex);
+    stacks().erase(open);
   }).detach();
 }
 
-void release_device(DeviceList::iterator open) {
-  os::Lock lock(devices_mutex);
+void release_stack(StackList::iterator open) {
+  os::Lock lock(stacks_mutex);
   if (--open->users > 0) return;
   // The next RoCE device needs this one's port, so it has to wait.
-  if (open->device.protocol() != spi::Transport::kRoce) lock.unlock();
-  open->device.reactor().stop();
-  const bool goes_on = wait_for_farewells(open->device, Clock::now() + kReleasePatience) &&
+  if (open->stack.protocol() != spi::Transport::kRoce) lock.unlock();
+  open->stack.reactor().stop();
+  const bool goes_on = wait_for_closing_connections(open->stack, Clock::now() + kReleaseTimeout) &&
                        guarded([&] {
                          finish_in_background(open);
                          return spi::kSuccess;
                        }) == spi::kSuccess;
   if (goes_on) return;
   if (!lock) lock.lock();
-  devices().erase(open);
+  stacks().erase(open);
 }
 
 }  // namespace
 
-std::shared_ptr<Device> open_device(spi::Transport protocol) {
+std::shared_ptr<NetworkStack> open_stack(spi::Transport protocol) {
   if (is_forked_child()) throw std::runtime_error(os::kForkedAtWork);
   os::at_exit(disconnect_at_exit);
-  os::Lock lock(devices_mutex);
-  auto open = std::ranges::find_if(devices(), [protocol](const OpenDevice& other) {
-    return protocol == spi::Transport::kRoce && other.device.protocol() == protocol;
+  os::Lock lock(stacks_mutex);
+  auto open = std::ranges::find_if(stacks(), [protocol](const OpenStack& other) {
+    return protocol == spi::Transport::kRoce && other.stack.protocol() == protocol;
   });
-  if (open == devices().end()) open = devices().emplace(open, protocol);
+  if (open == stacks().end()) open = stacks().emplace(open, protocol);
   ++open->users;
   lock.unlock();
-  return {&open->device, [open](const Device*) { release_device(open); }};
+  return {&open->stack, [open](const NetworkStack*) { release_stack(open); }};
 }
 
 }  // namespace ndverbs::soft

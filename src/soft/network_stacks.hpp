@@ -9,6 +9,6 @@
 namespace ndverbs::soft {
 
 // RoCE has only one UDP port, so all openings share its device.
-std::shared_ptr<Device> open_device(spi::Transport protocol);
+std::shared_ptr<NetworkStack> open_stack(spi::Transport protocol);
 
 }  // namespace ndverbs::soft

@@ -17,7 +17,7 @@ constexpr Duration kManyActivePeriod = 2ms;
 // Callers count as polling if they do so this often in one period. Fewer polls, such as the last
 // look before a sleep, leave the thread at work.
 constexpr std::uint32_t kBusyPolls = 8;
-constexpr Duration kStandbyPeriod = 1ms;
+constexpr Duration kParkPeriod = 1ms;
 
 }  // namespace
 
@@ -36,16 +36,16 @@ void Reactor::poll() {
   const bool one_active = active_.watcher != nullptr && now >= many_active_until_;
   if (one_active) active_.watcher->on_ready(os::kReadable);
   if (!one_active || now >= next_sweep_) {
-    set_aside(one_active && standing_by_.load(std::memory_order_relaxed) != 0 ? active_ : Source{});
+    suspend_watch(one_active && parked_.load(std::memory_order_relaxed) != 0 ? active_ : Source{});
     poller_.dispatch();
     fire_timers(now);
     next_sweep_ = now + kSweepInterval;
   }
 }
 
-void Reactor::hand_over() {
+void Reactor::resume_thread() {
   polls_.store(0, std::memory_order_relaxed);
-  if (standing_by_.exchange(0) != 0) standby_.wake();
+  if (parked_.exchange(0) != 0) parking_.wake();
 }
 
 void Reactor::stop() {
@@ -53,7 +53,7 @@ void Reactor::stop() {
   {
     const os::Guard guard(mutex_);
     stopping_ = true;
-    hand_over();
+    resume_thread();
     poller_.wake();
   }
   thread_.join();
@@ -61,7 +61,7 @@ void Reactor::stop() {
 
 void Reactor::wait(os::Lock& lock, Time deadline) {
   while (being_taken_over_) taking_over_.wait(lock);
-  set_aside({});
+  suspend_watch({});
   sleeping_until_ = timers_.empty() ? deadline : std::min(deadline, timers_.begin()->first);
   poller_.wait(lock, sleeping_until_);
   sleeping_until_ = Time::min();
@@ -79,7 +79,7 @@ void Reactor::take_over(os::Lock& lock, Time deadline) {
 }
 
 void Reactor::serve() {
-  set_aside({});
+  suspend_watch({});
   poller_.dispatch();
   fire_timers(Clock::now());
 }
@@ -88,7 +88,7 @@ void Reactor::run() {
   os::Lock lock(mutex_);
   while (!stopping_) {
     if (polls_.load(std::memory_order_relaxed) >= kBusyPolls) {
-      stand_by(lock);
+      park_thread(lock);
     } else {
       wait(lock, kNever);
     }
@@ -96,16 +96,16 @@ void Reactor::run() {
 }
 
 // Without the lock, so that the callers never meet this thread.
-void Reactor::stand_by(os::Lock& lock) {
-  standing_by_ = 1;
+void Reactor::park_thread(os::Lock& lock) {
+  parked_ = 1;
   lock.unlock();
   // A caller that moves long messages makes few polls, but is nearly always inside one.
-  while (standing_by_ != 0 &&
+  while (parked_ != 0 &&
          (polls_.exchange(0, std::memory_order_relaxed) >= kBusyPolls || mutex_.is_held())) {
-    standby_.wait(1, Clock::now() + kStandbyPeriod);
+    parking_.wait(1, Clock::now() + kParkPeriod);
   }
   lock.lock();
-  standing_by_ = 0;
+  parked_ = 0;
 }
 
 void Reactor::fire_timers(Time now) {
@@ -118,7 +118,8 @@ void Reactor::fire_timers(Time now) {
 
 void Reactor::forget_active(const os::Poller::Watcher& watcher) {
   if (active_.watcher == &watcher) active_ = {};
-  if (aside_.watcher == &watcher) os::Poller::set_aside(*std::exchange(aside_, {}).entry, false);
+  if (aside_.watcher == &watcher)
+    os::Poller::suspend_watch(*std::exchange(aside_, {}).entry, false);
 }
 
 void Reactor::change_active(os::Poller::Watcher& watcher, os::Poller::Entry& entry) {
@@ -126,12 +127,12 @@ void Reactor::change_active(os::Poller::Watcher& watcher, os::Poller::Entry& ent
   active_ = {&watcher, &entry};
 }
 
-void Reactor::set_aside(const Source& source) {
+void Reactor::suspend_watch(const Source& source) {
   if (source.entry == aside_.entry) return;
   const Source before = std::exchange(aside_, source);
-  if (aside_.entry != nullptr) os::Poller::set_aside(*aside_.entry, true);
+  if (aside_.entry != nullptr) os::Poller::suspend_watch(*aside_.entry, true);
   // A socket that cannot be watched again must not be left to hang.
-  if (before.entry != nullptr && !os::Poller::set_aside(*before.entry, false)) {
+  if (before.entry != nullptr && !os::Poller::suspend_watch(*before.entry, false)) {
     before.watcher->on_ready(os::kHungUp);
   }
 }

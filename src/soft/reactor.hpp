@@ -38,7 +38,7 @@ class Reactor {
   // A caller has found nothing to do, and lends its thread.
   void poll();
   // A caller is about to sleep.
-  void hand_over();
+  void resume_thread();
 
   // Ends the thread. Whoever still needs progress then calls wait().
   void stop();
@@ -58,10 +58,10 @@ class Reactor {
   };
 
   void run();
-  void stand_by(os::Lock& lock);
+  void park_thread(os::Lock& lock);
   void fire_timers(Time now);
   void change_active(os::Poller::Watcher& watcher, os::Poller::Entry& entry);
-  void set_aside(const Source& source);
+  void suspend_watch(const Source& source);
 
   os::Mutex mutex_;
   os::Poller poller_;
@@ -73,8 +73,8 @@ class Reactor {
   Time sleeping_until_ = Time::min();
   // Written under the lock, and read by the thread without it while it stands by.
   std::atomic<std::uint32_t> polls_{0};
-  std::atomic<std::uint32_t> standing_by_{0};
-  os::PreciseFutex standby_{standing_by_};
+  std::atomic<std::uint32_t> parked_{0};
+  os::PreciseFutex parking_{parked_};
   bool stopping_ = false;
   bool being_taken_over_ = false;
   os::Condition taking_over_;

@@ -20,8 +20,8 @@ Settings Settings::from_environment() {
   Settings settings;
   settings.crc = base::switch_setting("NDVERBS_SOFT_CRC").value_or(settings.crc);
   if (const auto bytes =
-          base::size_setting("NDVERBS_SOFT_FRAME_SIZE", {iwarp::kSmallestFrameLimit, 65536})) {
-    settings.frame_bytes = static_cast<std::uint32_t>(*bytes);
+          base::size_setting("NDVERBS_SOFT_FRAME_SIZE", {iwarp::kMinFpduLimit, 65536})) {
+    settings.fpdu_bytes = static_cast<std::uint32_t>(*bytes);
   }
   settings.port_mapper = base::switch_setting("NDVERBS_SOFT_PORT_MAPPER");
   if (const auto index = base::choice_setting(
@@ -39,8 +39,9 @@ Settings Settings::from_environment() {
           base::size_setting("NDVERBS_SOFT_ROCE_ACK_TIMEOUT", {0, roce::kMaxAckTimeout})) {
     settings.roce_ack_timeout = static_cast<std::uint8_t>(*exponent);
   }
-  settings.backlog_bytes = base::size_setting("NDVERBS_SOFT_BACKLOG", {1, std::uint64_t{1} << 40U})
-                               .value_or(settings.backlog_bytes);
+  settings.unexpected_limit =
+      base::size_setting("NDVERBS_SOFT_BACKLOG", {1, std::uint64_t{1} << 40U})
+          .value_or(settings.unexpected_limit);
   settings.timeout =
       base::time_setting("NDVERBS_SOFT_TIMEOUT_MS", {100ms, 1h}).value_or(settings.timeout);
   settings.first_send_grace = base::first_send_grace();

@@ -11,65 +11,66 @@
 
 namespace ndverbs::soft {
 
-class LinkEvents {
+class ConnectionEvents {
  public:
   // The peer has accepted. The link waits for complete() or reject().
-  virtual void on_reply(Offer&& /*peers*/) noexcept {}
+  virtual void on_reply(ConnParams&& /*peers*/) noexcept {}
   virtual void on_established() noexcept {}
   // The last event. `refusal` carries the private data of a peer that rejected us.
-  virtual void on_closed(HRESULT cause, Offer refusal) noexcept = 0;
+  virtual void on_closed(HRESULT cause, ConnParams refusal) noexcept = 0;
 
  protected:
-  ~LinkEvents() = default;
+  ~ConnectionEvents() = default;
 };
 
 // One connection. Failures are reported by on_closed(), after its queues have been let go.
-class Link : public QueueDriver {
+class Connection : public QueueDriver {
  public:
   struct Release {
-    void operator()(Link* link) const noexcept { link->release(); }
+    void operator()(Connection* connection) const noexcept { connection->release(); }
   };
 
-  void observe(LinkEvents& events) { events_ = &events; }
+  void observe(ConnectionEvents& events) { events_ = &events; }
   const os::SocketAddress& local_address() const { return local_; }
   const os::SocketAddress& peer_address() const { return peer_; }
 
   // The active side: bind(), connect(), and complete() after the reply. If the local port is taken,
   // the link uses another.
   virtual HRESULT bind(const os::SocketAddress& local) = 0;
-  virtual void connect(const os::SocketAddress& peer, WorkQueues& queues, Offer ours) noexcept = 0;
+  virtual void connect(const os::SocketAddress& peer, WorkQueues& queues,
+                       ConnParams ours) noexcept = 0;
   virtual void complete() noexcept = 0;
   // The passive side.
-  virtual void accept(WorkQueues& queues, Offer ours) noexcept = 0;
+  virtual void accept(WorkQueues& queues, ConnParams ours) noexcept = 0;
   // Instead of accept() or complete().
   virtual void reject(ConstBytes private_data) noexcept = 0;
 
  protected:
-  ~Link() = default;
+  ~Connection() = default;
 
   // Ends the connection, with no further event. The link lives on for as long as it needs.
   virtual void release() noexcept = 0;
 
-  LinkEvents* events_ = nullptr;
+  ConnectionEvents* events_ = nullptr;
   os::SocketAddress local_;
   os::SocketAddress peer_;
 };
 
-using LinkHandle = std::unique_ptr<Link, Link::Release>;
+using ConnectionHandle = std::unique_ptr<Connection, Connection::Release>;
 
-class PortEvents {
+class AcceptorEvents {
  public:
   // Dropping the link refuses it.
-  virtual void on_request(LinkHandle link, Offer peers) noexcept = 0;
+  virtual void on_request(ConnectionHandle connection, ConnParams peers) noexcept = 0;
 
  protected:
-  ~PortEvents() = default;
+  ~AcceptorEvents() = default;
 };
 
 // Where requests arrive.
-class Port {
+class Acceptor {
  public:
-  virtual ~Port() = default;
+  virtual ~Acceptor() = default;
   virtual HRESULT bind(const os::SocketAddress& address) = 0;
   virtual os::SocketAddress address() const = 0;
   virtual HRESULT listen() = 0;
@@ -91,16 +92,16 @@ class Transport {
   virtual bool has_immediates() const { return false; }
   virtual std::span<const Counter> counters() const { return {}; }
 
-  virtual LinkHandle create_link() = 0;
-  virtual std::unique_ptr<Port> create_port(PortEvents& events) = 0;
+  virtual ConnectionHandle create_connection() = 0;
+  virtual std::unique_ptr<Acceptor> create_acceptor(AcceptorEvents& events) = 0;
 
   // For the end of the process. Ends every connection, and every attempt at one, as if the client
   // had disconnected it. A link that is still held reports on_closed() with spi::kCanceled.
   virtual void disconnect_all() noexcept = 0;
   // Whether released links still have something to tell their peers.
-  virtual bool has_farewells() const = 0;
+  virtual bool has_closing_connections() const = 0;
   // For the end of the process. Closes what still waits for its peer, since Windows would reset it.
-  virtual void abandon_farewells() noexcept {}
+  virtual void abandon_closing_connections() noexcept {}
   // Of completed sends, which the peer may not have yet.
   virtual std::size_t undelivered_bytes() { return 0; }
 };

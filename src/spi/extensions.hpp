@@ -12,7 +12,7 @@ inline constexpr ULONG kDetailSoftware = 0x1;
 // The adapter itself holds back the accepting side's requests for as long as iWARP requires.
 inline constexpr ULONG kDetailKeepsFirstSendRule = 0x2;
 // Sends and writes take kOpMore.
-inline constexpr ULONG kDetailJoinsSends = 0x4;
+inline constexpr ULONG kDetailBatchesSends = 0x4;
 
 // More requests follow at once, so this one may wait to go with them. It goes at the latest when
 // the queue is full, or its completion queue is found empty or is armed.
@@ -36,9 +36,9 @@ struct IAdapterDetails : IUnknown {
 };
 
 // The accepting side sends at once, whatever iWARP requires.
-inline constexpr ULONG kForgoFirstSendRule = 0x1;
+inline constexpr ULONG kDisableFirstSendRule = 0x1;
 // A message that finds no receive ends the connection.
-inline constexpr ULONG kForgoLateReceives = 0x2;
+inline constexpr ULONG kDisableLateReceives = 0x2;
 
 // Found by QueryInterface on a software adapter, by a client that stands in for a card.
 struct IAdapterControls : IUnknown {
@@ -46,7 +46,7 @@ struct IAdapterControls : IUnknown {
       0x2B84E6C1, 0x5D0A, 0x47F3, {0x91, 0x6E, 0xC3, 0x27, 0x8A, 0x4D, 0xF0, 0x15}};
 
   // Gives up help that cards do not give, on this adapter instance. Call it before all else.
-  virtual void Forgo(ULONG flags) noexcept = 0;
+  virtual void DisableFeatures(ULONG flags) noexcept = 0;
 };
 
 }  // namespace ndverbs::spi

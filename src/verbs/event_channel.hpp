@@ -11,12 +11,12 @@
 namespace ndverbs::verbs {
 
 // Guards every mailbox and receipt. No other lock is taken inside it.
-inline os::Mutex mail_mutex;
+inline os::Mutex event_mutex;
 
 // Items are made in advance and spliced in, so that delivering one cannot fail. Shared, because a
-// program may destroy a channel while another of its threads waits there. Calls hold mail_mutex.
+// program may destroy a channel while another of its threads waits there. Calls hold event_mutex.
 template <class Item>
-class Mailbox {
+class EventChannel {
  public:
   using Items = std::list<Item>;
 
@@ -66,8 +66,8 @@ class Mailbox {
 };
 
 // An object's events that the program has got and not acknowledged. Destroying the object waits
-// for them, as on Linux, so that no event names an object that is gone. Calls hold mail_mutex.
-class Receipts {
+// for them, as on Linux, so that no event names an object that is gone. Calls hold event_mutex.
+class UnackedEvents {
  public:
   void issue() noexcept { ++open_; }
 

@@ -3,79 +3,86 @@
 namespace ndverbs::verbs {
 namespace {
 
-struct Lack {
+struct MissingFeature {
   const char* what;
   const char* instead;
 };
 
-constexpr Lack kDatagrams{"datagrams or address handles", "connect an IBV_QPT_RC with rdma_cm"};
-constexpr Lack kMulticast{"multicast", "connect to each peer with rdma_connect"};
-constexpr Lack kByHand{"queue pairs connected by hand",
-                       "use rdma_create_qp with rdma_connect or rdma_accept"};
-constexpr Lack kEce{"enhanced connection establishment (ECE)",
-                    "use rdma_connect, rdma_accept and rdma_reject without it"};
-constexpr Lack kImports{"objects shared between processes", "create them in each process"};
-constexpr Lack kOtherMemory{"device memory, dma-buf or null regions",
-                            "register ordinary memory with ibv_reg_mr"};
-constexpr Lack kReregistration{"way to change a region", "use ibv_dereg_mr and ibv_reg_mr"};
-constexpr Lack kOnDemand{"on-demand paging", "ibv_reg_mr has made the pages resident already"};
-constexpr Lack kMemoryWindows{"memory windows of verbs' kind",
-                              "register the range with ibv_reg_mr"};
-constexpr Lack kExtendedPairs{"extended queue pairs", "use ibv_create_qp and ibv_post_send"};
-constexpr Lack kExtendedQueues{"extended completion queues", "use ibv_create_cq and ibv_poll_cq"};
-constexpr Lack kXrc{"XRC or tag matching", "use IBV_QPT_RC and ibv_create_srq"};
-constexpr Lack kSteering{"flow steering, work queues or flow counters",
-                         "receive on an IBV_QPT_RC with ibv_post_recv"};
-constexpr Lack kDomains{"thread or parent domains", "use ibv_alloc_pd"};
-constexpr Lack kTuning{"moderation or rate limit for one queue", "set it in the adapter's driver"};
-constexpr Lack kClock{"adapter clock", "use the system's clock"};
+constexpr MissingFeature kDatagrams{"datagrams or address handles",
+                                    "connect an IBV_QPT_RC with rdma_cm"};
+constexpr MissingFeature kMulticast{"multicast", "connect to each peer with rdma_connect"};
+constexpr MissingFeature kByHand{"queue pairs connected by hand",
+                                 "use rdma_create_qp with rdma_connect or rdma_accept"};
+constexpr MissingFeature kEce{"enhanced connection establishment (ECE)",
+                              "use rdma_connect, rdma_accept and rdma_reject without it"};
+constexpr MissingFeature kImports{"objects shared between processes",
+                                  "create them in each process"};
+constexpr MissingFeature kOtherMemory{"device memory, dma-buf or null regions",
+                                      "register ordinary memory with ibv_reg_mr"};
+constexpr MissingFeature kReregistration{"way to change a region",
+                                         "use ibv_dereg_mr and ibv_reg_mr"};
+constexpr MissingFeature kOnDemand{"on-demand paging",
+                                   "ibv_reg_mr has made the pages resident already"};
+constexpr MissingFeature kMemoryWindows{"memory windows of verbs' kind",
+                                        "register the range with ibv_reg_mr"};
+constexpr MissingFeature kExtendedPairs{"extended queue pairs",
+                                        "use ibv_create_qp and ibv_post_send"};
+constexpr MissingFeature kExtendedQueues{"extended completion queues",
+                                         "use ibv_create_cq and ibv_poll_cq"};
+constexpr MissingFeature kXrc{"XRC or tag matching", "use IBV_QPT_RC and ibv_create_srq"};
+constexpr MissingFeature kSteering{"flow steering, work queues or flow counters",
+                                   "receive on an IBV_QPT_RC with ibv_post_recv"};
+constexpr MissingFeature kDomains{"thread or parent domains", "use ibv_alloc_pd"};
+constexpr MissingFeature kTuning{"moderation or rate limit for one queue",
+                                 "set it in the adapter's driver"};
+constexpr MissingFeature kClock{"adapter clock", "use the system's clock"};
 
-int refuse(const Lack& lack) {
-  return returning_errno([&] { unsupported(lack.what, lack.instead); });
+int refuse(const MissingFeature& missing) {
+  return returning_errno([&] { unsupported(missing.what, missing.instead); });
 }
 
-std::nullptr_t refuse_with_null(const Lack& lack) {
-  refuse(lack);
+std::nullptr_t unsupported_pointer(const MissingFeature& missing) {
+  refuse(missing);
   return nullptr;
 }
 
-int refuse_with_minus_one(const Lack& lack) {
-  refuse(lack);
+int unsupported_minus_one(const MissingFeature& missing) {
+  refuse(missing);
   return -1;
 }
 
-template <const Lack& Missing, class Result, class... Arguments>
+template <const MissingFeature& Missing, class Result, class... Arguments>
 void set_refusal(Result (*&entry)(Arguments...)) noexcept {
   entry = [](Arguments...) -> Result {
     if constexpr (std::is_pointer_v<Result>) {
-      return refuse_with_null(Missing);
+      return unsupported_pointer(Missing);
     } else {
       return refuse(Missing);
     }
   };
 }
 
-template <const Lack& Missing, class... Entries>
-void refuse_all(Entries&... entries) noexcept {
+template <const MissingFeature& Missing, class... Entries>
+void unsupported_errno(Entries&... entries) noexcept {
   (set_refusal<Missing>(entries), ...);
 }
 
 }  // namespace
 
 // The calls on an object that cannot be created need no entry.
-void set_refusals(verbs_context& table) noexcept {
+void set_unsupported(verbs_context& table) noexcept {
   table.sz = sizeof table;
-  refuse_all<kMemoryWindows>(table.context.ops.alloc_mw);
-  refuse_all<kOnDemand>(table.advise_mr);
-  refuse_all<kOtherMemory>(table.alloc_dm, table.reg_dm_mr, table.alloc_null_mr);
-  refuse_all<kExtendedPairs>(table.create_qp_ex);
-  refuse_all<kExtendedQueues>(table.create_cq_ex);
-  refuse_all<kXrc>(table.open_xrcd, table.open_qp, table.create_srq_ex, table.get_srq_num);
-  refuse_all<kSteering>(table.ibv_create_flow, table.create_flow_action_esp, table.create_wq,
-                        table.create_rwq_ind_table, table.create_counters);
-  refuse_all<kDomains>(table.alloc_td, table.alloc_parent_domain);
-  refuse_all<kTuning>(table.modify_cq, table.modify_qp_rate_limit);
-  refuse_all<kClock>(table.query_rt_values);
+  unsupported_errno<kMemoryWindows>(table.context.ops.alloc_mw);
+  unsupported_errno<kOnDemand>(table.advise_mr);
+  unsupported_errno<kOtherMemory>(table.alloc_dm, table.reg_dm_mr, table.alloc_null_mr);
+  unsupported_errno<kExtendedPairs>(table.create_qp_ex);
+  unsupported_errno<kExtendedQueues>(table.create_cq_ex);
+  unsupported_errno<kXrc>(table.open_xrcd, table.open_qp, table.create_srq_ex, table.get_srq_num);
+  unsupported_errno<kSteering>(table.ibv_create_flow, table.create_flow_action_esp, table.create_wq,
+                               table.create_rwq_ind_table, table.create_counters);
+  unsupported_errno<kDomains>(table.alloc_td, table.alloc_parent_domain);
+  unsupported_errno<kTuning>(table.modify_cq, table.modify_qp_rate_limit);
+  unsupported_errno<kClock>(table.query_rt_values);
   table.post_srq_ops = [](ibv_srq*, ibv_ops_wr* request, ibv_ops_wr** bad) {
     *bad = request;
     return refuse(kXrc);
@@ -86,14 +93,14 @@ void set_refusals(verbs_context& table) noexcept {
 
 using namespace ndverbs::verbs;
 
-ibv_ah* ibv_create_ah(ibv_pd*, ibv_ah_attr*) { return refuse_with_null(kDatagrams); }
+ibv_ah* ibv_create_ah(ibv_pd*, ibv_ah_attr*) { return unsupported_pointer(kDatagrams); }
 
 ibv_ah* ibv_create_ah_from_wc(ibv_pd*, ibv_wc*, ibv_grh*, std::uint8_t) {
-  return refuse_with_null(kDatagrams);
+  return unsupported_pointer(kDatagrams);
 }
 
 int ibv_init_ah_from_wc(ibv_context*, std::uint8_t, ibv_wc*, ibv_grh*, ibv_ah_attr*) {
-  return refuse_with_minus_one(kDatagrams);
+  return unsupported_minus_one(kDatagrams);
 }
 
 int ibv_destroy_ah(ibv_ah*) { return refuse(kDatagrams); }
@@ -108,35 +115,35 @@ int ibv_attach_mcast(ibv_qp*, const ibv_gid*, std::uint16_t) { return refuse(kMu
 
 int ibv_detach_mcast(ibv_qp*, const ibv_gid*, std::uint16_t) { return refuse(kMulticast); }
 
-int rdma_join_multicast(rdma_cm_id*, sockaddr*, void*) { return refuse_with_minus_one(kMulticast); }
+int rdma_join_multicast(rdma_cm_id*, sockaddr*, void*) { return unsupported_minus_one(kMulticast); }
 
 int rdma_join_multicast_ex(rdma_cm_id*, rdma_cm_join_mc_attr_ex*, void*) {
-  return refuse_with_minus_one(kMulticast);
+  return unsupported_minus_one(kMulticast);
 }
 
-int rdma_leave_multicast(rdma_cm_id*, sockaddr*) { return refuse_with_minus_one(kMulticast); }
+int rdma_leave_multicast(rdma_cm_id*, sockaddr*) { return unsupported_minus_one(kMulticast); }
 
-int rdma_init_qp_attr(rdma_cm_id*, ibv_qp_attr*, int*) { return refuse_with_minus_one(kByHand); }
+int rdma_init_qp_attr(rdma_cm_id*, ibv_qp_attr*, int*) { return unsupported_minus_one(kByHand); }
 
-int rdma_establish(rdma_cm_id*) { return refuse_with_minus_one(kByHand); }
+int rdma_establish(rdma_cm_id*) { return unsupported_minus_one(kByHand); }
 
 int ibv_set_ece(ibv_qp*, ibv_ece*) { return refuse(kEce); }
 
 int ibv_query_ece(ibv_qp*, ibv_ece*) { return refuse(kEce); }
 
-int rdma_set_local_ece(rdma_cm_id*, ibv_ece*) { return refuse_with_minus_one(kEce); }
+int rdma_set_local_ece(rdma_cm_id*, ibv_ece*) { return unsupported_minus_one(kEce); }
 
-int rdma_get_remote_ece(rdma_cm_id*, ibv_ece*) { return refuse_with_minus_one(kEce); }
+int rdma_get_remote_ece(rdma_cm_id*, ibv_ece*) { return unsupported_minus_one(kEce); }
 
-int rdma_reject_ece(rdma_cm_id*, const void*, std::uint8_t) { return refuse_with_minus_one(kEce); }
+int rdma_reject_ece(rdma_cm_id*, const void*, std::uint8_t) { return unsupported_minus_one(kEce); }
 
-ibv_context* ibv_import_device(int) { return refuse_with_null(kImports); }
+ibv_context* ibv_import_device(int) { return unsupported_pointer(kImports); }
 
-ibv_pd* ibv_import_pd(ibv_context*, std::uint32_t) { return refuse_with_null(kImports); }
+ibv_pd* ibv_import_pd(ibv_context*, std::uint32_t) { return unsupported_pointer(kImports); }
 
-ibv_mr* ibv_import_mr(ibv_pd*, std::uint32_t) { return refuse_with_null(kImports); }
+ibv_mr* ibv_import_mr(ibv_pd*, std::uint32_t) { return unsupported_pointer(kImports); }
 
-ibv_dm* ibv_import_dm(ibv_context*, std::uint32_t) { return refuse_with_null(kImports); }
+ibv_dm* ibv_import_dm(ibv_context*, std::uint32_t) { return unsupported_pointer(kImports); }
 
 void ibv_unimport_pd(ibv_pd*) { refuse(kImports); }
 
@@ -145,7 +152,7 @@ void ibv_unimport_mr(ibv_mr*) { refuse(kImports); }
 void ibv_unimport_dm(ibv_dm*) { refuse(kImports); }
 
 ibv_mr* ibv_reg_dmabuf_mr(ibv_pd*, std::uint64_t, std::size_t, std::uint64_t, int, int) {
-  return refuse_with_null(kOtherMemory);
+  return unsupported_pointer(kOtherMemory);
 }
 
 // This code tells the program that its region is as it was.
@@ -154,4 +161,4 @@ int ibv_rereg_mr(ibv_mr*, int, ibv_pd*, void*, std::size_t, int) {
   return IBV_REREG_MR_ERR_INPUT;
 }
 
-ibv_qp_ex* ibv_qp_to_qp_ex(ibv_qp*) { return refuse_with_null(kExtendedPairs); }
+ibv_qp_ex* ibv_qp_to_qp_ex(ibv_qp*) { return unsupported_pointer(kExtendedPairs); }

@@ -6,6 +6,6 @@
 namespace ndverbs::verbs {
 
 // For the calls that rdma-core's headers make through a context's tables.
-void set_refusals(verbs_context& table) noexcept;
+void set_unsupported(verbs_context& table) noexcept;
 
 }  // namespace ndverbs::verbs

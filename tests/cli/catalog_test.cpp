@@ -38,7 +38,7 @@ TEST_F(Catalog, RegisterAndUnregisterAreSafeToRepeatAndLeaveOthersAlone) {
   ASSERT_EQ(entries.size(), 3U);
   EXPECT_TRUE(std::ranges::all_of(entries, spi::is_network_direct));
   EXPECT_EQ(entries.back().version, 0x20000);
-  EXPECT_TRUE(core::Devices(catalog).skipped().empty());
+  EXPECT_TRUE(core::AdapterAddresses(catalog).skipped().empty());
 
   expect(run_unregister, kOk, "is now out");
   expect(run_unregister, kOk, "\"changed\": false", true);

@@ -17,9 +17,9 @@ using enum fake::Behaviour;
 
 using Hosts = std::vector<std::string>;
 
-Hosts hardware_hosts(const Devices& devices) {
+Hosts hardware_hosts(const AdapterAddresses& devices) {
   Hosts hosts;
-  for (const Device& device : devices.all()) {
+  for (const AdapterAddress& device : devices.all()) {
     if (!device.driver->is_software()) hosts.push_back(device.address().host());
   }
   return hosts;
@@ -38,23 +38,24 @@ TEST_F(Discovery, LoadsProvidersByEitherWayIn) {
   catalog.add(kWorks, 5);
   catalog.add(kNeedsFactory, 6);
   catalog.add(kHasNoAddress, 7);
-  const Devices devices(catalog);
+  const AdapterAddresses devices(catalog);
   EXPECT_EQ(hardware_hosts(devices), (Hosts{"127.0.0.5", "127.0.0.6"}));
   EXPECT_TRUE(devices.skipped().empty());
 }
 
 TEST_F(Discovery, HardwareComesFirstAndSoftwareHasTheRest) {
   catalog.add(kWorks, 1);
-  const Devices devices(catalog);
+  const AdapterAddresses devices(catalog);
   EXPECT_TRUE(devices.all().front().name.starts_with("nd-"));
-  EXPECT_EQ(std::ranges::count(devices.all(), address_of("127.0.0.1"), &Device::address), 1);
+  EXPECT_EQ(std::ranges::count(devices.all(), address_of("127.0.0.1"), &AdapterAddress::address),
+            1);
   EXPECT_FALSE(devices.toward(address_of("127.0.0.1")).driver->is_software());
   EXPECT_TRUE(devices.toward(address_of("::1")).name.starts_with("soft-"));
 }
 
 TEST_F(Discovery, AddressesAreMatchedWhole) {
   catalog.add(kWorks, 12);
-  const Devices devices(catalog);
+  const AdapterAddresses devices(catalog);
   EXPECT_FALSE(devices.with_address(address_of("127.0.0.12")).driver->is_software());
   EXPECT_TRUE(devices.with_address(address_of("127.0.0.1")).driver->is_software());
   EXPECT_TRUE(devices.with_address(address_of("127.0.0.123")).driver->is_software());
@@ -69,7 +70,7 @@ TEST_F(Discovery, IgnoresEntriesThatAreNotNetworkDirect) {
   catalog.add(kWorks, 25).protocol_max_offset = 1;
   catalog.add(kWorks, 26).address_family = AF_UNSPEC;
   catalog.add(kWorks, 27).service_flags |= 0x20000;  // Further flags do no harm.
-  const Devices devices(catalog);
+  const AdapterAddresses devices(catalog);
   EXPECT_EQ(hardware_hosts(devices), Hosts{"127.0.0.27"});
   EXPECT_TRUE(devices.skipped().empty());
 }
@@ -92,7 +93,7 @@ TEST_F(Discovery, EachBadProviderGetsOneLogLineAndHidesNoOther) {
   catalog.add(kWorks, 35);  // The next to list an address gets it.
   const test::Log log([&] {
     for (int search = 0; search < 2; ++search) {
-      const Devices devices(catalog);
+      const AdapterAddresses devices(catalog);
       EXPECT_EQ(hardware_hosts(devices), Hosts{"127.0.0.35"});
       EXPECT_EQ(devices.skipped().size(), 6U);
     }
@@ -106,7 +107,7 @@ TEST_F(Discovery, EachBadProviderGetsOneLogLineAndHidesNoOther) {
 
 TEST_F(Discovery, UnreadableCatalogLeavesTheSoftwareAdapter) {
   catalog.is_broken = true;
-  const Devices devices(catalog);
+  const AdapterAddresses devices(catalog);
   EXPECT_EQ(devices.skipped().size(), 1U);
   EXPECT_TRUE(devices.with_address(address_of("127.0.0.1")).driver->is_software());
 }
@@ -114,9 +115,9 @@ TEST_F(Discovery, UnreadableCatalogLeavesTheSoftwareAdapter) {
 TEST_F(Discovery, SoftwareAdapterInTheCatalogIsStillSoftware) {
   catalog.add(kWorks, 40, os::packaged_library_path("softnd"));
   catalog.add(kWorks, 1);
-  EXPECT_EQ(hardware_hosts(Devices(catalog)), Hosts{"127.0.0.1"});
+  EXPECT_EQ(hardware_hosts(AdapterAddresses(catalog)), Hosts{"127.0.0.1"});
   const test::ScopedVariable off("NDVERBS_SOFT", "Off");
-  const Devices devices(catalog);
+  const AdapterAddresses devices(catalog);
   EXPECT_EQ(devices.all().size(), 1U);
   EXPECT_THROW(devices.toward(address_of("::1")), Error);
 }
@@ -124,15 +125,15 @@ TEST_F(Discovery, SoftwareAdapterInTheCatalogIsStillSoftware) {
 TEST_F(Discovery, LastLookServesUntilACardComesOrGoes) {
   const test::ScopedVariable named("NDVERBS_PROVIDERS", os::packaged_library_path("ndfake"));
   const os::SocketAddress local = address_of("127.0.0.1");
-  const auto first = devices_for(local);
-  EXPECT_EQ(devices_for(local), first);
-  EXPECT_NE(devices_for(address_of("0.0.0.0")), first) << "the card may have a new address";
-  EXPECT_TRUE(device_toward(local).driver->is_software());
+  const auto first = addresses_for(local);
+  EXPECT_EQ(addresses_for(local), first);
+  EXPECT_NE(addresses_for(address_of("0.0.0.0")), first) << "the card may have a new address";
+  EXPECT_TRUE(adapter_address_toward(local).driver->is_software());
   {
     const test::ScopedVariable host(fake::kHostVariable, "1");
-    EXPECT_FALSE(device_toward(local).driver->is_software());
+    EXPECT_FALSE(adapter_address_toward(local).driver->is_software());
   }
-  EXPECT_TRUE(device_with_address(local).driver->is_software());
+  EXPECT_TRUE(adapter_address_of(local).driver->is_software());
 }
 
 TEST_F(Discovery, Version1EntryIsWorthAWarningOnlyWithoutANewerDriver) {
@@ -153,7 +154,7 @@ TEST_F(Discovery, NamedProvidersComeBeforeTheCatalogs) {
   const test::ScopedVariable named("NDVERBS_PROVIDERS",
                                    "absent" + std::string(1, os::kPathListSeparator) + " \"" +
                                        os::packaged_library_path("ndfake") + "\"");
-  const Devices devices(catalog);
+  const AdapterAddresses devices(catalog);
   EXPECT_EQ(hardware_hosts(devices), (Hosts{"127.0.0.6", "127.0.0.5"}));
   EXPECT_EQ(devices.skipped().at(0).path, "absent");
 }

@@ -35,16 +35,16 @@ TEST(Traits, TransportIsGuessedOnlyWhenThatIsSafe) {
   }
 }
 
-Traits loopback_traits() { return Adapter(Devices().all().front()).traits(); }
+Traits loopback_traits() { return Adapter(AdapterAddresses().all().front()).traits(); }
 
 TEST(Traits, SettingsOverrideAGuess) {
   const test::ScopedVariable named("NDVERBS_PROVIDERS", os::packaged_library_path("ndprofile"));
   const test::ScopedVariable profile("NDVERBS_TEST_PROFILE", "connectx5");
-  EXPECT_FALSE(loopback_traits().needs_hold);
+  EXPECT_FALSE(loopback_traits().defers_first_send);
   EXPECT_TRUE(loopback_traits().swaps_tokens);
   const test::ScopedVariable transport("NDVERBS_TRANSPORT", "iWARP");
   const test::ScopedVariable order("NDVERBS_TOKEN_ORDER", "host");
-  EXPECT_TRUE(loopback_traits().needs_hold);
+  EXPECT_TRUE(loopback_traits().defers_first_send);
   EXPECT_FALSE(loopback_traits().swaps_tokens);
 }
 
@@ -53,7 +53,7 @@ TEST(Traits, AdapterThatDescribesItselfIsBelieved) {
   const test::ScopedVariable order("NDVERBS_TOKEN_ORDER", "host");
   const Traits traits = loopback_traits();
   EXPECT_EQ(traits.transport, spi::Transport::kIwarp);
-  EXPECT_FALSE(traits.needs_hold);
+  EXPECT_FALSE(traits.defers_first_send);
   EXPECT_TRUE(traits.swaps_tokens);
 }
 

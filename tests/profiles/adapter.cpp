@@ -8,7 +8,7 @@ namespace ndverbs::profiles {
 
 Adapter::Adapter(spi::Ref<spi::IND2Adapter> adapter, const Profile& profile)
     : Wrapper(std::move(adapter)), card_(new Card{profile}) {
-  spi::query<spi::IAdapterControls>(inner())->Forgo(profile.forgoes);
+  spi::query<spi::IAdapterControls>(inner())->DisableFeatures(profile.forgoes);
   ULONG size = sizeof card_->info;
   inner().Query(&card_->info, &size);
   profile.describe(card_->info);

@@ -66,26 +66,26 @@ UINT64 little_room(const spi::AdapterInfo&) { return 128 * kDefaultRequestBytes;
 
 // Mellanox's cards are not iWARP, so softnd keeps the first-send rule for them.
 constexpr std::array kProfiles{
-    Profile{.name = "plain", .describe = describe_as_softnd, .forgoes = spi::kForgoFirstSendRule},
+    Profile{.name = "plain", .describe = describe_as_softnd, .forgoes = spi::kDisableFirstSendRule},
     Profile{.name = "connectx5",
             .describe = describe_connectx5,
             .queue_bytes = room_for_one_maximum,
             .mellanox_handshake = true,
             .misreads_empty_buffers = true,
-            .forgoes = spi::kForgoLateReceives},
+            .forgoes = spi::kDisableLateReceives},
     Profile{.name = "connectx5-small",
             .describe = describe_connectx5,
             .queue_bytes = little_room,
             .mellanox_handshake = true,
             .misreads_empty_buffers = true,
-            .forgoes = spi::kForgoLateReceives},
+            .forgoes = spi::kDisableLateReceives},
     Profile{.name = "connectx3",
             .describe = describe_connectx3,
             .queue_bytes = room_for_one_maximum,
             .mellanox_handshake = true,
             .mlx4_faults = true,
             .misreads_empty_buffers = true,
-            .forgoes = spi::kForgoLateReceives},
+            .forgoes = spi::kDisableLateReceives},
     Profile{.name = "written-with-immediates",
             .describe = describe_connectx3,
             .written_with_immediate = 4096},
@@ -93,7 +93,7 @@ constexpr std::array kProfiles{
             .describe = describe_iwarp_card,
             .iwarp_rules = true,
             .disconnect_time = std::chrono::milliseconds(5),
-            .forgoes = spi::kForgoFirstSendRule | spi::kForgoLateReceives},
+            .forgoes = spi::kDisableFirstSendRule | spi::kDisableLateReceives},
     Profile{.name = "stalled-disconnect",
             .describe = describe_iwarp_card,
             .disconnect_time = std::chrono::hours(1)},
@@ -102,7 +102,7 @@ constexpr std::array kProfiles{
     Profile{.name = "strict",
             .describe = describe_as_softnd,
             .strict = true,
-            .forgoes = spi::kForgoFirstSendRule},
+            .forgoes = spi::kDisableFirstSendRule},
 };
 
 }  // namespace

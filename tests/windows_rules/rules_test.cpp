@@ -31,7 +31,7 @@ TEST_F(Rules, ExitResetsASocketThatWasNotClosed) {
   if (const auto port = test::child_argument()) {
     os::TcpSocket own;
     own.open_at(loopback_);
-    own.dial(loopback_.with_port(std::stoi(*port)));
+    own.start_connect(loopback_.with_port(std::stoi(*port)));
     test::becomes_readable(own.handle(), kPatienceMs);
     own.receive(room_);
     std::_Exit(EXIT_SUCCESS);
@@ -147,7 +147,7 @@ TEST_F(Rules, ADatagramToAClosedPortIsRefused) {
   std::vector<std::byte> storage(os::UdpSocket::kReceiveSlotBytes);
   os::ReceivedBurst arrivals[1];
   EXPECT_TRUE(socket.receive(storage.data(), arrivals).empty());
-  const auto refusal = socket.take_refusal(false);
+  const auto refusal = socket.take_icmp_error(false);
   ASSERT_TRUE(refusal);
   const auto& [destination, error] = *refusal;
   EXPECT_EQ(destination, closed);

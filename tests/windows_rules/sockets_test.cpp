@@ -14,7 +14,7 @@ namespace ndverbs::windows_rules {
 namespace {
 
 // An iWARP listener of the software adapter.
-class SoftListener final : private soft::PortEvents {
+class SoftListener final : private soft::AcceptorEvents {
  public:
   SoftListener() = default;
   ~SoftListener() {
@@ -24,17 +24,17 @@ class SoftListener final : private soft::PortEvents {
 
   HRESULT listen_at(const os::SocketAddress& address) {
     const os::Guard guard(device_.reactor().mutex());
-    port_ = device_.transport().create_port(*this);
+    port_ = device_.transport().create_acceptor(*this);
     const HRESULT status = port_->bind(address);
     return status == spi::kSuccess ? port_->listen() : status;
   }
   std::uint16_t port() const { return port_->address().port(); }
 
  private:
-  void on_request(soft::LinkHandle /*link*/, soft::Offer /*peers*/) noexcept override {}
+  void on_request(soft::ConnectionHandle /*link*/, soft::ConnParams /*peers*/) noexcept override {}
 
-  soft::Device device_{spi::Transport::kIwarp};
-  std::unique_ptr<soft::Port> port_;
+  soft::NetworkStack device_{spi::Transport::kIwarp};
+  std::unique_ptr<soft::Acceptor> port_;
 };
 
 using Sockets = UnderRules;
@@ -65,8 +65,9 @@ TEST_F(Sockets, AReservedPortIsInUseAndTheLogSaysHowToListThem) {
 }
 
 TEST_F(Sockets, ALocalRefusalIsNotRetried) {
-  EXPECT_LT(time_to_be_refused(
-                [](os::TcpSocket& socket, const os::SocketAddress& to) { socket.dial(to); }),
+  EXPECT_LT(time_to_be_refused([](os::TcpSocket& socket, const os::SocketAddress& to) {
+              socket.start_connect(to);
+            }),
             1900ms);
 }
 
@@ -123,7 +124,7 @@ TEST_F(Sockets, FewShareAnAfdHandleAndTheHandlesAreUsedAgain) {
     // Every handle must lead to the one port.
     for (WatchedListener* called : {&listeners.front(), &listeners.back()}) {
       ours_.open_at(loopback_);
-      ours_.dial(called->socket.local_address());
+      ours_.start_connect(called->socket.local_address());
       while (called->watch) poller.wait(lock, os::kNever);
     }
     listeners.clear();

@@ -56,21 +56,21 @@ class UnderRules : public testing::Test {
     std::vector<os::TcpSocket> callers(kCrowd);
     for (os::TcpSocket& caller : callers) {
       EXPECT_EQ(caller.open_at(loopback_), SocketError::kNone);
-      EXPECT_EQ(caller.dial(listener.local_address()), SocketError::kNone);
+      EXPECT_EQ(caller.start_connect(listener.local_address()), SocketError::kNone);
     }
     return finishes_dialling(callers.back(), milliseconds);
   }
 
   // `dial` is given a socket, and an address that refuses it.
   template <class Dial>
-  os::Clock::duration time_to_be_refused(Dial dial) const {
+  os::Clock::duration time_to_be_refused(Dial start_connect) const {
     const auto closed = test::TcpSocket::bound();
     os::TcpSocket caller;
     EXPECT_EQ(caller.open_at(loopback_), SocketError::kNone);
     const os::Deadline start = os::Clock::now();
-    dial(caller, loopback_.with_port(std::stoi(closed.port())));
+    start_connect(caller, loopback_.with_port(std::stoi(closed.port())));
     EXPECT_TRUE(finishes_dialling(caller, kPatienceMs));
-    EXPECT_EQ(caller.dial_result(), SocketError::kRefused);
+    EXPECT_EQ(caller.connect_result(), SocketError::kRefused);
     return os::Clock::now() - start;
   }
 

@@ -15,17 +15,17 @@ constexpr ULONG kUsualReads = 16;
 
 }  // namespace
 
-Connection::Connection(Domain& domain, const QueueSetup& setup)
-    : domain_(domain),
-      disconnection_(domain.adapter()->dispatcher(), *this),
-      step_(domain.adapter()->dispatcher(), [this](HRESULT status) { on_step(status); }),
-      failed_result_(domain.adapter()->dispatcher(), [this](HRESULT status) { end(status); }),
-      grace_timer_(domain.adapter()->dispatcher(), [this] {
-        const os::Guard data(domain_.lock().mutex());
-        if (state() == State::kHolding) release_hold();
+Connection::Connection(QueueGroup& group, const QueueSetup& setup)
+    : group_(group),
+      disconnection_(group.adapter()->dispatcher(), *this),
+      step_(group.adapter()->dispatcher(), [this](HRESULT status) { on_step(status); }),
+      failed_result_(group.adapter()->dispatcher(), [this](HRESULT status) { end(status); }),
+      grace_timer_(group.adapter()->dispatcher(), [this] {
+        const os::Guard data(group_.lock().mutex());
+        if (state() == State::kAwaitingFirstMessage) issue_deferred();
       }) {
-  const os::Guard data(domain_.lock().mutex());
-  queue_pair_.emplace(domain, setup, static_cast<QueuePair::Owner&>(*this));
+  const os::Guard data(group_.lock().mutex());
+  queue_pair_.emplace(group, setup, static_cast<QueuePair::Owner&>(*this));
 }
 
 // A provider writes to an OVERLAPPED until its request is over: cancel, reap, and then release.
@@ -33,11 +33,11 @@ Connection::~Connection() {
   abandon();
   os::Lock control(control_mutex);
   if (connector_ && !was_established_) connector_->nd().CancelOverlappedRequests();
-  for (Request* request : {&step_, &failed_result_}) request->reap(control);
+  for (OverlappedRequest* request : {&step_, &failed_result_}) request->reap(control);
   disconnection_.reap(control);
   control.unlock();
   connector_.reset();  // It may hold the queue pair.
-  const os::Guard data(domain_.lock().mutex());
+  const os::Guard data(group_.lock().mutex());
   queue_pair_.reset();
 }
 
@@ -51,21 +51,21 @@ void Connection::require_idle() const {
   if (state() != State::kIdle) fail(EISCONN, "the endpoint is connected or connecting already");
 }
 
-void Connection::begin(const Connector& connector, const Terms& terms, ULONG most_data,
+void Connection::begin(const Connector& connector, const ConnParams& params, ULONG max_data,
                        Observer& observer) {
   require_idle();
-  if (connector.adapter() != domain_.adapter()) {
+  if (connector.adapter() != group_.adapter()) {
     fail(EINVAL, "the connection uses {}, which is not an address of {}", connector.local().host(),
-         domain_.device().name);
+         group_.device().name);
   }
-  if (terms.data.size() > most_data) {
-    fail(EINVAL, "{} bytes of private data are too many; the adapter takes {}", terms.data.size(),
-         most_data);
+  if (params.data.size() > max_data) {
+    fail(EINVAL, "{} bytes of private data are too many; the adapter takes {}", params.data.size(),
+         max_data);
   }
-  const spi::AdapterInfo& info = domain_.adapter()->info();
-  limit_reads(terms.reads);
+  const spi::AdapterInfo& info = group_.adapter()->info();
+  limit_reads(params.reads);
   // Asking for more than the peer offered makes some drivers fail the Accept.
-  limit_reads(connector.offer().reads);
+  limit_reads(connector.peer_params().reads);
   for (std::atomic<ULONG>* reads : {&inbound_reads_, &outbound_reads_}) {
     if (reads->load() == ReadLimits::kUnstated) reads->store(kUsualReads);
   }
@@ -79,34 +79,34 @@ void Connection::limit_reads(const ReadLimits& limits) noexcept {
 }
 
 void Connection::connect(std::unique_ptr<Connector>& from, const os::SocketAddress& to,
-                         const Terms& terms, Observer& observer) {
+                         const ConnParams& params, Observer& observer) {
   os::Lock control(control_mutex);
-  begin(*from, terms, domain_.adapter()->info().max_caller_data, observer);
+  begin(*from, params, group_.adapter()->info().max_caller_data, observer);
   connector_ = std::move(from);
   connector_->set_peer(to);
-  state_.store(State::kDialling);
+  state_.store(State::kConnecting);
   control.unlock();  // As in accept().
   step_.start(connector_->nd(), [&](OVERLAPPED* request) {
     return connector_->nd().Connect(&queue_pair_->nd(), to.get(), to.size(), inbound_reads_,
-                                    outbound_reads_, terms.data.data(),
-                                    static_cast<ULONG>(terms.data.size()), request);
+                                    outbound_reads_, params.data.data(),
+                                    static_cast<ULONG>(params.data.size()), request);
   });
 }
 
-void Connection::accept(std::unique_ptr<Connector>& request, const Terms& terms,
+void Connection::accept(std::unique_ptr<Connector>& request, const ConnParams& params,
                         Observer& observer) {
-  HeldWork held(sizes());
-  const auto grace = domain_.adapter()->traits().needs_hold ? base::first_send_grace()
-                                                            : std::chrono::milliseconds(0);
+  DeferredSends held(sizes());
+  const auto grace = group_.adapter()->traits().defers_first_send ? base::first_send_grace()
+                                                                  : std::chrono::milliseconds(0);
   os::Lock control(control_mutex);
-  begin(*request, terms, domain_.adapter()->info().max_callee_data, observer);
+  begin(*request, params, group_.adapter()->info().max_callee_data, observer);
   connector_ = std::move(request);
   connector_->set_answered();
   {
     // The first message can arrive before Accept finishes, and the program may answer it at once.
-    const os::Guard data(domain_.lock().mutex());
-    domain_.lock().share();
-    held_.emplace(std::move(held));
+    const os::Guard data(group_.lock().mutex());
+    group_.lock().share();
+    deferred_.emplace(std::move(held));
     grace_ = grace;
     state_.store(State::kAccepting);
     watching_ = grace != std::chrono::milliseconds(0);
@@ -117,21 +117,21 @@ void Connection::accept(std::unique_ptr<Connector>& request, const Terms& terms,
   control.unlock();
   step_.start(connector_->nd(), [&](OVERLAPPED* overlapped) {
     return connector_->nd().Accept(&queue_pair_->nd(), inbound_reads_, outbound_reads_,
-                                   terms.data.data(), static_cast<ULONG>(terms.data.size()),
+                                   params.data.data(), static_cast<ULONG>(params.data.size()),
                                    overlapped);
   });
 }
 
 void Connection::on_step(HRESULT status) noexcept {
   if (state() == State::kEnded) return;
-  if (state() == State::kDialling &&
+  if (state() == State::kConnecting &&
       (status == spi::kSuccess || status == spi::kConnectionRefused)) {
-    connector_->read_offer();
+    connector_->read_peer_params();
   }
   if (status != spi::kSuccess) {
     end(status);
-  } else if (state() == State::kDialling) {
-    limit_reads(connector_->offer().reads);
+  } else if (state() == State::kConnecting) {
+    limit_reads(connector_->peer_params().reads);
     state_.store(State::kCompleting);
     step_.start(connector_->nd(),
                 [&](OVERLAPPED* request) { return connector_->nd().CompleteConnect(request); });
@@ -143,11 +143,11 @@ void Connection::on_step(HRESULT status) noexcept {
 void Connection::on_established() noexcept {
   const bool accepted = state() == State::kAccepting;
   {
-    const os::Guard data(domain_.lock().mutex());
+    const os::Guard data(group_.lock().mutex());
     was_established_ = true;
-    start_hold();
+    start_deferring();
   }
-  observer_->on_connected(accepted ? PeerOffer{} : connector_->offer());
+  observer_->on_connected(accepted ? PeerParams{} : connector_->peer_params());
   disconnection_.watch(connector_->nd());
 }
 
@@ -177,9 +177,9 @@ void Connection::disconnect_and_report() noexcept {
 void Connection::end(HRESULT cause) noexcept {
   State from = State::kEnded;
   {
-    const os::Guard data(domain_.lock().mutex());
+    const os::Guard data(group_.lock().mutex());
     from = state_.exchange(State::kEnded);
-    if (held_) drop_hold(0);
+    if (deferred_) cancel_deferred(0);
   }
   if (from == State::kEnded) return;
   grace_timer_.stop();
@@ -189,7 +189,7 @@ void Connection::end(HRESULT cause) noexcept {
   if (!has_failed) unreported_end_ = cause;
   if (was_established_) {
     // Also when the peer hung up first: some drivers answer it only from inside this call.
-    disconnection_.start(queue_pair_->nd(), domain_.adapter()->traits().may_be_iwarp());
+    disconnection_.start(queue_pair_->nd(), group_.adapter()->traits().may_be_iwarp());
   } else {
     if (connector_) connector_->nd().CancelOverlappedRequests();
     queue_pair_->nd().Flush();
@@ -197,15 +197,16 @@ void Connection::end(HRESULT cause) noexcept {
   }
   if (observer_ == nullptr || !has_failed) return;
   // A refusal that carries data came from a program, so the protocol was the right one.
-  if (from == State::kDialling && connector_->offer().length == 0) {
-    explain_software_failure(*domain_.adapter(), connector_->peer(), cause);
+  if (from == State::kConnecting && connector_->peer_params().length == 0) {
+    explain_software_failure(*group_.adapter(), connector_->peer(), cause);
   }
-  observer_->on_failed(cause, from == State::kDialling ? connector_->offer() : PeerOffer{});
+  observer_->on_failed(cause,
+                       from == State::kConnecting ? connector_->peer_params() : PeerParams{});
 }
 
 void Connection::on_flushed() noexcept {
   {
-    const os::Guard data(domain_.lock().mutex());
+    const os::Guard data(group_.lock().mutex());
     release_markers();
   }
   report_end();

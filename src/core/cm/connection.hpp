@@ -16,10 +16,10 @@ class Connection final : private QueuePair::Owner, private Disconnection::Owner 
  public:
   enum class State : std::uint8_t {
     kIdle,
-    kDialling,    // Connect is pending.
-    kCompleting,  // CompleteConnect is pending.
-    kAccepting,   // Accept is pending. Outgoing work is held.
-    kHolding,     // Connected, and holding outgoing work until the peer has spoken.
+    kConnecting,            // Connect is pending.
+    kCompleting,            // CompleteConnect is pending.
+    kAccepting,             // Accept is pending. Outgoing work is held.
+    kAwaitingFirstMessage,  // Connected, and holding outgoing work until the peer has spoken.
     kOpen,
     kEnded,
   };
@@ -28,15 +28,15 @@ class Connection final : private QueuePair::Owner, private Disconnection::Owner 
   // most one on_connected.
   class Observer {
    public:
-    virtual void on_connected(const PeerOffer& reply) noexcept = 0;
-    virtual void on_failed(HRESULT status, const PeerOffer& refusal) noexcept = 0;
+    virtual void on_connected(const PeerParams& reply) noexcept = 0;
+    virtual void on_failed(HRESULT status, const PeerParams& refusal) noexcept = 0;
     virtual void on_ended(HRESULT cause) noexcept = 0;
 
    protected:
     ~Observer() = default;
   };
 
-  struct Terms {
+  struct ConnParams {
     Bytes data;
     // Cut to what the adapter and the peer allow. If unstated, a call asks for 16, and an answer
     // grants what the call asked for.
@@ -44,16 +44,16 @@ class Connection final : private QueuePair::Owner, private Disconnection::Owner 
   };
 
   // Set-up calls take the locks that they need.
-  Connection(Domain& domain, const QueueSetup& setup);
+  Connection(QueueGroup& group, const QueueSetup& setup);
   // Cancels what is still posted, and tells the observer nothing. On an iWARP card it may wait a
   // second for the Disconnect.
   ~Connection();
 
   // Each takes its connector unless it throws.
-  void connect(std::unique_ptr<Connector>& from, const os::SocketAddress& to, const Terms& terms,
-               Observer& observer);
+  void connect(std::unique_ptr<Connector>& from, const os::SocketAddress& to,
+               const ConnParams& params, Observer& observer);
 
-  void accept(std::unique_ptr<Connector>& request, const Terms& terms, Observer& observer);
+  void accept(std::unique_ptr<Connector>& request, const ConnParams& params, Observer& observer);
   // Ends the connection, or the attempt, and cancels what is posted. Safe to repeat. On iWARP the
   // cancelling, and the observer's on_ended, follow when the driver has closed the connection.
   void disconnect() noexcept;
@@ -77,16 +77,16 @@ class Connection final : private QueuePair::Owner, private Disconnection::Owner 
 
   // The data path. The caller holds the domain's lock, has kept to sizes(), and asks for
   // an immediate only if the adapter has them.
-  template <Records Kept>
-  NDVERBS_INLINE HRESULT post(const Work& work) noexcept {
+  template <Tracking Mode>
+  NDVERBS_INLINE HRESULT post(const WorkRequest& work) noexcept {
     if (work.posted.operation == Operation::kRead) return post_read(work);
     if (state() != State::kOpen) [[unlikely]]
-      return post_any(work);
-    return Kept == Records::kKept ? queue_pair_->post(work) : queue_pair_->issue(work);
+      return post_slow(work);
+    return Mode == Tracking::kOn ? queue_pair_->post(work) : queue_pair_->issue(work);
   }
 
   // With records, posts a send or write that completes only when the peer has taken it.
-  HRESULT post_confirmed(Work work) noexcept;
+  HRESULT post_confirmed(WorkRequest work) noexcept;
 
   NDVERBS_INLINE HRESULT receive(void* context, const spi::Sge* sge, ULONG count) noexcept {
     return queue_pair_->receive(context, sge, count);
@@ -100,10 +100,11 @@ class Connection final : private QueuePair::Owner, private Disconnection::Owner 
 
  private:
   // In reads.cpp.
-  HRESULT post_read(Work work) noexcept;
+  HRESULT post_read(WorkRequest work) noexcept;
   bool check_reads(const char* purpose) noexcept;
 
-  void begin(const Connector& connector, const Terms& terms, ULONG most_data, Observer& observer);
+  void begin(const Connector& connector, const ConnParams& params, ULONG max_data,
+             Observer& observer);
   void limit_reads(const ReadLimits& limits) noexcept;
   void on_step(HRESULT status) noexcept;
   void on_established() noexcept;
@@ -113,15 +114,15 @@ class Connection final : private QueuePair::Owner, private Disconnection::Owner 
   void on_flushed() noexcept override;
 
   // In drain.cpp. The caller holds the domain's lock.
-  HRESULT post_marker(const Posted& marker) noexcept;
-  HRESULT issue_marker(const Posted& marker) noexcept;
+  HRESULT post_marker(const PendingRequest& marker) noexcept;
+  HRESULT issue_marker(const PendingRequest& marker) noexcept;
   void release_markers() noexcept;
 
   // The hold, in hold.cpp. The caller holds the domain's lock.
-  NDVERBS_COLD HRESULT post_any(Work work) noexcept;
-  void start_hold() noexcept;
-  void release_hold() noexcept;
-  void drop_hold(std::size_t issued) noexcept;
+  NDVERBS_COLD HRESULT post_slow(WorkRequest work) noexcept;
+  void start_deferring() noexcept;
+  void issue_deferred() noexcept;
+  void cancel_deferred(std::size_t issued) noexcept;
   void on_first_message() noexcept override;
   void on_failure(HRESULT status) noexcept override;
 
@@ -129,10 +130,10 @@ class Connection final : private QueuePair::Owner, private Disconnection::Owner 
   std::optional<QueuePair> queue_pair_;  // Optional only so that it comes and goes under the lock.
   std::atomic<ULONG> inbound_reads_{ReadLimits::kUnstated};
   std::atomic<ULONG> outbound_reads_{ReadLimits::kUnstated};
-  Domain& domain_;
+  QueueGroup& group_;
   Observer* observer_ = nullptr;
   std::unique_ptr<Connector> connector_;
-  std::optional<HeldWork> held_;
+  std::optional<DeferredSends> deferred_;
   std::optional<std::chrono::milliseconds> grace_;  // Empty for "never".
   bool watching_ = false;
   bool told_of_no_reads_ = false;
@@ -140,10 +141,10 @@ class Connection final : private QueuePair::Owner, private Disconnection::Owner 
   // These three are under the domain's lock.
   bool was_established_ = false;
   bool is_flushed_ = false;
-  std::vector<Posted> markers_;  // Posted after the end, and waiting for the flush.
+  std::vector<PendingRequest> markers_;  // Posted after the end, and waiting for the flush.
   Disconnection disconnection_;
-  Request step_;           // Connect, CompleteConnect or Accept.
-  Request failed_result_;  // Brings a failure from the data path to the dispatcher.
+  OverlappedRequest step_;           // Connect, CompleteConnect or Accept.
+  OverlappedRequest failed_result_;  // Brings a failure from the data path to the dispatcher.
   Timer grace_timer_;
 };
 

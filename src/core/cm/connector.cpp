@@ -30,24 +30,24 @@ Connector::~Connector() {
 void Connector::read_request() noexcept {
   unanswered_ = true;
   peer_ = address_from(*connector_, &spi::IND2Connector::GetPeerAddress, {});
-  read_offer();
+  read_peer_params();
 }
 
-void Connector::read_offer() noexcept {
+void Connector::read_peer_params() noexcept {
   // An automatic port may be known only now.
   local_ = address_from(*connector_, &spi::IND2Connector::GetLocalAddress, local_);
   // After any other status the length may be set, and means nothing.
-  auto length = static_cast<ULONG>(offer_.bytes.size());
-  const HRESULT status = connector_->GetPrivateData(offer_.bytes.data(), &length);
+  auto length = static_cast<ULONG>(peer_params_.bytes.size());
+  const HRESULT status = connector_->GetPrivateData(peer_params_.bytes.data(), &length);
   const bool has_data = status == spi::kSuccess || status == spi::kBufferOverflow;
-  offer_.length = has_data ? std::min<std::size_t>(length, offer_.bytes.size()) : 0;
+  peer_params_.length = has_data ? std::min<std::size_t>(length, peer_params_.bytes.size()) : 0;
 
   if (ReadLimits reads;
       connector_->GetReadLimits(&reads.inbound, &reads.outbound) == spi::kSuccess) {
-    offer_.reads = reads;
+    peer_params_.reads = reads;
   }
   if (const auto reason = spi::query<spi::IRejectReason>(*connector_)) {
-    offer_.reject_reason = reason->GetRejectReason();
+    peer_params_.reject_reason = reason->GetRejectReason();
   }
 }
 
@@ -65,10 +65,10 @@ void Connector::set_path_options(const PathOptions& options) noexcept {
 void Connector::reject(Bytes data) {
   // ND states one limit for both answers, but InfiniBand's rejection has less room than its reply.
   constexpr ULONG kRoomInRejection = 148;
-  ULONG most = adapter_->info().max_callee_data;
-  if (!adapter_->traits().may_be_iwarp()) most = std::min(most, kRoomInRejection);
-  if (data.size() > most) {
-    fail(EINVAL, "{} bytes of private data are too many; a rejection takes {}", data.size(), most);
+  ULONG max = adapter_->info().max_callee_data;
+  if (!adapter_->traits().may_be_iwarp()) max = std::min(max, kRoomInRejection);
+  if (data.size() > max) {
+    fail(EINVAL, "{} bytes of private data are too many; a rejection takes {}", data.size(), max);
   }
   const HRESULT status = connector_->Reject(data.data(), static_cast<ULONG>(data.size()));
   // A peer that has given up needs no refusal.
@@ -76,7 +76,7 @@ void Connector::reject(Bytes data) {
   unanswered_ = false;
 }
 
-os::SocketAddress source_address(const Device& device, const os::SocketAddress& wanted,
+os::SocketAddress source_address(const AdapterAddress& device, const os::SocketAddress& wanted,
                                  const os::SocketAddress& destination) {
   os::SocketAddress source = wanted;
   if (wanted.empty() || wanted.is_wildcard()) {

@@ -22,7 +22,7 @@ struct ReadLimits {
 };
 
 // What the peer sent with its request, reply or refusal.
-struct PeerOffer {
+struct PeerParams {
   // InfiniBand and RoCE pad the data with zeros, and lose its length.
   Bytes data() const noexcept { return {bytes.data(), length}; }
 
@@ -51,12 +51,12 @@ class Connector {
   const std::shared_ptr<Adapter>& adapter() const noexcept { return adapter_; }
   const os::SocketAddress& local() const noexcept { return local_; }
   const os::SocketAddress& peer() const noexcept { return peer_; }
-  const PeerOffer& offer() const noexcept { return offer_; }
+  const PeerParams& peer_params() const noexcept { return peer_params_; }
 
   // Takes in a request that has arrived.
   void read_request() noexcept;
   // Takes in a reply or refusal. Drivers forget it at the next step of the handshake.
-  void read_offer() noexcept;
+  void read_peer_params() noexcept;
 
   void set_peer(const os::SocketAddress& peer) noexcept { peer_ = peer; }
   void set_path_options(const PathOptions& options) noexcept;
@@ -68,7 +68,7 @@ class Connector {
   spi::Ref<spi::IND2Connector> connector_;
   os::SocketAddress local_;
   os::SocketAddress peer_;
-  PeerOffer offer_;
+  PeerParams peer_params_;
   bool unanswered_ = false;
 };
 
@@ -85,7 +85,7 @@ os::SocketAddress address_from(Object& object, HRESULT (Object::*get)(sockaddr*,
 
 // The address that a domain on `device` dials `destination` from, when the program gave `wanted`,
 // which may be empty or a wildcard.
-os::SocketAddress source_address(const Device& device, const os::SocketAddress& wanted,
+os::SocketAddress source_address(const AdapterAddress& device, const os::SocketAddress& wanted,
                                  const os::SocketAddress& destination);
 
 }  // namespace ndverbs::core

@@ -4,14 +4,14 @@
 
 namespace ndverbs::core {
 
-HeldWork::HeldWork(const QueueSizes& sizes)
+DeferredSends::DeferredSends(const QueueSizes& sizes)
     : sizes_(sizes),
-      work_(std::make_unique_for_overwrite<Work[]>(sizes.tx_depth)),
+      work_(std::make_unique_for_overwrite<WorkRequest[]>(sizes.tx_depth)),
       buffers_(std::make_unique_for_overwrite<spi::Sge[]>(sizes.tx_depth * sizes.tx_sge)),
       inline_data_(
           std::make_unique_for_overwrite<std::byte[]>(sizes.tx_depth * sizes.inline_size)) {}
 
-HRESULT HeldWork::add(const Work& work) noexcept {
+HRESULT DeferredSends::add(const WorkRequest& work) noexcept {
   if (count_ == sizes_.tx_depth) return spi::kNoMoreEntries;
   if (work.sge_count > sizes_.tx_sge) return spi::kDataOverrun;
   const bool is_inline = (work.flags & spi::kOpInline) != 0;
@@ -29,7 +29,7 @@ HRESULT HeldWork::add(const Work& work) noexcept {
       inline_used_ += buffer.length;
     }
   }
-  Work& held = work_[count_++];
+  WorkRequest& held = work_[count_++];
   held = work;
   held.sge = buffers.data();
   return spi::kSuccess;

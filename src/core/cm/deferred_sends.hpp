@@ -8,20 +8,20 @@
 
 namespace ndverbs::core {
 
-class HeldWork {
+class DeferredSends {
  public:
   // Room for a whole transmit queue, untouched until it is used.
-  explicit HeldWork(const QueueSizes& sizes);
+  explicit DeferredSends(const QueueSizes& sizes);
 
   // Copies the list of buffers, and the data itself if it is inline.
   // Refuses what the queue pair would, with the same status.
-  HRESULT add(const Work& work) noexcept;
+  HRESULT add(const WorkRequest& work) noexcept;
 
-  std::span<const Work> all() const noexcept { return {work_.get(), count_}; }
+  std::span<const WorkRequest> all() const noexcept { return {work_.get(), count_}; }
 
  private:
   QueueSizes sizes_;
-  std::unique_ptr<Work[]> work_;
+  std::unique_ptr<WorkRequest[]> work_;
   std::unique_ptr<spi::Sge[]> buffers_;
   std::unique_ptr<std::byte[]> inline_data_;
   std::size_t count_ = 0;

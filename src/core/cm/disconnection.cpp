@@ -43,7 +43,8 @@ void Disconnection::flush() noexcept {
 void Disconnection::reap(os::Lock& control) noexcept {
   if (is_pending()) disconnect_.reap(control);
   if (connector_ != nullptr) connector_->CancelOverlappedRequests();
-  for (Request* request : {&notify_, &disconnect_, &timer_starter_}) request->reap(control);
+  for (OverlappedRequest* request : {&notify_, &disconnect_, &timer_starter_})
+    request->reap(control);
 }
 
 }  // namespace ndverbs::core

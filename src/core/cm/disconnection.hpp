@@ -44,9 +44,9 @@ class Disconnection {
   Owner& owner_;
   spi::IND2Connector* connector_ = nullptr;
   spi::IND2QueuePair* unflushed_ = nullptr;
-  Request notify_;
-  Request disconnect_;
-  Request timer_starter_;
+  OverlappedRequest notify_;
+  OverlappedRequest disconnect_;
+  OverlappedRequest timer_starter_;
   Timer timer_;
 };
 

@@ -5,13 +5,13 @@
 namespace ndverbs::core {
 
 // ND queues nothing for a call that finishes at once.
-void Request::finish_by_hand(HRESULT status) noexcept {
+void OverlappedRequest::finish_by_hand(HRESULT status) noexcept {
   own_status_.store(status);
   object_.store(nullptr);
   dispatcher_.port_.post(this);
 }
 
-void Request::collect() noexcept {
+void OverlappedRequest::collect() noexcept {
   // A packet is not the result: the provider may turn it into a failure, or into another phase.
   spi::IND2Overlapped* object = object_.load();
   const HRESULT status =
@@ -21,7 +21,7 @@ void Request::collect() noexcept {
   handler_(status);
 }
 
-void Request::reap(os::Lock& control) noexcept {
+void OverlappedRequest::reap(os::Lock& control) noexcept {
   while (pending_.load() && !dispatcher_.thread_has_begun_ && os::holds_loader_lock()) {
     dispatcher_.serve_in_place_of_thread();
   }
@@ -69,7 +69,7 @@ void Dispatcher::run() noexcept {
     OVERLAPPED* finished = port_.wait(next_timer);
     if (finished == &stop_) return;
     const os::Guard control(control_mutex);
-    if (finished != nullptr) static_cast<Request*>(finished)->collect();
+    if (finished != nullptr) static_cast<OverlappedRequest*>(finished)->collect();
     next_timer = run_timers();
     collected_.notify_all();
   }
@@ -78,7 +78,8 @@ void Dispatcher::run() noexcept {
 // The caller is in DllMain, which the thread needs to pass before it can begin. It holds
 // control_mutex throughout, and so is the only one at the port.
 void Dispatcher::serve_in_place_of_thread() noexcept {
-  if (OVERLAPPED* finished = port_.wait(run_timers())) static_cast<Request*>(finished)->collect();
+  if (OVERLAPPED* finished = port_.wait(run_timers()))
+    static_cast<OverlappedRequest*>(finished)->collect();
   collected_.notify_all();
 }
 

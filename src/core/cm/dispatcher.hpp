@@ -23,11 +23,11 @@ inline os::Mutex control_mutex;
 
 // One overlapped request at a time. Its handler always runs on the dispatcher's thread, once, even
 // for a call that finishes at once. The owner must reap() it before destroying it.
-class Request : private OVERLAPPED {
+class OverlappedRequest : private OVERLAPPED {
  public:
   using Handler = std::function<void(HRESULT)>;
 
-  Request(Dispatcher& dispatcher, Handler handler)
+  OverlappedRequest(Dispatcher& dispatcher, Handler handler)
       : OVERLAPPED{}, dispatcher_(dispatcher), handler_(std::move(handler)) {}
 
   // Calls `issue` with the OVERLAPPED, unless the request is pending already.
@@ -91,7 +91,7 @@ class Dispatcher {
   void attach(HANDLE file) { port_.attach(file); }
 
  private:
-  friend class Request;
+  friend class OverlappedRequest;
   friend class Timer;
 
   void run() noexcept;

@@ -7,12 +7,12 @@ namespace ndverbs::core {
 namespace {
 
 // A marker never reaches the wire, so it needs neither buffers nor a target.
-Work work_of(const Posted& marker) noexcept { return {.posted = marker}; }
+WorkRequest work_of(const PendingRequest& marker) noexcept { return {.posted = marker}; }
 
 }  // namespace
 
 // Until the flush the driver would send it, or reset a connection that it is closing.
-HRESULT Connection::post_marker(const Posted& marker) noexcept {
+HRESULT Connection::post_marker(const PendingRequest& marker) noexcept {
   if (is_flushed_) return issue_marker(marker);
   if (markers_.size() == sizes().tx_depth) return spi::kNoMoreEntries;
   try {
@@ -24,9 +24,9 @@ HRESULT Connection::post_marker(const Posted& marker) noexcept {
 }
 
 // Fails only while the send queue is full.
-HRESULT Connection::issue_marker(const Posted& marker) noexcept {
-  const Work work = work_of(marker);
-  queue_pair_->collect_all();
+HRESULT Connection::issue_marker(const PendingRequest& marker) noexcept {
+  const WorkRequest work = work_of(marker);
+  queue_pair_->drain_all();
   if (was_established_) {
     const HRESULT status = queue_pair_->issue(work);
     if (status == spi::kSuccess || status == spi::kNoMoreEntries) return status;
@@ -37,8 +37,8 @@ HRESULT Connection::issue_marker(const Posted& marker) noexcept {
 
 void Connection::release_markers() noexcept {
   is_flushed_ = true;
-  for (const Posted& marker : std::exchange(markers_, {})) {
-    const Work work = work_of(marker);
+  for (const PendingRequest& marker : std::exchange(markers_, {})) {
+    const WorkRequest work = work_of(marker);
     if (issue_marker(marker) != spi::kSuccess) queue_pair_->cancel_unissued({&work, 1});
   }
 }

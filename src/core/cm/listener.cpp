@@ -11,19 +11,21 @@ namespace ndverbs::core {
 namespace {
 
 // Where to bind, as devices whose address is the one to bind to.
-std::vector<Device> places_for(const Devices& devices, const os::SocketAddress& address,
-                               bool one_family) {
+std::vector<AdapterAddress> places_for(const AdapterAddresses& devices,
+                                       const os::SocketAddress& address, bool one_family) {
   if (!address.is_wildcard()) return {devices.with_address(address)};
   // Software alone can take the wildcard itself. On iWARP that covers later addresses too.
   const bool software_alone = std::ranges::all_of(
-      devices.all(), [](const Device& device) { return device.driver->is_software(); });
-  std::vector<Device> places;
-  for (Device device : devices.all()) {
+      devices.all(), [](const AdapterAddress& device) { return device.driver->is_software(); });
+  std::vector<AdapterAddress> places;
+  for (AdapterAddress device : devices.all()) {
     const bool both = address.family() == AF_INET6 && !one_family;
     if (!both && device.address().family() != address.family()) continue;
     if (software_alone)
       device.local.address = os::SocketAddress::wildcard(device.address().family());
-    const auto same = [&](const Device& place) { return place.address() == device.address(); };
+    const auto same = [&](const AdapterAddress& place) {
+      return place.address() == device.address();
+    };
     if (std::ranges::none_of(places, same)) places.push_back(std::move(device));
   }
   if (places.empty())
@@ -34,9 +36,9 @@ std::vector<Device> places_for(const Devices& devices, const os::SocketAddress& 
 }  // namespace
 
 // One ND listener.
-class Listener::Port {
+class Listener::Acceptor {
  public:
-  Port(Listener& owner, const Device& device, std::uint16_t port)
+  Acceptor(Listener& owner, const AdapterAddress& device, std::uint16_t port)
       : owner_(owner),
         device_(device),
         adapter_(Adapter::open(device)),
@@ -55,7 +57,7 @@ class Listener::Port {
     if (address_.port() == 0) listen(0);
   }
 
-  ~Port() {
+  ~Acceptor() {
     os::Lock control(control_mutex);
     closing_ = true;
     pause_.stop();
@@ -99,7 +101,7 @@ class Listener::Port {
       return;
     }
     try {
-      const Device& device = device_with(request->local());
+      const AdapterAddress& device = device_with(request->local());
       owner_.on_request_(device, std::move(request));
     } catch (const std::exception&) {
       report_exception();
@@ -108,8 +110,8 @@ class Listener::Port {
   }
 
   // A wildcard's request may have come through another of the adapter's interfaces.
-  const Device& device_with(const os::SocketAddress& local) const noexcept {
-    for (const Device& device : owner_.devices_->all()) {
+  const AdapterAddress& device_with(const os::SocketAddress& local) const noexcept {
+    for (const AdapterAddress& device : owner_.devices_->all()) {
       if (device.address().same_host(local)) return device;
     }
     return device_;
@@ -133,11 +135,11 @@ class Listener::Port {
   }
 
   Listener& owner_;
-  Device device_;
+  AdapterAddress device_;
   std::shared_ptr<Adapter> adapter_;
   spi::Ref<spi::IND2Listener> listener_;
   std::unique_ptr<Connector> next_;
-  Request arrival_;
+  OverlappedRequest arrival_;
   Timer pause_;
   os::SocketAddress address_;
   HRESULT last_failure_ = spi::kSuccess;
@@ -149,8 +151,8 @@ Listener::Listener(const os::SocketAddress& address, OnRequest on_request, OnRem
                    bool one_family)
     : on_request_(std::move(on_request)),
       on_removal_(std::move(on_removal)),
-      devices_(devices_for(address)) {
-  const std::vector<Device> places = places_for(*devices_, address, one_family);
+      devices_(addresses_for(address)) {
+  const std::vector<AdapterAddress> places = places_for(*devices_, address, one_family);
   // The port that the first adapter picks may be taken on another.
   constexpr int kAttempts = 16;
   for (int attempt = 1;; ++attempt) {
@@ -159,11 +161,11 @@ Listener::Listener(const os::SocketAddress& address, OnRequest on_request, OnRem
       break;
     } catch (const Error& error) {
       if (error.number() != EADDRINUSE || address.port() != 0 || attempt == kAttempts) throw;
-      ports_.clear();
+      acceptors_.clear();
     }
   }
-  address_ = address.with_port(ports_.front()->port());
-  ports_at_work_ = ports_.size();
+  address_ = address.with_port(acceptors_.front()->port());
+  ports_at_work_ = acceptors_.size();
 }
 
 Listener::~Listener() = default;
@@ -176,13 +178,13 @@ void Listener::on_port_removed() noexcept {
   }
 }
 
-void Listener::bind_all(const std::vector<Device>& devices, std::uint16_t port) {
-  for (const Device& device : devices) {
+void Listener::bind_all(const std::vector<AdapterAddress>& devices, std::uint16_t port) {
+  for (const AdapterAddress& device : devices) {
     try {
-      port = ports_.emplace_back(std::make_unique<Port>(*this, device, port))->port();
+      port = acceptors_.emplace_back(std::make_unique<Acceptor>(*this, device, port))->port();
     } catch (const Error& error) {
       // One adapter that is down does not stop a wildcard.
-      const bool none_left = ports_.empty() && &device == &devices.back();
+      const bool none_left = acceptors_.empty() && &device == &devices.back();
       if (error.number() == EADDRINUSE || none_left) throw;
       base::warn("{}", error.what());
     }
@@ -191,9 +193,9 @@ void Listener::bind_all(const std::vector<Device>& devices, std::uint16_t port) 
 
 void Listener::listen(ULONG backlog) {
   refuse_under_loader_lock();
-  for (const auto& port : ports_) port->listen(backlog);
+  for (const auto& port : acceptors_) port->listen(backlog);
   const os::Guard control(control_mutex);
-  for (const auto& port : ports_) port->start();
+  for (const auto& port : acceptors_) port->start();
 }
 
 }  // namespace ndverbs::core

@@ -13,7 +13,7 @@ class Listener {
  public:
   // Runs on the dispatcher's thread, with control_mutex held. If it throws, or drops the request,
   // the request is refused.
-  using OnRequest = std::function<void(const Device&, std::unique_ptr<Connector>)>;
+  using OnRequest = std::function<void(const AdapterAddress&, std::unique_ptr<Connector>)>;
 
   // Likewise, once the last adapter that it listens on has been removed.
   using OnRemoval = std::function<void()>;
@@ -31,17 +31,17 @@ class Listener {
   void listen(ULONG backlog);
 
  private:
-  class Port;
+  class Acceptor;
 
   void on_port_removed() noexcept;
-  void bind_all(const std::vector<Device>& devices, std::uint16_t port);
+  void bind_all(const std::vector<AdapterAddress>& devices, std::uint16_t port);
 
   os::SocketAddress address_;
   OnRequest on_request_;
   OnRemoval on_removal_;
   std::size_t ports_at_work_ = 0;
-  std::shared_ptr<const Devices> devices_;
-  std::vector<std::unique_ptr<Port>> ports_;
+  std::shared_ptr<const AdapterAddresses> devices_;
+  std::vector<std::unique_ptr<Acceptor>> acceptors_;
 };
 
 }  // namespace ndverbs::core

@@ -6,7 +6,7 @@
 namespace ndverbs::core {
 
 bool has_room_for_request(std::size_t held) noexcept {
-  if (held < kMostHeldRequests) return true;
+  if (held < kMaxPendingConnectRequests) return true;
   static constinit os::Clock::time_point next_warning;  // Guarded by control_mutex.
   if (const auto now = os::Clock::now(); now >= next_warning) {
     next_warning = now + std::chrono::minutes(1);

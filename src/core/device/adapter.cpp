@@ -33,16 +33,16 @@ spi::AdapterInfo limits_of(spi::IND2Adapter& adapter) {
     *limit = std::min(*limit, kMaxSge);
   }
   // Linux's iWARP ends a connection whose peer asks for more reads than this.
-  constexpr ULONG kMostReads = 128;
+  constexpr ULONG kMaxReads = 128;
   for (ULONG* limit : {&info.max_inbound_read_limit, &info.max_outbound_read_limit}) {
-    *limit = std::min(*limit, kMostReads);
+    *limit = std::min(*limit, kMaxReads);
   }
   return info;
 }
 
 }  // namespace
 
-std::shared_ptr<Adapter> Adapter::open(const Device& device) {
+std::shared_ptr<Adapter> Adapter::open(const AdapterAddress& device) {
   static os::Mutex mutex;
   static auto& instances = *new std::map<std::pair<const Driver*, UINT64>, std::weak_ptr<Adapter>>;
   const os::Guard guard(mutex);
@@ -52,7 +52,7 @@ std::shared_ptr<Adapter> Adapter::open(const Device& device) {
   return adapter;
 }
 
-Adapter::Adapter(const Device& device)
+Adapter::Adapter(const AdapterAddress& device)
     : driver_(*device.driver),
       dispatcher_(Dispatcher::shared()),
       adapter_(driver_.open(device.adapter_id)),

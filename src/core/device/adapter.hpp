@@ -16,9 +16,9 @@ class Adapter {
  public:
   // The library's one instance of the device's adapter. ND wants a queue pair and its connector on
   // one instance, and a listener belongs to no domain.
-  static std::shared_ptr<Adapter> open(const Device& device);
+  static std::shared_ptr<Adapter> open(const AdapterAddress& device);
 
-  explicit Adapter(const Device& device);
+  explicit Adapter(const AdapterAddress& device);
 
   spi::IND2Adapter& nd() const noexcept { return *adapter_; }
   HANDLE file() const noexcept { return file_.get(); }

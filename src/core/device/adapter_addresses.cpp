@@ -12,7 +12,7 @@
 namespace ndverbs::core {
 namespace {
 
-auto preference(const Device& device) {
+auto preference(const AdapterAddress& device) {
   const os::SocketAddress& address = device.address();
   return std::tuple(device.driver->is_software(), address.is_link_local(), address.is_loopback(),
                     address.family() != AF_INET);
@@ -20,7 +20,7 @@ auto preference(const Device& device) {
 
 }  // namespace
 
-Devices::Devices(const os::Catalog& catalog) {
+AdapterAddresses::AdapterAddresses(const os::Catalog& catalog) {
   const os::AtWork at_work;
   drivers_ = find_drivers(catalog);
   interfaces_ = os::local_addresses();
@@ -34,9 +34,11 @@ Devices::Devices(const os::Catalog& catalog) {
   std::ranges::stable_sort(devices_, {}, preference);
 }
 
-void Devices::add_addresses(const Driver& driver) {
+void AdapterAddresses::add_addresses(const Driver& driver) {
   for (const os::SocketAddress& address : driver.addresses()) {
-    const auto has_it = [&](const Device& device) { return device.address().same_host(address); };
+    const auto has_it = [&](const AdapterAddress& device) {
+      return device.address().same_host(address);
+    };
     if (std::ranges::any_of(devices_, has_it)) continue;
     if (auto device = describe(driver, address); device && opens(*device))
       devices_.push_back(std::move(*device));
@@ -44,7 +46,7 @@ void Devices::add_addresses(const Driver& driver) {
 }
 
 // An adapter that does not open leaves its addresses to the next driver that lists them.
-bool Devices::opens(const Device& device) {
+bool AdapterAddresses::opens(const AdapterAddress& device) {
   static os::Mutex mutex;
   static auto& opened = *new std::set<std::pair<const Driver*, UINT64>>;
   const os::Guard guard(mutex);
@@ -64,8 +66,8 @@ bool Devices::opens(const Device& device) {
   }
 }
 
-std::optional<Device> Devices::describe(const Driver& driver,
-                                        const os::SocketAddress& address) const {
+std::optional<AdapterAddress> AdapterAddresses::describe(const Driver& driver,
+                                                         const os::SocketAddress& address) const {
   const auto adapter_id = driver.adapter_of(address);
   if (!adapter_id) return std::nullopt;
   const auto link = std::ranges::find_if(interfaces_, [&](const os::LocalAddress& local) {
@@ -76,16 +78,16 @@ std::optional<Device> Devices::describe(const Driver& driver,
   local.address = address.with_port(0);
   std::string name =
       fmt::format("{}-{}", driver.is_software() ? "soft" : "nd", local.interface_name);
-  return Device{std::move(name), std::move(local), &driver, *adapter_id};
+  return AdapterAddress{std::move(name), std::move(local), &driver, *adapter_id};
 }
 
-std::optional<Device> Devices::find(const os::SocketAddress& local) const {
-  for (const Device& device : devices_) {
+std::optional<AdapterAddress> AdapterAddresses::find(const os::SocketAddress& local) const {
+  for (const AdapterAddress& device : devices_) {
     if (device.address().same_host(local)) return device;
   }
   // An adapter may have an address that it does not list, as with all of 127/8.
-  for (const Device& listed : devices_) {
-    const auto same = [&](const Device& other) { return other.same_adapter(listed); };
+  for (const AdapterAddress& listed : devices_) {
+    const auto same = [&](const AdapterAddress& other) { return other.same_adapter(listed); };
     if (&*std::ranges::find_if(devices_, same) != &listed) continue;  // It has been asked.
     if (auto device = describe(*listed.driver, local); device && device->same_adapter(listed))
       return device;
@@ -93,16 +95,16 @@ std::optional<Device> Devices::find(const os::SocketAddress& local) const {
   return std::nullopt;
 }
 
-bool Devices::is_right_about(const os::SocketAddress& local) const {
+bool AdapterAddresses::is_right_about(const os::SocketAddress& local) const {
   if (local.is_wildcard()) {
     // The software adapter takes a wildcard itself, and a card must be bound address by address.
     return std::ranges::all_of(drivers_.usable, &Driver::is_software) &&
-           std::ranges::any_of(devices_, [&](const Device& device) {
+           std::ranges::any_of(devices_, [&](const AdapterAddress& device) {
              return device.address().family() == local.family();
            });
   }
   const bool listed = std::ranges::any_of(
-      devices_, [&](const Device& device) { return device.address().same_host(local); });
+      devices_, [&](const AdapterAddress& device) { return device.address().same_host(local); });
   const auto device = listed || local.is_loopback() ? find(local) : std::nullopt;
   if (!device) return false;
   // A card may have come up, or gone down, since.
@@ -114,12 +116,12 @@ bool Devices::is_right_about(const os::SocketAddress& local) const {
   return false;
 }
 
-Device Devices::with_address(const os::SocketAddress& local) const {
+AdapterAddress AdapterAddresses::with_address(const os::SocketAddress& local) const {
   if (auto device = find(local)) return *device;
   fail(EADDRNOTAVAIL, "no adapter has the address {}; {}", local.host(), summary());
 }
 
-Device Devices::toward(const os::SocketAddress& destination) const {
+AdapterAddress AdapterAddresses::toward(const os::SocketAddress& destination) const {
   const auto source = os::route_source(destination);
   if (!source) fail(ENETUNREACH, "there is no route to {}; {}", destination.host(), summary());
   if (auto device = find(*source)) return *device;
@@ -127,17 +129,17 @@ Device Devices::toward(const os::SocketAddress& destination) const {
        destination.host(), source->host(), summary());
 }
 
-Device Devices::named(std::string_view name) const {
-  for (const Device& device : devices_) {
+AdapterAddress AdapterAddresses::named(std::string_view name) const {
+  for (const AdapterAddress& device : devices_) {
     if (base::equal_ignoring_case(device.name, name)) return device;
   }
   fail(ENODEV, "there is no adapter named '{}'; {}", name, summary());
 }
 
-std::string Devices::summary() const {
+std::string AdapterAddresses::summary() const {
   if (devices_.empty()) return "no address has an RDMA adapter";
   std::string text = "usable addresses:";
-  for (const Device& device : devices_) {
+  for (const AdapterAddress& device : devices_) {
     text += fmt::format(" {} ({}),", device.address().host(), device.name);
   }
   text.pop_back();

@@ -18,7 +18,7 @@ struct DriverSettings {
 
 struct Look {
   DriverSettings settings;
-  Devices devices;
+  AdapterAddresses devices;
 };
 
 os::Mutex last_look_mutex;
@@ -31,7 +31,7 @@ std::shared_ptr<const Look>& last_look() {
 
 }  // namespace
 
-std::shared_ptr<const Devices> present_devices() {
+std::shared_ptr<const AdapterAddresses> present_addresses() {
   const os::AtWork at_work;
   const auto look = std::make_shared<const Look>();
   const os::Guard guard(last_look_mutex);
@@ -39,7 +39,7 @@ std::shared_ptr<const Devices> present_devices() {
   return {look, &look->devices};
 }
 
-std::shared_ptr<const Devices> devices_for(const os::SocketAddress& local) {
+std::shared_ptr<const AdapterAddresses> addresses_for(const os::SocketAddress& local) {
   const os::AtWork at_work;
   os::Lock lock(last_look_mutex);
   const std::shared_ptr<const Look> look = last_look();
@@ -47,18 +47,18 @@ std::shared_ptr<const Devices> devices_for(const os::SocketAddress& local) {
   if (look && look->settings == DriverSettings{} && look->devices.is_right_about(local)) {
     return {look, &look->devices};
   }
-  return present_devices();
+  return present_addresses();
 }
 
-Device device_with_address(const os::SocketAddress& local) {
-  return devices_for(local)->with_address(local);
+AdapterAddress adapter_address_of(const os::SocketAddress& local) {
+  return addresses_for(local)->with_address(local);
 }
 
-Device device_toward(const os::SocketAddress& destination) {
+AdapterAddress adapter_address_toward(const os::SocketAddress& destination) {
   if (const auto source = os::route_source(destination)) {
-    if (auto device = devices_for(*source)->find(*source)) return *device;
+    if (auto device = addresses_for(*source)->find(*source)) return *device;
   }
-  return present_devices()->toward(destination);
+  return present_addresses()->toward(destination);
 }
 
 }  // namespace ndverbs::core

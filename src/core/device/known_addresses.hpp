@@ -9,13 +9,13 @@
 namespace ndverbs::core {
 
 // Takes a new look, for a call that lists what there is.
-std::shared_ptr<const Devices> present_devices();
+std::shared_ptr<const AdapterAddresses> present_addresses();
 
 // A look that is right about one local address, or about a wildcard to listen on.
-std::shared_ptr<const Devices> devices_for(const os::SocketAddress& local);
+std::shared_ptr<const AdapterAddresses> addresses_for(const os::SocketAddress& local);
 
-// As Devices::with_address and Devices::toward.
-Device device_with_address(const os::SocketAddress& local);
-Device device_toward(const os::SocketAddress& destination);
+// As AdapterAddresses::with_address and AdapterAddresses::toward.
+AdapterAddress adapter_address_of(const os::SocketAddress& local);
+AdapterAddress adapter_address_toward(const os::SocketAddress& destination);
 
 }  // namespace ndverbs::core

@@ -13,10 +13,10 @@ constexpr QueueSizes kSmallestSizes{1, 1, 1, 1, 0};
 // Finds out which sizes open, by opening them.
 class SizeProbe {
  public:
-  SizeProbe(const Adapter& adapter, const QueueSizes& most)
+  SizeProbe(const Adapter& adapter, const QueueSizes& max)
       : adapter_(adapter),
         queue_(adapter.create_completion_queue(std::min<std::size_t>(
-            most.tx_depth + most.rx_depth, adapter.info().max_completion_queue_depth))) {}
+            max.tx_depth + max.rx_depth, adapter.info().max_completion_queue_depth))) {}
 
   bool opens(const QueueSizes& sizes) const {
     spi::Ref<spi::IND2QueuePair> trial;
@@ -38,12 +38,12 @@ QueueSizes field_by_field(const QueueSizes& a, const QueueSizes& b, Combine comb
   return result;
 }
 
-QueueSizes at_least(const QueueSizes& sizes, const QueueSizes& least) {
-  return field_by_field(sizes, least, [](auto a, auto b) { return std::max(a, b); });
+QueueSizes at_least(const QueueSizes& sizes, const QueueSizes& min) {
+  return field_by_field(sizes, min, [](auto a, auto b) { return std::max(a, b); });
 }
 
-QueueSizes at_most(const QueueSizes& sizes, const QueueSizes& most) {
-  return field_by_field(sizes, most, [](auto a, auto b) { return std::min(a, b); });
+QueueSizes at_most(const QueueSizes& sizes, const QueueSizes& max) {
+  return field_by_field(sizes, max, [](auto a, auto b) { return std::min(a, b); });
 }
 
 }  // namespace
@@ -71,8 +71,8 @@ QueueSizes with_defaults(const Adapter& adapter, QueueSizes chosen,
 }
 
 std::optional<QueueSizes> fit_sizes(const Adapter& adapter, const QueueSizes& wanted,
-                                    const QueueSizes& least) {
-  const QueueSizes floor = at_least(least, kSmallestSizes);
+                                    const QueueSizes& min) {
+  const QueueSizes floor = at_least(min, kSmallestSizes);
   if (!within(floor, largest_sizes(adapter))) return std::nullopt;
   const QueueSizes ceiling = at_least(at_most(wanted, largest_sizes(adapter)), floor);
   const SizeProbe probe(adapter, ceiling);

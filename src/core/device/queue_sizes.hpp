@@ -45,7 +45,7 @@ QueueSizes with_defaults(const Adapter& adapter, QueueSizes chosen,
 // Tries queue pairs, from `wanted` downwards, until one opens. No field goes below its value in
 // `least`; empty if that does not open either.
 std::optional<QueueSizes> fit_sizes(const Adapter& adapter, const QueueSizes& wanted,
-                                    const QueueSizes& least = {});
+                                    const QueueSizes& min = {});
 
 // The one line that says `wanted` was refused, and what would fit.
 std::string describe_refusal(const Adapter& adapter, const QueueSizes& wanted);

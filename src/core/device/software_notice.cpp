@@ -12,7 +12,7 @@ std::atomic<bool> user_knows_of_software{false};
 
 void note_software_wanted() noexcept { user_knows_of_software.store(true); }
 
-void announce_software(const Device& device, const Adapter& adapter) {
+void announce_software(const AdapterAddress& device, const Adapter& adapter) {
   if (!device.driver->is_software() || base::software_choice()) return;
   if (user_knows_of_software.exchange(true)) return;
   base::warn(

@@ -10,7 +10,7 @@ namespace ndverbs::core {
 void note_software_wanted() noexcept;
 
 // Warns, once in a process, if `device` is software that nobody asked for.
-void announce_software(const Device& device, const Adapter& adapter);
+void announce_software(const AdapterAddress& device, const Adapter& adapter);
 
 // Says which protocol a software adapter spoke in a connect that failed.
 void explain_software_failure(const Adapter& adapter, const os::SocketAddress& peer,

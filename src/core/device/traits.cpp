@@ -88,8 +88,8 @@ Traits traits_of(spi::IND2Adapter& adapter, const spi::AdapterInfo& info, os::Li
   traits.has_protection_domains = spi::query<spi::IProtectionDomains>(adapter) != nullptr;
   traits.is_software = (flags & spi::kDetailSoftware) != 0;
   if (traits.is_software) traits.allows_late_receives = true;
-  traits.joins_sends = (flags & spi::kDetailJoinsSends) != 0;
-  traits.needs_hold = traits.may_be_iwarp() && (flags & spi::kDetailKeepsFirstSendRule) == 0;
+  traits.batches_sends = (flags & spi::kDetailBatchesSends) != 0;
+  traits.defers_first_send = traits.may_be_iwarp() && (flags & spi::kDetailKeepsFirstSendRule) == 0;
   return traits;
 }
 

@@ -10,13 +10,13 @@ namespace ndverbs::core {
 struct Traits {
   spi::Transport transport = spi::Transport::kUnknown;
   // The accepting side must wait for the peer's first message, and the adapter leaves that to us.
-  bool needs_hold = true;
+  bool defers_first_send = true;
   // The driver gives and takes remote tokens in network order, as ND's documents say.
   bool swaps_tokens = true;
   // Its queues have the interfaces of spi/mana.hpp.
   bool has_immediates = false;
   // It takes spi::kOpMore.
-  bool joins_sends = false;
+  bool batches_sends = false;
   bool is_software = false;
   // A message that finds no receive waits for one, where a card may end the connection.
   bool allows_late_receives = false;

@@ -15,30 +15,30 @@ namespace ndverbs::core {
 // and whatever is posted at a close completes as cancelled: libfabric's rules. Without them ND
 // carries the program's context and flags, and a close discards: the rules of verbs.
 // kReceives has those rules too, and notes each receive so that its length can be checked.
-enum class Records : std::uint8_t { kNone, kReceives, kKept };
+enum class Tracking : std::uint8_t { kOff, kReceives, kOn };
 
-class Domain {
+class QueueGroup {
  public:
-  Domain(Device device, bool thread_safe, Records records)
+  QueueGroup(AdapterAddress device, bool thread_safe, Tracking tracking)
       : lock_(thread_safe),
-        records_(records),
+        tracking_(tracking),
         device_(std::move(device)),
         adapter_(Adapter::open(device_)) {
     announce_software(device_, *adapter_);
   }
 
-  const Device& device() const noexcept { return device_; }
+  const AdapterAddress& device() const noexcept { return device_; }
   const std::shared_ptr<Adapter>& adapter() const noexcept { return adapter_; }
-  bool keeps_records() const noexcept { return records_ == Records::kKept; }
-  bool records_receives() const noexcept { return records_ != Records::kNone; }
+  bool tracks_requests() const noexcept { return tracking_ == Tracking::kOn; }
+  bool tracks_receives() const noexcept { return tracking_ != Tracking::kOff; }
   DataLock& lock() noexcept { return lock_; }
   QueuePairTable& queue_pairs() noexcept { return queue_pairs_; }
 
  private:
   DataLock lock_;
-  Records records_;
+  Tracking tracking_;
   QueuePairTable queue_pairs_;
-  Device device_;
+  AdapterAddress device_;
   std::shared_ptr<Adapter> adapter_;
 };
 

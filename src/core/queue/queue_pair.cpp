@@ -19,12 +19,12 @@ QueueSizes legal_sizes(const Adapter& adapter, const QueueSetup& setup) {
 
 }  // namespace
 
-QueuePair::QueuePair(Domain& domain, const QueueSetup& setup, Owner& owner)
-    : adapter_(*domain.adapter()),
+QueuePair::QueuePair(QueueGroup& group, const QueueSetup& setup, Owner& owner)
+    : adapter_(*group.adapter()),
       sizes_(legal_sizes(adapter_, setup)),
       receive_limit_(sizes_.rx_depth),
-      keeps_records_(domain.keeps_records()),
-      records_receives_(domain.records_receives()),
+      tracks_requests_(group.tracks_requests()),
+      tracks_receives_(group.tracks_receives()),
       shared_receives_(setup.shared_receives),
       owner_(owner),
       transmit_room_(setup.transmit_completions, sizes_.tx_depth),
@@ -32,14 +32,14 @@ QueuePair::QueuePair(Domain& domain, const QueueSetup& setup, Owner& owner)
           shared_receives_ != nullptr
               ? shared_receives_->room_in(setup.receive_completions)
               : std::make_shared<Reservation>(setup.receive_completions, sizes_.rx_depth)),
-      listing_(domain.queue_pairs(), *this),
+      listing_(group.queue_pairs(), *this),
       number_(QueuePairTable::number_of(listing_.id)) {
-  if (keeps_records_) {
+  if (tracks_requests_) {
     transmits_.reserve(sizes_.tx_depth);
     // The request that first waits has given its place to the Read.
     if (adapter_.traits().may_be_iwarp()) unconfirmed_.reserve(sizes_.tx_depth + 1);
   }
-  if (records_receives_) receives_.reserve(sizes_.rx_depth);
+  if (tracks_receives_) receives_.reserve(sizes_.rx_depth);
   const HRESULT status =
       create_queue_pair(adapter_, sizes_,
                         {*receive_room_->part().queue, *transmit_room_.part().queue,
@@ -55,33 +55,33 @@ QueuePair::QueuePair(Domain& domain, const QueueSetup& setup, Owner& owner)
 QueuePair::~QueuePair() {
   closing_ = true;
   queue_pair_->Flush();
-  collect_all();
+  drain_all();
   queue_pair_.reset();
-  collect_all();
-  if (keeps_records_) cancel_all();
+  drain_all();
+  if (tracks_requests_) cancel_all();
 }
 
-void QueuePair::collect_all() noexcept {
-  transmit_room_.queue().collect_all(transmit_room_.part());
-  receive_room_->queue().collect_all(receive_room_->part());
+void QueuePair::drain_all() noexcept {
+  transmit_room_.queue().drain_all(transmit_room_.part());
+  receive_room_->queue().drain_all(receive_room_->part());
 }
 
 bool QueuePair::make_transmit_room(std::size_t count) noexcept {
-  transmit_room_.queue().collect(transmit_room_.part());
+  transmit_room_.queue().drain(transmit_room_.part());
   return transmits_.size() + count <= sizes_.tx_depth;
 }
 
 HRESULT QueuePair::make_receive_room() noexcept {
   if (receive_limit_ == 0) return spi::kConnectionInvalid;
-  receive_room_->queue().collect(receive_room_->part());
+  receive_room_->queue().drain(receive_room_->part());
   return can_receive() ? spi::kSuccess : spi::kNoMoreEntries;
 }
 
-std::optional<Completion> QueuePair::retire_any(Completion result) noexcept {
+std::optional<Completion> QueuePair::retire_slow(Completion result) noexcept {
   if (result.status != spi::kSuccess && result.status != spi::kCanceled)
     owner_.on_failure(result.status);
   if (is_receive(result.operation)) return retire_receive(result);
-  if (keeps_records_) {
+  if (tracks_requests_) {
     finish_transmit(transmits_.pop(), result.status);
     return std::nullopt;
   }
@@ -92,8 +92,9 @@ std::optional<Completion> QueuePair::retire_any(Completion result) noexcept {
 
 std::optional<Completion> QueuePair::retire_receive(Completion result) noexcept {
   const bool shared = shared_receives_ != nullptr;
-  if (records_receives_) {
-    const Posted posted = shared ? shared_receives_->retire(result.context) : receives_.pop();
+  if (tracks_receives_) {
+    const PendingRequest posted =
+        shared ? shared_receives_->retire(result.context) : receives_.pop();
     result.context = posted.context;
     // The length of a Write with immediate data is that of the Write.
     if (result.status == spi::kSuccess && result.length > posted.capacity &&
@@ -107,29 +108,29 @@ std::optional<Completion> QueuePair::retire_receive(Completion result) noexcept 
     }
   }
   if (result.status == spi::kSuccess) {
-    receives_are_usual_ = !shared;
+    receives_take_fast_path_ = !shared;
     if (!std::exchange(has_received_, true)) owner_.on_first_message();
   } else {
     result.length = result.immediate = 0;
     result.operation = Operation::kReceive;
   }
   // A shared receive is not the closing queue pair's to discard.
-  if (closing_ && !keeps_records_ && !shared) return std::nullopt;
+  if (closing_ && !tracks_requests_ && !shared) return std::nullopt;
   return result;
 }
 
-void QueuePair::report(const Posted& posted, HRESULT status,
+void QueuePair::report(const PendingRequest& posted, HRESULT status,
                        CompletionQueue& queue) const noexcept {
-  if (posted.report != Report::kAlways && posted.report != Report::kAfterRead) return;
-  queue.keep({posted.context, status, 0, 0, number_, posted.operation});
+  if (posted.report != Report::kSignaled && posted.report != Report::kAfterRead) return;
+  queue.push_drained({posted.context, status, 0, 0, number_, posted.operation});
 }
 
-void QueuePair::cancel_unissued(std::span<const Work> unissued) noexcept {
+void QueuePair::cancel_unissued(std::span<const WorkRequest> unissued) noexcept {
   if (unissued.empty()) return;
   CompletionQueue& queue = transmit_room_.queue();
-  if (keeps_records_) transmits_.drop_newest(unissued.size());
+  if (tracks_requests_) transmits_.drop_newest(unissued.size());
 
-  for (const Work& work : unissued) report(work.posted, spi::kCanceled, queue);
+  for (const WorkRequest& work : unissued) report(work.posted, spi::kCanceled, queue);
   queue.wake();
 }
 

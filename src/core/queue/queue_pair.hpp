@@ -33,7 +33,7 @@ class QueuePair {
   };
 
   // Grants the sizes exactly, or throws ENOMEM with a set that fits.
-  QueuePair(Domain& domain, const QueueSetup& setup, Owner& owner);
+  QueuePair(QueueGroup& group, const QueueSetup& setup, Owner& owner);
   // Cancels what is still posted.
   ~QueuePair();
 
@@ -44,7 +44,7 @@ class QueuePair {
   bool has_received() const noexcept { return has_received_; }
 
   // post() and receive() keep records. Without them there is only issue() and nd().
-  NDVERBS_INLINE HRESULT post(const Work& work) noexcept {
+  NDVERBS_INLINE HRESULT post(const WorkRequest& work) noexcept {
     return has_transmit_room() ? post_into_room(work) : spi::kNoMoreEntries;
   }
 
@@ -60,7 +60,7 @@ class QueuePair {
   // The same, in two steps that call nothing but ND. The record comes first, so that nothing has
   // to be remembered across that call.
   bool can_post() const noexcept { return transmits_.size() < sizes_.tx_depth; }
-  NDVERBS_INLINE HRESULT post_into_room(const Work& work) noexcept {
+  NDVERBS_INLINE HRESULT post_into_room(const WorkRequest& work) noexcept {
     transmits_.push(work.posted);
     const HRESULT status = issue(work);
     if (status != spi::kSuccess) [[unlikely]]
@@ -71,7 +71,7 @@ class QueuePair {
   bool can_receive() const noexcept { return receives_.size() < receive_limit_; }
   NDVERBS_INLINE HRESULT receive_into_room(void* context, const spi::Sge* sge,
                                            ULONG count) noexcept {
-    receives_.push({context, Operation::kReceive, Report::kAlways, capacity_of(sge, count)});
+    receives_.push({context, Operation::kReceive, Report::kSignaled, capacity_of(sge, count)});
     const HRESULT status = nd().Receive(context, sge, count);
     if (status != spi::kSuccess) [[unlikely]]
       receives_.drop_newest(1);
@@ -82,10 +82,10 @@ class QueuePair {
   bool has_transmit_room(std::size_t count = 1) noexcept {
     return transmits_.size() + count <= sizes_.tx_depth || make_transmit_room(count);
   }
-  void record(const Posted& posted) noexcept {
-    if (keeps_records_) transmits_.push(posted);
+  void record(const PendingRequest& posted) noexcept {
+    if (tracks_requests_) transmits_.push(posted);
   }
-  NDVERBS_INLINE HRESULT issue(const Work& work) noexcept {
+  NDVERBS_INLINE HRESULT issue(const WorkRequest& work) noexcept {
     const auto token = [&] { return adapter_.convert_key(work.remote_key); };
     switch (work.posted.operation) {
       case Operation::kSend:
@@ -105,19 +105,19 @@ class QueuePair {
     }
   }
   // Takes all that ND has for the completion queues, so that what is cancelled next comes after it.
-  void collect_all() noexcept;
+  void drain_all() noexcept;
   // Cancels the latest requests, which were recorded and never issued.
-  void cancel_unissued(std::span<const Work> unissued) noexcept;
+  void cancel_unissued(std::span<const WorkRequest> unissued) noexcept;
 
   // Matches a result with its request, which ND finishes in order. False if the program is not to
   // hear of it now; the completion queue may then have been given entries to keep.
-  // This is for a result that is_usual().
+  // This is for a result that is_fast_path().
   template <class Result>
   NDVERBS_INLINE bool retire(const Result& result, Completion& completion) noexcept {
     if (is_transmit(result)) {
-      const Posted& posted = transmits_.pop();
+      const PendingRequest& posted = transmits_.pop();
       completion = {posted.context, spi::kSuccess, 0, 0, number_, posted.operation};
-      if (posted.report == Report::kAlways) [[likely]]
+      if (posted.report == Report::kSignaled) [[likely]]
         return true;
       if (posted.report == Report::kAfterRead || posted.report == Report::kConfirmation)
           [[unlikely]]
@@ -130,14 +130,14 @@ class QueuePair {
   }
 
   template <class Result>
-  NDVERBS_INLINE bool is_usual(const Result& result) const noexcept {
+  NDVERBS_INLINE bool is_fast_path(const Result& result) const noexcept {
     return result.status == spi::kSuccess &&
-           (is_transmit(result) || (is_plain_receive(result) && receives_are_usual_ &&
+           (is_transmit(result) || (is_plain_receive(result) && receives_take_fast_path_ &&
                                     result.bytes_transferred <= receives_[0].capacity));
   }
 
   // The same for every case, records or none.
-  NDVERBS_COLD std::optional<Completion> retire_any(Completion result) noexcept;
+  NDVERBS_COLD std::optional<Completion> retire_slow(Completion result) noexcept;
 
  private:
   // Takes a place in the domain's table for as long as it lives.
@@ -158,24 +158,24 @@ class QueuePair {
   NDVERBS_COLD HRESULT make_receive_room() noexcept;
 
   std::optional<Completion> retire_receive(Completion result) noexcept;
-  void report(const Posted& posted, HRESULT status, CompletionQueue& queue) const noexcept;
+  void report(const PendingRequest& posted, HRESULT status, CompletionQueue& queue) const noexcept;
   void cancel_all() noexcept;
 
   // In transmit_results.cpp. Each hands what the program is to hear to the completion queue.
-  NDVERBS_OUTLINE void finish_transmit(Posted posted, HRESULT status) noexcept;
-  void await_confirmation(const Posted& posted) noexcept;
+  NDVERBS_OUTLINE void finish_transmit(PendingRequest posted, HRESULT status) noexcept;
+  void await_confirmation(const PendingRequest& posted) noexcept;
   void report_unconfirmed(HRESULT status) noexcept;
 
   spi::Ref<spi::IND2QueuePair> queue_pair_;
   const Adapter& adapter_;
   QueueSizes sizes_;
-  Ring<Posted> transmits_;
-  Ring<Posted> receives_;
+  Ring<PendingRequest> transmits_;
+  Ring<PendingRequest> receives_;
   std::size_t receive_limit_;
-  bool receives_are_usual_ = false;  // Past the first, and not shared.
+  bool receives_take_fast_path_ = false;  // Past the first, and not shared.
   bool has_received_ = false;
-  bool keeps_records_;
-  bool records_receives_;
+  bool tracks_requests_;
+  bool tracks_receives_;
   bool closing_ = false;
   SharedReceiveQueue* shared_receives_;
   Owner& owner_;
@@ -183,7 +183,7 @@ class QueuePair {
   std::shared_ptr<Reservation> receive_room_;
   Listing listing_;
   std::uint32_t number_;
-  Ring<Posted> unconfirmed_;  // Finished by ND, and waiting for a Report::kConfirmation.
+  Ring<PendingRequest> unconfirmed_;  // Finished by ND, and waiting for a Report::kConfirmation.
   HRESULT piece_failure_ = spi::kSuccess;
 };
 

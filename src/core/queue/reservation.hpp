@@ -5,7 +5,7 @@
 namespace ndverbs::core {
 
 class CompletionQueue;
-struct CompletionPart;
+struct NdQueue;
 
 // Room in a completion queue. Made and destroyed with the domain's lock held.
 class Reservation {
@@ -16,11 +16,11 @@ class Reservation {
   Reservation& operator=(const Reservation&) = delete;
 
   CompletionQueue& queue() const noexcept { return queue_; }
-  CompletionPart& part() const noexcept { return part_; }
+  NdQueue& part() const noexcept { return part_; }
 
  private:
   CompletionQueue& queue_;
-  CompletionPart& part_;
+  NdQueue& part_;
   std::size_t count_;
 };
 

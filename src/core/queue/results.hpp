@@ -8,13 +8,13 @@
 namespace ndverbs::core {
 
 inline ULONG get_results(spi::IND2CompletionQueue& queue, spi::Result* results,
-                         ULONG most) noexcept {
-  return queue.GetResults(results, most);
+                         ULONG max) noexcept {
+  return queue.GetResults(results, max);
 }
 
 inline ULONG get_results(spi::IND2CompletionQueue& queue, spi::ManaResult* results,
-                         ULONG most) noexcept {
-  return static_cast<spi::IND2ManaCompletionQueue&>(queue).GetManaResults(results, most);
+                         ULONG max) noexcept {
+  return static_cast<spi::IND2ManaCompletionQueue&>(queue).GetManaResults(results, max);
 }
 
 inline bool is_plain_receive(const spi::Result& result) noexcept {

@@ -5,14 +5,14 @@
 
 namespace ndverbs::core {
 
-SharedReceiveQueue::SharedReceiveQueue(Domain& domain, const ProtectionDomain& pd,
+SharedReceiveQueue::SharedReceiveQueue(QueueGroup& group, const ProtectionDomain& pd,
                                        std::size_t depth, std::size_t sge)
     : depth_(depth), sge_(sge) {
-  const Adapter& adapter = *domain.adapter();
+  const Adapter& adapter = *group.adapter();
   const spi::AdapterInfo& info = adapter.info();
   if (info.max_shared_receive_queue_depth == 0) {
     fail(EOPNOTSUPP, "{} has no shared receive queues; give each endpoint its own receives",
-         domain.device().name);
+         group.device().name);
   }
   if (depth == 0 || depth > info.max_shared_receive_queue_depth || sge > info.max_receive_sge) {
     fail(EINVAL, "a shared receive queue has 1 to {} receives of up to {} buffers, not {} of {}",
@@ -21,14 +21,14 @@ SharedReceiveQueue::SharedReceiveQueue(Domain& domain, const ProtectionDomain& p
   check(adapter.create_shared_queue(static_cast<ULONG>(depth), static_cast<ULONG>(sge), queue_),
         "create a shared receive queue");
   pd.add(adapter, *queue_);
-  records_.resize(domain.records_receives() ? depth : 0);
-  for (Record& record : records_) record.next_free = std::exchange(first_free_, &record);
+  tracking_.resize(group.tracks_receives() ? depth : 0);
+  for (Record& record : tracking_) record.next_free = std::exchange(first_free_, &record);
 }
 
 HRESULT SharedReceiveQueue::receive(void* context, const spi::Sge* sge, ULONG count) noexcept {
   for (auto room = rooms_.begin(); first_free_ == nullptr; ++room) {
     if (room == rooms_.end()) return spi::kNoMoreEntries;
-    if (const auto live = room->lock()) live->queue().collect(live->part());
+    if (const auto live = room->lock()) live->queue().drain(live->part());
   }
   const HRESULT status = queue_->Receive(first_free_, sge, count);
   if (status != spi::kSuccess) return status;
@@ -38,10 +38,10 @@ HRESULT SharedReceiveQueue::receive(void* context, const spi::Sge* sge, ULONG co
   return status;
 }
 
-Posted SharedReceiveQueue::retire(void* request_context) noexcept {
+PendingRequest SharedReceiveQueue::retire(void* request_context) noexcept {
   auto* record = static_cast<Record*>(request_context);
   record->next_free = std::exchange(first_free_, record);
-  return {record->context, Operation::kReceive, Report::kAlways, record->capacity};
+  return {record->context, Operation::kReceive, Report::kSignaled, record->capacity};
 }
 
 std::shared_ptr<Reservation> SharedReceiveQueue::room_in(CompletionQueue& queue) {

@@ -16,7 +16,7 @@ namespace ndverbs::core {
 // outlive its queue pairs. Receives that no message used are dropped with it, as on Linux.
 class SharedReceiveQueue {
  public:
-  SharedReceiveQueue(Domain& domain, const ProtectionDomain& pd, std::size_t depth,
+  SharedReceiveQueue(QueueGroup& group, const ProtectionDomain& pd, std::size_t depth,
                      std::size_t sge);
 
   spi::IND2SharedReceiveQueue& nd() const noexcept { return *queue_; }
@@ -28,7 +28,7 @@ class SharedReceiveQueue {
 
   // For queue pairs. All that use one completion queue share one reservation in it.
   std::shared_ptr<Reservation> room_in(CompletionQueue& queue);
-  Posted retire(void* request_context) noexcept;
+  PendingRequest retire(void* request_context) noexcept;
 
  private:
   struct Record {
@@ -39,7 +39,7 @@ class SharedReceiveQueue {
 
   std::size_t depth_;
   std::size_t sge_;
-  std::vector<Record> records_;
+  std::vector<Record> tracking_;
   Record* first_free_ = nullptr;
   std::vector<std::weak_ptr<Reservation>> rooms_;
   spi::Ref<spi::IND2SharedReceiveQueue> queue_;

@@ -5,7 +5,7 @@
 
 namespace ndverbs::core {
 
-void QueuePair::finish_transmit(Posted posted, HRESULT status) noexcept {
+void QueuePair::finish_transmit(PendingRequest posted, HRESULT status) noexcept {
   if (posted.report == Report::kConfirmation) {
     report_unconfirmed(status);
     return;
@@ -22,14 +22,14 @@ void QueuePair::finish_transmit(Posted posted, HRESULT status) noexcept {
   }
 }
 
-void QueuePair::await_confirmation(const Posted& posted) noexcept {
+void QueuePair::await_confirmation(const PendingRequest& posted) noexcept {
   unconfirmed_.push(posted);
   if (unconfirmed_.size() > 1) return;
   // Completions keep their order, so all that lies before the Read waits for it as well.
   for (std::size_t index = 0; index < transmits_.size(); ++index) {
     Report& later = transmits_[index].report;
     if (later == Report::kConfirmation) return;
-    if (later == Report::kAlways) later = Report::kAfterRead;
+    if (later == Report::kSignaled) later = Report::kAfterRead;
   }
   // The Read was put off, and now takes the place that this request has left.
   const HRESULT status = closing_ ? spi::kCanceled : post_into_room(kConfirmingRead);

@@ -26,15 +26,15 @@ constexpr bool is_receive(Operation operation) noexcept {
 
 // Whether the program hears how a request ended. ND is asked either way, to keep records in step.
 enum class Report : std::uint8_t {
-  kAlways,
-  kNever,
+  kSignaled,
+  kUnsignaled,
   kWithLastPiece,  // A piece of a split read. The last piece reports the first failure.
   kAfterRead,      // Its success is reported once a kConfirmation behind it has succeeded.
   kConfirmation,  // Our own zero-length Read, whose response shows that the peer has all before it.
 };
 
 // What is remembered of a posted request.
-struct Posted {
+struct PendingRequest {
   void* context;
   Operation operation;
   Report report;
@@ -49,8 +49,8 @@ inline std::uint32_t capacity_of(const spi::Sge* sge, ULONG count) noexcept {
 }
 
 // A send, write or read.
-struct Work {
-  Posted posted;
+struct WorkRequest {
+  PendingRequest posted;
   const spi::Sge* sge;
   ULONG sge_count;
   ULONG flags;  // ND's kOp flags.
@@ -60,8 +60,8 @@ struct Work {
 };
 
 // The peer checks no key for a Read of no bytes, but some cards refuse the key 0.
-inline constexpr Work kConfirmingRead{.posted = {nullptr, Operation::kRead, Report::kConfirmation},
-                                      .remote_key = 1};
+inline constexpr WorkRequest kConfirmingRead{
+    .posted = {nullptr, Operation::kRead, Report::kConfirmation}, .remote_key = 1};
 
 struct Completion {
   void* context;

@@ -14,24 +14,24 @@ namespace ndverbs::fabric {
 namespace {
 
 struct Candidate {
-  core::Device device;
+  core::AdapterAddress device;
   Route route;
 };
 
 // The devices that can serve a route, each with the source address filled in. The routes of
 // one query share `devices`, which is filled if there is no address to go by.
 std::vector<Candidate> candidates_for(const Route& route, int family,
-                                      std::shared_ptr<const core::Devices>& devices) {
+                                      std::shared_ptr<const core::AdapterAddresses>& devices) {
   const os::SocketAddress& source = route.source;
-  if (!source.empty() && !source.is_wildcard()) return {{core::device_with_address(source), route}};
+  if (!source.empty() && !source.is_wildcard()) return {{core::adapter_address_of(source), route}};
   if (!route.destination.empty()) {
-    const core::Device device = core::device_toward(route.destination);
+    const core::AdapterAddress device = core::adapter_address_toward(route.destination);
     return {{device, {device.address().with_port(source.port()), route.destination}}};
   }
   if (!source.empty()) family = source.family();
-  if (!devices) devices = core::present_devices();
+  if (!devices) devices = core::present_addresses();
   std::vector<Candidate> found;
-  for (const core::Device& device : devices->all()) {
+  for (const core::AdapterAddress& device : devices->all()) {
     if (family != AF_UNSPEC && device.address().family() != family) continue;
     const auto listed = [&](const Candidate& other) { return other.device.name == device.name; };
     if (source.empty()) {
@@ -52,7 +52,7 @@ class Search {
     attempt([this] {
       const std::vector<Route> routes = routes_of(query_);
       const int family = family_of_format(query_.hints != nullptr ? query_.hints->addr_format : 0);
-      std::shared_ptr<const core::Devices> devices;
+      std::shared_ptr<const core::AdapterAddresses> devices;
       for (const Route& route : routes) {
         attempt([&] {
           for (const Candidate& candidate : candidates_for(route, family, devices)) {
@@ -104,7 +104,7 @@ class Search {
     if (name != nullptr && candidate.device.driver->is_software()) core::note_software_wanted();
     const std::shared_ptr<core::Adapter> adapter = core::Adapter::open(candidate.device);
     std::optional<core::QueueSizes>& sizes = sizes_[adapter];
-    Offer offer(candidate.device, *adapter, query_.version);
+    InfoBuilder offer(candidate.device, *adapter, query_.version);
     apply_hints(offer, hints, query_.version);
     const bool shared = offer.endpoint.rx_ctx_cnt == FI_SHARED_CONTEXT;
     core::QueueSizes chosen = sizes_in(hints);

@@ -19,9 +19,9 @@ void need_flags(const char* field, std::uint64_t asked, std::uint64_t offered, f
   fail(FI_ENODATA, "unsupported hint: {} asks for {}", field, flag_names(asked & ~offered, type));
 }
 
-void need_at_most(const char* field, std::size_t asked, std::size_t most) {
-  if (asked > most)
-    fail(FI_ENODATA, "unsupported hint: {} is {}; the most is {}", field, asked, most);
+void need_at_most(const char* field, std::size_t asked, std::size_t max) {
+  if (asked > max)
+    fail(FI_ENODATA, "unsupported hint: {} is {}; the most is {}", field, asked, max);
 }
 
 template <class Attributes>
@@ -49,7 +49,7 @@ std::uint64_t granted_caps(std::uint64_t asked, std::uint64_t offered) {
   return (asked | kDomainCaps) & offered;
 }
 
-void check_tx_hints(const Offer& offer, const fi_tx_attr& asked) {
+void check_tx_hints(const InfoBuilder& offer, const fi_tx_attr& asked) {
   // As on Linux, the caps of the other direction are ignored.
   need_flags("tx_attr->caps", asked.caps, offer.tx.caps | offer.rx.caps | kDomainCaps,
              FI_TYPE_CAPS);
@@ -63,7 +63,7 @@ void check_tx_hints(const Offer& offer, const fi_tx_attr& asked) {
                {"tx_attr->rma_iov_limit", &fi_tx_attr::rma_iov_limit}});
 }
 
-void check_rx_hints(const Offer& offer, const fi_rx_attr& asked) {
+void check_rx_hints(const InfoBuilder& offer, const fi_rx_attr& asked) {
   need_flags("rx_attr->caps", asked.caps, offer.tx.caps | offer.rx.caps | kDomainCaps,
              FI_TYPE_CAPS);
   need_flags("rx_attr->op_flags", asked.op_flags, offer.rx.op_flags, FI_TYPE_OP_FLAGS);
@@ -74,7 +74,7 @@ void check_rx_hints(const Offer& offer, const fi_rx_attr& asked) {
       {{"rx_attr->size", &fi_rx_attr::size}, {"rx_attr->iov_limit", &fi_rx_attr::iov_limit}});
 }
 
-void apply_endpoint_hints(Offer& offer, const fi_ep_attr& asked) {
+void apply_endpoint_hints(InfoBuilder& offer, const fi_ep_attr& asked) {
   if (asked.type != FI_EP_UNSPEC && asked.type != FI_EP_MSG) {
     fail(FI_ENODATA, "unsupported hint: ep_attr->type is {}; only FI_EP_MSG is offered",
          flag_names(asked.type, FI_TYPE_EP_TYPE));
@@ -107,7 +107,7 @@ void apply_endpoint_hints(Offer& offer, const fi_ep_attr& asked) {
                {"ep_attr->auth_key_size", &fi_ep_attr::auth_key_size}});
 }
 
-void apply_mr_mode(Offer& offer, const fi_info& hints, std::uint32_t version) {
+void apply_mr_mode(InfoBuilder& offer, const fi_info& hints, std::uint32_t version) {
   const int asked = hints.domain_attr->mr_mode;
   const bool basic = asked == FI_MR_BASIC || (version < kModernApi && asked == FI_MR_UNSPEC);
   // The old mode bit counts where mr_mode has no bits of the newer kind.
@@ -134,7 +134,7 @@ void apply_mr_mode(Offer& offer, const fi_info& hints, std::uint32_t version) {
 }
 
 // A write with CQ data uses up one of the peer's receives, and the program must say that it knows.
-void apply_cq_data(Offer& offer, const fi_info& hints) {
+void apply_cq_data(InfoBuilder& offer, const fi_info& hints) {
   const std::uint64_t modes = hints.mode | (hints.rx_attr != nullptr ? hints.rx_attr->mode : 0);
   const std::size_t asked = hints.domain_attr != nullptr ? hints.domain_attr->cq_data_size : 0;
   if (asked != 0 && offer.domain.cq_data_size == 0) {
@@ -150,7 +150,7 @@ void apply_cq_data(Offer& offer, const fi_info& hints) {
   offer.rx.mode = offer.domain.cq_data_size = 0;
 }
 
-void apply_domain_hints(Offer& offer, const fi_domain_attr& asked) {
+void apply_domain_hints(InfoBuilder& offer, const fi_domain_attr& asked) {
   need_flags("domain_attr->caps", asked.caps, offer.domain.caps, FI_TYPE_CAPS);
   need_limits(asked, offer.domain,
               {{"domain_attr->cq_cnt", &fi_domain_attr::cq_cnt},
@@ -183,7 +183,7 @@ void apply_domain_hints(Offer& offer, const fi_domain_attr& asked) {
 
 }  // namespace
 
-void apply_hints(Offer& offer, const fi_info* hints, std::uint32_t version) {
+void apply_hints(InfoBuilder& offer, const fi_info* hints, std::uint32_t version) {
   if (version < kModernApi) {
     offer.domain.mr_mode = FI_MR_BASIC;
     offer.info.mode |= FI_LOCAL_MR;

@@ -7,6 +7,6 @@ namespace ndverbs::fabric {
 
 // Narrows a full offer to what `hints` ask for, apart from sizes and addresses. Throws ENODATA
 // naming the first field that cannot be met.
-void apply_hints(Offer& offer, const fi_info* hints, std::uint32_t version);
+void apply_hints(InfoBuilder& offer, const fi_info* hints, std::uint32_t version);
 
 }  // namespace ndverbs::fabric

@@ -22,7 +22,8 @@ Attributes copy_or_zero(const Attributes* attributes) {
 
 }  // namespace
 
-Offer::Offer(const core::Device& device, const core::Adapter& adapter, std::uint32_t version) {
+InfoBuilder::InfoBuilder(const core::AdapterAddress& device, const core::Adapter& adapter,
+                         std::uint32_t version) {
   tx = {.caps = FI_MSG | FI_SEND | FI_RMA | FI_READ | FI_WRITE,
         .op_flags = FI_INJECT | FI_INJECT_COMPLETE | FI_COMPLETION | kPeerLevels,
         .msg_order = kMessageOrder,
@@ -59,7 +60,7 @@ Offer::Offer(const core::Device& device, const core::Adapter& adapter, std::uint
   set_sizes(core::largest_sizes(adapter));
 }
 
-Offer::Offer(const fi_info& from)
+InfoBuilder::InfoBuilder(const fi_info& from)
     : info(from),
       tx(copy_or_zero(from.tx_attr)),
       rx(copy_or_zero(from.rx_attr)),
@@ -67,7 +68,7 @@ Offer::Offer(const fi_info& from)
       domain(copy_or_zero(from.domain_attr)),
       fabric(copy_or_zero(from.fabric_attr)) {}
 
-void Offer::set_device(const core::Device& device, const core::Adapter& adapter) {
+void InfoBuilder::set_device(const core::AdapterAddress& device, const core::Adapter& adapter) {
   const bool iwarp = adapter.traits().may_be_iwarp();
   domain_name = device.name;
   if (!adapter.traits().has_immediates) domain.cq_data_size = 0;
@@ -80,7 +81,7 @@ void Offer::set_device(const core::Device& device, const core::Adapter& adapter)
   endpoint.max_order_raw_size = endpoint.max_order_waw_size = endpoint.max_msg_size;
 }
 
-void Offer::set_sizes(const core::QueueSizes& sizes) {
+void InfoBuilder::set_sizes(const core::QueueSizes& sizes) {
   tx.size = sizes.tx_depth;
   tx.iov_limit = sizes.tx_sge;
   tx.inject_size = sizes.inline_size;
@@ -88,7 +89,7 @@ void Offer::set_sizes(const core::QueueSizes& sizes) {
   rx.iov_limit = sizes.rx_sge;
 }
 
-Info Offer::publish() {
+Info InfoBuilder::publish() {
   const auto bytes_of = [](os::SocketAddress& address) -> void* {
     return address.empty() ? nullptr : const_cast<sockaddr*>(address.get());
   };

@@ -14,14 +14,15 @@ inline constexpr std::uint64_t kRmaCaps = FI_READ | FI_WRITE | kRmaTargetCaps;
 inline constexpr std::uint64_t kDomainCaps = FI_LOCAL_COMM | FI_REMOTE_COMM;
 inline constexpr int kRmaTargetMrMode = FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
 
-struct Offer {
+struct InfoBuilder {
   // All that the adapter can do, with its sizes at their maxima.
-  Offer(const core::Device& device, const core::Adapter& adapter, std::uint32_t version);
+  InfoBuilder(const core::AdapterAddress& device, const core::Adapter& adapter,
+              std::uint32_t version);
   // It points into `info`, which must outlive it.
-  explicit Offer(const fi_info& info);
+  explicit InfoBuilder(const fi_info& info);
 
   // What differs from one adapter to the next, apart from sizes.
-  void set_device(const core::Device& device, const core::Adapter& adapter);
+  void set_device(const core::AdapterAddress& device, const core::Adapter& adapter);
   void set_sizes(const core::QueueSizes& sizes);
 
   // A copy that libfabric has allocated.

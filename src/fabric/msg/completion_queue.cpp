@@ -95,7 +95,7 @@ NDVERBS_OUTLINE ssize_t CompletionQueue::read_one(fid_cq* handle, void* entry,
   if (count != 1 || (Locked && !self.lock_.try_lock_engaged()))
     return self.read<Entry>(entry, count);
   core::Completion completion;
-  const auto found = self.queue_.poll_one<core::Records::kKept, Result>(completion);
+  const auto found = self.queue_.poll_one<core::Tracking::kOn, Result>(completion);
   if (found == kTaken) fill_entry(*static_cast<Entry*>(entry), completion);
   if (Locked) self.lock_.unlock_engaged();
   if (found == kTaken) return 1;
@@ -110,7 +110,7 @@ NDVERBS_OUTLINE ssize_t CompletionQueue::read(void* entries, std::size_t count) 
   ssize_t nothing = -FI_EAGAIN;
   lock_.lock();
   const std::size_t taken =
-      queue_.poll<core::Records::kKept>(count, [&](const core::Completion& completion) {
+      queue_.poll<core::Tracking::kOn>(count, [&](const core::Completion& completion) {
         if (completion.status != spi::kSuccess) [[unlikely]] {
           nothing = -FI_EAVAIL;
           return false;
@@ -161,7 +161,7 @@ ssize_t CompletionQueue::read_error(fi_cq_err_entry* entry, std::uint64_t) {
   required(entry, "buf");
   const core::DataGuard guard(lock_);
   const std::size_t taken =
-      queue_.poll<core::Records::kKept>(1, [&](const core::Completion& completion) {
+      queue_.poll<core::Tracking::kOn>(1, [&](const core::Completion& completion) {
         if (completion.status == spi::kSuccess) return false;
         fill_entry(*entry, completion);
         if (completion.operation == core::Operation::kReceive)

@@ -6,7 +6,7 @@
 
 namespace ndverbs::fabric {
 
-class CompletionQueue final : public fid_cq, public Usable {
+class CompletionQueue final : public fid_cq, public UseCounted {
  public:
   using Handle = fid_cq;
 
@@ -19,10 +19,10 @@ class CompletionQueue final : public fid_cq, public Usable {
   int try_wait() noexcept;
 
   // Keeps a closed endpoint's memory until the next one's, or until the queue closes.
-  using Husk = std::unique_ptr<struct fid, void (*)(struct fid*)>;
-  void keep_husk(Husk husk) noexcept {
+  using ClosedEndpoint = std::unique_ptr<struct fid, void (*)(struct fid*)>;
+  void keep_closed_endpoint(ClosedEndpoint closed) noexcept {
     const core::DataGuard guard(lock_);
-    husk_.swap(husk);
+    closed_.swap(closed);
   }
 
  private:
@@ -47,14 +47,14 @@ class CompletionQueue final : public fid_cq, public Usable {
   int arm_if_empty() noexcept;
 
   core::DataLock& lock_;
-  Use<Domain> domain_;
+  UseRef<Domain> domain_;
   bool waits_for_threshold_;
   WaitObject wait_;
   // A signal ends every wait in progress, or else the next one.
   std::atomic<std::uint64_t> signals_{0};
   std::atomic<std::uint64_t> signals_seen_{0};
   core::CompletionQueue queue_;
-  Husk husk_{nullptr, nullptr};
+  ClosedEndpoint closed_{nullptr, nullptr};
 };
 
 }  // namespace ndverbs::fabric

@@ -39,7 +39,7 @@ Endpoint::Endpoint(Domain& domain, const fi_info& info, void* context)
            first_sizes(domain.adapter(), info),
            domain.adapter().info().max_transfer_length,
            domain.adapter().traits().has_immediates,
-           domain.adapter().traits().joins_sends ? spi::kOpMore : 0,
+           domain.adapter().traits().batches_sends ? spi::kOpMore : 0,
            info.tx_attr != nullptr ? info.tx_attr->op_flags : 0},
       domain_(domain),
       caps_(info.caps),
@@ -69,23 +69,24 @@ Endpoint::Endpoint(Domain& domain, const fi_info& info, void* context)
   if (info.handle != nullptr) take_handle(*info.handle);
 }
 
-Endpoint::~Endpoint() { let_go(); }
+Endpoint::~Endpoint() { release_resources(); }
 
 // ofi_rxm 1.17 reads the completion queue just after it has closed an endpoint, and posts on that
 // endpoint for each message that it finds. So under ofi_rxm a husk stays, which refuses every post.
 int Endpoint::close(struct fid* handle) noexcept {
   auto& self = object_of<Endpoint>(handle);
-  CompletionQueue::Husk husk(handle, [](struct fid* last) { close_object<Endpoint>(last); });
+  CompletionQueue::ClosedEndpoint closed(handle,
+                                         [](struct fid* last) { close_object<Endpoint>(last); });
   if (self.domain_->send_credits == nullptr || !self.receive_queue_) return 0;
   CompletionQueue& queue = *self.receive_queue_;
   refuse_transfers<FI_ENOTCONN>(self);
-  self.let_go();
-  queue.keep_husk(std::move(husk));
+  self.release_resources();
+  queue.keep_closed_endpoint(std::move(closed));
   return 0;
 }
 
 // Of all but the domain, which outlives any completion queue.
-void Endpoint::let_go() noexcept {
+void Endpoint::release_resources() noexcept {
   {
     // An event can be read before the call that caused it has returned on another thread.
     const os::Guard guard(mutex_);

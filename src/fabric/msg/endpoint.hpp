@@ -51,7 +51,7 @@ class Endpoint final : public fid_ep, private core::Connection::Observer {
 
  private:
   static int close(struct fid* handle) noexcept;
-  void let_go() noexcept;
+  void release_resources() noexcept;
   void bind(struct fid* object, std::uint64_t flags);
   void bind_completion_queue(CompletionQueue& queue, std::uint64_t flags);
   int control(int command, void* argument);
@@ -71,16 +71,16 @@ class Endpoint final : public fid_ep, private core::Connection::Observer {
   void connect(const void* address, const void* data, std::size_t length);
   void accept(const void* data, std::size_t length);
   void shutdown(std::uint64_t flags);
-  void on_connected(const core::PeerOffer& reply) noexcept override;
-  void on_failed(HRESULT status, const core::PeerOffer& refusal) noexcept override;
+  void on_connected(const core::PeerParams& reply) noexcept override;
+  void on_failed(HRESULT status, const core::PeerParams& refusal) noexcept override;
   void on_ended(HRESULT cause) noexcept override;
   Event& next_event(core::Bytes frame) noexcept;
 
-  Use<Domain> domain_;
-  Use<EventQueue> events_;
-  Use<CompletionQueue> transmit_queue_;
-  Use<CompletionQueue> receive_queue_;
-  Use<SharedReceive> shared_receive_;
+  UseRef<Domain> domain_;
+  UseRef<EventQueue> events_;
+  UseRef<CompletionQueue> transmit_queue_;
+  UseRef<CompletionQueue> receive_queue_;
+  UseRef<SharedReceive> shared_receive_;
   os::Mutex mutex_;  // Guards set-up calls against each other.
   std::uint64_t caps_;
   std::uint64_t receive_flags_;

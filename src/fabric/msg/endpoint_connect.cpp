@@ -47,7 +47,7 @@ void Endpoint::set_name(void* address, std::size_t length) {
   bound_.reset();
   // Which address a wildcard stands for depends on the destination.
   if (!name.is_wildcard()) {
-    core::device_with_address(name);
+    core::adapter_address_of(name);
     bound_ = std::make_unique<core::Connector>(domain_->core().adapter(), name);
   }
   local_ = bound_ ? bound_->local() : name;
@@ -112,12 +112,12 @@ Event& Endpoint::next_event(core::Bytes frame) noexcept {
   return event;
 }
 
-void Endpoint::on_connected(const core::PeerOffer& reply) noexcept {
+void Endpoint::on_connected(const core::PeerParams& reply) noexcept {
   next_event(reply.data()).type = FI_CONNECTED;
   events_->push_first_of(spare_events_);
 }
 
-void Endpoint::on_failed(HRESULT status, const core::PeerOffer& refusal) noexcept {
+void Endpoint::on_failed(HRESULT status, const core::PeerParams& refusal) noexcept {
   Event& event = next_event(refusal.data());
   event.error = core::connect_error_number(status);
   event.status = status;

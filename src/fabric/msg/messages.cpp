@@ -77,7 +77,7 @@ NDVERBS_OUTLINE ssize_t send_plain(fid_ep* endpoint, const void* buffer, std::si
   }
   const spi::Sge sge{const_cast<void*>(buffer), static_cast<ULONG>(length), token_of(descriptor)};
   const HRESULT status = connection.queue_pair().post_into_room(
-      {{context, kSend, core::Report::kAlways},
+      {{context, kSend, core::Report::kSignaled},
        &sge,
        1,
        length <= path.sizes.inline_size ? spi::kOpInline : 0});

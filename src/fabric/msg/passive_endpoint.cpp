@@ -83,7 +83,7 @@ void PassiveEndpoint::bind_address(const os::SocketAddress& address) {
   if (listening_) fail(FI_EOPBADSTATE, "the passive endpoint is listening already");
   listener_.emplace(
       address,
-      [this](const core::Device& device, auto connector) {
+      [this](const core::AdapterAddress& device, auto connector) {
         on_request(device, std::move(connector));
       },
       [this] { on_removal(); });
@@ -132,7 +132,7 @@ void PassiveEndpoint::listen() {
 }
 
 // Behind a wildcard there may be a smaller adapter than the one that our sizes were found for.
-const core::QueueSizes& PassiveEndpoint::sizes_on(const core::Device& device,
+const core::QueueSizes& PassiveEndpoint::sizes_on(const core::AdapterAddress& device,
                                                   const core::Adapter& adapter) {
   if (const auto known = sizes_by_device_.find(device.name); known != sizes_by_device_.end()) {
     return known->second;
@@ -149,17 +149,17 @@ const core::QueueSizes& PassiveEndpoint::sizes_on(const core::Device& device,
              own ? listed : sizes_that_open(adapter, chosen).value_or(listed);
 }
 
-void PassiveEndpoint::on_request(const core::Device& device,
+void PassiveEndpoint::on_request(const core::AdapterAddress& device,
                                  std::unique_ptr<core::Connector> connector) {
   if (!core::has_room_for_request(ConnectRequest::unanswered())) return;
-  Offer offer(*info_);
-  offer.set_device(device, *connector->adapter());
-  offer.set_sizes(sizes_on(device, *connector->adapter()));
-  offer.route = {connector->local(), connector->peer()};
-  const core::Bytes data = unframed(connector->offer().data());
+  InfoBuilder peer_params(*info_);
+  peer_params.set_device(device, *connector->adapter());
+  peer_params.set_sizes(sizes_on(device, *connector->adapter()));
+  peer_params.route = {connector->local(), connector->peer()};
+  const core::Bytes data = unframed(connector->peer_params().data());
 
   Events events(1);
-  events.front() = {FI_CONNREQ, &fid, offer.publish(), {data.begin(), data.end()}};
+  events.front() = {FI_CONNREQ, &fid, peer_params.publish(), {data.begin(), data.end()}};
   events.front().info->handle = ConnectRequest::remember(*fabric_, std::move(connector));
   events_->push_first_of(events);
 }

@@ -31,11 +31,12 @@ class PassiveEndpoint final : public fid_pep {
 
   void bind_address(const os::SocketAddress& address);
   void on_removal();
-  void on_request(const core::Device& device, std::unique_ptr<core::Connector> connector);
-  const core::QueueSizes& sizes_on(const core::Device& device, const core::Adapter& adapter);
+  void on_request(const core::AdapterAddress& device, std::unique_ptr<core::Connector> connector);
+  const core::QueueSizes& sizes_on(const core::AdapterAddress& device,
+                                   const core::Adapter& adapter);
 
-  Use<Fabric> fabric_;
-  Use<EventQueue> events_;
+  UseRef<Fabric> fabric_;
+  UseRef<EventQueue> events_;
   Info info_;
   os::Mutex mutex_;
   ULONG backlog_ = 0;

@@ -6,7 +6,7 @@
 
 namespace ndverbs::fabric {
 
-class SharedReceive final : public fid_ep, public Usable {
+class SharedReceive final : public fid_ep, public UseCounted {
  public:
   using Handle = fid_ep;
 
@@ -16,7 +16,7 @@ class SharedReceive final : public fid_ep, public Usable {
   core::SharedReceiveQueue& core() noexcept { return queue_; }
 
  private:
-  Use<Domain> domain_;
+  UseRef<Domain> domain_;
   core::SharedReceiveQueue queue_;
 };
 

@@ -80,17 +80,18 @@ NDVERBS_INLINE ssize_t transmit(DataPath& path, const Buffers& buffers, void* co
   // A read's result is the peer's answer already. As on Linux, a level on it asks for a completion.
   constexpr bool kIsRead = Kind == core::Operation::kRead;
   const bool reported = (flags & (kIsRead ? FI_COMPLETION | kPeerLevels : FI_COMPLETION)) != 0;
-  const core::Work work{{context, Kind, reported ? core::Report::kAlways : core::Report::kNever},
-                        list.entries,
-                        list.count,
-                        nd_flags,
-                        remote.address,
-                        static_cast<std::uint32_t>(remote.key),
-                        static_cast<std::uint32_t>(remote.data)};
+  const core::WorkRequest work{
+      {context, Kind, reported ? core::Report::kSignaled : core::Report::kUnsignaled},
+      list.entries,
+      list.count,
+      nd_flags,
+      remote.address,
+      static_cast<std::uint32_t>(remote.key),
+      static_cast<std::uint32_t>(remote.data)};
   path.lock.lock();
   const HRESULT status = !kIsRead && reported && (flags & kPeerLevels) != 0
                              ? path.connection->post_confirmed(work)
-                             : path.connection->post<core::Records::kKept>(work);
+                             : path.connection->post<core::Tracking::kOn>(work);
   path.lock.unlock();
   return status == spi::kSuccess ? 0 : post_failure(status);
 }
@@ -108,10 +109,10 @@ inline std::uint64_t given_flags(const DataPath& path, std::uint64_t flags) noex
 
 // `post` is called with the list and its length.
 template <class Post>
-NDVERBS_INLINE ssize_t receive_into(const Buffers& buffers, std::size_t most_buffers,
+NDVERBS_INLINE ssize_t receive_into(const Buffers& buffers, std::size_t max_buffers,
                                     std::size_t max_length, Post post) noexcept {
-  if (buffers.count > 1 && buffers.count > most_buffers) [[unlikely]] {
-    return refuse_count(buffers.count, most_buffers);
+  if (buffers.count > 1 && buffers.count > max_buffers) [[unlikely]] {
+    return refuse_count(buffers.count, max_buffers);
   }
   SgeList list(buffers);
   if (!list.registered) [[unlikely]] {

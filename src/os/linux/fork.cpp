@@ -10,14 +10,14 @@ namespace ndverbs::os {
 namespace {
 
 // A bit for each descriptor, since the child can take no lock. Linux allows no more by default.
-constexpr int kMostDescriptors = 1 << 20;
-std::atomic<std::uint64_t> own_descriptors[kMostDescriptors / 64];
+constexpr int kMaxDescriptors = 1 << 20;
+std::atomic<std::uint64_t> own_descriptors[kMaxDescriptors / 64];
 
 // A copy in the child would keep a port taken, and a connection open, after the parent has closed
 // it. The numbers stay in use, so that an inherited object cannot reach what the child opens later.
 void disown_descriptors() {
   const int dead = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
-  for (int word = 0; word < kMostDescriptors / 64; ++word) {
+  for (int word = 0; word < kMaxDescriptors / 64; ++word) {
     std::uint64_t bits = own_descriptors[word].load(std::memory_order_relaxed);
     for (; bits != 0; bits &= bits - 1) {
       const int descriptor = word * 64 + std::countr_zero(bits);
@@ -42,7 +42,7 @@ AtWork::AtWork() noexcept {
 }
 
 void set_own_descriptor(SocketHandle descriptor, bool own) noexcept {
-  if (descriptor < 0 || descriptor >= kMostDescriptors) return;
+  if (descriptor < 0 || descriptor >= kMaxDescriptors) return;
   const std::uint64_t bit = std::uint64_t{1} << (descriptor % 64);
   if (own) {
     own_descriptors[descriptor / 64] |= bit;

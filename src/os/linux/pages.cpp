@@ -13,7 +13,7 @@ namespace ndverbs::os {
 namespace {
 
 // Up to here it is quicker to have the kernel visit each page than to read the list of mappings.
-constexpr std::size_t kMostToPopulate = std::size_t{1} << 20U;
+constexpr std::size_t kMaxToPopulate = std::size_t{1} << 20U;
 
 // Empty if there is no list to read.
 std::optional<bool> mappings_allow(std::uintptr_t from, std::uintptr_t to, PageAccess access) {
@@ -46,7 +46,7 @@ bool pages_allow(const void* start, std::size_t length, PageAccess access) noexc
   void* const page = const_cast<char*>(static_cast<const char*>(start)) - offset;
   // A refusal proves nothing: kernels before 5.14 refuse always, and all refuse a device's memory.
   const int advice = access == PageAccess::kWrite ? MADV_POPULATE_WRITE : MADV_POPULATE_READ;
-  if (length <= kMostToPopulate && madvise(page, offset + length, advice) == 0) return true;
+  if (length <= kMaxToPopulate && madvise(page, offset + length, advice) == 0) return true;
   if (const auto allowed = mappings_allow(address, address + length, access)) return *allowed;
   // This finds holes but not rights, which are then left to access_pages().
   return msync(page, offset + length, MS_ASYNC) == 0;

@@ -80,7 +80,7 @@ bool Poller::set_interest(Entry& entry, SocketEvents interest) noexcept {
   return true;
 }
 
-bool Poller::set_aside(Entry& entry, bool aside) noexcept {
+bool Poller::suspend_watch(Entry& entry, bool aside) noexcept {
   entry.aside = aside;
   return set_interest(entry, entry.interest);
 }

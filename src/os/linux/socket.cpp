@@ -78,7 +78,7 @@ SocketError TcpSocket::listen() noexcept {
   return ::listen(handle(), SOMAXCONN) == 0 ? SocketError::kNone : last_socket_error();
 }
 
-void TcpSocket::prepare_to_dial(const SocketAddress& /*peer*/) noexcept {}
+void TcpSocket::prepare_to_connect(const SocketAddress& /*peer*/) noexcept {}
 
 SocketError TcpSocket::accept(TcpSocket& connection, SocketAddress& peer) noexcept {
   sockaddr_in6 address{};
@@ -92,9 +92,9 @@ SocketError TcpSocket::accept(TcpSocket& connection, SocketAddress& peer) noexce
   return SocketError::kNone;
 }
 
-void TcpSocket::tune(std::chrono::milliseconds patience) noexcept {
+void TcpSocket::tune(std::chrono::milliseconds timeout) noexcept {
   constexpr int kProbes = 5;
-  const auto seconds = static_cast<int>(patience.count() / 1000);
+  const auto seconds = static_cast<int>(timeout.count() / 1000);
   set_option(IPPROTO_TCP, TCP_NODELAY, 1);
   set_option(IPPROTO_TCP, TCP_KEEPIDLE, std::max(seconds / 2, 1));
   set_option(IPPROTO_TCP, TCP_KEEPINTVL, std::max(seconds / 2 / kProbes, 1));
@@ -110,10 +110,10 @@ std::optional<std::size_t> TcpSocket::unacknowledged_bytes() const noexcept {
 }
 
 // TCP_USER_TIMEOUT would also end a connection whose peer answers but has no room.
-bool TcpSocket::is_ignored(std::chrono::milliseconds patience) const noexcept {
+bool TcpSocket::is_ignored(std::chrono::milliseconds timeout) const noexcept {
   const tcp_info info = tcp_state_of(handle());
   return (info.tcpi_retransmits > 1 || info.tcpi_probes > 1) &&
-         info.tcpi_last_ack_recv >= patience.count();
+         info.tcpi_last_ack_recv >= timeout.count();
 }
 
 std::uint32_t TcpSocket::segment_size() const noexcept {

@@ -121,7 +121,7 @@ std::span<ReceivedBurst> UdpSocket::receive(std::byte* storage,
 }
 
 // The socket counts as hung up for as long as it has such reports, but nobody may be watching it.
-std::optional<Refusal> UdpSocket::take_refusal(bool hung_up) noexcept {
+std::optional<IcmpError> UdpSocket::take_icmp_error(bool hung_up) noexcept {
   has_reports_ |= hung_up;
   while (has_reports_) {
     sockaddr_in6 host{};
@@ -140,10 +140,10 @@ std::optional<Refusal> UdpSocket::take_refusal(bool hung_up) noexcept {
     const auto from = SocketAddress::from(&host, sizeof host);
     if (from && (error == SocketError::kRefused || error == SocketError::kHostUnreachable ||
                  error == SocketError::kNetworkUnreachable)) {
-      return Refusal{*from, error};
+      return IcmpError{*from, error};
     }
   }
-  return std::exchange(refusal_, std::nullopt);
+  return std::exchange(icmp_error_, std::nullopt);
 }
 
 }  // namespace ndverbs::os

@@ -24,7 +24,7 @@ constexpr ULONG kAfdHungUp = 0x0008 | 0x0010 | 0x0100;  // Closed, reset, or fai
 constexpr ULONG kAfdClosedHere = 0x0020;
 constexpr DWORD kBaseHandleRequest = 0x48000022;  // SIO_BASE_HANDLE
 
-constexpr std::chrono::milliseconds kCancelPatience(1000);
+constexpr std::chrono::milliseconds kCancelTimeout(1000);
 
 // A cancellation searches all the requests on its handle.
 constexpr std::size_t kSocketsPerAfdHandle = 32;
@@ -198,7 +198,7 @@ Poller::Poller() : state_(std::make_unique<State>()) {}
 Poller::~Poller() {
   Packets storage;
   while (state_->requests > 0) {
-    const auto packets = state_->collect(storage, kCancelPatience.count());
+    const auto packets = state_->collect(storage, kCancelTimeout.count());
     if (packets.empty()) break;
     state_->deliver(packets);
   }
@@ -220,7 +220,7 @@ bool Poller::set_interest(Entry& entry, SocketEvents interest) noexcept {
 }
 
 // A request finishes only once, so it costs nothing for each packet.
-bool Poller::set_aside(Entry& /*entry*/, bool /*aside*/) noexcept { return true; }
+bool Poller::suspend_watch(Entry& /*entry*/, bool /*aside*/) noexcept { return true; }
 
 void Poller::dispatch() noexcept {
   Packets storage;
@@ -243,7 +243,7 @@ void Poller::wait(Lock& lock, Deadline deadline) noexcept {
 
 // The waiting thread may have collected a request, and then needs the lock to finish it.
 void Poller::finish_forgetting(Lock& lock) noexcept {
-  const Deadline deadline = Deadline::clock::now() + kCancelPatience;
+  const Deadline deadline = Deadline::clock::now() + kCancelTimeout;
   for (dispatch(); state_->forgotten > 0 && Deadline::clock::now() < deadline; dispatch()) {
     lock.unlock();
     SwitchToThread();

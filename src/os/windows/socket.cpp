@@ -93,7 +93,7 @@ SocketError TcpSocket::listen() noexcept {
 
 // Windows answers a refusal by trying again for 2 s. Inside one machine no SYN is lost, so there
 // the first answer is final.
-void TcpSocket::prepare_to_dial(const SocketAddress& peer) noexcept {
+void TcpSocket::prepare_to_connect(const SocketAddress& peer) noexcept {
   if (!peer.is_loopback() && !peer.same_host(local_address())) return;
   // Before version 1709 the value for none is taken as a count, and one repeat is the least.
   constexpr DWORD kFirstBuildWithNone = 16299;
@@ -115,10 +115,10 @@ SocketError TcpSocket::accept(TcpSocket& connection, SocketAddress& peer) noexce
   return stop_blocking(accepted);
 }
 
-void TcpSocket::tune(std::chrono::milliseconds patience) noexcept {
+void TcpSocket::tune(std::chrono::milliseconds timeout) noexcept {
   // Wine refuses the last two options, and Windows before version 1703 the count, which is then 10.
   constexpr int kProbes = 5;
-  const auto half = static_cast<ULONG>(patience.count() / 2);
+  const auto half = static_cast<ULONG>(timeout.count() / 2);
   set_option(IPPROTO_TCP, TCP_NODELAY, 1);
   tcp_keepalive keepalive{1, half, std::max<ULONG>(half / kProbes, 1000)};
   DWORD returned = 0;
@@ -126,7 +126,7 @@ void TcpSocket::tune(std::chrono::milliseconds patience) noexcept {
            nullptr, nullptr);
   set_option(IPPROTO_TCP, kTcpKeepCount, kProbes);
   set_option(IPPROTO_TCP, kTcpMaxRetransmitTime,
-             static_cast<int>(std::chrono::ceil<std::chrono::seconds>(patience).count()));
+             static_cast<int>(std::chrono::ceil<std::chrono::seconds>(timeout).count()));
 }
 
 // Windows counts only what is in flight. What is unsent waits for that, or for the peer's window.

@@ -77,7 +77,7 @@ std::span<ReceivedBurst> UdpSocket::receive(std::byte* storage,
     const auto from = SocketAddress::from(&sender, sizeof sender);
     if (failed) {
       if (from && last_socket_error() == SocketError::kReset)
-        refusal_ = {*from, SocketError::kRefused};
+        icmp_error_ = {*from, SocketError::kRefused};
       break;
     }
     into[count] = {{{slot, length}, length},
@@ -87,8 +87,8 @@ std::span<ReceivedBurst> UdpSocket::receive(std::byte* storage,
   return into.first(count);
 }
 
-std::optional<Refusal> UdpSocket::take_refusal(bool /*hung_up*/) noexcept {
-  return std::exchange(refusal_, std::nullopt);
+std::optional<IcmpError> UdpSocket::take_icmp_error(bool /*hung_up*/) noexcept {
+  return std::exchange(icmp_error_, std::nullopt);
 }
 
 }  // namespace ndverbs::os

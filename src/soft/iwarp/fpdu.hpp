@@ -18,8 +18,8 @@ inline constexpr std::uint32_t kCrcBytes = 4;
 inline constexpr std::uint32_t kLongestTrailer = 3 + kCrcBytes;
 
 // The sizes of whole frames that we send. Any size is accepted.
-inline constexpr std::uint32_t kSmallestFrameLimit = 128;
-inline constexpr std::uint32_t kLargestFrameLimit = 64768;
+inline constexpr std::uint32_t kMinFpduLimit = 128;
+inline constexpr std::uint32_t kMaxFpduLimit = 64768;
 
 enum class Opcode : std::uint8_t {
   kWrite = 0,
@@ -68,9 +68,9 @@ constexpr std::uint32_t trailer_bytes(std::uint32_t payload) {
 }
 
 // Fills in the CRC field of a frame that is whole in memory.
-inline void seal(Bytes frame, bool crc) {
-  const ConstBytes covered = frame.first(frame.size() - kCrcBytes);
-  store_little32(&frame[covered.size()], crc ? ~crc32c().extend(kCrcSeed, covered) : 0);
+inline void write_crc(Bytes fpdu, bool crc) {
+  const ConstBytes covered = fpdu.first(fpdu.size() - kCrcBytes);
+  store_little32(&fpdu[covered.size()], crc ? ~crc32c().extend(kCrcSeed, covered) : 0);
 }
 
 struct Header {
@@ -78,11 +78,11 @@ struct Header {
   bool last = true;
   std::uint32_t payload = 0;
   std::uint32_t stag_or_queue = 0;
-  std::uint32_t message_number = 0;  // Untagged frames only.
-  std::uint64_t offset = 0;          // An address if tagged, otherwise a place in the message.
+  std::uint32_t msn = 0;     // Untagged frames only.
+  std::uint64_t offset = 0;  // An address if tagged, otherwise a place in the message.
 
   [[nodiscard]] std::uint32_t size() const { return header_bytes(is_tagged(opcode)); }
-  [[nodiscard]] std::uint32_t frame_size() const {
+  [[nodiscard]] std::uint32_t fpdu_size() const {
     return size() + payload + trailer_bytes(payload);
   }
 
@@ -98,7 +98,7 @@ struct Header {
     } else {
       store_big(to + 4, std::uint32_t{0});
       store_big(to + 8, stag_or_queue);
-      store_big(to + 12, message_number);
+      store_big(to + 12, msn);
       store_big(to + 16, static_cast<std::uint32_t>(offset));
     }
   }
@@ -114,7 +114,7 @@ struct Header {
       header.offset = load_big<std::uint64_t>(from + 8);
     } else {
       header.stag_or_queue = load_big<std::uint32_t>(from + 8);
-      header.message_number = load_big<std::uint32_t>(from + 12);
+      header.msn = load_big<std::uint32_t>(from + 12);
       header.offset = load_big<std::uint32_t>(from + 16);
     }
     return header;

@@ -14,17 +14,17 @@ namespace ndverbs::soft::iwarp {
 // siw can act on a FIN before the frame just ahead of it, and so lose that frame. The FIN therefore
 // waits for the peer to close first, to answer a closing Read, to have acknowledged everything a
 // while later, or for `patience` to run out.
-class Farewell {
+class GracefulClose {
  public:
   // For last bytes that the peer will answer, and for those that it will not.
-  static constexpr Duration kAnswerPatience = std::chrono::seconds(1);
+  static constexpr Duration kAnswerTimeout = std::chrono::seconds(1);
   static constexpr Duration kPause = std::chrono::milliseconds(50);
 
-  Farewell(Tail last_bytes, Duration patience)
-      : last_bytes_(std::move(last_bytes)), patience_(patience) {}
+  GracefulClose(PartialFpdu last_bytes, Duration timeout)
+      : last_bytes_(std::move(last_bytes)), timeout_(timeout) {}
 
-  Tail& last_bytes() { return last_bytes_; }
-  Duration patience() const { return patience_; }
+  PartialFpdu& last_bytes() { return last_bytes_; }
+  Duration timeout() const { return timeout_; }
 
   // Makes consume() look for the answer. The next frame starts after `skip` more bytes of input.
   void await_answer(std::size_t skip) {
@@ -37,14 +37,14 @@ class Farewell {
     while (awaiting_ && !answered_ && skip_ < input.size()) {
       start_[gathered_++] = input[skip_];
       input = input.subspan(std::exchange(skip_, 0) + 1);
-      if (gathered_ == start_.size()) skip_frame();
+      if (gathered_ == start_.size()) skip_fpdu();
     }
     skip_ -= std::min(skip_, input.size());
   }
 
  private:
   // A peer that is closing too sends its own Read, and will never answer ours.
-  void skip_frame() {
+  void skip_fpdu() {
     const auto opcode =
         static_cast<Opcode>(load_big<std::uint16_t>(&start_[kControlAt]) & kOpcodeMask);
     const std::uint32_t length = kLengthFieldBytes + load_big<std::uint16_t>(start_.data());
@@ -52,8 +52,8 @@ class Farewell {
     skip_ = length + trailer_bytes(length) - std::exchange(gathered_, 0);
   }
 
-  Tail last_bytes_;
-  Duration patience_;
+  PartialFpdu last_bytes_;
+  Duration timeout_;
   std::array<std::byte, kControlAt + 2> start_{};
   std::size_t gathered_ = 0;
   std::size_t skip_ = 0;

@@ -20,8 +20,8 @@ constexpr unsigned kRejectedBit = 0x2000;
 constexpr unsigned kEnhancedBit = 0x1000;
 constexpr unsigned kRevisionMask = 0x00ff;
 constexpr unsigned kPeerToPeerBit = 0x8000;
-constexpr unsigned kReadyByWriteBit = 0x8000;
-constexpr unsigned kReadyByReadBit = 0x4000;
+constexpr unsigned kRtrWriteBit = 0x8000;
+constexpr unsigned kRtrReadBit = 0x4000;
 constexpr unsigned kDepthMask = 0x3fff;
 
 ConstBytes startup_key(Role sender) {
@@ -40,20 +40,20 @@ std::uint16_t depth(std::uint32_t reads) {
 }
 
 // Intel's driver checks the enhanced words even of a rejection, before it reads the private data.
-StartupFrame answer_in_kind(const StartupFrame& request) {
-  StartupFrame reply;
+MpaFrame answer_in_kind(const MpaFrame& request) {
+  MpaFrame reply;
   reply.revision = request.revision;
   reply.enhanced = request.enhanced;
   reply.peer_to_peer = request.peer_to_peer;
-  reply.ready_by_read = request.peer_to_peer && request.ready_by_read;
-  reply.ready_by_write = request.peer_to_peer && !request.ready_by_read;
-  reply.inbound_reads = 1;
+  reply.rtr_read = request.peer_to_peer && request.rtr_read;
+  reply.rtr_write = request.peer_to_peer && !request.rtr_read;
+  reply.ird = 1;
   return reply;
 }
 
 }  // namespace
 
-std::vector<std::byte> encode(const StartupFrame& frame, Role sender) {
+std::vector<std::byte> encode(const MpaFrame& frame, Role sender) {
   const std::size_t data_at = kFixedBytes + (frame.enhanced ? kEnhancedBytes : 0);
   std::vector<std::byte> bytes(data_at + frame.private_data.size());
   const auto put = [&bytes](std::size_t at, std::size_t word) {
@@ -65,17 +65,17 @@ std::vector<std::byte> encode(const StartupFrame& frame, Role sender) {
                     frame.revision);
   put(kLengthAt, bytes.size() - kFixedBytes);
   if (frame.enhanced) {
-    put(kFixedBytes, bit_if(frame.peer_to_peer, kPeerToPeerBit) | frame.inbound_reads);
-    put(kFixedBytes + 2, bit_if(frame.ready_by_write, kReadyByWriteBit) |
-                             bit_if(frame.ready_by_read, kReadyByReadBit) | frame.outbound_reads);
+    put(kFixedBytes, bit_if(frame.peer_to_peer, kPeerToPeerBit) | frame.ird);
+    put(kFixedBytes + 2,
+        bit_if(frame.rtr_write, kRtrWriteBit) | bit_if(frame.rtr_read, kRtrReadBit) | frame.ord);
   }
   std::ranges::copy(frame.private_data, Bytes(bytes).subspan(data_at).begin());
   return bytes;
 }
 
-StartupReader::StartupReader(Role sender) : sender_(sender), bytes_(kFixedBytes) {}
+MpaReader::MpaReader(Role sender) : sender_(sender), bytes_(kFixedBytes) {}
 
-StartupReader::Progress StartupReader::advance(std::size_t count) {
+MpaReader::Progress MpaReader::advance(std::size_t count) {
   filled_ += count;
   const std::size_t key_bytes = std::min(filled_, kFlagsAt);
   if (!std::ranges::equal(startup_key(sender_).first(key_bytes), Bytes(bytes_).first(key_bytes))) {
@@ -95,10 +95,10 @@ StartupReader::Progress StartupReader::advance(std::size_t count) {
   return filled_ == bytes_.size() ? Progress::kComplete : Progress::kIncomplete;
 }
 
-StartupFrame StartupReader::frame() const {
+MpaFrame MpaReader::frame() const {
   const unsigned flags = load_big<std::uint16_t>(&bytes_[kFlagsAt]);
   ConstBytes data = ConstBytes(bytes_).subspan(kFixedBytes);
-  StartupFrame frame;
+  MpaFrame frame;
   frame.revision = static_cast<std::uint8_t>(flags & kRevisionMask);
   frame.markers = (flags & kMarkersBit) != 0;
   frame.crc = (flags & kCrcBit) != 0;
@@ -108,81 +108,82 @@ StartupFrame StartupReader::frame() const {
     const unsigned inbound = load_big<std::uint16_t>(data.data());
     const unsigned outbound = load_big<std::uint16_t>(&data[2]);
     frame.peer_to_peer = (inbound & kPeerToPeerBit) != 0;
-    frame.ready_by_write = (outbound & kReadyByWriteBit) != 0;
-    frame.ready_by_read = (outbound & kReadyByReadBit) != 0;
-    frame.inbound_reads = static_cast<std::uint16_t>(inbound & kDepthMask);
-    frame.outbound_reads = static_cast<std::uint16_t>(outbound & kDepthMask);
+    frame.rtr_write = (outbound & kRtrWriteBit) != 0;
+    frame.rtr_read = (outbound & kRtrReadBit) != 0;
+    frame.ird = static_cast<std::uint16_t>(inbound & kDepthMask);
+    frame.ord = static_cast<std::uint16_t>(outbound & kDepthMask);
     data = data.subspan(kEnhancedBytes);
   }
   frame.private_data.assign(data.begin(), data.end());
   return frame;
 }
 
-StartupFrame make_request(const Offer& ours, bool want_crc, std::uint8_t revision) {
-  StartupFrame request;
+MpaFrame make_request(const ConnParams& ours, bool want_crc, std::uint8_t revision) {
+  MpaFrame request;
   request.revision = revision;
   request.crc = want_crc;
   request.enhanced = revision == 2;
   // Offered a Write too, Chelsio's driver sets its card up for that and then asks for the Read.
-  request.peer_to_peer = request.ready_by_read = request.enhanced;
-  request.inbound_reads = depth(ours.inbound_reads);
+  request.peer_to_peer = request.rtr_read = request.enhanced;
+  request.ird = depth(ours.ird);
   // The opening Read needs a place even if the client reads nothing.
-  request.outbound_reads = depth(std::max(ours.outbound_reads, 1U));
+  request.ord = depth(std::max(ours.ord, 1U));
   request.private_data = ours.private_data;
   return request;
 }
 
-StartupFrame make_reply(const StartupFrame& request, const Offer& ours, bool want_crc) {
-  const Offer peers = offer_in(request);
-  StartupFrame reply = answer_in_kind(request);
+MpaFrame make_reply(const MpaFrame& request, const ConnParams& ours, bool want_crc) {
+  const ConnParams peers = conn_params_in(request);
+  MpaFrame reply = answer_in_kind(request);
   reply.crc = request.crc || want_crc;
   // A reply may name every RTR message that it takes (RFC 6581). A card is given only one.
-  if (request.peer_to_peer && !reply.crc) reply.ready_by_write = true;
-  reply.inbound_reads = depth(std::max(std::min(ours.inbound_reads, peers.inbound_reads), 1U));
-  reply.outbound_reads = depth(std::min(ours.outbound_reads, peers.outbound_reads));
+  if (request.peer_to_peer && !reply.crc) reply.rtr_write = true;
+  reply.ird = depth(std::max(std::min(ours.ird, peers.ird), 1U));
+  reply.ord = depth(std::min(ours.ord, peers.ord));
   reply.private_data = ours.private_data;
   return reply;
 }
 
-StartupFrame make_rejection(const StartupFrame& request, ConstBytes private_data) {
-  StartupFrame reply = answer_in_kind(request);
+MpaFrame make_rejection(const MpaFrame& request, ConstBytes private_data) {
+  MpaFrame reply = answer_in_kind(request);
   reply.rejected = true;
   reply.private_data.assign(private_data.begin(), private_data.end());
   return reply;
 }
 
-Offer offer_in(const StartupFrame& peers) {
+ConnParams conn_params_in(const MpaFrame& peers) {
   // Without the enhanced words, depths are whatever the two programs have agreed by other means.
-  return {.inbound_reads = peers.enhanced ? depth(peers.outbound_reads) : kMaxReadsInFlight,
-          .outbound_reads = peers.enhanced ? depth(peers.inbound_reads) : kMaxReadsInFlight,
+  return {.ird = peers.enhanced ? depth(peers.ord) : kMaxReadsInFlight,
+          .ord = peers.enhanced ? depth(peers.ird) : kMaxReadsInFlight,
           .private_data = peers.private_data};
 }
 
-std::optional<Terms> initiator_terms(const Offer& ours, bool want_crc, const StartupFrame& reply) {
-  if (reply.markers || (reply.peer_to_peer && !reply.ready_by_read && !reply.ready_by_write)) {
+std::optional<MpaParams> initiator_params(const ConnParams& ours, bool want_crc,
+                                          const MpaFrame& reply) {
+  if (reply.markers || (reply.peer_to_peer && !reply.rtr_read && !reply.rtr_write)) {
     return std::nullopt;
   }
-  const bool wants_read = reply.peer_to_peer && reply.ready_by_read;
-  const bool wants_write = reply.peer_to_peer && !reply.ready_by_read;
+  const bool wants_read = reply.peer_to_peer && reply.rtr_read;
+  const bool wants_write = reply.peer_to_peer && !reply.rtr_read;
   // Only a Read's response proves that the peer is listening, so send one wherever it is allowed.
   // Revision 1 states no IRD, but there a card, which asks for the CRC, expects a Read.
-  const bool may_read = wants_read || (reply.enhanced ? reply.inbound_reads > 0 : reply.crc);
-  return Terms{
+  const bool may_read = wants_read || (reply.enhanced ? reply.ird > 0 : reply.crc);
+  return MpaParams{
       .role = Role::kInitiator,
       .crc = reply.crc || want_crc,
       .peer_to_peer = reply.peer_to_peer,
-      .open_with_write = wants_write || !may_read,
-      .open_with_read = may_read,
-      .outbound_reads = std::min(ours.outbound_reads, offer_in(reply).outbound_reads),
-      .peer_may_be_siw = (want_crc || !reply.crc) && !(reply.ready_by_read && reply.ready_by_write),
+      .sends_rtr_write = wants_write || !may_read,
+      .sends_rtr_read = may_read,
+      .ord = std::min(ours.ord, conn_params_in(reply).ord),
+      .peer_may_be_siw = (want_crc || !reply.crc) && !(reply.rtr_read && reply.rtr_write),
       .peer_may_be_card = reply.crc};
 }
 
-Terms responder_terms(const StartupFrame& request, const StartupFrame& reply) {
+MpaParams responder_params(const MpaFrame& request, const MpaFrame& reply) {
   return {.role = Role::kResponder,
           .crc = reply.crc,
           .peer_to_peer = reply.peer_to_peer,
-          .outbound_reads = reply.outbound_reads,
+          .ord = reply.ord,
           .peer_may_be_siw = !request.crc && !request.peer_to_peer,
           .peer_may_be_card = request.crc};
 }

@@ -16,7 +16,7 @@ inline constexpr std::uint32_t kMaxPrivateData = 251;
 enum class Role : std::uint8_t { kInitiator, kResponder };
 
 // A request or a reply, with its read depths as its sender sees them.
-struct StartupFrame {
+struct MpaFrame {
   std::uint8_t revision = 2;
   bool markers = false;
   bool crc = false;
@@ -24,29 +24,29 @@ struct StartupFrame {
   bool enhanced = true;
   // The fields from here to the private data are on the wire only if `enhanced`.
   bool peer_to_peer = false;
-  bool ready_by_write = false;
-  bool ready_by_read = false;
-  std::uint16_t inbound_reads = 0;
-  std::uint16_t outbound_reads = 0;
+  bool rtr_write = false;
+  bool rtr_read = false;
+  std::uint16_t ird = 0;
+  std::uint16_t ord = 0;
   std::vector<std::byte> private_data;
 
-  bool operator==(const StartupFrame&) const = default;
+  bool operator==(const MpaFrame&) const = default;
 };
 
-std::vector<std::byte> encode(const StartupFrame& frame, Role sender);
+std::vector<std::byte> encode(const MpaFrame& frame, Role sender);
 
 // Collects the peer's start-up frame. It never asks for a byte beyond it, since frames may follow.
-class StartupReader {
+class MpaReader {
  public:
   enum class Progress : std::uint8_t { kIncomplete, kComplete, kMalformed };
 
-  explicit StartupReader(Role sender);
+  explicit MpaReader(Role sender);
 
   Bytes space() { return Bytes(bytes_).subspan(filled_); }
   Progress advance(std::size_t count);
   [[nodiscard]] bool untouched() const { return filled_ == 0; }
   // Once complete.
-  [[nodiscard]] StartupFrame frame() const;
+  [[nodiscard]] MpaFrame frame() const;
 
  private:
   Role sender_;
@@ -55,26 +55,27 @@ class StartupReader {
 };
 
 // What the two start-up frames settle for the stream that follows.
-struct Terms {
+struct MpaParams {
   Role role = Role::kInitiator;
   bool crc = false;
   bool peer_to_peer = false;
   // The zero-length messages with which an initiator opens the stream, in this order.
-  bool open_with_write = false;
-  bool open_with_read = false;
-  std::uint32_t outbound_reads = 0;
+  bool sends_rtr_write = false;
+  bool sends_rtr_read = false;
+  std::uint32_t ord = 0;
   // Cards ask for the CRC, and siw neither asks for peer-to-peer mode nor names two RTR messages.
   bool peer_may_be_siw = false;
   bool peer_may_be_card = false;
 };
 
-StartupFrame make_request(const Offer& ours, bool want_crc, std::uint8_t revision);
-StartupFrame make_reply(const StartupFrame& request, const Offer& ours, bool want_crc);
-StartupFrame make_rejection(const StartupFrame& request, ConstBytes private_data);
-Offer offer_in(const StartupFrame& peers);
+MpaFrame make_request(const ConnParams& ours, bool want_crc, std::uint8_t revision);
+MpaFrame make_reply(const MpaFrame& request, const ConnParams& ours, bool want_crc);
+MpaFrame make_rejection(const MpaFrame& request, ConstBytes private_data);
+ConnParams conn_params_in(const MpaFrame& peers);
 
 // Nothing if the reply demands what we cannot do.
-std::optional<Terms> initiator_terms(const Offer& ours, bool want_crc, const StartupFrame& reply);
-Terms responder_terms(const StartupFrame& request, const StartupFrame& reply);
+std::optional<MpaParams> initiator_params(const ConnParams& ours, bool want_crc,
+                                          const MpaFrame& reply);
+MpaParams responder_params(const MpaFrame& request, const MpaFrame& reply);
 
 }  // namespace ndverbs::soft::iwarp

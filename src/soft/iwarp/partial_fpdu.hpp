@@ -10,7 +10,7 @@ namespace ndverbs::soft::iwarp {
 // A copy of the rest of a frame that the socket took only in part, with room for a last short
 // frame after it. Thanks to it a frame, once begun, needs neither its request nor the client's
 // memory.
-class Tail {
+class PartialFpdu {
  public:
   [[nodiscard]] bool empty() const { return start_ == end_; }
   [[nodiscard]] ConstBytes bytes() const { return {storage_.get() + start_, end_ - start_}; }
@@ -26,7 +26,7 @@ class Tail {
   }
 
  private:
-  RawMemory storage_ = allocate_raw(kLargestFrameLimit + kLongestTerminate);
+  RawMemory storage_ = allocate_raw(kMaxFpduLimit + kLongestTerminate);
   std::size_t start_ = 0;
   std::size_t end_ = 0;
 };

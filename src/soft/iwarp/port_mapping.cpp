@@ -85,7 +85,7 @@ std::optional<MapperMessage> answer_to(const MapperMessage& message) {
 }
 
 MapperTimeouts::Action MapperTimeouts::on_deadline(Time now) {
-  if (now >= give_up_at_) return Action::kGiveUp;
+  if (now >= expires_at_) return Action::kGiveUp;
   if (now < repeat_at_) return Action::kNone;
   interval_ *= 4;
   repeat_at_ = interval_ > kLastInterval ? kNever : now + interval_;
@@ -94,7 +94,7 @@ MapperTimeouts::Action MapperTimeouts::on_deadline(Time now) {
 
 void MapperTimeouts::on_call_failed(Time now) {
   repeat_at_ = std::min(repeat_at_, now + kFirstInterval);
-  give_up_at_ = now + kAnswerTimeout;
+  expires_at_ = now + kAnswerTimeout;
 }
 
 }  // namespace ndverbs::soft::iwarp

@@ -48,7 +48,7 @@ class MapperTimeouts {
   // The first request leaves at `now`.
   explicit MapperTimeouts(Time now) : repeat_at_(now + kFirstInterval) {}
 
-  [[nodiscard]] Time deadline() const { return std::min(repeat_at_, give_up_at_); }
+  [[nodiscard]] Time deadline() const { return std::min(repeat_at_, expires_at_); }
   Action on_deadline(Time now);
   void on_call_failed(Time now);
 
@@ -58,7 +58,7 @@ class MapperTimeouts {
 
   Duration interval_ = kFirstInterval;
   Time repeat_at_ = kNever;
-  Time give_up_at_ = kNever;
+  Time expires_at_ = kNever;
 };
 
 }  // namespace ndverbs::soft::iwarp

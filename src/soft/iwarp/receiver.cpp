@@ -37,7 +37,7 @@ bool is_send(Opcode opcode) { return opcode == Opcode::kSend || opcode == Opcode
 }  // namespace
 
 Receiver::Receiver(WorkQueues& queues, Sender& sender, bool crc)
-    : inbox_(queues.inbox()),
+    : placer_(queues.placer()),
       sends_(queues.sends()),
       keys_(queues.keys()),
       sender_(sender),
@@ -65,20 +65,20 @@ std::uint16_t Receiver::terminate_word() const {
                      : static_cast<std::uint16_t>(fault_);
 }
 
-bool Receiver::frame_goes_to_backlog() const {
-  return inbox_.is_waiting() && (is_send(header_.opcode) || header_.opcode == Opcode::kWrite);
+bool Receiver::fpdu_is_unexpected() const {
+  return placer_.is_waiting() && (is_send(header_.opcode) || header_.opcode == Opcode::kWrite);
 }
 
 // Whatever follows the present frame may have to be kept.
 std::size_t Receiver::input_limit() const {
-  return inbox_.room() + (frame_goes_to_backlog() ? 0 : rest_of_frame());
+  return placer_.room() + (fpdu_is_unexpected() ? 0 : rest_of_fpdu());
 }
 
 Receiver::ReadPlan Receiver::plan_read() {
   const std::size_t limit = input_limit();
   // The client may change a Write's target at any time, so its CRC is summed before it is placed.
   const bool is_write = header_.opcode == Opcode::kWrite;
-  if (!frames_are_long_ || (crc_ && is_write) || stages_all_ || frame_goes_to_backlog()) {
+  if (!fpdus_are_long_ || (crc_ && is_write) || stages_all_ || fpdu_is_unexpected()) {
     return {.direct = {}, .staged = limit};
   }
   Bytes direct = part_ == Part::kPayload ? destination() : Bytes();
@@ -89,7 +89,7 @@ Receiver::ReadPlan Receiver::plan_read() {
 }
 
 void Receiver::placed(ConstBytes direct) {
-  if (is_send(header_.opcode)) inbox_.advance(static_cast<std::uint32_t>(direct.size()));
+  if (is_send(header_.opcode)) placer_.advance(static_cast<std::uint32_t>(direct.size()));
   count_payload(direct);
 }
 
@@ -139,16 +139,16 @@ void Receiver::take_header(ConstBytes& input) {
   }
   // A message's short last frame says nothing about what comes next.
   if (!inside_message_ || !header_.last) {
-    frames_are_long_ = header_.payload >= kLongPayload;
+    fpdus_are_long_ = header_.payload >= kLongPayload;
   }
   inside_message_ = !header_.last;
-  fail(begin_frame());
+  fail(begin_fpdu());
 }
 
 void Receiver::take_payload(ConstBytes& input) {
   ConstBytes piece = input.first(std::min<std::size_t>(input.size(), header_.payload - placed_));
   if (is_send(header_.opcode)) {
-    if (!inbox_.append(piece)) fail(receive_fault(inbox_.failure()));
+    if (!placer_.append(piece)) fail(receive_fault(placer_.failure()));
   } else if (const Bytes space = destination(); !space.empty()) {
     piece = piece.first(std::min(piece.size(), space.size()));
     fail(store(space, piece));
@@ -164,8 +164,8 @@ Fault Receiver::store(Bytes space, ConstBytes piece) {
     sender_.oldest_read()->fail_for_bad_buffer();  // Only a Read's sink is the client's memory.
     return Fault::kLocalFailure;
   }
-  if (inbox_.is_waiting()) {
-    return inbox_.defer_write(header_.stag_or_queue, header_.offset + placed_, piece)
+  if (placer_.is_waiting()) {
+    return placer_.defer_write(header_.stag_or_queue, header_.offset + placed_, piece)
                ? Fault::kNone
                : Fault::kStreamFailure;
   }
@@ -182,8 +182,8 @@ void Receiver::take_trailer(ConstBytes& input) {
     fault_ = Fault::kBadCrc;
     return;
   }
-  fail(finish_frame());
-  seen_frame_ = seen_frame_ || fault_ == Fault::kNone;
+  fail(finish_fpdu());
+  seen_fpdu_ = seen_fpdu_ || fault_ == Fault::kNone;
 }
 
 // For a fault in a frame whose header is whole.
@@ -191,12 +191,12 @@ void Receiver::fail(Fault fault) {
   if (fault != Fault::kNone) [[unlikely]] {
     fault_ = fault;
     const bool whole_read = header_.opcode == Opcode::kReadRequest && placed_ == kReadRequestBytes;
-    culprit_bytes_ =
+    terminated_header_bytes_ =
         fault == Fault::kLocalFailure ? 0 : header_.size() + (whole_read ? placed_ : 0);
   }
 }
 
-Fault Receiver::begin_frame() {
+Fault Receiver::begin_fpdu() {
   switch (header_.opcode) {
     case Opcode::kSend:
     case Opcode::kSendSolicited: return begin_send();
@@ -204,7 +204,7 @@ Fault Receiver::begin_frame() {
       return Fault::kNone;  // destination() checks the key, and an empty Write needs none.
     case Opcode::kReadResponse: return begin_response();
     case Opcode::kReadRequest:
-      return header_.payload == kReadRequestBytes ? begin_control(kReadQueueNumber, read_number_)
+      return header_.payload == kReadRequestBytes ? begin_control(kReadQueueNumber, read_msn_)
                                                   : Fault::kStreamFailure;
     case Opcode::kTerminate:
       return header_.payload >= kTerminateControlBytes ? Fault::kNone : Fault::kBadFraming;
@@ -214,18 +214,18 @@ Fault Receiver::begin_frame() {
 
 Fault Receiver::begin_send() {
   if (header_.stag_or_queue != kSendQueueNumber) return Fault::kBadQueue;
-  if (header_.message_number != send_number_) return Fault::kBadMessageNumber;
+  if (header_.msn != send_msn_) return Fault::kBadMsn;
   if (header_.offset != send_offset_) return Fault::kBadOffset;
   if (header_.payload > kMaxTransferBytes - send_offset_) return Fault::kMessageTooLong;
-  return std::exchange(inside_send_, true) || inbox_.begin() ? Fault::kNone
-                                                             : receive_fault(inbox_.failure());
+  return std::exchange(inside_send_, true) || placer_.begin() ? Fault::kNone
+                                                              : receive_fault(placer_.failure());
 }
 
 Fault Receiver::begin_response() {
   if (sender_.is_abandoned()) return Fault::kNone;
-  if (sender_.awaits_response() && !sender_.awaits_opening_response()) sender_.on_delivered();
+  if (sender_.awaits_response() && !sender_.awaits_rtr_response()) sender_.on_delivered();
   const SendRequest* const read = sender_.oldest_read();
-  if (!sender_.awaits_response() || (read == nullptr && !sender_.awaits_opening_response())) {
+  if (!sender_.awaits_response() || (read == nullptr && !sender_.awaits_rtr_response())) {
     return Fault::kUnexpectedOpcode;
   }
   if (header_.stag_or_queue != kPlaceholderStag) return Fault::kTaggedUnknownKey;
@@ -243,7 +243,7 @@ bool Receiver::discards_response() const {
 
 Fault Receiver::begin_control(std::uint32_t queue, std::uint32_t number) const {
   if (header_.stag_or_queue != queue) return Fault::kBadQueue;
-  if (header_.message_number != number) return Fault::kBadMessageNumber;
+  if (header_.msn != number) return Fault::kBadMsn;
   return header_.offset == 0 && header_.last ? Fault::kNone : Fault::kBadOffset;
 }
 
@@ -253,8 +253,8 @@ Bytes Receiver::destination() {
   const std::uint32_t left = header_.payload - placed_;
   Bytes space;
   if (is_send(header_.opcode)) {
-    space = inbox_.space();
-    fail(space.empty() ? receive_fault(inbox_.failure()) : Fault::kNone);
+    space = placer_.space();
+    fail(space.empty() ? receive_fault(placer_.failure()) : Fault::kNone);
   } else if (header_.opcode == Opcode::kWrite) {
     const std::uint64_t address = header_.offset + placed_;
     space = keys_.locate(header_.stag_or_queue, address, left, kRemoteWrite);
@@ -273,14 +273,14 @@ Bytes Receiver::destination() {
   return space.first(std::min<std::size_t>(space.size(), left));
 }
 
-Fault Receiver::finish_frame() {
+Fault Receiver::finish_fpdu() {
   if (is_send(header_.opcode)) {
     send_offset_ += header_.payload;
     if (header_.last) {
       send_offset_ = 0;
       inside_send_ = false;
-      ++send_number_;
-      inbox_.finish({.solicited = header_.opcode == Opcode::kSendSolicited});
+      ++send_msn_;
+      placer_.finish({.solicited = header_.opcode == Opcode::kSendSolicited});
     }
   } else if (header_.opcode == Opcode::kReadResponse && !sender_.is_abandoned()) {
     response_offset_ += header_.payload;
@@ -299,7 +299,7 @@ Fault Receiver::finish_frame() {
 
 Fault Receiver::finish_read_request() {
   const ReadRequest read = ReadRequest::load(&head_[kUntaggedHeaderBytes]);
-  ++read_number_;
+  ++read_msn_;
   if (read.length > 0) {
     const Access access =
         keys_.check(read.source_stag, read.source_address, read.length, kRemoteRead);

@@ -30,7 +30,7 @@ class Receiver {
   // Takes all of `input`, unless the stream ends inside it.
   void consume(ConstBytes input);
 
-  [[nodiscard]] bool has_seen_frame() const { return seen_frame_; }
+  [[nodiscard]] bool has_seen_fpdu() const { return seen_fpdu_; }
   [[nodiscard]] bool is_inside_message() const {
     return inside_message_ || part_ != Part::kHeader || gathered_ > 0;
   }
@@ -41,13 +41,15 @@ class Receiver {
   // The start of the peer's Terminate as it arrived, or else of ours.
   [[nodiscard]] std::uint16_t terminate_word() const;
   // What a Terminate should quote of the frame at fault.
-  [[nodiscard]] ConstBytes culprit() const { return {head_.data(), culprit_bytes_}; }
+  [[nodiscard]] ConstBytes terminated_header() const {
+    return {head_.data(), terminated_header_bytes_};
+  }
 
   // Where the input stands: inside a header, or this many bytes before the next.
   ConstBytes unfinished_header() const {
     return {head_.data(), part_ == Part::kHeader ? gathered_ : 0};
   }
-  std::size_t rest_of_frame() const {
+  std::size_t rest_of_fpdu() const {
     return part_ == Part::kHeader
                ? 0
                : header_.payload - placed_ + trailer_bytes(header_.payload) - gathered_;
@@ -56,7 +58,7 @@ class Receiver {
  private:
   enum class Part : std::uint8_t { kHeader, kPayload, kTrailer };
 
-  [[nodiscard]] bool frame_goes_to_backlog() const;
+  [[nodiscard]] bool fpdu_is_unexpected() const;
   [[nodiscard]] std::size_t input_limit() const;
   bool gather(ConstBytes& input, std::byte* into, std::uint32_t wanted);
   void take_header(ConstBytes& input);
@@ -66,16 +68,16 @@ class Receiver {
   void take_trailer(ConstBytes& input);
   void fail(Fault fault);
 
-  Fault begin_frame();
+  Fault begin_fpdu();
   Fault begin_send();
   Fault begin_response();
   [[nodiscard]] bool discards_response() const;
   [[nodiscard]] Fault begin_control(std::uint32_t queue, std::uint32_t number) const;
   Bytes destination();
-  Fault finish_frame();
+  Fault finish_fpdu();
   Fault finish_read_request();
 
-  Inbox& inbox_;
+  MessagePlacer& placer_;
   SendQueue& sends_;
   const DomainKeys& keys_;
   Sender& sender_;
@@ -87,22 +89,22 @@ class Receiver {
   std::uint32_t placed_ = 0;    // Of the payload.
   std::uint32_t crc_state_ = 0;
   // The header, followed by the payload of a Read Request or a piece of a Terminate's.
-  std::array<std::byte, kLongestCulprit> head_{};
+  std::array<std::byte, kMaxTerminatedHeader> head_{};
   std::array<std::byte, kLongestTrailer> trailer_{};
 
-  std::uint32_t send_number_ = 1;
-  std::uint32_t read_number_ = 1;
+  std::uint32_t send_msn_ = 1;
+  std::uint32_t read_msn_ = 1;
   std::uint32_t send_offset_ = 0;
   std::uint32_t response_offset_ = 0;
   bool inside_send_ = false;
   bool inside_message_ = false;
-  bool frames_are_long_ = false;
+  bool fpdus_are_long_ = false;
   bool stages_all_ = false;
-  bool seen_frame_ = false;
+  bool seen_fpdu_ = false;
 
   bool terminated_ = false;
   Fault fault_ = Fault::kNone;
-  std::size_t culprit_bytes_ = 0;
+  std::size_t terminated_header_bytes_ = 0;
 };
 
 }  // namespace ndverbs::soft::iwarp

@@ -17,22 +17,22 @@ constexpr std::size_t kBatchBytesWithCrc = std::size_t{512} * 1024;
 
 }  // namespace
 
-Sender::Sender(WorkQueues& queues, const Terms& terms)
+Sender::Sender(WorkQueues& queues, const MpaParams& params)
     : sends_(queues.sends()),
-      inbox_(queues.inbox()),
+      placer_(queues.placer()),
       keys_(queues.keys()),
-      cursor_{.empty_write = terms.open_with_write, .empty_read = terms.open_with_read},
-      read_limit_(terms.outbound_reads),
-      crc_(terms.crc),
-      held_(terms.role == Role::kResponder),
-      opening_read_unanswered_(terms.open_with_read) {}
+      cursor_{.empty_write = params.sends_rtr_write, .empty_read = params.sends_rtr_read},
+      read_limit_(params.ord),
+      crc_(params.crc),
+      awaits_first_fpdu_(params.role == Role::kResponder),
+      rtr_read_unanswered_(params.sends_rtr_read) {}
 
-void Sender::set_frame_limit(std::uint32_t bytes) {
-  frame_limit_ = std::clamp(bytes, kSmallestFrameLimit, kLargestFrameLimit) & ~3U;
+void Sender::set_max_fpdu(std::uint32_t bytes) {
+  max_fpdu_ = std::clamp(bytes, kMinFpduLimit, kMaxFpduLimit) & ~3U;
 }
 
 void Sender::align_frames(std::uint32_t segment_size) {
-  segment_size_ = segment_size >= frame_limit_ ? segment_size : 0;
+  segment_size_ = segment_size >= max_fpdu_ ? segment_size : 0;
 }
 
 std::uint32_t Sender::room_in_segment(std::size_t batch_offset) const {
@@ -42,27 +42,26 @@ std::uint32_t Sender::room_in_segment(std::size_t batch_offset) const {
 // A frame is cut to fill its segment, so that one write can hold many segments. A very short
 // message is not worth cutting, and goes into the next batch if it does not fit.
 std::uint32_t Sender::frame_limit_at(std::size_t batch_offset) const {
-  if (!aligns_frames()) return frame_limit_;
-  return std::clamp(room_in_segment(batch_offset) & ~3U, kSmallestFrameLimit, frame_limit_);
+  if (!aligns_frames()) return max_fpdu_;
+  return std::clamp(room_in_segment(batch_offset) & ~3U, kMinFpduLimit, max_fpdu_);
 }
 
 Fault Sender::fill(Batch& batch) {
   batch.rewind({});
   if (truncated_) return Fault::kLocalFailure;
-  if (!tail_.empty()) {
-    batch.refer(tail_.bytes());
+  if (!partial_fpdu_.empty()) {
+    batch.refer(partial_fpdu_.bytes());
     return Fault::kNone;
   }
   after_batch_ = cursor_;
   const std::size_t enough = crc_ ? kBatchBytesWithCrc : kBatchBytes;
-  while (!held_ && batch.bytes() < enough && batch.has_room(frame_limit_, 2 * kMaxSges)) {
+  while (!awaits_first_fpdu_ && batch.bytes() < enough && batch.has_room(max_fpdu_, 2 * kMaxSges)) {
     Cursor ahead = after_batch_;
-    Frame frame{.limit = frame_limit_at(batch.bytes())};
-    const bool found = next_frame(ahead, frame);
-    if (aligns_frames() && found && frame.header.frame_size() > room_in_segment(batch.bytes()))
-      break;
+    Fpdu fpdu{.limit = frame_limit_at(batch.bytes())};
+    const bool found = next_fpdu(ahead, fpdu);
+    if (aligns_frames() && found && fpdu.header.fpdu_size() > room_in_segment(batch.bytes())) break;
     const Batch::Mark before = batch.mark();
-    if (const Fault fault = found ? append(batch, frame) : Fault::kNone; fault != Fault::kNone) {
+    if (const Fault fault = found ? append(batch, fpdu) : Fault::kNone; fault != Fault::kNone) {
       // The frames before it still go out. The fault is met again at the start of a batch.
       batch.rewind(before);
       return batch.bytes() == 0 ? fault : Fault::kNone;
@@ -74,14 +73,14 @@ Fault Sender::fill(Batch& batch) {
 }
 
 void Sender::advance(Batch& batch, std::size_t written) {
-  if (!tail_.empty()) {
-    tail_.consume(written);
+  if (!partial_fpdu_.empty()) {
+    partial_fpdu_.consume(written);
   } else if (written == batch.bytes()) {
     cursor_ = after_batch_;
   } else {
-    keep_partial_frame(batch, written);
+    keep_partial_fpdu(batch, written);
   }
-  if (tail_.empty() && !truncated_) {
+  if (partial_fpdu_.empty() && !truncated_) {
     sent_ = cursor_.requests;
   }
   for (; cursor_.responses > 0; --cursor_.responses) {
@@ -93,18 +92,18 @@ void Sender::advance(Batch& batch, std::size_t written) {
 bool Sender::queue_response(const ReadRequest& request) {
   if (abandoned_) return true;
   if (responses_.full()) return false;
-  responses_.push({request, inbox_.mark()});
+  responses_.push({request, placer_.mark()});
   return true;
 }
 
 // Whatever was sent before the oldest Read has completed, so that Read is the oldest request.
 SendRequest* Sender::oldest_read() const {
-  return !opening_read_unanswered_ && sent_ > 0 ? &sends_[0] : nullptr;
+  return !rtr_read_unanswered_ && sent_ > 0 ? &sends_[0] : nullptr;
 }
 
 void Sender::on_read_answered() {
   --cursor_.reads_in_flight;
-  if (!std::exchange(opening_read_unanswered_, false)) {
+  if (!std::exchange(rtr_read_unanswered_, false)) {
     complete_oldest();
     retire();
   }
@@ -118,38 +117,39 @@ void Sender::on_delivered() {
 }
 
 bool Sender::append_closing_read() {
-  if (held_ || read_limit_ == 0 || cursor_.reads_in_flight > 0 || cursor_.offset > 0) return false;
-  Frame frame;
-  frame_read(cursor_, frame);
-  std::byte* const start = tail_.space();
-  frame.header.store(start);
-  ReadRequest{}.store(start + frame.header.size());
-  seal({start, frame.header.frame_size()}, crc_);
-  tail_.grow(frame.header.frame_size());
+  if (awaits_first_fpdu_ || read_limit_ == 0 || cursor_.reads_in_flight > 0 || cursor_.offset > 0)
+    return false;
+  Fpdu fpdu;
+  frame_read(cursor_, fpdu);
+  std::byte* const start = partial_fpdu_.space();
+  fpdu.header.store(start);
+  ReadRequest{}.store(start + fpdu.header.size());
+  write_crc({start, fpdu.header.fpdu_size()}, crc_);
+  partial_fpdu_.grow(fpdu.header.fpdu_size());
   return true;
 }
 
 // Whole messages take turns, since peers forbid most ways of interleaving them.
-bool Sender::next_frame(Cursor& cursor, Frame& frame) const {
+bool Sender::next_fpdu(Cursor& cursor, Fpdu& fpdu) const {
   if (cursor.offset == 0) {
     if (std::exchange(cursor.empty_write, false)) {
-      frame.header = {.opcode = Opcode::kWrite, .stag_or_queue = kPlaceholderStag};
+      fpdu.header = {.opcode = Opcode::kWrite, .stag_or_queue = kPlaceholderStag};
       return true;
     }
     if (std::exchange(cursor.empty_read, false)) {
-      frame_read(cursor, frame);
+      frame_read(cursor, fpdu);
       return true;
     }
     const bool can_request = request_is_ready(cursor);
     const bool can_respond = cursor.responses < responses_.size() &&
-                             inbox_.has_passed(responses_[cursor.responses].inbox_mark);
+                             placer_.has_passed(responses_[cursor.responses].placer_mark);
     if (!can_request && !can_respond) return false;
     cursor.responding = can_respond && !(can_request && cursor.responding);
   }
   if (cursor.responding) {
-    frame_response(cursor, frame);
+    frame_response(cursor, fpdu);
   } else {
-    frame_request(cursor, frame);
+    frame_request(cursor, fpdu);
   }
   return true;
 }
@@ -170,60 +170,60 @@ bool Sender::request_is_ready(Cursor& cursor) const {
   return false;
 }
 
-void Sender::frame_request(Cursor& cursor, Frame& frame) const {
+void Sender::frame_request(Cursor& cursor, Fpdu& fpdu) const {
   SendRequest& request = sends_[cursor.requests];
-  frame.request = &request;
+  fpdu.request = &request;
   if (request.type == spi::RequestType::kRead) {
-    frame_read(cursor, frame);
+    frame_read(cursor, fpdu);
   } else if (request.type == spi::RequestType::kWrite) {
-    frame.header = {.opcode = Opcode::kWrite,
-                    .stag_or_queue = request.remote_key,
-                    .offset = request.remote_address};
-    cut(cursor, frame, request.length);
+    fpdu.header = {.opcode = Opcode::kWrite,
+                   .stag_or_queue = request.remote_key,
+                   .offset = request.remote_address};
+    cut(cursor, fpdu, request.length);
   } else {
     const bool solicited = request.has(spi::kOpSolicitEvent);
-    frame.header = {.opcode = solicited ? Opcode::kSendSolicited : Opcode::kSend,
-                    .stag_or_queue = kSendQueueNumber,
-                    .message_number = cursor.send_number};
-    cut(cursor, frame, request.length);
-    cursor.send_number += frame.header.last ? 1 : 0;
+    fpdu.header = {.opcode = solicited ? Opcode::kSendSolicited : Opcode::kSend,
+                   .stag_or_queue = kSendQueueNumber,
+                   .msn = cursor.send_msn};
+    cut(cursor, fpdu, request.length);
+    cursor.send_msn += fpdu.header.last ? 1 : 0;
   }
-  cursor.requests += frame.header.last ? 1 : 0;
+  cursor.requests += fpdu.header.last ? 1 : 0;
   cursor.follows_send = request.type == spi::RequestType::kSend;
 }
 
-void Sender::frame_response(Cursor& cursor, Frame& frame) const {
+void Sender::frame_response(Cursor& cursor, Fpdu& fpdu) const {
   const ReadRequest& read = responses_[cursor.responses].read;
-  frame.response_to = &read;
-  frame.header = {.opcode = Opcode::kReadResponse,
-                  .stag_or_queue = read.sink_stag,
-                  .offset = read.sink_address};
-  cut(cursor, frame, read.length);
-  cursor.responses += frame.header.last ? 1 : 0;
+  fpdu.response_to = &read;
+  fpdu.header = {.opcode = Opcode::kReadResponse,
+                 .stag_or_queue = read.sink_stag,
+                 .offset = read.sink_address};
+  cut(cursor, fpdu, read.length);
+  cursor.responses += fpdu.header.last ? 1 : 0;
 }
 
-void Sender::frame_read(Cursor& cursor, Frame& frame) {
-  frame.header = {.opcode = Opcode::kReadRequest,
-                  .payload = kReadRequestBytes,
-                  .stag_or_queue = kReadQueueNumber,
-                  .message_number = cursor.read_number++};
+void Sender::frame_read(Cursor& cursor, Fpdu& fpdu) {
+  fpdu.header = {.opcode = Opcode::kReadRequest,
+                 .payload = kReadRequestBytes,
+                 .stag_or_queue = kReadQueueNumber,
+                 .msn = cursor.read_msn++};
   ++cursor.reads_in_flight;
 }
 
 // Gives the frame as much of its message as fits.
-void Sender::cut(Cursor& cursor, Frame& frame, std::uint32_t message_length) {
-  Header& header = frame.header;
+void Sender::cut(Cursor& cursor, Fpdu& fpdu, std::uint32_t message_length) {
+  Header& header = fpdu.header;
   const std::uint32_t left = message_length - cursor.offset;
-  frame.offset = cursor.offset;
+  fpdu.offset = cursor.offset;
   header.offset += cursor.offset;
-  header.payload = std::min(left, frame.limit - header.size() - kCrcBytes);
+  header.payload = std::min(left, fpdu.limit - header.size() - kCrcBytes);
   header.last = header.payload == left;
   cursor.offset = header.last ? 0 : cursor.offset + header.payload;
 }
 
-Fault Sender::append(Batch& batch, const Frame& frame) {
-  const Header& header = frame.header;
-  SendRequest* const request = frame.request;
+Fault Sender::append(Batch& batch, const Fpdu& fpdu) {
+  const Header& header = fpdu.header;
+  SendRequest* const request = fpdu.request;
   const bool is_read = header.opcode == Opcode::kReadRequest;
   if (request != nullptr && is_read && read_limit_ == 0) {
     request->status = spi::kDataError;
@@ -242,7 +242,7 @@ Fault Sender::append(Batch& batch, const Frame& frame) {
     read.store(fixed + header.size());
   }
   std::uint32_t crc = crc_ ? crc32c().extend(kCrcSeed, {fixed, fixed_bytes}) : 0;
-  if (const Fault fault = is_read ? Fault::kNone : append_payload(batch, frame, crc);
+  if (const Fault fault = is_read ? Fault::kNone : append_payload(batch, fpdu, crc);
       fault != Fault::kNone) {
     return fault;
   }
@@ -254,14 +254,14 @@ Fault Sender::append(Batch& batch, const Frame& frame) {
   return Fault::kNone;
 }
 
-Fault Sender::append_payload(Batch& batch, const Frame& frame, std::uint32_t& crc) {
-  const ReadRequest* const read = frame.response_to;
+Fault Sender::append_payload(Batch& batch, const Fpdu& fpdu, std::uint32_t& crc) {
+  const ReadRequest* const read = fpdu.response_to;
   // The client may change memory while a peer reads it, so a response's CRC needs a still copy.
   const bool must_copy = copies_all_ || (crc_ && read != nullptr);
-  const std::uint32_t end = frame.offset + frame.header.payload;
-  for (std::uint32_t offset = frame.offset; offset < end;) {
+  const std::uint32_t end = fpdu.offset + fpdu.header.payload;
+  for (std::uint32_t offset = fpdu.offset; offset < end;) {
     ConstBytes piece = read == nullptr
-                           ? sends_.locate(*frame.request, offset)
+                           ? sends_.locate(*fpdu.request, offset)
                            : keys_.locate(read->source_stag, read->source_address + offset,
                                           end - offset, kRemoteRead);
     if (piece.empty()) return read == nullptr ? Fault::kLocalFailure : Fault::kReadUnknownKey;
@@ -280,7 +280,7 @@ Fault Sender::append_payload(Batch& batch, const Frame& frame, std::uint32_t& cr
     }
     if (!readable) [[unlikely]] {
       if (read != nullptr) return Fault::kAccessForbidden;
-      frame.request->fail_for_bad_buffer();
+      fpdu.request->fail_for_bad_buffer();
       return Fault::kLocalFailure;
     }
     offset += static_cast<std::uint32_t>(piece.size());
@@ -289,27 +289,27 @@ Fault Sender::append_payload(Batch& batch, const Frame& frame, std::uint32_t& cr
 }
 
 // Moves the cursor past every frame that the socket has begun, and saves the rest of the last.
-void Sender::keep_partial_frame(Batch& batch, std::size_t written) {
-  std::size_t frames_end = 0;
-  Frame frame;
-  while (frames_end < written) {
+void Sender::keep_partial_fpdu(Batch& batch, std::size_t written) {
+  std::size_t fpdus_end = 0;
+  Fpdu fpdu;
+  while (fpdus_end < written) {
     sent_ = cursor_.requests;
-    frame = {.limit = frame_limit_at(frames_end)};
-    next_frame(cursor_, frame);
-    frames_end += frame.header.frame_size();
+    fpdu = {.limit = frame_limit_at(fpdus_end)};
+    next_fpdu(cursor_, fpdu);
+    fpdus_end += fpdu.header.fpdu_size();
   }
   std::size_t skip = written;
-  std::size_t wanted = frames_end - written;
+  std::size_t wanted = fpdus_end - written;
   for (const ConstBytes slice : batch.slices()) {
     const std::size_t skipped = std::min(skip, slice.size());
     const std::size_t count = std::min(wanted, slice.size() - skipped);
-    if (!copy_registered(tail_.space(), slice.subspan(skipped, count))) [[unlikely]] {
-      if (frame.request != nullptr) frame.request->fail_for_bad_buffer();
-      tail_.consume(tail_.bytes().size());
+    if (!copy_registered(partial_fpdu_.space(), slice.subspan(skipped, count))) [[unlikely]] {
+      if (fpdu.request != nullptr) fpdu.request->fail_for_bad_buffer();
+      partial_fpdu_.consume(partial_fpdu_.bytes().size());
       truncated_ = true;
       return;
     }
-    tail_.grow(count);
+    partial_fpdu_.grow(count);
     skip -= skipped;
     wanted -= count;
   }

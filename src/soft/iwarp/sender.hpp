@@ -13,19 +13,19 @@ namespace ndverbs::soft::iwarp {
 // Turns requests and the peer's Reads into frames, and completes requests in order.
 class Sender {
  public:
-  Sender(WorkQueues& queues, const Terms& terms);
+  Sender(WorkQueues& queues, const MpaParams& params);
 
   // The largest whole frame to send. Not between fill() and advance().
-  void set_frame_limit(std::uint32_t bytes);
+  void set_max_fpdu(std::uint32_t bytes);
   // Keeps each frame inside one TCP segment of this size, provided that each batch starts a
-  // segment. Zero, or less than the frame limit, turns that off. It follows set_frame_limit().
+  // segment. Zero, or less than the frame limit, turns that off. It follows set_max_fpdu().
   void align_frames(std::uint32_t segment_size);
   [[nodiscard]] bool aligns_frames() const { return segment_size_ != 0; }
 
   // Whether fill() might have anything to give.
   [[nodiscard]] bool has_work() const {
-    return !held_ && !abandoned_ &&
-           (cursor_.requests < sends_.size() || !responses_.empty() || !tail_.empty() ||
+    return !awaits_first_fpdu_ && !abandoned_ &&
+           (cursor_.requests < sends_.size() || !responses_.empty() || !partial_fpdu_.empty() ||
             cursor_.empty_write || cursor_.empty_read || truncated_);
   }
   // Puts the next bytes to write in `batch`, which is left empty if there are none or on a fault.
@@ -43,9 +43,9 @@ class Sender {
   [[nodiscard]] bool is_abandoned() const { return abandoned_; }
 
   // A responder sends nothing until this is called.
-  void release_hold() { held_ = false; }
+  void allow_sending() { awaits_first_fpdu_ = false; }
   // Sends a zero-length Write at the next gap between messages.
-  void nudge() { cursor_.empty_write = true; }
+  void send_zero_length_write() { cursor_.empty_write = true; }
 
   [[nodiscard]] bool has_completed_request() const { return has_completed_request_; }
 
@@ -61,14 +61,14 @@ class Sender {
   // False if the peer has too many Reads in flight.
   bool queue_response(const ReadRequest& request);
 
-  [[nodiscard]] bool awaits_opening_response() const { return opening_read_unanswered_; }
+  [[nodiscard]] bool awaits_rtr_response() const { return rtr_read_unanswered_; }
   // The Read that the next response answers, if it is not the opening one. Null if there is none.
   [[nodiscard]] SendRequest* oldest_read() const;
   [[nodiscard]] bool awaits_response() const { return cursor_.reads_in_flight > 0; }
   void on_read_answered();
 
   // What must still be written after the stream has ended.
-  Tail& tail() { return tail_; }
+  PartialFpdu& partial_fpdu() { return partial_fpdu_; }
   // Adds a zero-length Read to the tail. False if the rules allow none now.
   bool append_closing_read();
 
@@ -78,8 +78,8 @@ class Sender {
     std::uint32_t requests = 0;   // How many of the send queue's are wholly behind it.
     std::uint32_t responses = 0;  // The same for responses_.
     std::uint32_t offset = 0;     // In the message that it is inside.
-    std::uint32_t send_number = 1;
-    std::uint32_t read_number = 1;
+    std::uint32_t send_msn = 1;
+    std::uint32_t read_msn = 1;
     std::uint32_t reads_in_flight = 0;
     bool responding = false;  // Whether the current, or else the latest, message is a response.
     bool empty_write = false;
@@ -89,10 +89,10 @@ class Sender {
 
   struct Response {
     ReadRequest read;
-    std::uint64_t inbox_mark;
+    std::uint64_t placer_mark;
   };
 
-  struct Frame {
+  struct Fpdu {
     std::uint32_t limit = 0;  // The most that the whole frame may have.
     Header header;
     std::uint32_t offset = 0;
@@ -104,38 +104,38 @@ class Sender {
   std::uint32_t frame_limit_at(std::size_t batch_offset) const;
 
   // These move only the cursor that they are given, so a partial write can retrace them.
-  bool next_frame(Cursor& cursor, Frame& frame) const;
+  bool next_fpdu(Cursor& cursor, Fpdu& fpdu) const;
   bool request_is_ready(Cursor& cursor) const;
-  void frame_request(Cursor& cursor, Frame& frame) const;
-  void frame_response(Cursor& cursor, Frame& frame) const;
-  static void frame_read(Cursor& cursor, Frame& frame);
-  static void cut(Cursor& cursor, Frame& frame, std::uint32_t message_length);
+  void frame_request(Cursor& cursor, Fpdu& fpdu) const;
+  void frame_response(Cursor& cursor, Fpdu& fpdu) const;
+  static void frame_read(Cursor& cursor, Fpdu& fpdu);
+  static void cut(Cursor& cursor, Fpdu& fpdu, std::uint32_t message_length);
 
-  Fault append(Batch& batch, const Frame& frame);
-  Fault append_payload(Batch& batch, const Frame& frame, std::uint32_t& crc);
-  void keep_partial_frame(Batch& batch, std::size_t written);
+  Fault append(Batch& batch, const Fpdu& fpdu);
+  Fault append_payload(Batch& batch, const Fpdu& fpdu, std::uint32_t& crc);
+  void keep_partial_fpdu(Batch& batch, std::size_t written);
   void retire();
   void complete_oldest();
 
   SendQueue& sends_;
-  const Inbox& inbox_;
+  const MessagePlacer& placer_;
   const DomainKeys& keys_;
   Cursor cursor_;
   Cursor after_batch_;
   std::uint32_t sent_ = 0;  // Requests whose every byte the socket has taken.
-  std::uint32_t frame_limit_ = kSmallestFrameLimit;
+  std::uint32_t max_fpdu_ = kMinFpduLimit;
   std::uint32_t segment_size_ = 0;
   std::uint32_t read_limit_;
   bool crc_;
-  bool held_;
-  bool opening_read_unanswered_;
+  bool awaits_first_fpdu_;
+  bool rtr_read_unanswered_;
   bool has_completed_request_ = false;
   bool confirms_by_tcp_ = false;
   bool copies_all_ = false;
   bool truncated_ = false;
   bool abandoned_ = false;
   SlotRing<Response> responses_{kMaxReadsInFlight};
-  Tail tail_;
+  PartialFpdu partial_fpdu_;
 };
 
 }  // namespace ndverbs::soft::iwarp

@@ -6,18 +6,18 @@ namespace ndverbs::soft::iwarp {
 
 // A passive siw sends its reply before it starts to listen, so a prompt first frame can lie unread
 // until more arrives. Until the opening Read is answered we send more: empty Writes, ever rarer.
-constexpr auto kFirstNudgeWait = std::chrono::milliseconds(20);
-constexpr auto kLastNudgeWait = std::chrono::minutes(1);
+constexpr auto kFirstWriteRepeatWait = std::chrono::milliseconds(20);
+constexpr auto kLastWriteRepeatWait = std::chrono::minutes(1);
 
-Stream::Stream(WorkQueues& queues, const Terms& terms, Time now, std::optional<Duration> grace)
-    : sender_(queues, terms),
-      receiver_(queues, sender_, terms.crc),
-      crc_(terms.crc),
-      needs_frame_(terms.role == Role::kInitiator ? terms.open_with_read : terms.peer_to_peer) {
-  if (terms.open_with_read) {
-    nudge_wait_ = kFirstNudgeWait;
-    deadline_ = now + nudge_wait_;
-  } else if (terms.role == Role::kResponder && !terms.peer_to_peer && grace) {
+Stream::Stream(WorkQueues& queues, const MpaParams& params, Time now, std::optional<Duration> grace)
+    : sender_(queues, params),
+      receiver_(queues, sender_, params.crc),
+      crc_(params.crc),
+      needs_fpdu_(params.role == Role::kInitiator ? params.sends_rtr_read : params.peer_to_peer) {
+  if (params.sends_rtr_read) {
+    write_repeat_wait_ = kFirstWriteRepeatWait;
+    deadline_ = now + write_repeat_wait_;
+  } else if (params.role == Role::kResponder && !params.peer_to_peer && grace) {
     deadline_ = now + *grace;
     if (deadline_ == now) {
       on_deadline(now);
@@ -27,33 +27,34 @@ Stream::Stream(WorkQueues& queues, const Terms& terms, Time now, std::optional<D
 
 void Stream::consume(ConstBytes input) {
   receiver_.consume(input);
-  if (receiver_.has_seen_frame() && !sender_.awaits_opening_response()) {
-    sender_.release_hold();
+  if (receiver_.has_seen_fpdu() && !sender_.awaits_rtr_response()) {
+    sender_.allow_sending();
     deadline_ = kNever;
   }
 }
 
 void Stream::on_deadline(Time now) {
   deadline_ = kNever;
-  if (!sender_.awaits_opening_response()) {
-    sender_.release_hold();
-  } else if (nudge_wait_ < kLastNudgeWait) {
-    sender_.nudge();
-    nudge_wait_ *= 2;
-    deadline_ = now + nudge_wait_;
+  if (!sender_.awaits_rtr_response()) {
+    sender_.allow_sending();
+  } else if (write_repeat_wait_ < kLastWriteRepeatWait) {
+    sender_.send_zero_length_write();
+    write_repeat_wait_ *= 2;
+    deadline_ = now + write_repeat_wait_;
   }
 }
 
-Farewell Stream::finish(Fault fault) {
-  Tail& tail = sender_.tail();
-  if (sender_.is_truncated()) return {std::move(tail), Farewell::kPause};
+GracefulClose Stream::finish(Fault fault) {
+  PartialFpdu& partial_fpdu = sender_.partial_fpdu();
+  if (sender_.is_truncated()) return {std::move(partial_fpdu), GracefulClose::kPause};
   if (fault != Fault::kNone) {
-    tail.grow(store_terminate(tail.space(), fault, receiver_.culprit(), crc_));
-    return {std::move(tail), Farewell::kAnswerPatience};
+    partial_fpdu.grow(
+        store_terminate(partial_fpdu.space(), fault, receiver_.terminated_header(), crc_));
+    return {std::move(partial_fpdu), GracefulClose::kAnswerTimeout};
   }
-  if (!sender_.append_closing_read()) return {std::move(tail), Farewell::kPause};
-  Farewell farewell(std::move(tail), Farewell::kAnswerPatience);
-  farewell.await_answer(receiver_.rest_of_frame());
+  if (!sender_.append_closing_read()) return {std::move(partial_fpdu), GracefulClose::kPause};
+  GracefulClose farewell(std::move(partial_fpdu), GracefulClose::kAnswerTimeout);
+  farewell.await_answer(receiver_.rest_of_fpdu());
   farewell.consume(receiver_.unfinished_header());
   return farewell;
 }

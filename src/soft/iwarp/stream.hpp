@@ -15,7 +15,7 @@ class Stream {
  public:
   // A responder holds its frames until the initiator's first, as iWARP demands. Outside
   // peer-to-peer mode that frame may never come, so the hold ends after `grace`, if there is one.
-  Stream(WorkQueues& queues, const Terms& terms, Time now, std::optional<Duration> grace);
+  Stream(WorkQueues& queues, const MpaParams& params, Time now, std::optional<Duration> grace);
 
   Sender& sender() { return sender_; }
   Receiver& receiver() { return receiver_; }
@@ -24,20 +24,20 @@ class Stream {
   void consume(ConstBytes input);
 
   // Whether the client may be told that the connection stands.
-  [[nodiscard]] bool established() const { return !needs_frame_ || receiver_.has_seen_frame(); }
+  [[nodiscard]] bool established() const { return !needs_fpdu_ || receiver_.has_seen_fpdu(); }
 
   [[nodiscard]] Time deadline() const { return deadline_; }
   void on_deadline(Time now);
 
   // Ends the stream for `fault`, or in good order if that is kNone.
-  Farewell finish(Fault fault);
+  GracefulClose finish(Fault fault);
 
  private:
   Sender sender_;
   Receiver receiver_;
   bool crc_;
-  bool needs_frame_;
-  Duration nudge_wait_{};
+  bool needs_fpdu_;
+  Duration write_repeat_wait_{};
   Time deadline_ = kNever;
 };
 

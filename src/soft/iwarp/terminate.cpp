@@ -54,12 +54,12 @@ std::string_view describe(Fault fault) {
     case Fault::kCannotInvalidate: return "a Send with Invalidate could not be carried out";
     case Fault::kNoReceive: return "a message found no receive that could take it";
     case Fault::kBadQueue:
-    case Fault::kBadMessageNumber:
+    case Fault::kBadMsn:
     case Fault::kBadOffset: return "a frame was out of sequence";
     case Fault::kMessageTooLong: return "a message was longer than its receive";
     case Fault::kBadCrc: return "a frame had a wrong CRC";
     case Fault::kBadFraming: return "a frame had an impossible length";
-    case Fault::kNoMatchingReady: return "the two sides share no way to open a stream";
+    case Fault::kNoMatchingRtr: return "the two sides share no way to open a stream";
     case Fault::kNone: break;
   }
   return "an unlisted error";
@@ -74,22 +74,23 @@ HRESULT request_status(Fault fault) {
   return protection ? spi::kAccessViolation : spi::kDataError;
 }
 
-std::uint32_t store_terminate(std::byte* to, Fault fault, ConstBytes culprit, bool crc) {
+std::uint32_t store_terminate(std::byte* to, Fault fault, ConstBytes terminated_header, bool crc) {
   const Header header{
       .opcode = Opcode::kTerminate,
-      .payload = kTerminateControlBytes + static_cast<std::uint32_t>(culprit.size()),
+      .payload = kTerminateControlBytes + static_cast<std::uint32_t>(terminated_header.size()),
       .stag_or_queue = kTerminateQueueNumber,
-      .message_number = 1};
-  const unsigned flags = (culprit.empty() ? 0 : kCarriesLengthAndHeader) |
-                         (culprit.size() == kLongestCulprit ? kCarriesReadRequest : 0);
+      .msn = 1};
+  const unsigned flags =
+      (terminated_header.empty() ? 0 : kCarriesLengthAndHeader) |
+      (terminated_header.size() == kMaxTerminatedHeader ? kCarriesReadRequest : 0);
   header.store(to);
   std::byte* const payload = to + header.size();
   store_big(payload, static_cast<std::uint16_t>(fault));
   store_big(payload + 2, static_cast<std::uint16_t>(flags));
   // Every header is a multiple of four bytes, so there is no padding.
-  std::ranges::copy(culprit, payload + kTerminateControlBytes);
-  seal({to, header.frame_size()}, crc);
-  return header.frame_size();
+  std::ranges::copy(terminated_header, payload + kTerminateControlBytes);
+  write_crc({to, header.fpdu_size()}, crc);
+  return header.fpdu_size();
 }
 
 Fault load_terminate(const std::byte* payload) {

@@ -25,13 +25,13 @@ enum class Fault : std::uint16_t {
   kTaggedVersion = 0x1104,
   kBadQueue = 0x1201,
   kNoReceive = 0x1202,
-  kBadMessageNumber = 0x1203,
+  kBadMsn = 0x1203,
   kBadOffset = 0x1204,
   kMessageTooLong = 0x1205,
   kUntaggedVersion = 0x1206,
   kBadCrc = 0x2002,
   kBadFraming = 0x2003,
-  kNoMatchingReady = 0x2007,
+  kNoMatchingRtr = 0x2007,
   kNone = 0xffff,
 };
 
@@ -45,13 +45,13 @@ std::string_view describe(Fault fault);
 HRESULT request_status(Fault fault);
 
 inline constexpr std::uint32_t kTerminateControlBytes = 4;
-inline constexpr std::uint32_t kLongestCulprit = kUntaggedHeaderBytes + kReadRequestBytes;
+inline constexpr std::uint32_t kMaxTerminatedHeader = kUntaggedHeaderBytes + kReadRequestBytes;
 inline constexpr std::uint32_t kLongestTerminate =
-    kUntaggedHeaderBytes + kTerminateControlBytes + kLongestCulprit + kCrcBytes;
+    kUntaggedHeaderBytes + kTerminateControlBytes + kMaxTerminatedHeader + kCrcBytes;
 
 // Writes a whole frame and returns its size. `culprit` is empty, or the header of the frame at
 // fault, followed by its payload if that is a Read Request.
-std::uint32_t store_terminate(std::byte* to, Fault fault, ConstBytes culprit, bool crc);
+std::uint32_t store_terminate(std::byte* to, Fault fault, ConstBytes terminated_header, bool crc);
 Fault load_terminate(const std::byte* payload);
 
 }  // namespace ndverbs::soft::iwarp

@@ -62,8 +62,8 @@ HRESULT Adapter::Query(spi::AdapterInfo* info, ULONG* size) noexcept {
       .max_completion_queue_depth = kMaxCompletionDepth,
       .inline_request_threshold = 256,
       .large_request_threshold = 65536,
-      .max_caller_data = device_->transport().max_caller_data(),
-      .max_callee_data = device_->transport().max_callee_data(),
+      .max_caller_data = stack_->transport().max_caller_data(),
+      .max_callee_data = stack_->transport().max_callee_data(),
       .adapter_flags = spi::kAdapterInOrderDma | spi::kAdapterCqResize | spi::kAdapterLoopback,
   };
   return spi::kSuccess;
@@ -148,13 +148,13 @@ HRESULT Adapter::CreateListener(const GUID& iid, HANDLE file, void** object) noe
 }
 
 ULONG Adapter::GetDetailFlags() noexcept {
-  return spi::kDetailSoftware | spi::kDetailJoinsSends |
+  return spi::kDetailSoftware | spi::kDetailBatchesSends |
          (domain_.keeps_first_send_rule ? spi::kDetailKeepsFirstSendRule : 0);
 }
 
-void Adapter::Forgo(ULONG flags) noexcept {
-  domain_.keeps_first_send_rule = (flags & spi::kForgoFirstSendRule) == 0;
-  domain_.allows_late_receives = (flags & spi::kForgoLateReceives) == 0;
+void Adapter::DisableFeatures(ULONG flags) noexcept {
+  domain_.keeps_first_send_rule = (flags & spi::kDisableFirstSendRule) == 0;
+  domain_.allows_late_receives = (flags & spi::kDisableLateReceives) == 0;
 }
 
 HRESULT Adapter::SetProtectionDomain(spi::IUnknown* object, UINT64 domain) noexcept {
@@ -190,7 +190,7 @@ HRESULT Adapter::GetCounter(ULONG index, const char** name, UINT64* value) noexc
       {"bytes_written", domain_.tally(kWrite).bytes},
       {"late_messages", domain_.late_messages},
   };
-  const std::span<const Counter> transports = device_->transport().counters();
+  const std::span<const Counter> transports = stack_->transport().counters();
   if (index >= std::size(own) + transports.size()) return spi::kNoMoreEntries;
   const Counter& counter = index < std::size(own) ? own[index] : transports[index - std::size(own)];
   *name = counter.name;

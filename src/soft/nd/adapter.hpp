@@ -21,19 +21,19 @@ class Adapter final : public Object<spi::IND2Adapter>,
  public:
   static constexpr UINT64 kId = 1;
 
-  Adapter(spi::IUnknown& provider, std::shared_ptr<Device> device)
-      : provider_(hold(provider)), device_(std::move(device)) {
-    domain_.backlog_limit = device_->settings().backlog_bytes;
+  Adapter(spi::IUnknown& provider, std::shared_ptr<NetworkStack> stack)
+      : provider_(add_ref(provider)), stack_(std::move(stack)) {
+    domain_.unexpected_limit = stack_->settings().unexpected_limit;
   }
 
-  Device& device() const { return *device_; }
-  os::Mutex& mutex() const { return device_->reactor().mutex(); }
-  Domain& domain() { return domain_; }
+  NetworkStack& stack() const { return *stack_; }
+  os::Mutex& mutex() const { return stack_->reactor().mutex(); }
+  AdapterState& domain() { return domain_; }
 
   // The one queue pair whose requests wait for more. Naming another, or none, starts them.
-  void set_joining(WorkQueues* queues) {
-    if (joining_ != queues && joining_ != nullptr) joining_->transmit();
-    joining_ = queues;
+  void set_batching(WorkQueues* queues) {
+    if (batching_ != queues && batching_ != nullptr) batching_->transmit();
+    batching_ = queues;
   }
 
   HRESULT QueryInterface(const GUID& iid, void** object) noexcept override;
@@ -62,10 +62,10 @@ class Adapter final : public Object<spi::IND2Adapter>,
   HRESULT CreateListener(const GUID& iid, HANDLE file, void** object) noexcept override;
 
  private:
-  spi::Transport GetTransport() noexcept override { return device_->protocol(); }
+  spi::Transport GetTransport() noexcept override { return stack_->protocol(); }
   ULONG GetDetailFlags() noexcept override;
   HRESULT GetCounter(ULONG index, const char** name, UINT64* value) noexcept override;
-  void Forgo(ULONG flags) noexcept override;
+  void DisableFeatures(ULONG flags) noexcept override;
   HRESULT SetProtectionDomain(spi::IUnknown* object, UINT64 domain) noexcept override;
   void EnableRemoteErrors() noexcept override;
 
@@ -74,10 +74,10 @@ class Adapter final : public Object<spi::IND2Adapter>,
 
   // libfabric counts on this reference: at unload it releases the provider once more for each
   // adapter, and never releases the adapters.
-  Held<spi::IUnknown> provider_;
-  std::shared_ptr<Device> device_;
-  Domain domain_{KeyTable(os::RandomNumbers())};
-  WorkQueues* joining_ = nullptr;
+  Ref<spi::IUnknown> provider_;
+  std::shared_ptr<NetworkStack> stack_;
+  AdapterState domain_{KeyTable(os::RandomNumbers())};
+  WorkQueues* batching_ = nullptr;
   os::OverlappedFiles files_;
 };
 

@@ -15,11 +15,11 @@ class Child : public Object<Interface> {
   Adapter& adapter() const { return *adapter_; }
 
  protected:
-  explicit Child(Adapter& adapter) : adapter_(hold(adapter)), mutex_(adapter.mutex()) {}
+  explicit Child(Adapter& adapter) : adapter_(add_ref(adapter)), mutex_(adapter.mutex()) {}
   os::Mutex& mutex() const { return mutex_; }
 
  private:
-  Held<Adapter> adapter_;
+  Ref<Adapter> adapter_;
   os::Mutex& mutex_;
 };
 
@@ -28,7 +28,7 @@ template <class Plain, class Class>
 HRESULT query_with_immediates(Class& self, const GUID& iid, void** object) {
   using Extended = typename Class::Interface;
   if (object != nullptr && iid == Extended::kIid &&
-      !self.adapter().device().transport().has_immediates()) {
+      !self.adapter().stack().transport().has_immediates()) {
     *object = nullptr;
     return spi::kNoInterface;
   }
@@ -38,12 +38,12 @@ HRESULT query_with_immediates(Class& self, const GUID& iid, void** object) {
 
 // Empty unless `unknown` is a Class that `adapter` created.
 template <class Class>
-Held<Class> child_of(const Adapter& adapter, spi::IUnknown* unknown) {
+Ref<Class> child_of(const Adapter& adapter, spi::IUnknown* unknown) {
   void* found = nullptr;
   if (unknown == nullptr || unknown->QueryInterface(Class::kOwnIid, &found) != spi::kSuccess) {
     return nullptr;
   }
-  Held<Class> child(static_cast<Class*>(static_cast<typename Class::Interface*>(found)));
+  Ref<Class> child(static_cast<Class*>(static_cast<typename Class::Interface*>(found)));
   return &child->adapter() == &adapter ? std::move(child) : nullptr;
 }
 

@@ -9,8 +9,9 @@ namespace {
 
 spi::ManaRequestType mana_type(const Completion& completion) {
   using enum spi::ManaRequestType;
-  if (completion.arrival == Arrival::Kind::kMessageWithImmediate) return kReceiveWithImmediate;
-  if (completion.arrival == Arrival::Kind::kWriteWithImmediate) return kWriteWithImmediateArrived;
+  if (completion.arrival == ReceiveInfo::Kind::kMessageWithImmediate) return kReceiveWithImmediate;
+  if (completion.arrival == ReceiveInfo::Kind::kWriteWithImmediate)
+    return kWriteWithImmediateArrived;
   constexpr spi::ManaRequestType kByPlainType[] = {kReceive,    kSend, kBind,
                                                    kInvalidate, kRead, kWrite};
   return kByPlainType[static_cast<std::size_t>(completion.type)];
@@ -20,7 +21,7 @@ spi::ManaRequestType mana_type(const Completion& completion) {
 
 CompletionQueue::CompletionQueue(Adapter& adapter, File file, ULONG depth, Affinity affinity)
     : OverlappedChild(adapter, std::move(file)),
-      reactor_(adapter.device().reactor()),
+      reactor_(adapter.stack().reactor()),
       affinity_(affinity),
       ring_(std::in_place, depth, static_cast<CompletionRing::Observer&>(*this)),
       overflow_timer_(reactor_, [this] {
@@ -59,7 +60,7 @@ HRESULT CompletionQueue::Notify(ULONG type, OVERLAPPED* overlapped) noexcept {
   if (overlapped == nullptr) return spi::kInvalidParameter2;
 
   const os::Guard guard(mutex());
-  adapter().set_joining(nullptr);
+  adapter().set_batching(nullptr);
   if (ring_->overflowed()) return spi::kBufferOverflow;
   // It never finishes inline: MS-MPI, with more than one adapter, would then sleep unarmed.
   const HRESULT status = notifications_.add(overlapped);
@@ -67,7 +68,7 @@ HRESULT CompletionQueue::Notify(ULONG type, OVERLAPPED* overlapped) noexcept {
   if (ring_->arm(kWakes[type])) {
     on_wake();
   } else {
-    reactor_.hand_over();
+    reactor_.resume_thread();
   }
   return spi::kPending;
 }
@@ -76,20 +77,20 @@ template <class Deliver>
 ULONG CompletionQueue::collect(ULONG capacity, Deliver deliver) {
   if (is_forked_child()) return 0;
   // The lock is not fair, and a caller that spins here would keep it from those who wait.
-  constexpr int kMostYields = 100;
-  for (int yields = 0; mutex().has_waiters() && yields < kMostYields; ++yields) {
+  constexpr int kMaxYields = 100;
+  for (int yields = 0; mutex().has_waiters() && yields < kMaxYields; ++yields) {
     std::this_thread::yield();
   }
   const os::Guard guard(mutex());
-  if (ring_->empty()) adapter().set_joining(nullptr);
+  if (ring_->empty()) adapter().set_batching(nullptr);
   if (ring_->empty()) reactor_.poll();
   return ring_->take(capacity, deliver);
 }
 
 ULONG CompletionQueue::GetResults(spi::Result* results, ULONG capacity) noexcept {
   return collect(capacity, [this, results](std::uint32_t index, const Completion& completion) {
-    if (completion.arrival != Arrival::Kind::kMessage && !std::exchange(warned_of_immediate_, true))
-        [[unlikely]] {
+    if (completion.arrival != ReceiveInfo::Kind::kMessage &&
+        !std::exchange(warned_of_immediate_, true)) [[unlikely]] {
       base::warn(
           "the peer sent immediate data, which GetResults cannot deliver. GetManaResults does");
     }

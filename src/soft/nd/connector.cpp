@@ -10,7 +10,7 @@ namespace ndverbs::soft {
 namespace {
 
 // Linux and Windows ask three times for a link address, a second apart.
-constexpr Duration kNeighbourPatience = std::chrono::seconds(3);
+constexpr Duration kNeighbourTimeout = std::chrono::seconds(3);
 
 ConstBytes private_bytes(const void* data, ULONG size) {
   return {static_cast<const std::byte*>(data), data == nullptr ? 0 : size};
@@ -20,13 +20,13 @@ ConstBytes private_bytes(const void* data, ULONG size) {
 
 Connector::Connector(Adapter& adapter, File file)
     : OverlappedChild(adapter, std::move(file)),
-      neighbour_timer_(adapter.device().reactor(), [this] { fail_if_host_is_absent(); }),
-      disconnect_delay_(adapter.device(), [this] { report_disconnect(); }) {}
+      neighbour_timer_(adapter.stack().reactor(), [this] { fail_if_host_is_absent(); }),
+      disconnect_delay_(adapter.stack(), [this] { report_disconnect(); }) {}
 
 Connector::~Connector() {
   const os::Guard guard(mutex());
   if (listener_ != nullptr) listener_->withdraw(*this);
-  hang_up();
+  close_connection();
   disconnect_notices_.finish_all(spi::kCanceled);
 }
 
@@ -35,12 +35,12 @@ void Connector::await_request(Listener* listener) {
   state_ = listener != nullptr ? State::kAwaitingRequest : State::kFresh;
 }
 
-void Connector::take_request(LinkHandle link, Offer peers) {
+void Connector::take_request(ConnectionHandle connection, ConnParams peers) {
   listener_ = nullptr;
-  link_ = std::move(link);
-  link_->observe(*this);
-  local_ = link_->local_address();
-  peer_ = link_->peer_address();
+  connection_ = std::move(connection);
+  connection_->observe(*this);
+  local_ = connection_->local_address();
+  peer_ = connection_->peer_address();
   peers_ = std::move(peers);
   state_ = State::kRequested;
 }
@@ -59,7 +59,7 @@ HRESULT Connector::QueryInterface(const GUID& iid, void** object) noexcept {
 
 HRESULT Connector::CancelOverlappedRequests() noexcept {
   const os::Guard guard(mutex());
-  if (step_ != nullptr) hang_up();
+  if (step_ != nullptr) close_connection();
   disconnect_notices_.finish_all(spi::kCanceled);
   return spi::kSuccess;
 }
@@ -70,16 +70,16 @@ HRESULT Connector::Bind(const sockaddr* address, ULONG size) noexcept {
   const os::Guard guard(mutex());
   if (state_ != State::kFresh) return spi::kAddressAlreadyAssociated;
   if (!local) return spi::kInvalidAddress;
-  return bind_new_link(*local);
+  return bind_new_connection(*local);
 }
 
-HRESULT Connector::bind_new_link(os::SocketAddress local) noexcept {
+HRESULT Connector::bind_new_connection(os::SocketAddress local) noexcept {
   return guarded([&] {
-    LinkHandle link = adapter().device().transport().create_link();
-    if (const HRESULT failure = link->bind(local)) return failure;
-    link_ = std::move(link);
-    link_->observe(*this);
-    local_ = link_->local_address();
+    ConnectionHandle connection = adapter().stack().transport().create_connection();
+    if (const HRESULT failure = connection->bind(local)) return failure;
+    connection_ = std::move(connection);
+    connection_->observe(*this);
+    local_ = connection_->local_address();
     state_ = State::kBound;
     may_repeat_ = false;
     return spi::kSuccess;
@@ -87,21 +87,21 @@ HRESULT Connector::bind_new_link(os::SocketAddress local) noexcept {
 }
 
 HRESULT Connector::Connect(spi::IUnknown* queue_pair, const sockaddr* address, ULONG address_size,
-                           ULONG inbound_reads, ULONG outbound_reads, const void* data,
-                           ULONG data_size, OVERLAPPED* overlapped) noexcept {
+                           ULONG ird, ULONG ord, const void* data, ULONG data_size,
+                           OVERLAPPED* overlapped) noexcept {
   auto pair = child_of<QueuePair>(adapter(), queue_pair);
   const auto peer = os::SocketAddress::from(address, address_size);
   if (!pair) return spi::kInvalidParameter1;
   if (!peer) return spi::kInvalidAddress;
-  if (data_size > adapter().device().transport().max_caller_data()) return spi::kInvalidBufferSize;
+  if (data_size > adapter().stack().transport().max_caller_data()) return spi::kInvalidBufferSize;
   if (overlapped == nullptr) return spi::kInvalidParameter8;
 
   const os::Guard guard(mutex());
   if (state_ == State::kFresh) return spi::kAddressNotAssociated;
   if (may_repeat_) {
-    link_.reset();
+    connection_.reset();
     peers_.reset();
-    if (const HRESULT failure = bind_new_link(local_)) return failure;
+    if (const HRESULT failure = bind_new_connection(local_)) return failure;
   }
   if (state_ != State::kBound || pair->queues().state() != WorkQueues::State::kIdle) {
     return spi::kConnectionActive;
@@ -110,13 +110,13 @@ HRESULT Connector::Connect(spi::IUnknown* queue_pair, const sockaddr* address, U
   // Linux's sockets would take the wildcard for this machine.
   if (peer->is_wildcard()) return spi::kBadNetworkName;
   return guarded([&] {
-    Offer ours = make_offer(inbound_reads, outbound_reads, private_bytes(data, data_size));
+    ConnParams ours = make_conn_params(ird, ord, private_bytes(data, data_size));
 
     peer_ = *peer;
     queue_pair_.swap(pair);  // That of an earlier attempt must be released outside the lock.
     begin_step(State::kConnecting, overlapped);
-    neighbour_timer_.set(Clock::now() + kNeighbourPatience);
-    link_->connect(peer_, queue_pair_->queues(), std::move(ours));
+    neighbour_timer_.set(Clock::now() + kNeighbourTimeout);
+    connection_->connect(peer_, queue_pair_->queues(), std::move(ours));
     return spi::kPending;
   });
 }
@@ -124,46 +124,46 @@ HRESULT Connector::Connect(spi::IUnknown* queue_pair, const sockaddr* address, U
 HRESULT Connector::CompleteConnect(OVERLAPPED* overlapped) noexcept {
   if (overlapped == nullptr) return spi::kInvalidParameter;
   const os::Guard guard(mutex());
-  if (const HRESULT refusal = refusal_unless(State::kReplied)) return refusal;
+  if (const HRESULT refusal = status_unless(State::kReplied)) return refusal;
   begin_step(State::kOpening, overlapped);
-  link_->complete();
+  connection_->complete();
   return spi::kPending;
 }
 
-HRESULT Connector::Accept(spi::IUnknown* queue_pair, ULONG inbound_reads, ULONG outbound_reads,
-                          const void* data, ULONG data_size, OVERLAPPED* overlapped) noexcept {
+HRESULT Connector::Accept(spi::IUnknown* queue_pair, ULONG ird, ULONG ord, const void* data,
+                          ULONG data_size, OVERLAPPED* overlapped) noexcept {
   auto pair = child_of<QueuePair>(adapter(), queue_pair);
   if (!pair) return spi::kInvalidParameter1;
-  if (data_size > adapter().device().transport().max_callee_data()) return spi::kInvalidBufferSize;
+  if (data_size > adapter().stack().transport().max_callee_data()) return spi::kInvalidBufferSize;
   if (overlapped == nullptr) return spi::kInvalidParameter6;
 
   const os::Guard guard(mutex());
-  if (const HRESULT refusal = refusal_unless(State::kRequested)) return refusal;
+  if (const HRESULT refusal = status_unless(State::kRequested)) return refusal;
   if (pair->queues().state() != WorkQueues::State::kIdle) return spi::kConnectionActive;
   return guarded([&] {
-    Offer ours = make_offer(inbound_reads, outbound_reads, private_bytes(data, data_size));
+    ConnParams ours = make_conn_params(ird, ord, private_bytes(data, data_size));
     queue_pair_ = std::move(pair);
     begin_step(State::kOpening, overlapped);
-    link_->accept(queue_pair_->queues(), std::move(ours));
+    connection_->accept(queue_pair_->queues(), std::move(ours));
     return spi::kPending;
   });
 }
 
 HRESULT Connector::Reject(const void* data, ULONG data_size) noexcept {
-  if (data_size > adapter().device().transport().max_reject_data()) return spi::kInvalidBufferSize;
+  if (data_size > adapter().stack().transport().max_reject_data()) return spi::kInvalidBufferSize;
   const os::Guard guard(mutex());
   if (state_ == State::kFailed) return spi::kSuccess;  // The peer has already gone.
   if (state_ != State::kRequested && state_ != State::kReplied) return spi::kConnectionInvalid;
-  link_->reject(private_bytes(data, data_size));
-  hang_up();
+  connection_->reject(private_bytes(data, data_size));
+  close_connection();
   return spi::kSuccess;
 }
 
-HRESULT Connector::GetReadLimits(ULONG* inbound_reads, ULONG* outbound_reads) noexcept {
+HRESULT Connector::GetReadLimits(ULONG* ird, ULONG* ord) noexcept {
   const os::Guard guard(mutex());
   if (!peers_) return spi::kConnectionInvalid;
-  if (inbound_reads != nullptr) *inbound_reads = peers_->inbound_reads;
-  if (outbound_reads != nullptr) *outbound_reads = peers_->outbound_reads;
+  if (ird != nullptr) *ird = peers_->ird;
+  if (ord != nullptr) *ord = peers_->ord;
   return spi::kSuccess;
 }
 
@@ -193,9 +193,9 @@ void Connector::SetAckTimeout(std::uint8_t exponent) noexcept {
   ack_timeout_ = exponent;
 }
 
-Offer Connector::make_offer(ULONG inbound_reads, ULONG outbound_reads, ConstBytes data) const {
-  return {.inbound_reads = std::min<std::uint32_t>(inbound_reads, kMaxReadsInFlight),
-          .outbound_reads = std::min<std::uint32_t>(outbound_reads, kMaxReadsInFlight),
+ConnParams Connector::make_conn_params(ULONG ird, ULONG ord, ConstBytes data) const {
+  return {.ird = std::min<std::uint32_t>(ird, kMaxReadsInFlight),
+          .ord = std::min<std::uint32_t>(ord, kMaxReadsInFlight),
           .private_data = {data.begin(), data.end()},
           .traffic_class = traffic_class_,
           .ack_timeout = ack_timeout_};
@@ -204,7 +204,7 @@ Offer Connector::make_offer(ULONG inbound_reads, ULONG outbound_reads, ConstByte
 HRESULT Connector::GetLocalAddress(sockaddr* address, ULONG* size) noexcept {
   const os::Guard guard(mutex());
   if (local_.empty()) return spi::kAddressNotAssociated;
-  return report_address(link_ ? link_->local_address() : local_, address, size);
+  return report_address(connection_ ? connection_->local_address() : local_, address, size);
 }
 
 HRESULT Connector::GetPeerAddress(sockaddr* address, ULONG* size) noexcept {
@@ -224,16 +224,16 @@ HRESULT Connector::NotifyDisconnect(OVERLAPPED* overlapped) noexcept {
 HRESULT Connector::Disconnect(OVERLAPPED* overlapped) noexcept {
   const os::Guard guard(mutex());
   if (!queue_pair_) return spi::kConnectionInvalid;
-  hang_up();
+  close_connection();
   WorkQueues& queues = queue_pair_->queues();
   if (queues.state() == WorkQueues::State::kIdle) queues.close(false);
   disconnect_notices_.finish_all(spi::kConnectionDisconnected);
   return succeed(overlapped);
 }
 
-void Connector::on_reply(Offer&& peers) noexcept {
+void Connector::on_reply(ConnParams&& peers) noexcept {
   peers_ = std::move(peers);
-  local_ = link_->local_address();
+  local_ = connection_->local_address();
   state_ = State::kReplied;
   finish_step(spi::kSuccess);
 }
@@ -243,7 +243,7 @@ void Connector::on_established() noexcept {
   finish_step(spi::kSuccess);
 }
 
-void Connector::on_closed(HRESULT cause, Offer refusal) noexcept {
+void Connector::on_closed(HRESULT cause, ConnParams refusal) noexcept {
   if (state_ == State::kConnected) {
     disconnect_delay_.start(queue_pair_->queues(), peer_);
     return;
@@ -263,7 +263,7 @@ void Connector::report_disconnect() {
   disconnect_notices_.finish_all(spi::kSuccess);
 }
 
-HRESULT Connector::refusal_unless(State wanted) const {
+HRESULT Connector::status_unless(State wanted) const {
   if (state_ == wanted) return spi::kSuccess;
   if (state_ == State::kFailed) return failure_;
   const bool active = state_ == State::kOpening || state_ == State::kConnected;
@@ -274,7 +274,7 @@ void Connector::begin_step(State state, OVERLAPPED* overlapped) {
   state_ = state;
   step_ = overlapped;
   os::begin_request(overlapped);
-  adapter().device().reactor().hand_over();  // The caller may sleep until the step is done.
+  adapter().stack().reactor().resume_thread();  // The caller may sleep until the step is done.
 }
 
 void Connector::finish_step(HRESULT status) {
@@ -286,13 +286,13 @@ void Connector::finish_step(HRESULT status) {
 // accept.
 void Connector::fail_if_host_is_absent() noexcept {
   if (os::neighbour_state(local_, peer_) != os::Neighbour::kUnresolved) return;
-  link_.reset();
+  connection_.reset();
   on_closed(spi::kHostUnreachable, {});
 }
 
-void Connector::hang_up() {
+void Connector::close_connection() {
   disconnect_delay_.cancel();
-  link_.reset();
+  connection_.reset();
   if (state_ == State::kConnected) {
     state_ = State::kDisconnected;
   } else if (state_ < State::kConnected) {

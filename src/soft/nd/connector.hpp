@@ -13,7 +13,7 @@ class Listener;
 class Connector final : public OverlappedChild<spi::IND2Connector>,
                         private spi::IRejectReason,
                         private spi::IPathOptions,
-                        private LinkEvents {
+                        private ConnectionEvents {
  public:
   Connector(Adapter& adapter, File file);
   ~Connector() override;
@@ -21,7 +21,7 @@ class Connector final : public OverlappedChild<spi::IND2Connector>,
   // For the listener, with the lock held. A null listener leaves the connector fresh again.
   bool is_fresh() const { return state_ == State::kFresh; }
   void await_request(Listener* listener);
-  void take_request(LinkHandle link, Offer peers);
+  void take_request(ConnectionHandle connection, ConnParams peers);
 
   HRESULT QueryInterface(const GUID& iid, void** object) noexcept override;
   ULONG AddRef() noexcept override { return Object::AddRef(); }
@@ -29,14 +29,14 @@ class Connector final : public OverlappedChild<spi::IND2Connector>,
 
   HRESULT CancelOverlappedRequests() noexcept override;
   HRESULT Bind(const sockaddr* address, ULONG size) noexcept override;
-  HRESULT Connect(spi::IUnknown* queue_pair, const sockaddr* address, ULONG address_size,
-                  ULONG inbound_reads, ULONG outbound_reads, const void* data, ULONG data_size,
+  HRESULT Connect(spi::IUnknown* queue_pair, const sockaddr* address, ULONG address_size, ULONG ird,
+                  ULONG ord, const void* data, ULONG data_size,
                   OVERLAPPED* overlapped) noexcept override;
   HRESULT CompleteConnect(OVERLAPPED* overlapped) noexcept override;
-  HRESULT Accept(spi::IUnknown* queue_pair, ULONG inbound_reads, ULONG outbound_reads,
-                 const void* data, ULONG data_size, OVERLAPPED* overlapped) noexcept override;
+  HRESULT Accept(spi::IUnknown* queue_pair, ULONG ird, ULONG ord, const void* data, ULONG data_size,
+                 OVERLAPPED* overlapped) noexcept override;
   HRESULT Reject(const void* data, ULONG data_size) noexcept override;
-  HRESULT GetReadLimits(ULONG* inbound_reads, ULONG* outbound_reads) noexcept override;
+  HRESULT GetReadLimits(ULONG* ird, ULONG* ord) noexcept override;
   HRESULT GetPrivateData(void* data, ULONG* size) noexcept override;
   HRESULT GetLocalAddress(sockaddr* address, ULONG* size) noexcept override;
   HRESULT GetPeerAddress(sockaddr* address, ULONG* size) noexcept override;
@@ -61,16 +61,16 @@ class Connector final : public OverlappedChild<spi::IND2Connector>,
   void SetTrafficClass(std::uint8_t traffic_class) noexcept override;
   void SetAckTimeout(std::uint8_t exponent) noexcept override;
 
-  void on_reply(Offer&& peers) noexcept override;
+  void on_reply(ConnParams&& peers) noexcept override;
   void on_established() noexcept override;
-  void on_closed(HRESULT cause, Offer refusal) noexcept override;
+  void on_closed(HRESULT cause, ConnParams refusal) noexcept override;
 
-  Offer make_offer(ULONG inbound_reads, ULONG outbound_reads, ConstBytes data) const;
-  HRESULT bind_new_link(os::SocketAddress local) noexcept;
-  HRESULT refusal_unless(State wanted) const;
+  ConnParams make_conn_params(ULONG ird, ULONG ord, ConstBytes data) const;
+  HRESULT bind_new_connection(os::SocketAddress local) noexcept;
+  HRESULT status_unless(State wanted) const;
   void begin_step(State state, OVERLAPPED* overlapped);
   void finish_step(HRESULT status);
-  void hang_up();
+  void close_connection();
   void report_disconnect();
   void fail_if_host_is_absent() noexcept;
 
@@ -83,9 +83,9 @@ class Connector final : public OverlappedChild<spi::IND2Connector>,
   os::SocketAddress peer_;
   std::optional<std::uint8_t> traffic_class_;
   std::optional<std::uint8_t> ack_timeout_;
-  std::optional<Offer> peers_;
-  Held<QueuePair> queue_pair_;
-  LinkHandle link_;
+  std::optional<ConnParams> peers_;
+  Ref<QueuePair> queue_pair_;
+  ConnectionHandle connection_;
   OVERLAPPED* step_ = nullptr;
   Reactor::Timer neighbour_timer_;
   DisconnectDelay disconnect_delay_;

@@ -7,10 +7,10 @@ constexpr std::chrono::milliseconds kProgressCheckInterval{250};
 
 }  // namespace
 
-DisconnectDelay::DisconnectDelay(Device& device, std::function<void()> report)
-    : device_(device),
+DisconnectDelay::DisconnectDelay(NetworkStack& stack, std::function<void()> report)
+    : stack_(stack),
       report_(std::move(report)),
-      timer_(device.reactor(), [this] { check_progress(); }) {}
+      timer_(stack.reactor(), [this] { check_progress(); }) {}
 
 void DisconnectDelay::start(WorkQueues& queues, const os::SocketAddress& peer) {
   if (!queues.has_undelivered_messages()) {
@@ -45,11 +45,11 @@ void DisconnectDelay::check_progress() {
     return;
   }
   const bool has_unread_input = queues_->state() == WorkQueues::State::kDraining;
-  device_.peer_log().write(
+  stack_.peer_log().write(
       base::LogLevel::kWarn,
       "the connection with {} has ended, and the program has not received {} of its messages{}: it "
       "has posted no receive for {} s",
-      peer_, queues_->inbox().waiting_messages(),
+      peer_, queues_->placer().waiting_messages(),
       has_unread_input ? ", nor what is still in the socket" : "", kMaxTimeWithoutReceive.count());
   on_drained();
 }

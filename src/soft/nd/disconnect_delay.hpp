@@ -10,7 +10,7 @@ namespace ndverbs::soft {
 // it, since their sender has seen them complete. All calls are made with the adapter's lock held.
 class DisconnectDelay final : private DrainObserver {
  public:
-  DisconnectDelay(Device& device, std::function<void()> report);
+  DisconnectDelay(NetworkStack& stack, std::function<void()> report);
 
   // Reports at once if no message waits.
   void start(WorkQueues& queues, const os::SocketAddress& peer);
@@ -20,7 +20,7 @@ class DisconnectDelay final : private DrainObserver {
   void on_drained() override;
   void check_progress();
 
-  Device& device_;
+  NetworkStack& stack_;
   std::function<void()> report_;
   WorkQueues* queues_ = nullptr;
   os::SocketAddress peer_;

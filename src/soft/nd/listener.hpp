@@ -8,7 +8,7 @@ namespace ndverbs::soft {
 
 class Connector;
 
-class Listener final : public OverlappedChild<spi::IND2Listener>, private PortEvents {
+class Listener final : public OverlappedChild<spi::IND2Listener>, private AcceptorEvents {
  public:
   Listener(Adapter& adapter, File file) : OverlappedChild(adapter, std::move(file)) {}
   ~Listener() override;
@@ -24,30 +24,32 @@ class Listener final : public OverlappedChild<spi::IND2Listener>, private PortEv
 
  private:
   // A peer that waits for the client to ask. It leaves the queue if it gives up.
-  struct Request final : LinkEvents {
+  struct Request final : ConnectionEvents {
     explicit Request(std::list<Request>& owner) : queue(owner) {}
-    void on_closed(HRESULT /*cause*/, Offer /*refusal*/) noexcept override { queue.erase(place); }
+    void on_closed(HRESULT /*cause*/, ConnParams /*refusal*/) noexcept override {
+      queue.erase(place);
+    }
 
     std::list<Request>& queue;
     std::list<Request>::iterator place;
-    LinkHandle link;
-    Offer peers;
+    ConnectionHandle connection;
+    ConnParams peers;
   };
 
   // A client that waits for a peer.
-  struct Taker {
+  struct PendingAccept {
     Connector* connector;
     OVERLAPPED* overlapped;
   };
 
-  void on_request(LinkHandle link, Offer peers) noexcept override;
-  void give_to_taker(LinkHandle link, Offer peers);
-  void cancel_takers();
+  void on_request(ConnectionHandle connection, ConnParams peers) noexcept override;
+  void give_to_pending_accept(ConnectionHandle connection, ConnParams peers);
+  void cancel_pending_accepts();
 
-  std::unique_ptr<Port> port_;
+  std::unique_ptr<Acceptor> acceptor_;
   std::size_t backlog_ = 0;  // Zero until it listens.
   std::list<Request> requests_;
-  std::list<Taker> takers_;
+  std::list<PendingAccept> pending_accepts_;
 };
 
 }  // namespace ndverbs::soft

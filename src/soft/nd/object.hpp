@@ -62,12 +62,12 @@ struct ReleaseObject {
 
 // One counted reference to an object of ours.
 template <class Class>
-using Held = std::unique_ptr<Class, ReleaseObject<Class>>;
+using Ref = std::unique_ptr<Class, ReleaseObject<Class>>;
 
 template <class Class>
-Held<Class> hold(Class& object) {
+Ref<Class> add_ref(Class& object) {
   object.AddRef();
-  return Held<Class>(&object);
+  return Ref<Class>(&object);
 }
 
 // Makes an object, and gives the client the interface that it asked for.
@@ -76,8 +76,7 @@ HRESULT create(const GUID& iid, void** object, Arguments&&... arguments) noexcep
   if (object == nullptr) return spi::kInvalidParameter;
   *object = nullptr;
   return guarded([&] {
-    const Held<Class> made(
-        std::make_unique<Class>(std::forward<Arguments>(arguments)...).release());
+    const Ref<Class> made(std::make_unique<Class>(std::forward<Arguments>(arguments)...).release());
     return made->QueryInterface(iid, object);
   });
 }

@@ -29,7 +29,7 @@ class Provider final : public Object<spi::ISoftwareProvider> {
   HRESULT OpenAdapter(const GUID& iid, UINT64 id, void** adapter) noexcept override {
     return guarded([&] {
       if (!protocol_ || id != Adapter::kId) return spi::kInvalidParameter2;
-      return create<Adapter>(iid, adapter, *this, open_device(*protocol_));
+      return create<Adapter>(iid, adapter, *this, open_stack(*protocol_));
     });
   }
 

@@ -32,7 +32,7 @@ QueuePair::~QueuePair() {
 }
 
 void QueuePair::dismantle() {
-  adapter().set_joining(nullptr);
+  adapter().set_batching(nullptr);
   parts_.send_results->remove_user(*queues_);
   parts_.receive_results->remove_user(*queues_);
   queues_.reset();
@@ -79,7 +79,7 @@ HRESULT QueuePair::post(const SendRequest& request, const spi::Sge* sges, ULONG 
   if (sges == nullptr && count != 0) return spi::kInvalidParameter2;
   if (is_forked_child()) return spi::kDeviceRemoved;
   const os::Guard guard(mutex());
-  if (request.has(spi::kOpMore)) adapter().set_joining(&*queues_);
+  if (request.has(spi::kOpMore)) adapter().set_batching(&*queues_);
   return queues_->post_send(request, {sges, count});
 }
 

@@ -10,9 +10,9 @@ namespace ndverbs::soft {
 class QueuePair final : public Child<spi::IND2ManaQueuePair> {
  public:
   struct Parts {
-    Held<CompletionQueue> receive_results;
-    Held<CompletionQueue> send_results;
-    Held<SharedReceiveQueue> shared_receives;
+    Ref<CompletionQueue> receive_results;
+    Ref<CompletionQueue> send_results;
+    Ref<SharedReceiveQueue> shared_receives;
   };
 
   QueuePair(Adapter& adapter, Parts parts, void* context, const SendQueueSize& send_size,

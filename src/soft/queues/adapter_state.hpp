@@ -9,7 +9,7 @@
 namespace ndverbs::soft {
 
 // What the queue pairs of one adapter instance share.
-struct Domain {
+struct AdapterState {
   struct Tally {
     std::uint64_t requests = 0;
     std::uint64_t bytes = 0;
@@ -25,7 +25,7 @@ struct Domain {
   KeyTable keys;
   std::array<Tally, static_cast<std::size_t>(spi::RequestType::kWrite) + 1> tallies{};
   std::uint64_t late_messages = 0;
-  std::size_t backlog_limit = Backlog::kDefaultLimit;  // For each connection.
+  std::size_t unexpected_limit = UnexpectedQueue::kDefaultLimit;  // For each connection.
   bool keeps_first_send_rule = true;
   bool allows_late_receives = true;
   bool reports_remote_errors = false;

@@ -41,7 +41,7 @@ struct Completion {
   void* queue_pair_context = nullptr;
   void* request_context = nullptr;
   spi::RequestType type = spi::RequestType::kReceive;
-  Arrival::Kind arrival = Arrival::Kind::kMessage;
+  ReceiveInfo::Kind arrival = ReceiveInfo::Kind::kMessage;
   std::uint32_t immediate = 0;
   SlotCount* slots = nullptr;
 };
@@ -93,8 +93,8 @@ class CompletionRing {
 
   // Hands up to `most` entries, each with its index, to `deliver`.
   template <class Deliver>
-  std::uint32_t take(std::uint32_t most, Deliver deliver) {
-    const std::uint32_t count = std::min(most, entries_.size());
+  std::uint32_t take(std::uint32_t max, Deliver deliver) {
+    const std::uint32_t count = std::min(max, entries_.size());
     for (std::uint32_t index = 0; index < count; ++index) {
       deliver(index, entries_[0]);
       entries_[0].slots->give_back();

@@ -4,8 +4,8 @@
 
 namespace ndverbs::soft {
 
-KeyTable::KeyTable(std::function<std::uint32_t()> draw)
-    : draw_(std::move(draw)), grants_(kFirstSize), taken_(kFirstSize) {}
+KeyTable::KeyTable(std::function<std::uint32_t()> random)
+    : random_(std::move(random)), grants_(kFirstSize), taken_(kFirstSize) {}
 
 std::uint32_t KeyTable::add(const void* start, std::size_t length, Rights rights,
                             ProtectionDomain domain) {
@@ -14,7 +14,7 @@ std::uint32_t KeyTable::add(const void* start, std::size_t length, Rights rights
   }
   std::uint32_t key = 0;
   while (key == 0 || taken_[key & mask_]) {
-    key = draw_();
+    key = random_();
   }
   grants_[key & mask_] = {key, rights, reinterpret_cast<std::uintptr_t>(start), length, domain};
   taken_[key & mask_] = true;

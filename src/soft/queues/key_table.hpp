@@ -27,7 +27,7 @@ enum class Access : std::uint8_t { kGranted, kUnknownKey, kOutOfBounds, kForbidd
 class KeyTable {
  public:
   // `draw` gives unpredictable numbers. A key is one of them whole, and never zero.
-  explicit KeyTable(std::function<std::uint32_t()> draw);
+  explicit KeyTable(std::function<std::uint32_t()> random);
 
   std::uint32_t add(const void* start, std::size_t length, Rights rights,
                     ProtectionDomain domain = 0);
@@ -57,7 +57,7 @@ class KeyTable {
 
   void grow();
 
-  std::function<std::uint32_t()> draw_;
+  std::function<std::uint32_t()> random_;
   std::vector<Grant> grants_;  // Indexed by the low bits of the key, and at most half full.
   std::vector<bool> taken_;  // For each grant. Small enough to stay in cache while add() searches.
   std::uint32_t mask_ = kFirstSize - 1;

@@ -8,8 +8,9 @@
 
 namespace ndverbs::soft {
 
-Inbox::Inbox(ReceiveQueue& receives, ReceiveQueue::Waiter& waiter, Domain& domain,
-             const DomainKeys& keys, CompletionRing& completions, void* queue_pair_context)
+MessagePlacer::MessagePlacer(ReceiveQueue& receives, ReceiveQueue::Waiter& waiter,
+                             AdapterState& domain, const DomainKeys& keys,
+                             CompletionRing& completions, void* queue_pair_context)
     : receives_(receives),
       waiter_(waiter),
       domain_(domain),
@@ -17,63 +18,64 @@ Inbox::Inbox(ReceiveQueue& receives, ReceiveQueue::Waiter& waiter, Domain& domai
       completions_(completions),
       queue_pair_context_(queue_pair_context) {}
 
-Inbox::~Inbox() { close(false); }
+MessagePlacer::~MessagePlacer() { close(false); }
 
 // A posted receive goes to a waiter at once, so the queue is empty whenever the backlog is not.
-bool Inbox::begin() {
+bool MessagePlacer::begin() {
   if (!receives_.empty()) [[likely]] {
     claim();
     target_ = Target::kReceive;
     return true;
   }
-  if (!domain_.allows_late_receives || !backlog_.begin({})) {
+  if (!domain_.allows_late_receives || !unexpected_.begin({})) {
     failure_ = spi::kNoMemory;
     return false;
   }
   count_late_message();
-  target_ = Target::kBacklog;
+  target_ = Target::kUnexpected;
   receives_.wait(waiter_);
   return true;
 }
 
-Bytes Inbox::space() {
+Bytes MessagePlacer::space() {
   if (target_ == Target::kReceive) [[likely]]
     return receive_space();
-  const Bytes space = backlog_.space();
+  const Bytes space = unexpected_.space();
   if (space.empty()) failure_ = spi::kNoMemory;
   return space;
 }
 
-bool Inbox::append(ConstBytes data) {
-  return target_ == Target::kReceive ? copy_in(data) : copy_to_backlog(data);
+bool MessagePlacer::append(ConstBytes data) {
+  return target_ == Target::kReceive ? copy_in(data) : copy_to_unexpected(data);
 }
 
-void Inbox::advance(std::uint32_t count) {
+void MessagePlacer::advance(std::uint32_t count) {
   if (target_ == Target::kReceive) [[likely]] {
     filled_ += count;
   } else {
-    backlog_.advance(count);
+    unexpected_.advance(count);
   }
 }
 
-void Inbox::finish(const Arrival& arrival) {
+void MessagePlacer::finish(const ReceiveInfo& arrival) {
   if (std::exchange(target_, Target::kNone) == Target::kReceive) [[likely]] {
     complete(spi::kSuccess, arrival);
   } else {
-    backlog_.finish(arrival);
+    unexpected_.finish(arrival);
     ++waiting_messages_;
   }
 }
 
-bool Inbox::defer_write(std::uint32_t key, std::uint64_t address, ConstBytes data) {
-  return target_ != Target::kBacklog &&
-         backlog_.begin({.address = address, .key = key, .is_write = true}) &&
-         copy_to_backlog(data);
+bool MessagePlacer::defer_write(std::uint32_t key, std::uint64_t address, ConstBytes data) {
+  return target_ != Target::kUnexpected &&
+         unexpected_.begin({.address = address, .key = key, .is_write = true}) &&
+         copy_to_unexpected(data);
 }
 
-bool Inbox::deliver_held() {
+bool MessagePlacer::deliver_unexpected() {
   bool delivered = deliver_message();
-  while (delivered && is_waiting() && backlog_.peek_oldest().is_write) delivered = deliver_write();
+  while (delivered && is_waiting() && unexpected_.peek_oldest().is_write)
+    delivered = deliver_write();
   if (!delivered) {
     close(false);
   } else if (is_waiting()) {
@@ -82,16 +84,16 @@ bool Inbox::deliver_held() {
   return delivered;
 }
 
-bool Inbox::deliver_message() {
-  const Backlog::Entry& message = backlog_.take_oldest();
-  const bool whole = message.arrival.kind != Arrival::Kind::kUnfinished;
-  if (!whole && target_ != Target::kBacklog) {
-    backlog_.clear();  // The connection ended in the middle of it.
+bool MessagePlacer::deliver_message() {
+  const UnexpectedQueue::Entry& message = unexpected_.take_oldest();
+  const bool whole = message.arrival.kind != ReceiveInfo::Kind::kUnfinished;
+  if (!whole && target_ != Target::kUnexpected) {
+    unexpected_.clear();  // The connection ended in the middle of it.
     return true;
   }
   claim();
   while (message.unread > 0) {
-    if (!copy_in(backlog_.read())) return false;
+    if (!copy_in(unexpected_.read())) return false;
   }
   if (whole) {
     complete(spi::kSuccess, message.arrival);
@@ -99,14 +101,14 @@ bool Inbox::deliver_message() {
   } else {
     target_ = Target::kReceive;
   }
-  backlog_.pop();
+  unexpected_.pop();
   return true;
 }
 
-bool Inbox::deliver_write() {
-  const Backlog::Entry& write = backlog_.take_oldest();
+bool MessagePlacer::deliver_write() {
+  const UnexpectedQueue::Entry& write = unexpected_.take_oldest();
   for (std::uint64_t address = write.address; write.unread > 0;) {
-    const ConstBytes piece = backlog_.read();
+    const ConstBytes piece = unexpected_.read();
     const Bytes target = keys_.locate(write.key, address, piece.size(), kRemoteWrite);
     if (target.empty() || !place_write(target.data(), piece)) {
       base::warn(
@@ -116,35 +118,35 @@ bool Inbox::deliver_write() {
     }
     address += piece.size();
   }
-  backlog_.pop();
+  unexpected_.pop();
   return true;
 }
 
-void Inbox::close(bool keep_held) {
+void MessagePlacer::close(bool keep_unexpected) {
   if (std::exchange(target_, Target::kNone) == Target::kReceive) {
     complete(spi::kCanceled);
   }
-  if (!keep_held) {
-    backlog_.clear();
+  if (!keep_unexpected) {
+    unexpected_.clear();
     waiting_messages_ = 0;
     receives_.stop_waiting(waiter_);
   }
 }
 
-void Inbox::cancel_receives() {
+void MessagePlacer::cancel_receives() {
   while (!receives_.empty()) {
     claim();
     complete(spi::kCanceled);
   }
 }
 
-void Inbox::claim() {
+void MessagePlacer::claim() {
   receives_.claim(receive_);
   filled_ = 0;
 }
 
 // Ends the receive with the reason if it has no more room.
-Bytes Inbox::receive_space() {
+Bytes MessagePlacer::receive_space() {
   const Bytes space =
       DomainKeys(domain_.keys, receives_.protection_domain())
           .locate({receive_.buffers.data(), receive_.buffer_count}, filled_, kLocalWrite);
@@ -154,7 +156,7 @@ Bytes Inbox::receive_space() {
   return space;
 }
 
-bool Inbox::copy_in(ConstBytes data) {
+bool MessagePlacer::copy_in(ConstBytes data) {
   while (!data.empty()) {
     const Bytes space = receive_space();
     if (space.empty()) return false;
@@ -169,28 +171,28 @@ bool Inbox::copy_in(ConstBytes data) {
   return true;
 }
 
-bool Inbox::copy_to_backlog(ConstBytes data) {
+bool MessagePlacer::copy_to_unexpected(ConstBytes data) {
   while (!data.empty()) {
-    const Bytes space = backlog_.space();
+    const Bytes space = unexpected_.space();
     if (space.empty()) {
       failure_ = spi::kNoMemory;
       return false;
     }
     const std::size_t count = std::min(space.size(), data.size());
     std::memcpy(space.data(), data.data(), count);
-    backlog_.advance(static_cast<std::uint32_t>(count));
+    unexpected_.advance(static_cast<std::uint32_t>(count));
     data = data.subspan(count);
   }
   return true;
 }
 
-void Inbox::fail_receive(HRESULT status) {
+void MessagePlacer::fail_receive(HRESULT status) {
   failure_ = status;
   target_ = Target::kNone;
   complete(status);
 }
 
-void Inbox::complete(HRESULT status, const Arrival& arrival) {
+void MessagePlacer::complete(HRESULT status, const ReceiveInfo& arrival) {
   if (status == spi::kSuccess) domain_.count(spi::RequestType::kReceive, filled_);
   completions_.push({.status = status,
                      .bytes = status == spi::kSuccess ? filled_ + arrival.written : 0,

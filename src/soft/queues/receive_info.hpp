@@ -5,7 +5,7 @@
 namespace ndverbs::soft {
 
 // What used up a receive.
-struct Arrival {
+struct ReceiveInfo {
   enum class Kind : std::uint8_t {
     kUnfinished,
     kMessage,

@@ -6,7 +6,7 @@
 
 namespace ndverbs::soft {
 
-SendQueue::SendQueue(const SendQueueSize& size, Domain& domain, const DomainKeys& keys,
+SendQueue::SendQueue(const SendQueueSize& size, AdapterState& domain, const DomainKeys& keys,
                      CompletionRing& completions, void* queue_pair_context)
     : requests_(size.depth, std::max<std::size_t>(size.sges * sizeof(spi::Sge), size.inline_bytes)),
       limits_(size),

@@ -43,7 +43,7 @@ struct SendQueueSize {
 
 class SendQueue {
  public:
-  SendQueue(const SendQueueSize& size, Domain& domain, const DomainKeys& keys,
+  SendQueue(const SendQueueSize& size, AdapterState& domain, const DomainKeys& keys,
             CompletionRing& completions, void* queue_pair_context);
   SendQueue(const SendQueue&) = delete;
   SendQueue& operator=(const SendQueue&) = delete;
@@ -70,7 +70,7 @@ class SendQueue {
   SlotRing<SendRequest> requests_;
   SlotCount::Owner slots_ = SlotCount::create();
   SendQueueSize limits_;
-  Domain& domain_;
+  AdapterState& domain_;
   const DomainKeys& keys_;
   CompletionRing& completions_;
   void* queue_pair_context_;

@@ -11,22 +11,22 @@ namespace ndverbs::soft {
 // Messages that arrived before their receives, and the Writes that followed them, oldest first. The
 // newest may still be arriving. They are packed into a chain of chunks, so memory follows what is
 // held, and all backlogs of the process share one budget.
-class Backlog {
+class UnexpectedQueue {
  public:
   struct alignas(8) Entry {
     std::uint64_t address = 0;  // With `key`, the target of a Write.
     std::uint32_t key = 0;
     std::uint32_t unread = 0;
-    Arrival arrival{.kind = Arrival::Kind::kUnfinished};
+    ReceiveInfo arrival{.kind = ReceiveInfo::Kind::kUnfinished};
     bool is_write = false;
   };
 
   static constexpr std::size_t kDefaultLimit = std::size_t{16} << 20U;
 
-  Backlog() = default;
-  Backlog(const Backlog&) = delete;
-  Backlog& operator=(const Backlog&) = delete;
-  ~Backlog() { clear(); }
+  UnexpectedQueue() = default;
+  UnexpectedQueue(const UnexpectedQueue&) = delete;
+  UnexpectedQueue& operator=(const UnexpectedQueue&) = delete;
+  ~UnexpectedQueue() { clear(); }
 
   [[nodiscard]] bool empty() const { return added_ == removed_; }
   // Includes each entry's record, so that empty messages count too.
@@ -43,7 +43,7 @@ class Backlog {
   bool begin(const Entry& entry);
   Bytes space();
   void advance(std::uint32_t count);
-  void finish(const Arrival& arrival) { newest_->arrival = arrival; }
+  void finish(const ReceiveInfo& arrival) { newest_->arrival = arrival; }
 
   // Taking the oldest entry: take_oldest(), read() until that has nothing unread, then pop().
   const Entry& peek_oldest();

@@ -10,8 +10,8 @@ WorkQueues::WorkQueues(const WorkQueueSetup& setup)
       keys_(setup.domain.keys),
       receives_(setup.receives),
       sends_(setup.send_size, setup.domain, keys_, setup.send_completions, setup.context),
-      inbox_(setup.receives, *this, setup.domain, keys_, setup.receive_completions, setup.context) {
-}
+      placer_(setup.receives, *this, setup.domain, keys_, setup.receive_completions,
+              setup.context) {}
 
 void WorkQueues::set_protection_domain(ProtectionDomain domain) {
   keys_.set_domain(domain);
@@ -34,7 +34,7 @@ HRESULT WorkQueues::post_receive(void* context, std::span<const spi::Sge> buffer
   if (receives_are_shared_) return spi::kInvalidDeviceRequest;
   const HRESULT status = receives_.post(context, buffers);
   if (state_ == State::kClosed) {
-    inbox_.cancel_receives();
+    placer_.cancel_receives();
   }
   return status;
 }
@@ -69,21 +69,21 @@ void WorkQueues::drain() {
   sends_.flush();
 }
 
-void WorkQueues::close(bool keep_held) {
+void WorkQueues::close(bool keep_unexpected) {
   state_ = State::kClosed;
   driver_ = nullptr;
   // The cause of a failure should be the first error that the client sees.
   sends_.flush();
-  inbox_.close(keep_held);
+  placer_.close(keep_unexpected);
   if (!receives_are_shared_) {
-    inbox_.cancel_receives();
+    placer_.cancel_receives();
   }
   report_if_drained();
 }
 
 void WorkQueues::on_receive_posted() {
-  if (!inbox_.deliver_held()) {
-    abort(inbox_.failure());
+  if (!placer_.deliver_unexpected()) {
+    abort(placer_.failure());
   } else if (driver_ != nullptr) {
     driver_->resume_receiving();
   }

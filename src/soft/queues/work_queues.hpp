@@ -32,7 +32,7 @@ class DrainObserver {
 };
 
 struct WorkQueueSetup {
-  Domain& domain;
+  AdapterState& domain;
   SendQueueSize send_size;
   CompletionRing& send_completions;
   ReceiveQueue& receives;
@@ -50,9 +50,9 @@ class WorkQueues final : private ReceiveQueue::Waiter {
 
   [[nodiscard]] State state() const { return state_; }
   [[nodiscard]] const DomainKeys& keys() const { return keys_; }
-  [[nodiscard]] const Domain& domain() const { return domain_; }
+  [[nodiscard]] const AdapterState& domain() const { return domain_; }
   SendQueue& sends() { return sends_; }
-  Inbox& inbox() { return inbox_; }
+  MessagePlacer& placer() { return placer_; }
   [[nodiscard]] const ReceiveQueue& receives() const { return receives_; }
 
   // A shared receive queue keeps its own.
@@ -60,7 +60,7 @@ class WorkQueues final : private ReceiveQueue::Waiter {
 
   // After the end of the connection.
   [[nodiscard]] bool has_undelivered_messages() const {
-    return state_ == State::kDraining || inbox_.waiting_messages() > 0;
+    return state_ == State::kDraining || placer_.waiting_messages() > 0;
   }
   void observe_drain(DrainObserver* observer) { drain_observer_ = observer; }
 
@@ -82,8 +82,8 @@ class WorkQueues final : private ReceiveQueue::Waiter {
   // The peer has closed, but the driver has input that the backlog has no room for. This cancels
   // the send queue's requests. The driver goes on to fill receives, and calls close() at the end.
   void drain();
-  // Cancels all requests. Whole messages in the backlog outlive a close with `keep_held`.
-  void close(bool keep_held);
+  // Cancels all requests. Whole messages in the backlog outlive a close with `keep_unexpected`.
+  void close(bool keep_unexpected);
 
  private:
   void on_receive_posted() override;
@@ -93,11 +93,11 @@ class WorkQueues final : private ReceiveQueue::Waiter {
   bool receives_are_shared_;
   QueueDriver* driver_ = nullptr;
   DrainObserver* drain_observer_ = nullptr;
-  const Domain& domain_;
+  const AdapterState& domain_;
   DomainKeys keys_;
   ReceiveQueue& receives_;
   SendQueue sends_;
-  Inbox inbox_;
+  MessagePlacer placer_;
 };
 
 }  // namespace ndverbs::soft

@@ -28,7 +28,8 @@ std::uint32_t multiply(std::uint32_t a, std::uint32_t b) {
 // The factor that takes a difference between two CRCs back over so many bytes of the message.
 std::uint32_t rewind_factor(std::size_t bytes) {
   static const auto factors = [] {
-    std::array<std::uint32_t, (Envelope::kIpv4Bytes + kLongestHeader + kLargestMtu) / 4> table{};
+    std::array<std::uint32_t, (IcrcPseudoHeader::kIpv4Bytes + kLongestHeader + kLargestMtu) / 4>
+        table{};
     std::uint32_t factor = kUnit;
     for (std::uint32_t& entry : table) {
       entry = factor;
@@ -43,8 +44,8 @@ std::uint32_t rewind_factor(std::size_t bytes) {
 
 }  // namespace
 
-Envelope::Envelope(const os::SocketAddress& from, const os::SocketAddress& to,
-                   std::uint8_t traffic_class)
+IcrcPseudoHeader::IcrcPseudoHeader(const os::SocketAddress& from, const os::SocketAddress& to,
+                                   std::uint8_t traffic_class)
     : ipv4_(from.family() == AF_INET), traffic_class_(traffic_class) {
   constexpr auto kUdp = std::byte{IPPROTO_UDP};
   constexpr std::uint16_t kDontFragment = 0x4000;
@@ -60,11 +61,11 @@ Envelope::Envelope(const os::SocketAddress& from, const os::SocketAddress& to,
   store_big(next + 2, to.port());
 }
 
-void Envelope::seal(Bytes datagram, std::uint16_t id) {
+void IcrcPseudoHeader::write_icrc(Bytes datagram, std::uint16_t id) {
   store_little32(datagram.last(kIcrcBytes).data(), icrc(datagram, id));
 }
 
-bool Envelope::check(Bytes datagram, std::uint16_t id) {
+bool IcrcPseudoHeader::check(Bytes datagram, std::uint16_t id) {
   const std::uint32_t difference =
       icrc(datagram, id) ^ load_little32(datagram.last(kIcrcBytes).data());
   if (difference == 0 || !ipv4_) return difference == 0;
@@ -72,7 +73,7 @@ bool Envelope::check(Bytes datagram, std::uint16_t id) {
   return multiply(difference, rewind_factor(from_id)) <= UINT16_MAX;
 }
 
-void Envelope::store_ipv4(std::byte* to, std::size_t datagram_bytes, std::uint16_t id) {
+void IcrcPseudoHeader::store_ipv4(std::byte* to, std::size_t datagram_bytes, std::uint16_t id) {
   constexpr std::size_t kChecksumAt = 10;
   describe(datagram_bytes, id);
   std::copy_n(&covered_[kIpAt], kIpv4Bytes, to);
@@ -87,7 +88,7 @@ void Envelope::store_ipv4(std::byte* to, std::size_t datagram_bytes, std::uint16
   store_big(to + kChecksumAt, static_cast<std::uint16_t>(~((sum - 1) % UINT16_MAX + 1)));
 }
 
-void Envelope::describe(std::size_t datagram_bytes, std::uint16_t id) {
+void IcrcPseudoHeader::describe(std::size_t datagram_bytes, std::uint16_t id) {
   std::byte* const ip = &covered_[kIpAt];
   const auto udp_length = static_cast<std::uint16_t>(kUdpHeaderBytes + datagram_bytes);
   if (ipv4_) store_big(ip + 2, static_cast<std::uint16_t>(kIpv4Bytes + datagram_bytes));
@@ -95,7 +96,7 @@ void Envelope::describe(std::size_t datagram_bytes, std::uint16_t id) {
   store_big(ip + (ipv4_ ? kIpv4Bytes : kIpv6Bytes) - 4, udp_length);
 }
 
-std::uint32_t Envelope::icrc(Bytes datagram, std::uint16_t id) {
+std::uint32_t IcrcPseudoHeader::icrc(Bytes datagram, std::uint16_t id) {
   describe(datagram.size(), id);
   const std::uint32_t outer =
       crc32().extend(kCrcSeed, {covered_.data(), kIpAt + (ipv4_ ? kIpv4Bytes : kIpv6Bytes)});

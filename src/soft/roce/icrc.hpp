@@ -8,19 +8,19 @@
 namespace ndverbs::soft::roce {
 
 // The IP and UDP headers around the datagrams of one direction, which the invariant CRC covers.
-class Envelope {
+class IcrcPseudoHeader {
  public:
   static constexpr std::size_t kIpv4Bytes = 20 + 8;
   static constexpr std::size_t kIpv6Bytes = 40 + 8;
 
-  Envelope() = default;
+  IcrcPseudoHeader() = default;
   // The ports are UDP's.
-  Envelope(const os::SocketAddress& from, const os::SocketAddress& to,
-           std::uint8_t traffic_class = 0);
+  IcrcPseudoHeader(const os::SocketAddress& from, const os::SocketAddress& to,
+                   std::uint8_t traffic_class = 0);
   std::uint8_t traffic_class() const { return traffic_class_; }
 
   // In each, `datagram` includes the place of its ICRC, and `id` is the IPv4 identification.
-  void seal(Bytes datagram, std::uint16_t id);
+  void write_icrc(Bytes datagram, std::uint16_t id);
   // A UDP socket does not show the identification, so `id` is a guess. If it is wrong, the ICRC
   // passes when some other identification explains it, which leaves a check of 16 bits.
   bool check(Bytes datagram, std::uint16_t id);

@@ -10,32 +10,32 @@ constexpr std::uint8_t kAcknowledgeOpcode = 17;
 constexpr std::uint8_t kAtomicAcknowledgeOpcode = 18;
 constexpr std::uint8_t kReliableOpcodes = 32;
 constexpr std::uint8_t kDatagramOpcode = 0x64;
-constexpr std::uint8_t kCongestionOpcode = 0x81;
+constexpr std::uint8_t kCnpOpcode = 0x81;
 
 constexpr unsigned kSolicitedBit = 0x80;
 constexpr unsigned kPaddingShift = 4;
 constexpr unsigned kVersionMask = 0x0f;
 constexpr std::uint32_t kBecnBit = 0x40000000;
-constexpr std::uint32_t kWantsAckBit = 0x80000000;
+constexpr std::uint32_t kAckRequestBit = 0x80000000;
 constexpr std::uint16_t kDefaultPartition = 0xffff;
 constexpr std::uint16_t kFullMemberBit = 0x8000;
-constexpr std::uint32_t kManagementKey = 0x80010000;
+constexpr std::uint32_t kGsiQkey = 0x80010000;
 
 // A run of opcodes goes first, middle, last, only; Sends and Writes double the last two for
 // their forms with an immediate.
-unsigned place_in_run(const Header& header, unsigned forms) {
+unsigned place_in_run(const TransportHeaders& header, unsigned forms) {
   if (!header.last) return header.first ? 0 : 1;
   return 2 + (header.first ? forms : 0) + (header.has_immediate ? 1 : 0);
 }
 
-Header header_in_run(Operation operation, unsigned place, unsigned forms) {
+TransportHeaders header_in_run(Operation operation, unsigned place, unsigned forms) {
   return {.operation = operation,
           .first = place == 0 || place >= 2 + forms,
           .last = place >= 2,
           .has_immediate = place >= 2 && (place - 2) % forms == 1};
 }
 
-unsigned opcode_of(const Header& header) {
+unsigned opcode_of(const TransportHeaders& header) {
   switch (header.operation) {
     case Operation::kSend: return place_in_run(header, 2);
     case Operation::kWrite: return kFirstWriteOpcode + place_in_run(header, 2);
@@ -43,63 +43,64 @@ unsigned opcode_of(const Header& header) {
     case Operation::kReadResponse: return kFirstResponseOpcode + place_in_run(header, 1);
     case Operation::kAcknowledge: return kAcknowledgeOpcode;
     case Operation::kUnsupportedRequest: return kReliableOpcodes - 1;
-    case Operation::kManagement: return kDatagramOpcode;
-    case Operation::kCongestionNotice: break;
+    case Operation::kMad: return kDatagramOpcode;
+    case Operation::kCnp: break;
   }
-  return kCongestionOpcode;
+  return kCnpOpcode;
 }
 
-std::optional<Header> header_for(unsigned opcode) {
+std::optional<TransportHeaders> header_for(unsigned opcode) {
   using enum Operation;
   if (opcode < kFirstWriteOpcode) return header_in_run(kSend, opcode, 2);
   if (opcode < kReadRequestOpcode) return header_in_run(kWrite, opcode - kFirstWriteOpcode, 2);
-  if (opcode == kReadRequestOpcode) return Header{kReadRequest};
+  if (opcode == kReadRequestOpcode) return TransportHeaders{kReadRequest};
   if (opcode < kAcknowledgeOpcode) {
     return header_in_run(kReadResponse, opcode - kFirstResponseOpcode, 1);
   }
-  if (opcode == kAcknowledgeOpcode) return Header{kAcknowledge};
+  if (opcode == kAcknowledgeOpcode) return TransportHeaders{kAcknowledge};
   if (opcode == kAtomicAcknowledgeOpcode) return std::nullopt;
-  if (opcode < kReliableOpcodes) return Header{kUnsupportedRequest};
-  if (opcode == kDatagramOpcode) return Header{kManagement};
-  if (opcode == kCongestionOpcode) return Header{kCongestionNotice};
+  if (opcode < kReliableOpcodes) return TransportHeaders{kUnsupportedRequest};
+  if (opcode == kDatagramOpcode) return TransportHeaders{kMad};
+  if (opcode == kCnpOpcode) return TransportHeaders{kCnp};
   return std::nullopt;
 }
 
-bool names_memory(const Header& header) {
+bool has_reth(const TransportHeaders& header) {
   return header.operation == Operation::kReadRequest ||
          (header.operation == Operation::kWrite && header.first);
 }
 
-bool acknowledges(const Header& header) {
+bool has_aeth(const TransportHeaders& header) {
   return header.operation == Operation::kAcknowledge ||
          (header.operation == Operation::kReadResponse && (header.first || header.last));
 }
 
 // An immediate is always the last four bytes.
-std::uint32_t size_of(const Header& header) {
-  return kBaseHeaderBytes + (names_memory(header) ? 16 : 0) + (acknowledges(header) ? 4 : 0) +
-         (header.operation == Operation::kManagement ? 8 : 0) + (header.has_immediate ? 4 : 0);
+std::uint32_t size_of(const TransportHeaders& header) {
+  return kBthBytes + (has_reth(header) ? 16 : 0) + (has_aeth(header) ? 4 : 0) +
+         (header.operation == Operation::kMad ? 8 : 0) + (header.has_immediate ? 4 : 0);
 }
 
 }  // namespace
 
-std::uint32_t Header::store(std::byte* to, std::uint32_t payload) const {
+std::uint32_t TransportHeaders::store(std::byte* to, std::uint32_t payload) const {
   to[0] = static_cast<std::byte>(opcode_of(*this));
   to[1] = static_cast<std::byte>((solicited ? kSolicitedBit : 0) |
                                  (padding_after(payload) << kPaddingShift));
   store_big(to + 2, kDefaultPartition);
-  store_big(to + 4, (operation == Operation::kCongestionNotice ? kBecnBit : 0) | queue_pair);
-  store_big(to + 8, (wants_ack ? kWantsAckBit : 0) | static_cast<std::uint32_t>(psn & kPsnMask));
-  std::byte* const extension = to + kBaseHeaderBytes;
-  if (names_memory(*this)) {
+  store_big(to + 4, (operation == Operation::kCnp ? kBecnBit : 0) | qpn);
+  store_big(to + 8,
+            (ack_request ? kAckRequestBit : 0) | static_cast<std::uint32_t>(psn & kPsnMask));
+  std::byte* const extension = to + kBthBytes;
+  if (has_reth(*this)) {
     store_big(extension, address);
     store_big(extension + 8, key);
     store_big(extension + 12, length);
-  } else if (acknowledges(*this)) {
-    store_big(extension, (std::uint32_t{syndrome} << 24U) | (message_number & kPsnMask));
-  } else if (operation == Operation::kManagement) {
-    store_big(extension, kManagementKey);
-    store_big(extension + 4, kManagementQueuePair);
+  } else if (has_aeth(*this)) {
+    store_big(extension, (std::uint32_t{syndrome} << 24U) | (msn & kPsnMask));
+  } else if (operation == Operation::kMad) {
+    store_big(extension, kGsiQkey);
+    store_big(extension + 4, kGsiQpn);
   }
   const std::uint32_t size = size_of(*this);
   if (has_immediate) store_big(to + size - 4, immediate);
@@ -107,13 +108,13 @@ std::uint32_t Header::store(std::byte* to, std::uint32_t payload) const {
 }
 
 std::optional<Packet> parse_packet(ConstBytes datagram) {
-  if (datagram.size() < kBaseHeaderBytes + kIcrcBytes || datagram.size() % 4 != 0 ||
+  if (datagram.size() < kBthBytes + kIcrcBytes || datagram.size() % 4 != 0 ||
       datagram.size() > kLongestHeader + kLargestMtu + kIcrcBytes) {
     return std::nullopt;
   }
   const std::byte* const from = datagram.data();
   const auto flags = std::to_integer<unsigned>(from[1]);
-  std::optional<Header> header = header_for(std::to_integer<unsigned>(from[0]));
+  std::optional<TransportHeaders> header = header_for(std::to_integer<unsigned>(from[0]));
   if (!header || (flags & kVersionMask) != 0 ||
       (load_big<std::uint16_t>(from + 2) | kFullMemberBit) != kDefaultPartition) {
     return std::nullopt;
@@ -123,19 +124,19 @@ std::optional<Packet> parse_packet(ConstBytes datagram) {
   if (datagram.size() < overhead) return std::nullopt;
 
   header->solicited = (flags & kSolicitedBit) != 0;
-  header->queue_pair = load_big<std::uint32_t>(from + 4) & kPsnMask;
-  header->wants_ack = (load_big<std::uint32_t>(from + 8) & kWantsAckBit) != 0;
+  header->qpn = load_big<std::uint32_t>(from + 4) & kPsnMask;
+  header->ack_request = (load_big<std::uint32_t>(from + 8) & kAckRequestBit) != 0;
   header->psn = load_big<std::uint32_t>(from + 8) & kPsnMask;
-  const std::byte* const extension = from + kBaseHeaderBytes;
-  if (names_memory(*header)) {
+  const std::byte* const extension = from + kBthBytes;
+  if (has_reth(*header)) {
     header->address = load_big<std::uint64_t>(extension);
     header->key = load_big<std::uint32_t>(extension + 8);
     header->length = load_big<std::uint32_t>(extension + 12);
-  } else if (acknowledges(*header)) {
+  } else if (has_aeth(*header)) {
     header->syndrome = std::to_integer<std::uint8_t>(extension[0]);
-    header->message_number = load_big<std::uint32_t>(extension) & kPsnMask;
-  } else if (header->operation == Operation::kManagement &&
-             load_big<std::uint32_t>(extension) != kManagementKey) {
+    header->msn = load_big<std::uint32_t>(extension) & kPsnMask;
+  } else if (header->operation == Operation::kMad &&
+             load_big<std::uint32_t>(extension) != kGsiQkey) {
     return std::nullopt;
   }
   if (header->has_immediate) header->immediate = load_big<std::uint32_t>(from + size - 4);

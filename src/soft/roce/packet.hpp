@@ -9,12 +9,12 @@
 namespace ndverbs::soft::roce {
 
 inline constexpr std::uint16_t kUdpPort = 4791;
-inline constexpr std::uint32_t kBaseHeaderBytes = 12;
-inline constexpr std::uint32_t kLongestHeader = kBaseHeaderBytes + 16 + 4;
+inline constexpr std::uint32_t kBthBytes = 12;
+inline constexpr std::uint32_t kLongestHeader = kBthBytes + 16 + 4;
 inline constexpr std::uint32_t kIcrcBytes = 4;
 inline constexpr std::uint32_t kSmallestMtu = 256;
 inline constexpr std::uint32_t kLargestMtu = 4096;
-inline constexpr std::uint32_t kManagementQueuePair = 1;
+inline constexpr std::uint32_t kGsiQpn = 1;
 
 // Sequence numbers have 24 bits on the wire. Here they have 64, so that they never wrap.
 using Psn = std::uint64_t;
@@ -39,8 +39,8 @@ enum class Operation : std::uint8_t {
   kReadResponse,
   kAcknowledge,
   kUnsupportedRequest,  // An atomic, or a Send with Invalidate.
-  kManagement,
-  kCongestionNotice,
+  kMad,
+  kCnp,
 };
 
 constexpr bool is_request(Operation operation) {
@@ -55,36 +55,36 @@ inline constexpr std::uint32_t kCnpReservedBytes = 16;
 inline constexpr std::uint8_t kSyndromeKindMask = 0x60;
 inline constexpr std::uint8_t kSyndromeValueMask = 0x1f;
 inline constexpr std::uint8_t kAck = 0x1f;  // With no count of credits.
-inline constexpr std::uint8_t kNotReady = 0x20;
+inline constexpr std::uint8_t kRnrNak = 0x20;
 inline constexpr std::uint8_t kSequenceError = 0x60;
 inline constexpr std::uint8_t kInvalidRequest = 0x61;
 inline constexpr std::uint8_t kAccessError = 0x62;
 inline constexpr std::uint8_t kOperationalError = 0x63;
 
 // Each field is on the wire only if the operation and its place in the message call for it.
-struct Header {
+struct TransportHeaders {
   Operation operation = Operation::kSend;
   bool first = true;
   bool last = true;
   bool has_immediate = false;
   bool solicited = false;
-  bool wants_ack = false;
+  bool ack_request = false;
   std::uint8_t syndrome = kAck;
-  std::uint32_t queue_pair = 0;
+  std::uint32_t qpn = 0;
   Psn psn = 0;
   std::uint64_t address = 0;
   std::uint32_t key = 0;
   std::uint32_t length = 0;
-  std::uint32_t message_number = 0;
+  std::uint32_t msn = 0;
   std::uint32_t immediate = 0;
 
   // Gives the header's size.
   std::uint32_t store(std::byte* to, std::uint32_t payload) const;
-  bool operator==(const Header&) const = default;
+  bool operator==(const TransportHeaders&) const = default;
 };
 
 struct Packet {
-  Header header;
+  TransportHeaders header;
   ConstBytes payload;
   bool congestion_experienced = false;  // A switch has put ECN's mark in its IP header.
 };

@@ -2,22 +2,22 @@
 
 namespace ndverbs::soft::roce {
 
-void Outbox::start(const Envelope& envelope, Framing framing) {
-  envelope_ = envelope;
+void PacketBatch::start(const IcrcPseudoHeader& pseudo_header, Framing framing) {
+  pseudo_header_ = pseudo_header;
   framing_ = framing;
   used_ = count_ = 0;
 }
 
-Bytes Outbox::begin(const Header& header, std::uint32_t payload) {
+Bytes PacketBatch::begin(const TransportHeaders& header, std::uint32_t payload) {
   std::byte* const start =
-      storage_.get() + used_ + (framing_ == Framing::kRawIpv4 ? Envelope::kIpv4Bytes : 0);
+      storage_.get() + used_ + (framing_ == Framing::kRawIpv4 ? IcrcPseudoHeader::kIpv4Bytes : 0);
   const std::uint32_t size = header.store(start, payload);
   store_little32(start + size + payload, 0);
   datagram_ = {start, size + payload + padding_after(payload) + kIcrcBytes};
   return {start + size, payload};
 }
 
-void Outbox::commit() {
+void PacketBatch::commit() {
   // A system replaces an identification of zero. Any other will do, as nothing is fragmented.
   constexpr std::uint16_t kRawId = 1;
   const Bytes whole(storage_.get() + used_, datagram_.data() + datagram_.size());
@@ -29,13 +29,13 @@ void Outbox::commit() {
     in_last_burst_ = 0;
   }
   const bool raw = framing_ == Framing::kRawIpv4;
-  if (raw) envelope_.store_ipv4(whole.data(), datagram_.size(), kRawId);
-  envelope_.seal(datagram_, raw ? kRawId : in_last_burst_);
+  if (raw) pseudo_header_.store_ipv4(whole.data(), datagram_.size(), kRawId);
+  pseudo_header_.write_icrc(datagram_, raw ? kRawId : in_last_burst_);
   ++in_last_burst_;
   used_ += whole.size();
 }
 
-bool Outbox::joins_last_burst() const {
+bool PacketBatch::joins_last_burst() const {
   if (framing_ != Framing::kUdpSegmented || count_ == 0) return false;
   const os::Burst& burst = bursts_[count_ - 1];
   return burst.bytes.size() == in_last_burst_ * burst.segment &&

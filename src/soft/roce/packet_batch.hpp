@@ -17,17 +17,17 @@ enum class Framing : std::uint8_t {
 };
 
 // Finished packets for one host, laid out for a single system call.
-class Outbox {
+class PacketBatch {
  public:
-  void start(const Envelope& envelope, Framing framing);
-  const Envelope& envelope() const { return envelope_; }
+  void start(const IcrcPseudoHeader& pseudo_header, Framing framing);
+  const IcrcPseudoHeader& pseudo_header() const { return pseudo_header_; }
   bool full() const { return count_ == bursts_.size() || used_ > kStorageBytes - kLargestPacket; }
   std::span<const os::Burst> bursts() const { return {bursts_.data(), count_}; }
 
   // Gives the place for the payload. Without commit() the packet is forgotten.
-  Bytes begin(const Header& header, std::uint32_t payload);
+  Bytes begin(const TransportHeaders& header, std::uint32_t payload);
   void commit();
-  void add(const Header& header) {
+  void add(const TransportHeaders& header) {
     begin(header, 0);
     commit();
   }
@@ -35,7 +35,7 @@ class Outbox {
  private:
   static constexpr std::size_t kStorageBytes = std::size_t{132} * 1024;
   static constexpr std::size_t kLargestPacket =
-      Envelope::kIpv4Bytes + kLongestHeader + kLargestMtu + kIcrcBytes;
+      IcrcPseudoHeader::kIpv4Bytes + kLongestHeader + kLargestMtu + kIcrcBytes;
 
   bool joins_last_burst() const;
 
@@ -44,7 +44,7 @@ class Outbox {
   std::array<os::Burst, os::UdpSocket::kMaxSentBursts> bursts_;
   std::size_t count_ = 0;
   std::uint16_t in_last_burst_ = 0;
-  Envelope envelope_;
+  IcrcPseudoHeader pseudo_header_;
   Framing framing_ = Framing::kUdp;
   Bytes datagram_;
 };

@@ -31,7 +31,7 @@ class Alarm {
   std::shared_ptr<core::Dispatcher> dispatcher_ = core::Dispatcher::shared();
   os::Deadline deadline_ = os::kNever;
   core::Timer timer_;
-  core::Request starter_;
+  core::OverlappedRequest starter_;
 };
 
 }  // namespace ndverbs::verbs

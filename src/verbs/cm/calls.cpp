@@ -10,7 +10,7 @@ template <class Body>
 int locked_call(rdma_cm_id* id, Body body) {
   return returning_minus_one([&] {
     const os::Guard guard(id_mutex);
-    body(ours<Id>(id));
+    body(ours<CmId>(id));
   });
 }
 
@@ -18,10 +18,10 @@ int locked_call(rdma_cm_id* id, Body body) {
 template <class Body>
 int completed_call(rdma_cm_id* id, Body body) {
   if (locked_call(id, body) != 0) return -1;
-  return returning_minus_one([&] { ours<Id>(id).complete(); });
+  return returning_minus_one([&] { ours<CmId>(id).complete(); });
 }
 
-void set_option(Id& id, int level, int name, const void* value, std::size_t length) {
+void set_option(CmId& id, int level, int name, const void* value, std::size_t length) {
   const bool is_byte = name == RDMA_OPTION_ID_TOS || name == RDMA_OPTION_ID_ACK_TIMEOUT;
   if (level != RDMA_OPTION_ID ||
       (!is_byte && name != RDMA_OPTION_ID_REUSEADDR && name != RDMA_OPTION_ID_AFONLY)) {
@@ -50,43 +50,43 @@ int rdma_create_id(rdma_event_channel* channel, rdma_cm_id** id, void* context,
                    rdma_port_space space) {
   return returning_minus_one([&] {
     rdma_cm_id*& made = core::required(id, "id");
-    made = new Id(channel, context, space);
+    made = new CmId(channel, context, space);
   });
 }
 
 int rdma_destroy_id(rdma_cm_id* id) {
-  return destroying([&] { delete &ours<Id>(id); }) == 0 ? 0 : -1;
+  return destroying([&] { delete &ours<CmId>(id); }) == 0 ? 0 : -1;
 }
 
 int rdma_bind_addr(rdma_cm_id* id, sockaddr* address) {
-  return locked_call(id, [&](Id& own) { own.bind(address_of(address)); });
+  return locked_call(id, [&](CmId& own) { own.bind(address_of(address)); });
 }
 
 int rdma_listen(rdma_cm_id* id, int) {
-  return locked_call(id, [](Id& own) { own.listen(); });
+  return locked_call(id, [](CmId& own) { own.listen(); });
 }
 
 int rdma_resolve_addr(rdma_cm_id* id, sockaddr* source, sockaddr* destination, int timeout_ms) {
-  return completed_call(id, [&](Id& own) {
+  return completed_call(id, [&](CmId& own) {
     own.resolve_address(address_of(source), address_of(destination),
                         std::chrono::milliseconds(timeout_ms));
   });
 }
 
 int rdma_resolve_route(rdma_cm_id* id, int) {
-  return completed_call(id, [](Id& own) { own.resolve_route(); });
+  return completed_call(id, [](CmId& own) { own.resolve_route(); });
 }
 
-int rdma_connect(rdma_cm_id* id, rdma_conn_param* terms) {
-  return completed_call(id, [&](Id& own) { own.connect(terms); });
+int rdma_connect(rdma_cm_id* id, rdma_conn_param* params) {
+  return completed_call(id, [&](CmId& own) { own.connect(params); });
 }
 
-int rdma_accept(rdma_cm_id* id, rdma_conn_param* terms) {
-  return completed_call(id, [&](Id& own) { own.accept(terms); });
+int rdma_accept(rdma_cm_id* id, rdma_conn_param* params) {
+  return completed_call(id, [&](CmId& own) { own.accept(params); });
 }
 
 int rdma_reject(rdma_cm_id* id, const void* data, std::uint8_t length) {
-  return locked_call(id, [&](Id& own) {
+  return locked_call(id, [&](CmId& own) {
     own.reject({static_cast<const std::uint8_t*>(data), data != nullptr ? length : std::size_t{0}});
   });
 }
@@ -94,25 +94,25 @@ int rdma_reject(rdma_cm_id* id, const void* data, std::uint8_t length) {
 int rdma_disconnect(rdma_cm_id* id) {
   if (os::threads_have_ended()) return 0;
   bool is_pending = false;
-  if (locked_call(id, [&](Id& own) { is_pending = own.disconnect(); }) != 0) return -1;
+  if (locked_call(id, [&](CmId& own) { is_pending = own.disconnect(); }) != 0) return -1;
   // Otherwise the event is there by now, unless an earlier call has taken it.
-  auto& own = static_cast<Id&>(*id);
+  auto& own = static_cast<CmId&>(*id);
   return returning_minus_one([&] {
     if (own.is_synchronous() && (is_pending || own.has_unread_event())) own.complete();
   });
 }
 
 int rdma_migrate_id(rdma_cm_id* id, rdma_event_channel* channel) {
-  return returning_minus_one([&] { ours<Id>(id).migrate(channel); });
+  return returning_minus_one([&] { ours<CmId>(id).migrate(channel); });
 }
 
 int rdma_set_option(rdma_cm_id* id, int level, int name, void* value, std::size_t length) {
-  return locked_call(id, [&](Id& own) { set_option(own, level, name, value, length); });
+  return locked_call(id, [&](CmId& own) { set_option(own, level, name, value, length); });
 }
 
 // The driver establishes a connection on its first message by itself.
 int rdma_notify(rdma_cm_id* id, ibv_event_type event) {
-  return locked_call(id, [&](Id&) {
+  return locked_call(id, [&](CmId&) {
     if (event != IBV_EVENT_COMM_EST) fail(EINVAL, "rdma_notify takes only IBV_EVENT_COMM_EST");
   });
 }

@@ -8,58 +8,58 @@
 namespace ndverbs::verbs {
 namespace {
 
-// Both under mail_mutex.
+// Both under event_mutex.
 auto& open_channels() {
-  static auto& channels = *new std::map<const rdma_event_channel*, std::shared_ptr<CmMailbox>>;
+  static auto& channels = *new std::map<const rdma_event_channel*, std::shared_ptr<CmEventChannel>>;
   return channels;
 }
 
 auto& lent_events() {
-  static auto& events = *new CmMailbox::Items;
+  static auto& events = *new CmEventChannel::Items;
   return events;
 }
 
 }  // namespace
 
-void CmEvent::set_offer(const core::PeerOffer& peers) noexcept {
-  offer = peers;
+void CmEvent::set_peer_params(const core::PeerParams& peers) noexcept {
+  peer_params = peers;
   const auto narrow = [](ULONG reads) {
     return static_cast<std::uint8_t>(reads == UINT32_MAX ? 0
                                                          : std::min<ULONG>(reads, UINT8_MAX - 1));
   };
-  param.conn.private_data = offer.length != 0 ? offer.bytes.data() : nullptr;
-  param.conn.private_data_len = static_cast<std::uint8_t>(offer.length);
-  param.conn.responder_resources = narrow(offer.reads.inbound);
-  param.conn.initiator_depth = narrow(offer.reads.outbound);
+  param.conn.private_data = peer_params.length != 0 ? peer_params.bytes.data() : nullptr;
+  param.conn.private_data_len = static_cast<std::uint8_t>(peer_params.length);
+  param.conn.responder_resources = narrow(peer_params.reads.inbound);
+  param.conn.initiator_depth = narrow(peer_params.reads.outbound);
 }
 
 CmChannel::CmChannel() : rdma_event_channel{} {
-  auto mailbox = std::make_shared<CmMailbox>();
-  fd = mailbox->fd();
-  const os::Guard guard(mail_mutex);
-  open_channels().emplace(this, std::move(mailbox));
+  auto event_channel = std::make_shared<CmEventChannel>();
+  fd = event_channel->fd();
+  const os::Guard guard(event_mutex);
+  open_channels().emplace(this, std::move(event_channel));
 }
 
 CmChannel::~CmChannel() {
-  os::Lock lock(mail_mutex);
+  os::Lock lock(event_mutex);
   const auto closed = open_channels().extract(this);
   lock.unlock();  // Unread requests are refused outside it.
 }
 
-std::shared_ptr<CmMailbox> CmChannel::mailbox_of(const rdma_event_channel* channel) {
-  const os::Guard guard(mail_mutex);
+std::shared_ptr<CmEventChannel> CmChannel::event_channel_of(const rdma_event_channel* channel) {
+  const os::Guard guard(event_mutex);
   const auto found = open_channels().find(channel);
   if (found == open_channels().end()) throw core::Error(EBADF, "");
   return found->second;
 }
 
 rdma_cm_event* next_event(const rdma_event_channel* channel) {
-  const auto mailbox = CmChannel::mailbox_of(channel);
-  os::Lock lock(mail_mutex);
-  CmMailbox::Items one = mailbox->take(lock);
+  const auto event_channel = CmChannel::event_channel_of(channel);
+  os::Lock lock(event_mutex);
+  CmEventChannel::Items one = event_channel->take(lock);
   CmEvent& event = one.front();
   event.place = one.begin();
-  event.owner->receipts.issue();
+  event.owner->unacked_events.issue();
   lent_events().splice(lent_events().end(), one);
   lock.unlock();
   try {
@@ -73,10 +73,10 @@ rdma_cm_event* next_event(const rdma_event_channel* channel) {
 
 void acknowledge(rdma_cm_event* event) noexcept {
   auto& done = static_cast<CmEvent&>(*event);
-  CmMailbox::Items freed;
-  const os::Guard guard(mail_mutex);
+  CmEventChannel::Items freed;
+  const os::Guard guard(event_mutex);
   freed.splice(freed.end(), lent_events(), done.place);
-  done.owner->receipts.acknowledge(1);
+  done.owner->unacked_events.acknowledge(1);
 }
 
 }  // namespace ndverbs::verbs

@@ -9,27 +9,27 @@
 
 namespace ndverbs::verbs {
 
-class Id;
+class CmId;
 
 struct CmEvent final : rdma_cm_event {
   CmEvent() : rdma_cm_event{} {}
 
-  void set_offer(const core::PeerOffer& peers) noexcept;
+  void set_peer_params(const core::PeerParams& peers) noexcept;
 
-  Id* owner = nullptr;  // Who waits for the acknowledgement. For a request, the listener.
+  CmId* owner = nullptr;  // Who waits for the acknowledgement. For a request, the listener.
   std::list<CmEvent>::iterator place;  // While the program has it.
-  core::PeerOffer offer;
+  core::PeerParams peer_params;
   // A request has no id of its own until the program gets the event.
   std::unique_ptr<core::Connector> request;
-  std::optional<core::Device> device;
+  std::optional<core::AdapterAddress> device;
 };
 
-using CmMailbox = Mailbox<CmEvent>;
+using CmEventChannel = EventChannel<CmEvent>;
 
 struct CmChannel final : rdma_event_channel {
   // Throws EBADF for a channel that has been destroyed. A program's event thread may well come
   // back to one, and on Linux gets an error.
-  static std::shared_ptr<CmMailbox> mailbox_of(const rdma_event_channel* channel);
+  static std::shared_ptr<CmEventChannel> event_channel_of(const rdma_event_channel* channel);
 
   CmChannel();
   ~CmChannel();

@@ -16,27 +16,27 @@ constexpr int kNoSuchService = 8;
 constexpr int kRejectedByProgram = 28;
 
 // RDMA_MAX_RESP_RES and RDMA_MAX_INIT_DEPTH, which are equal, leave the number to us.
-ULONG read_limit(std::uint8_t asked, ULONG most, const char* field) {
+ULONG read_limit(std::uint8_t asked, ULONG max, const char* field) {
   if (asked == RDMA_MAX_RESP_RES) return core::ReadLimits::kUnstated;
-  if (asked > most) fail(EINVAL, "{} is {}; the adapter allows {}", field, asked, most);
+  if (asked > max) fail(EINVAL, "{} is {}; the adapter allows {}", field, asked, max);
   return asked;
 }
 
 }  // namespace
 
-Id::Id(rdma_event_channel* events, void* user_context, rdma_port_space space)
+CmId::CmId(rdma_event_channel* events, void* user_context, rdma_port_space space)
     : rdma_cm_id{},
       own_channel_(events == nullptr ? new CmChannel : nullptr),
-      spare_events_(kMostEvents) {
+      spare_events_(kMaxEvents) {
   if (space != RDMA_PS_TCP) unsupported("datagrams or InfiniBand port space", "use RDMA_PS_TCP");
   channel = events != nullptr ? events : own_channel_.get();
-  mailbox_ = CmChannel::mailbox_of(channel);
+  event_channel_ = CmChannel::event_channel_of(channel);
   context = user_context;
   ps = space;
   qp_type = IBV_QPT_RC;
 }
 
-Id::~Id() {
+CmId::~CmId() {
   drop_event();
   {
     const os::Guard guard(id_mutex);
@@ -50,17 +50,18 @@ Id::~Id() {
     }
   }
   timewait_.reset();
-  CmMailbox::Items unread;  // Requests among them are refused outside the lock.
-  os::Lock lock(mail_mutex);
-  unread = mailbox_->withdraw([this](const CmEvent& waiting) { return waiting.owner == this; });
-  receipts.await_all(lock);
+  CmEventChannel::Items unread;  // Requests among them are refused outside the lock.
+  os::Lock lock(event_mutex);
+  unread =
+      event_channel_->withdraw([this](const CmEvent& waiting) { return waiting.owner == this; });
+  unacked_events.await_all(lock);
 }
 
-void Id::require(Stage stage, const char* call, const char* needed) const {
+void CmId::require(Stage stage, const char* call, const char* needed) const {
   if (stage_ != stage) fail(EINVAL, "{} needs an id that {}", call, needed);
 }
 
-void Id::attach(QueuePair& pair) noexcept {
+void CmId::attach(QueuePair& pair) noexcept {
   qp = observed_ = &pair;
   pd = pair.pd;
   pair.id = this;
@@ -68,14 +69,14 @@ void Id::attach(QueuePair& pair) noexcept {
 }
 
 // uDAPL makes a queue pair on one id, and moves it to a request's id by writing to both ids' `qp`.
-void Id::adopt(QueuePair& pair) {
+void CmId::adopt(QueuePair& pair) {
   if (pair.context != verbs) fail(EINVAL, "id->qp must be of the id's own context, id->verbs");
   pair.connection().require_idle();
   if (pair.id != nullptr) pair.id->detach();
   attach(pair);
 }
 
-core::Connection& Id::connection(const char* call) {
+core::Connection& CmId::connection(const char* call) {
   if (observed_ == nullptr && qp != nullptr) adopt(ours<QueuePair>(qp));
   if (observed_ == nullptr) {
     unsupported("queue pairs connected by hand",
@@ -87,33 +88,33 @@ core::Connection& Id::connection(const char* call) {
   return observed_->connection();
 }
 
-core::Connection::Terms Id::terms_of(const rdma_conn_param* terms) const {
-  if (terms == nullptr) return {};
+core::Connection::ConnParams CmId::conn_params_of(const rdma_conn_param* params) const {
+  if (params == nullptr) return {};
   const spi::AdapterInfo& info = domain_->adapter()->info();
-  const auto* data = static_cast<const std::uint8_t*>(terms->private_data);
+  const auto* data = static_cast<const std::uint8_t*>(params->private_data);
   return {
-      {data, data != nullptr ? terms->private_data_len : std::size_t{0}},
-      {read_limit(terms->responder_resources, info.max_inbound_read_limit, "responder_resources"),
-       read_limit(terms->initiator_depth, info.max_outbound_read_limit, "initiator_depth")}};
+      {data, data != nullptr ? params->private_data_len : std::size_t{0}},
+      {read_limit(params->responder_resources, info.max_inbound_read_limit, "responder_resources"),
+       read_limit(params->initiator_depth, info.max_outbound_read_limit, "initiator_depth")}};
 }
 
-void Id::connect(const rdma_conn_param* terms) {
+void CmId::connect(const rdma_conn_param* params) {
   require(Stage::kRouteResolved, "rdma_connect",
           "has resolved its route, and not connected before");
   connector_->set_path_options(path_options);
-  connection("rdma_connect").connect(connector_, destination_, terms_of(terms), *this);
+  connection("rdma_connect").connect(connector_, destination_, conn_params_of(params), *this);
   stage_ = Stage::kUsed;
 }
 
-void Id::accept(const rdma_conn_param* terms) {
+void CmId::accept(const rdma_conn_param* params) {
   require(Stage::kRequested, "rdma_accept", "came with a request that is not answered yet");
   connector_->set_path_options(path_options);
-  connection("rdma_accept").accept(connector_, terms_of(terms), *this);
+  connection("rdma_accept").accept(connector_, conn_params_of(params), *this);
   observed_->state = IBV_QPS_RTS;
   stage_ = Stage::kUsed;
 }
 
-void Id::reject(core::Bytes data) {
+void CmId::reject(core::Bytes data) {
   require(Stage::kRequested, "rdma_reject", "came with a request that is not answered yet");
   connector_->reject(data);
   connector_.reset();
@@ -121,38 +122,38 @@ void Id::reject(core::Bytes data) {
 }
 
 // As on Linux, the queue pair is flushed even where the call then fails.
-bool Id::disconnect() {
+bool CmId::disconnect() {
   if (observed_ != nullptr) observed_->modify({.qp_state = IBV_QPS_ERR}, IBV_QP_STATE);
   if (stage_ != Stage::kRequested) require(Stage::kUsed, "rdma_disconnect", "has connected");
   return observed_ != nullptr && observed_->connection().is_disconnecting();
 }
 
-void Id::migrate(rdma_event_channel* events) {
+void CmId::migrate(rdma_event_channel* events) {
   if (events == nullptr && is_synchronous()) fail(EINVAL, "the id is synchronous already");
   auto own = events == nullptr ? std::make_unique<CmChannel>() : nullptr;
   rdma_event_channel* next = events != nullptr ? events : own.get();
-  auto mailbox = CmChannel::mailbox_of(next);
+  auto event_channel = CmChannel::event_channel_of(next);
   drop_event();
-  os::Lock lock(mail_mutex);
+  os::Lock lock(event_mutex);
   auto unread =
-      mailbox_->withdraw([this](const CmEvent& waiting) { return waiting.owner == this; });
-  mailbox->put(unread);
-  mailbox_.swap(mailbox);
+      event_channel_->withdraw([this](const CmEvent& waiting) { return waiting.owner == this; });
+  event_channel->put(unread);
+  event_channel_.swap(event_channel);
   own_channel_.swap(own);
   channel = next;
-  receipts.await_all(lock);
+  unacked_events.await_all(lock);
 }
 
-void Id::drop_event() noexcept {
+void CmId::drop_event() noexcept {
   if (event != nullptr) acknowledge(std::exchange(event, nullptr));
 }
 
-bool Id::has_unread_event() const noexcept {
-  const os::Guard guard(mail_mutex);
-  return !mailbox_->empty();
+bool CmId::has_unread_event() const noexcept {
+  const os::Guard guard(event_mutex);
+  return !event_channel_->empty();
 }
 
-void Id::complete() {
+void CmId::complete() {
   if (!is_synchronous()) return;
   drop_event();
   event = next_event(channel);
@@ -160,7 +161,7 @@ void Id::complete() {
   if (event->status != 0) throw core::Error(-event->status, "");
 }
 
-void Id::on_delivery(CmEvent& delivered) {
+void CmId::on_delivery(CmEvent& delivered) {
   if (delivered.event == RDMA_CM_EVENT_ESTABLISHED) {
     const os::Guard guard(id_mutex);
     if (observed_ == nullptr) return;
@@ -174,7 +175,7 @@ void Id::on_delivery(CmEvent& delivered) {
     if (stage_ == Stage::kResolvingAddress && of_wait) end_neighbour_wait(delivered.status == 0);
   } else if (delivered.event == RDMA_CM_EVENT_CONNECT_REQUEST) {
     --unread_requests_;
-    auto child = std::make_unique<Id>(is_synchronous() ? nullptr : channel, context, ps);
+    auto child = std::make_unique<CmId>(is_synchronous() ? nullptr : channel, context, ps);
     child->set_device(*delivered.device);
     child->set_addresses(delivered.request->local(), delivered.request->peer());
     child->connector_ = std::move(delivered.request);
@@ -184,36 +185,36 @@ void Id::on_delivery(CmEvent& delivered) {
   }
 }
 
-void Id::post(rdma_cm_event_type type, int status, const core::PeerOffer& offer) noexcept {
-  const os::Guard guard(mail_mutex);
+void CmId::post(rdma_cm_event_type type, int status, const core::PeerParams& peer_params) noexcept {
+  const os::Guard guard(event_mutex);
   CmEvent& next = spare_events_.front();
   next.id = next.owner = this;
   next.event = type;
   next.status = status;
-  next.set_offer(offer);
-  mailbox_->put_first_of(spare_events_);
+  next.set_peer_params(peer_params);
+  event_channel_->put_first_of(spare_events_);
 }
 
-void Id::on_request(const core::Device& found, std::unique_ptr<core::Connector> request) {
+void CmId::on_request(const core::AdapterAddress& found, std::unique_ptr<core::Connector> request) {
   if (!core::has_room_for_request(unread_requests_)) return;
-  CmMailbox::Items one(1);
+  CmEventChannel::Items one(1);
   CmEvent& arrival = one.front();
   arrival.listen_id = arrival.owner = this;
   arrival.event = RDMA_CM_EVENT_CONNECT_REQUEST;
-  arrival.set_offer(request->offer());
+  arrival.set_peer_params(request->peer_params());
   arrival.device = found;
   arrival.request = std::move(request);
   ++unread_requests_;
-  const os::Guard guard(mail_mutex);
-  mailbox_->put(one);
+  const os::Guard guard(event_mutex);
+  event_channel_->put(one);
 }
 
-void Id::on_connected(const core::PeerOffer& reply) noexcept {
+void CmId::on_connected(const core::PeerParams& reply) noexcept {
   was_established_ = true;
   post(RDMA_CM_EVENT_ESTABLISHED, 0, reply);
 }
 
-void Id::on_failed(HRESULT status, const core::PeerOffer& refusal) noexcept {
+void CmId::on_failed(HRESULT status, const core::PeerParams& refusal) noexcept {
   observed_->on_ended(status);
   const int number = core::connect_error_number(status);
   if (number != ECONNREFUSED) {
@@ -229,7 +230,7 @@ void Id::on_failed(HRESULT status, const core::PeerOffer& refusal) noexcept {
   }
 }
 
-void Id::on_ended(HRESULT cause) noexcept {
+void CmId::on_ended(HRESULT cause) noexcept {
   observed_->on_ended(cause);
   post(cause == spi::kDeviceRemoved ? RDMA_CM_EVENT_DEVICE_REMOVAL : RDMA_CM_EVENT_DISCONNECTED, 0);
   if (timewait_ && was_established_ && cause != spi::kDeviceRemoved) {

@@ -10,19 +10,19 @@
 namespace ndverbs::verbs {
 
 // Unless noted, a call is made with id_mutex held.
-class Id final : public rdma_cm_id, private core::Connection::Observer {
+class CmId final : public rdma_cm_id, private core::Connection::Observer {
  public:
   // With no channel the id is synchronous. Constructed and destroyed without the lock.
-  Id(rdma_event_channel* events, void* user_context, rdma_port_space space);
-  ~Id();
+  CmId(rdma_event_channel* events, void* user_context, rdma_port_space space);
+  ~CmId();
 
   void bind(const os::SocketAddress& address);
   void listen();
   void resolve_address(const os::SocketAddress& source, const os::SocketAddress& destination,
                        std::chrono::milliseconds timeout);
   void resolve_route();
-  void connect(const rdma_conn_param* terms);
-  void accept(const rdma_conn_param* terms);
+  void connect(const rdma_conn_param* params);
+  void accept(const rdma_conn_param* params);
   void reject(core::Bytes data);
   // True if the event is still to come.
   bool disconnect();
@@ -42,7 +42,7 @@ class Id final : public rdma_cm_id, private core::Connection::Observer {
   // The program is about to see `event`.
   void on_delivery(CmEvent& delivered);
 
-  Receipts receipts;
+  UnackedEvents unacked_events;
   core::PathOptions path_options;  // A listener's go to each of its requests.
   // From rdma_create_ep, for each request that this listener gets.
   std::optional<ibv_qp_init_attr> queue_pair_template;
@@ -60,10 +60,10 @@ class Id final : public rdma_cm_id, private core::Connection::Observer {
   };
 
   // Resolving twice, connecting, ending and leaving the timewait state.
-  static constexpr std::size_t kMostEvents = 5;
+  static constexpr std::size_t kMaxEvents = 5;
 
   void require(Stage stage, const char* call, const char* needed) const;
-  void set_device(const core::Device& found);
+  void set_device(const core::AdapterAddress& found);
   void set_addresses(const os::SocketAddress& source,
                      const os::SocketAddress& destination) noexcept;
   void open_listener(const os::SocketAddress& address);
@@ -72,11 +72,11 @@ class Id final : public rdma_cm_id, private core::Connection::Observer {
   void learn_source(const os::SocketAddress& local);
   void adopt(QueuePair& pair);
   core::Connection& connection(const char* call);
-  core::Connection::Terms terms_of(const rdma_conn_param* terms) const;
-  void post(rdma_cm_event_type type, int status, const core::PeerOffer& offer = {}) noexcept;
-  void on_request(const core::Device& found, std::unique_ptr<core::Connector> request);
-  void on_connected(const core::PeerOffer& reply) noexcept override;
-  void on_failed(HRESULT status, const core::PeerOffer& refusal) noexcept override;
+  core::Connection::ConnParams conn_params_of(const rdma_conn_param* params) const;
+  void post(rdma_cm_event_type type, int status, const core::PeerParams& peer_params = {}) noexcept;
+  void on_request(const core::AdapterAddress& found, std::unique_ptr<core::Connector> request);
+  void on_connected(const core::PeerParams& reply) noexcept override;
+  void on_failed(HRESULT status, const core::PeerParams& refusal) noexcept override;
   void on_ended(HRESULT cause) noexcept override;
 
   Stage stage_ = Stage::kNew;
@@ -86,7 +86,7 @@ class Id final : public rdma_cm_id, private core::Connection::Observer {
   PortUse port_;
   os::SocketAddress destination_;
   std::unique_ptr<CmChannel> own_channel_;
-  std::shared_ptr<core::Domain> domain_;
+  std::shared_ptr<core::QueueGroup> domain_;
   std::unique_ptr<core::Connector> connector_;
   std::optional<core::Listener> listener_;
   std::unique_ptr<NeighbourWait> neighbour_wait_;
@@ -94,9 +94,9 @@ class Id final : public rdma_cm_id, private core::Connection::Observer {
   bool was_established_ = false;   // Under control_mutex.
   QueuePair* observed_ = nullptr;  // Unlike `qp`, the program cannot write to this.
   std::atomic<std::size_t> unread_requests_{0};
-  // Under mail_mutex.
-  std::shared_ptr<CmMailbox> mailbox_;
-  CmMailbox::Items spare_events_;
+  // Under event_mutex.
+  std::shared_ptr<CmEventChannel> event_channel_;
+  CmEventChannel::Items spare_events_;
 };
 
 // A program's socket address, whose length follows from its family. Empty for null.

@@ -13,7 +13,7 @@ os::SocketAddress address_of(const sockaddr* address) {
        address->sa_family);
 }
 
-void Id::set_device(const core::Device& found) {
+void CmId::set_device(const core::AdapterAddress& found) {
   Context& shared = Device::of(found).shared_context();
   domain_ = shared.domain();
   if (pd == nullptr) pd = shared.default_protection_domain();
@@ -21,15 +21,15 @@ void Id::set_device(const core::Device& found) {
   port_num = kPort;
 }
 
-void Id::set_addresses(const os::SocketAddress& source,
-                       const os::SocketAddress& destination) noexcept {
+void CmId::set_addresses(const os::SocketAddress& source,
+                         const os::SocketAddress& destination) noexcept {
   destination_ = destination;
   std::memcpy(&route.addr.src_storage, source.get(), source.size());
   std::memcpy(&route.addr.dst_storage, destination.get(), destination.size());
   route.addr.addr.ibaddr = {gid_of(source), gid_of(destination), 0xFFFF};
 }
 
-void Id::set_reuse_address(bool reuse) {
+void CmId::set_reuse_address(bool reuse) {
   if (stage_ == Stage::kListening || (!reuse && stage_ != Stage::kNew)) {
     fail(EINVAL, "RDMA_OPTION_ID_REUSEADDR cannot be set on a listener, or cleared after binding");
   }
@@ -37,15 +37,17 @@ void Id::set_reuse_address(bool reuse) {
   if (reuse) listener_.reset();
 }
 
-void Id::open_listener(const os::SocketAddress& address) {
+void CmId::open_listener(const os::SocketAddress& address) {
   listener_.emplace(
       address,
-      [this](const core::Device& found, auto request) { on_request(found, std::move(request)); },
+      [this](const core::AdapterAddress& found, auto request) {
+        on_request(found, std::move(request));
+      },
       [this] { post(RDMA_CM_EVENT_DEVICE_REMOVAL, 0); }, one_family_);
 }
 
 // Only a listener picks a port for ND, and finds out whether another process has one.
-os::SocketAddress Id::reserve_port(const os::SocketAddress& address) {
+os::SocketAddress CmId::reserve_port(const os::SocketAddress& address) {
   port_.require_free(address, port_.is_reusable());
   if (port_.is_used_by_another(address)) return address;
   // The adapter may pick a port that one of our calls leaves from.
@@ -60,10 +62,10 @@ os::SocketAddress Id::reserve_port(const os::SocketAddress& address) {
 }
 
 // Whether it will listen or dial is not known yet.
-void Id::bind(const os::SocketAddress& address) {
+void CmId::bind(const os::SocketAddress& address) {
   require(Stage::kNew, "rdma_bind_addr", "is not bound yet");
   if (address.empty()) fail(EINVAL, "rdma_bind_addr has no address");
-  if (!address.is_wildcard()) set_device(core::device_with_address(address));
+  if (!address.is_wildcard()) set_device(core::adapter_address_of(address));
   const os::SocketAddress reserved = reserve_port(address);
   port_.set(reserved);
   bound_ = reserved;
@@ -72,7 +74,7 @@ void Id::bind(const os::SocketAddress& address) {
   stage_ = Stage::kBound;
 }
 
-void Id::listen() {
+void CmId::listen() {
   if (stage_ == Stage::kNew) bind(os::SocketAddress::wildcard(AF_INET));
   if (stage_ == Stage::kListening) return;
   require(Stage::kBound, "rdma_listen", "has not resolved an address");
@@ -84,18 +86,18 @@ void Id::listen() {
   stage_ = Stage::kListening;
 }
 
-void Id::resolve_address(const os::SocketAddress& source, const os::SocketAddress& destination,
-                         std::chrono::milliseconds timeout) {
+void CmId::resolve_address(const os::SocketAddress& source, const os::SocketAddress& destination,
+                           std::chrono::milliseconds timeout) {
   if (stage_ != Stage::kBound) require(Stage::kNew, "rdma_resolve_addr", "is new or only bound");
   if (destination.empty()) fail(EINVAL, "rdma_resolve_addr has no destination");
   const os::SocketAddress wanted = stage_ == Stage::kBound ? bound_ : source;
   const os::SocketAddress target = destination.as_destination();
   const bool chosen = !wanted.empty() && !wanted.is_wildcard();
-  std::optional<core::Device> found;
-  if (chosen) found = core::device_with_address(wanted);
-  spare_events_.resize(kMostEvents);
+  std::optional<core::AdapterAddress> found;
+  if (chosen) found = core::adapter_address_of(wanted);
+  spare_events_.resize(kMaxEvents);
   try {
-    if (!chosen) found = core::device_toward(target);
+    if (!chosen) found = core::adapter_address_toward(target);
   } catch (const core::Error& error) {
     base::warn("{}", error.what());
     post(RDMA_CM_EVENT_ADDR_ERROR, error.number() == EADDRNOTAVAIL ? -ENODEV : -error.number());
@@ -120,7 +122,7 @@ void Id::resolve_address(const os::SocketAddress& source, const os::SocketAddres
 }
 
 // After a failure the id is as it was before, so that the program may try another host.
-void Id::end_neighbour_wait(bool resolved) {
+void CmId::end_neighbour_wait(bool resolved) {
   neighbour_wait_.reset();
   if (resolved) {
     stage_ = Stage::kAddressResolved;
@@ -137,14 +139,14 @@ void Id::end_neighbour_wait(bool resolved) {
 }
 
 // The driver finds the path while it connects.
-void Id::resolve_route() {
+void CmId::resolve_route() {
   require(Stage::kAddressResolved, "rdma_resolve_route", "has just resolved its address");
   stage_ = Stage::kRouteResolved;
   post(RDMA_CM_EVENT_ROUTE_RESOLVED, 0);
 }
 
 // A driver may choose the port only as it connects, and takes another if it cannot have ours.
-void Id::learn_source(const os::SocketAddress& local) {
+void CmId::learn_source(const os::SocketAddress& local) {
   if (chosen_port_ != 0 && local.port() != chosen_port_) {
     base::warn("the connection to {} leaves from port {}: the adapter could not use port {}",
                destination_.text(), local.port(), chosen_port_);

@@ -11,17 +11,17 @@ void passed(int result) {
   if (result != 0) throw core::Error(os::program_errno(), "");
 }
 
-ProtectionDomain& group_for(Id& id, ibv_pd* pd) {
+ProtectionDomain& pd_for(CmId& id, ibv_pd* pd) {
   if (id.verbs == nullptr)
     fail(EINVAL, "the id has no device yet: resolve or bind an address first");
-  auto& group = ours<ProtectionDomain>(pd != nullptr ? pd : id.pd);
-  if (group.context != id.verbs)
+  auto& own_pd = ours<ProtectionDomain>(pd != nullptr ? pd : id.pd);
+  if (own_pd.context != id.verbs)
     fail(EINVAL, "the protection domain must be of the id's own context, id->verbs");
-  return group;
+  return own_pd;
 }
 
 // A queue that the program left out is made with a channel, and belongs to the id.
-void supply_queue(Id& id, ibv_cq*& wanted, std::uint32_t depth, ibv_cq*& own,
+void supply_queue(CmId& id, ibv_cq*& wanted, std::uint32_t depth, ibv_cq*& own,
                   ibv_comp_channel*& channel) {
   if (wanted != nullptr) return;
   if (own == nullptr) {
@@ -42,16 +42,16 @@ void destroy_supplied_queues(rdma_cm_id& id) noexcept {
   }
 }
 
-void create_queue_pair(Id& id, ibv_pd* pd, ibv_qp_init_attr& attributes) {
+void create_queue_pair(CmId& id, ibv_pd* pd, ibv_qp_init_attr& attributes) {
   const os::Guard guard(id_mutex);
   if (id.qp != nullptr) fail(EINVAL, "the id has a queue pair already");
-  ProtectionDomain& group = group_for(id, pd);
+  ProtectionDomain& own_pd = pd_for(id, pd);
   ibv_qp_init_attr full = attributes;
   try {
     if (full.srq == nullptr) full.srq = id.srq;
     supply_queue(id, full.recv_cq, full.cap.max_recv_wr, id.recv_cq, id.recv_cq_channel);
     supply_queue(id, full.send_cq, full.cap.max_send_wr, id.send_cq, id.send_cq_channel);
-    id.attach(*new QueuePair(group, full));
+    id.attach(*new QueuePair(own_pd, full));
   } catch (const std::exception&) {
     destroy_supplied_queues(id);
     throw;
@@ -63,10 +63,10 @@ struct DestroyEndpoint {
   void operator()(rdma_cm_id* id) const noexcept { rdma_destroy_ep(id); }
 };
 
-using Endpoint = std::unique_ptr<Id, DestroyEndpoint>;
+using Endpoint = std::unique_ptr<CmId, DestroyEndpoint>;
 
 Endpoint create_endpoint(const rdma_addrinfo& address, ibv_pd* pd, ibv_qp_init_attr* attributes) {
-  Endpoint id(new Id(nullptr, nullptr, static_cast<rdma_port_space>(address.ai_port_space)));
+  Endpoint id(new CmId(nullptr, nullptr, static_cast<rdma_port_space>(address.ai_port_space)));
   if (attributes != nullptr) attributes->qp_type = static_cast<ibv_qp_type>(address.ai_qp_type);
   if ((address.ai_flags & RAI_PASSIVE) != 0) {
     passed(rdma_bind_addr(id.get(), address.ai_src_addr));
@@ -80,7 +80,7 @@ Endpoint create_endpoint(const rdma_addrinfo& address, ibv_pd* pd, ibv_qp_init_a
   return id;
 }
 
-Endpoint next_request(Id& listener) {
+Endpoint next_request(CmId& listener) {
   if (!listener.is_synchronous() || !listener.is_listening()) {
     fail(EINVAL, "rdma_get_request needs a listening id that has no event channel");
   }
@@ -89,7 +89,7 @@ Endpoint next_request(Id& listener) {
     acknowledge(event);
     fail(ENODEV, "the listener's adapter has been removed");
   }
-  Endpoint id(static_cast<Id*>(event->id));
+  Endpoint id(static_cast<CmId*>(event->id));
   id->event = event;
   if (auto attributes = listener.queue_pair_template)
     create_queue_pair(*id, listener.pd, *attributes);
@@ -104,7 +104,7 @@ using namespace ndverbs::verbs;
 
 int rdma_create_qp(rdma_cm_id* id, ibv_pd* pd, ibv_qp_init_attr* attributes) {
   return returning_minus_one(
-      [&] { create_queue_pair(ours<Id>(id), pd, core::required(attributes, "qp_init_attr")); });
+      [&] { create_queue_pair(ours<CmId>(id), pd, core::required(attributes, "qp_init_attr")); });
 }
 
 int rdma_create_qp_ex(rdma_cm_id* id, ibv_qp_init_attr_ex* attributes) {
@@ -116,7 +116,7 @@ int rdma_create_qp_ex(rdma_cm_id* id, ibv_qp_init_attr_ex* attributes) {
     ibv_qp_init_attr plain{};
     constexpr std::size_t kCommon = offsetof(ibv_qp_init_attr_ex, comp_mask);
     std::memcpy(&plain, attributes, kCommon);
-    create_queue_pair(ours<Id>(id), mask != 0 ? attributes->pd : nullptr, plain);
+    create_queue_pair(ours<CmId>(id), mask != 0 ? attributes->pd : nullptr, plain);
     std::memcpy(attributes, &plain, kCommon);
   });
 }
@@ -128,9 +128,9 @@ void rdma_destroy_qp(rdma_cm_id* id) {
 
 int rdma_create_srq(rdma_cm_id* id, ibv_pd* pd, ibv_srq_init_attr* attributes) {
   return returning_minus_one([&] {
-    auto& own = ours<Id>(id);
+    auto& own = ours<CmId>(id);
     if (own.srq != nullptr) fail(EINVAL, "the id has a shared receive queue already");
-    own.srq = new SharedQueue(group_for(own, pd), core::required(attributes, "attr"));
+    own.srq = new SharedReceiveQueue(pd_for(own, pd), core::required(attributes, "attr"));
   });
 }
 
@@ -167,6 +167,6 @@ void rdma_destroy_ep(rdma_cm_id* id) {
 int rdma_get_request(rdma_cm_id* listener, rdma_cm_id** id) {
   return returning_minus_one([&] {
     rdma_cm_id*& got = core::required(id, "id");
-    got = next_request(ours<Id>(listener)).release();
+    got = next_request(ours<CmId>(listener)).release();
   });
 }

@@ -3,10 +3,10 @@
 namespace ndverbs::verbs {
 namespace {
 
-int checked_depth(const core::Domain& domain, int size) {
-  const ULONG most = domain.adapter()->info().max_completion_queue_depth;
-  if (size < 1 || static_cast<ULONG>(size) > most) {
-    fail(EINVAL, "a completion queue has 1 to {} entries, not {}", most, size);
+int checked_depth(const core::QueueGroup& domain, int size) {
+  const ULONG max = domain.adapter()->info().max_completion_queue_depth;
+  if (size < 1 || static_cast<ULONG>(size) > max) {
+    fail(EINVAL, "a completion queue has 1 to {} entries, not {}", max, size);
   }
   return size;
 }
@@ -25,15 +25,15 @@ CompletionQueue::CompletionQueue(Context& owner, int size, void* user_context,
 
 CompletionQueue::~CompletionQueue() {
   queue_.reset();
-  os::Lock lock(mail_mutex);
+  os::Lock lock(event_mutex);
   if (channel_)
     channel_->events->withdraw([this](const CompletionQueue* unread) { return unread == this; });
-  receipts.await_all(lock);
+  unacked_events.await_all(lock);
 }
 
 int CompletionQueue::request_event(bool solicited_only) noexcept {
   {
-    const os::Guard guard(mail_mutex);
+    const os::Guard guard(event_mutex);
     armed_ = static_cast<bool>(channel_);
   }
   const os::Guard data(data_mutex_);
@@ -41,16 +41,16 @@ int CompletionQueue::request_event(bool solicited_only) noexcept {
 }
 
 void CompletionQueue::on_wake() noexcept {
-  const os::Guard guard(mail_mutex);
+  const os::Guard guard(event_mutex);
   if (std::exchange(armed_, false) && unread_events_++ == 0) channel_->events->put(item_);
 }
 
 CompletionQueue& CompletionQueue::next_event(CompletionChannel& channel) {
   const auto events = channel.events;
-  os::Lock lock(mail_mutex);
+  os::Lock lock(event_mutex);
   auto item = events->take(lock);
   CompletionQueue& queue = *item.front();
-  queue.receipts.issue();
+  queue.unacked_events.issue();
   if (--queue.unread_events_ != 0) {
     events->put(item);
   } else {
@@ -97,6 +97,6 @@ int ibv_get_cq_event(ibv_comp_channel* channel, ibv_cq** cq, void** user_context
 
 void ibv_ack_cq_events(ibv_cq* cq, unsigned count) {
   if (core::leaves_objects_alone()) return;
-  const os::Guard guard(mail_mutex);
-  static_cast<CompletionQueue*>(cq)->receipts.acknowledge(count);
+  const os::Guard guard(event_mutex);
+  static_cast<CompletionQueue*>(cq)->unacked_events.acknowledge(count);
 }

@@ -10,18 +10,19 @@ namespace ndverbs::verbs {
 
 class CompletionQueue;
 
-struct CompletionChannel final : ibv_comp_channel, core::Usable {
+struct CompletionChannel final : ibv_comp_channel, core::UseCounted {
   explicit CompletionChannel(Context& owner) : ibv_comp_channel{&owner} { fd = events->fd(); }
 
-  std::shared_ptr<Mailbox<CompletionQueue*>> events = std::make_shared<Mailbox<CompletionQueue*>>();
+  std::shared_ptr<EventChannel<CompletionQueue*>> events =
+      std::make_shared<EventChannel<CompletionQueue*>>();
 };
 
-class CompletionQueue final : public ibv_cq, public core::Usable {
+class CompletionQueue final : public ibv_cq, public core::UseCounted {
  public:
   CompletionQueue(Context& owner, int size, void* user_context, ibv_comp_channel* events);
   ~CompletionQueue();
 
-  const std::shared_ptr<core::Domain>& domain() const noexcept { return domain_; }
+  const std::shared_ptr<core::QueueGroup>& domain() const noexcept { return domain_; }
   os::Mutex& data_mutex() const noexcept { return data_mutex_; }
   core::CompletionQueue& core() noexcept { return *queue_; }
 
@@ -38,15 +39,15 @@ class CompletionQueue final : public ibv_cq, public core::Usable {
       {IBV_WC_SUCCESS, IBV_WC_RECV},      {IBV_WC_SUCCESS, IBV_WC_SEND},
       {IBV_WC_SUCCESS, IBV_WC_BIND_MW},   {IBV_WC_SUCCESS, IBV_WC_LOCAL_INV},
       {IBV_WC_SUCCESS, IBV_WC_RDMA_READ}, {IBV_WC_SUCCESS, IBV_WC_RDMA_WRITE}};
-  Receipts receipts;
+  UnackedEvents unacked_events;
 
  private:
   void on_wake() noexcept;
 
-  std::shared_ptr<core::Domain> domain_;
+  std::shared_ptr<core::QueueGroup> domain_;
   os::Mutex& data_mutex_;
-  core::Use<CompletionChannel> channel_;
-  // Under mail_mutex. One item stands in the channel for all of this queue's unread events.
+  core::UseRef<CompletionChannel> channel_;
+  // Under event_mutex. One item stands in the channel for all of this queue's unread events.
   bool armed_ = false;
   std::size_t unread_events_ = 0;
   std::list<CompletionQueue*> item_{this};

@@ -16,7 +16,7 @@ os::Mutex device_list_mutex;
 
 }  // namespace
 
-Device& Device::of(const core::Device& found) {
+Device& Device::of(const core::AdapterAddress& found) {
   static auto& known = []() -> auto& {
     os::pin_own_module();
     return *new std::deque<Device>;
@@ -30,15 +30,16 @@ Device& Device::of(const core::Device& found) {
 
 std::vector<Device*> Device::present() {
   std::vector<Device*> devices;
-  const auto machine = core::present_devices();
-  for (const core::Device& found : machine->all()) {
+  const auto machine = core::present_addresses();
+  for (const core::AdapterAddress& found : machine->all()) {
     Device* device = &of(found);
     if (std::ranges::find(devices, device) == devices.end()) devices.push_back(device);
   }
   return devices;
 }
 
-Device::Device(const core::Device& found, int index) : ibv_device{}, core_(found), index_(index) {
+Device::Device(const core::AdapterAddress& found, int index)
+    : ibv_device{}, core_(found), index_(index) {
   const bool iwarp = core::Adapter::open(found)->traits().may_be_iwarp();
   node_type = iwarp ? IBV_NODE_RNIC : IBV_NODE_CA;
   transport_type = iwarp ? IBV_TRANSPORT_IWARP : IBV_TRANSPORT_IB;
@@ -66,18 +67,18 @@ bool Device::shares(const Context& context) const noexcept {
 Context::Context(Device& owner) : ExtendedTable{}, ibv_context{} {
   abi_compat = __VERBS_ABI_IS_EXTENDED;
   // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): ExtendedTable lies there.
-  set_refusals(*verbs_get_ctx(this));
+  set_unsupported(*verbs_get_ctx(this));
   device = &owner;
   cmd_fd = -1;
   async_fd = events_->fd();
   num_comp_vectors = 1;
-  records_ = set_data_path(ops, core::Adapter::open(owner.core())->traits());
+  tracking_ = set_data_path(ops, core::Adapter::open(owner.core())->traits());
 }
 
-std::shared_ptr<core::Domain> Context::domain() {
+std::shared_ptr<core::QueueGroup> Context::domain() {
   const os::Guard guard(mutex_);
   auto open = domain_.lock();
-  if (!open) domain_ = open = std::make_shared<core::Domain>(owner().core(), true, records_);
+  if (!open) domain_ = open = std::make_shared<core::QueueGroup>(owner().core(), true, tracking_);
   return open;
 }
 
@@ -88,30 +89,31 @@ ibv_pd* Context::default_protection_domain() {
   return default_protection_domain_;
 }
 
-void Context::report(const ibv_async_event& event, Receipts* receipts) noexcept {
+void Context::report(const ibv_async_event& event, UnackedEvents* unacked_events) noexcept {
   try {
-    std::list<AsyncEvent> one{{event, receipts}};
-    const os::Guard guard(mail_mutex);
+    std::list<AsyncEvent> one{{event, unacked_events}};
+    const os::Guard guard(event_mutex);
     // Each queue pair tells of the device's end, and once is enough.
-    if (receipts == nullptr)
-      events_->withdraw([](const AsyncEvent& unread) { return unread.receipts == nullptr; });
+    if (unacked_events == nullptr)
+      events_->withdraw([](const AsyncEvent& unread) { return unread.unacked_events == nullptr; });
     events_->put(one);
   } catch (const std::exception&) {
     core::report_exception();
   }
 }
 
-void Context::settle_events(Receipts& receipts) noexcept {
-  os::Lock lock(mail_mutex);
-  events_->withdraw([&](const AsyncEvent& unread) { return unread.receipts == &receipts; });
-  receipts.await_all(lock);
+void Context::settle_events(UnackedEvents& unacked_events) noexcept {
+  os::Lock lock(event_mutex);
+  events_->withdraw(
+      [&](const AsyncEvent& unread) { return unread.unacked_events == &unacked_events; });
+  unacked_events.await_all(lock);
 }
 
 void Context::get_event(ibv_async_event& event) {
   const auto events = events_;
-  os::Lock lock(mail_mutex);
+  os::Lock lock(event_mutex);
   const AsyncEvent oldest = events->take(lock).front();
-  if (oldest.receipts != nullptr) oldest.receipts->issue();
+  if (oldest.unacked_events != nullptr) oldest.unacked_events->issue();
   event = oldest.event;
 }
 
@@ -158,11 +160,11 @@ int ibv_get_async_event(ibv_context* context, ibv_async_event* event) {
 
 void ibv_ack_async_event(ibv_async_event* event) {
   if (core::leaves_objects_alone()) return;
-  const os::Guard guard(mail_mutex);
+  const os::Guard guard(event_mutex);
   if (event->event_type == IBV_EVENT_QP_LAST_WQE_REACHED) {
-    static_cast<QueuePair*>(event->element.qp)->receipts.acknowledge(1);
+    static_cast<QueuePair*>(event->element.qp)->unacked_events.acknowledge(1);
   } else if (event->event_type == IBV_EVENT_SRQ_LIMIT_REACHED) {
-    static_cast<SharedQueue*>(event->element.srq)->receipts.acknowledge(1);
+    static_cast<SharedReceiveQueue*>(event->element.srq)->unacked_events.acknowledge(1);
   }
 }
 

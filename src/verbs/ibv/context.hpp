@@ -17,13 +17,13 @@ class Context;
 class Device final : public ibv_device {
  public:
   // The one device of that name.
-  static Device& of(const core::Device& found);
+  static Device& of(const core::AdapterAddress& found);
   // Those that the machine has now.
   static std::vector<Device*> present();
 
-  Device(const core::Device& found, int index);
+  Device(const core::AdapterAddress& found, int index);
 
-  const core::Device& core() const noexcept { return core_; }
+  const core::AdapterAddress& core() const noexcept { return core_; }
   int index() const noexcept { return index_; }
   __be64 guid() const noexcept;
 
@@ -32,7 +32,7 @@ class Device final : public ibv_device {
   bool shares(const Context& context) const noexcept;
 
  private:
-  core::Device core_;
+  core::AdapterAddress core_;
   int index_;
   Context* shared_context_ = nullptr;
 };
@@ -43,7 +43,7 @@ ibv_mtu mtu_of(const Device& device) noexcept;
 
 struct AsyncEvent {
   ibv_async_event event;
-  Receipts* receipts;  // Of the object that it names, if any.
+  UnackedEvents* unacked_events;  // Of the object that it names, if any.
 };
 
 // The inline functions of <infiniband/verbs.h> look for more entry points just before a context.
@@ -59,24 +59,24 @@ class Context final : private ExtendedTable, public ibv_context {
 
   // The adapter is open only while an object holds this. A context is rarely closed, and an
   // adapter that is closed has delivered what was sent.
-  std::shared_ptr<core::Domain> domain();
+  std::shared_ptr<core::QueueGroup> domain();
   ibv_pd* default_protection_domain();
 
   // Loses the event if there is no memory for it.
-  void report(const ibv_async_event& event, Receipts* receipts) noexcept;
+  void report(const ibv_async_event& event, UnackedEvents* unacked_events) noexcept;
   // For an object that is being destroyed.
-  void settle_events(Receipts& receipts) noexcept;
+  void settle_events(UnackedEvents& unacked_events) noexcept;
   void get_event(ibv_async_event& event);
 
  private:
   os::Mutex mutex_;
-  core::Records records_;
-  std::weak_ptr<core::Domain> domain_;
+  core::Tracking tracking_;
+  std::weak_ptr<core::QueueGroup> domain_;
   ibv_pd* default_protection_domain_ = nullptr;
-  std::shared_ptr<Mailbox<AsyncEvent>> events_ = std::make_shared<Mailbox<AsyncEvent>>();
+  std::shared_ptr<EventChannel<AsyncEvent>> events_ = std::make_shared<EventChannel<AsyncEvent>>();
 };
 
-struct ProtectionDomain final : ibv_pd, core::Usable {
+struct ProtectionDomain final : ibv_pd, core::UseCounted {
   explicit ProtectionDomain(Context& owner) : ibv_pd{&owner} {}
   Context& owner() const noexcept { return static_cast<Context&>(*context); }
 

@@ -13,7 +13,7 @@ namespace ndverbs::verbs {
 namespace {
 
 using core::Operation;
-constexpr auto kNoRecords = core::Records::kNone;
+constexpr auto kUntracked = core::Tracking::kOff;
 
 static_assert(sizeof(ibv_sge) == sizeof(spi::Sge) &&
               offsetof(ibv_sge, lkey) == offsetof(spi::Sge, token));
@@ -32,8 +32,8 @@ bool has_one_buffer(const Request& request) noexcept {
 // Calls `post` with the request's buffers, less the empty ones. Linux's drivers leave those out,
 // but an ND driver may pass one on, and Mellanox's cards take a length of 0 for 2 GiB.
 template <class Request, class Post>
-NDVERBS_INLINE HRESULT with_buffers(const Request& request, std::size_t most, Post post) noexcept {
-  if (static_cast<ULONG>(request.num_sge) > most) return spi::kDataOverrun;
+NDVERBS_INLINE HRESULT with_buffers(const Request& request, std::size_t max, Post post) noexcept {
+  if (static_cast<ULONG>(request.num_sge) > max) return spi::kDataOverrun;
   spi::Sge buffers[core::kMaxSge];
   ULONG count = 0;
   for (const spi::Sge& buffer : std::span(buffers_of(request), request.num_sge)) {
@@ -73,10 +73,10 @@ NDVERBS_OUTLINE int post_chain(Queue& queue, Request* request, Request** bad) no
 
 template <Operation Kind>
 NDVERBS_INLINE HRESULT post_as(QueuePair& pair, const ibv_send_wr& request) noexcept {
-  core::Work work{{context_of(request), Kind, core::Report::kAlways},
-                  nullptr,
-                  0,
-                  pair.nd_flags(request.send_flags)};
+  core::WorkRequest work{{context_of(request), Kind, core::Report::kSignaled},
+                         nullptr,
+                         0,
+                         pair.nd_flags(request.send_flags)};
   if constexpr (Kind != Operation::kSend && Kind != Operation::kSendWithImmediate) {
     work.remote_address = request.wr.rdma.remote_addr;
     work.remote_key = request.wr.rdma.rkey;
@@ -95,11 +95,11 @@ NDVERBS_INLINE HRESULT post_as(QueuePair& pair, const ibv_send_wr& request) noex
                       [&](const spi::Sge* buffers, ULONG count) {
                         work.sge = buffers;
                         work.sge_count = count;
-                        return pair.connection().post<kNoRecords>(work);
+                        return pair.connection().post<kUntracked>(work);
                       });
 }
 
-HRESULT post_any(QueuePair& pair, const ibv_send_wr& request) noexcept {
+HRESULT post_slow(QueuePair& pair, const ibv_send_wr& request) noexcept {
   switch (request.opcode) {
     case IBV_WR_SEND:
       if (pair.connection().is_open()) pair.direct_opcode.store(IBV_WR_SEND);
@@ -124,7 +124,7 @@ HRESULT receive_own(QueuePair& pair, const ibv_recv_wr& request) noexcept {
                       });
 }
 
-HRESULT receive_shared(SharedQueue& queue, const ibv_recv_wr& request) noexcept {
+HRESULT receive_shared(SharedReceiveQueue& queue, const ibv_recv_wr& request) noexcept {
   return with_buffers(request, queue.core().sge(), [&](const spi::Sge* buffers, ULONG count) {
     return queue.core().nd().Receive(context_of(request), buffers, count);
   });
@@ -148,7 +148,7 @@ HRESULT receive_own_recorded(QueuePair& pair, const ibv_recv_wr& request) noexce
                       });
 }
 
-HRESULT receive_shared_recorded(SharedQueue& queue, const ibv_recv_wr& request) noexcept {
+HRESULT receive_shared_recorded(SharedReceiveQueue& queue, const ibv_recv_wr& request) noexcept {
   return with_buffers(request, queue.core().sge(), [&](const spi::Sge* buffers, ULONG count) {
     if (count == 0) warn_of_dropped_immediates();
     return queue.core().receive(context_of(request), buffers, count);
@@ -189,9 +189,9 @@ int post_send(ibv_qp* qp, ibv_send_wr* request, ibv_send_wr** bad) noexcept {
   if (request->next != nullptr || !has_one_buffer(*request) ||
       request->opcode != pair.direct_opcode.load(std::memory_order_relaxed) ||
       !pair.data_mutex().try_lock()) [[unlikely]] {
-    return post_chain<QueuePair, ibv_send_wr, post_any>(pair, request, bad);
+    return post_chain<QueuePair, ibv_send_wr, post_slow>(pair, request, bad);
   }
-  return post_lone<post_any>(pair, request, bad, [&] {
+  return post_lone<post_slow>(pair, request, bad, [&] {
     return pair.connection().nd().Send(context_of(*request), buffers_of(*request), 1,
                                        pair.nd_flags(request->send_flags));
   });
@@ -215,15 +215,16 @@ int post_recorded_receive(ibv_qp* qp, ibv_recv_wr* request, ibv_recv_wr** bad) n
 
 template <auto Post>
 int post_shared_receive(ibv_srq* srq, ibv_recv_wr* request, ibv_recv_wr** bad) {
-  return post_chain<SharedQueue, ibv_recv_wr, Post>(static_cast<SharedQueue&>(*srq), request, bad);
+  return post_chain<SharedReceiveQueue, ibv_recv_wr, Post>(static_cast<SharedReceiveQueue&>(*srq),
+                                                           request, bad);
 }
 
-template <core::Records Kept = kNoRecords>
-NDVERBS_OUTLINE int poll_any(CompletionQueue& queue, int most, ibv_wc* entries) noexcept {
+template <core::Tracking Mode = kUntracked>
+NDVERBS_OUTLINE int poll_any(CompletionQueue& queue, int max, ibv_wc* entries) noexcept {
   const bool remote_errors = queue.domain()->adapter()->traits().reports_remote_errors;
   queue.data_mutex().lock();
   const std::size_t count =
-      queue.core().poll<Kept>(std::max(most, 0), [&](const core::Completion& completion) {
+      queue.core().poll<Mode>(std::max(max, 0), [&](const core::Completion& completion) {
         fill_entry(*entries++, completion, remote_errors);
         return true;
       });
@@ -265,16 +266,16 @@ NDVERBS_OUTLINE int unlock_and_poll(CompletionQueue& queue, ibv_wc* entry) noexc
 
 template <class Result>
 NDVERBS_OUTLINE int finish_failed_poll(CompletionQueue& queue) noexcept {
-  queue.core().keep_results<Result>({&std::get<Result>(queue.polling.results), 1});
+  queue.core().push_results<Result>({&std::get<Result>(queue.polling.results), 1});
   return unlock_and_poll(queue, queue.polling.entry);
 }
 
 // Likewise for one completion that is a success.
 template <class Result>
-int poll_queue(ibv_cq* cq, int most, ibv_wc* entry) noexcept {
+int poll_queue(ibv_cq* cq, int max, ibv_wc* entry) noexcept {
   auto& queue = static_cast<CompletionQueue&>(*cq);
-  if (most != 1 || !queue.data_mutex().try_lock()) [[unlikely]]
-    return poll_any(queue, most, entry);
+  if (max != 1 || !queue.data_mutex().try_lock()) [[unlikely]]
+    return poll_any(queue, max, entry);
   spi::IND2CompletionQueue* direct = queue.core().direct();
   if (direct == nullptr) [[unlikely]]
     return unlock_and_poll(queue, entry);
@@ -289,8 +290,8 @@ int poll_queue(ibv_cq* cq, int most, ibv_wc* entry) noexcept {
   return unlock_and_return(queue.data_mutex(), static_cast<int>(count));
 }
 
-int poll_recorded(ibv_cq* cq, int most, ibv_wc* entries) noexcept {
-  return poll_any<core::Records::kReceives>(static_cast<CompletionQueue&>(*cq), most, entries);
+int poll_recorded(ibv_cq* cq, int max, ibv_wc* entries) noexcept {
+  return poll_any<core::Tracking::kReceives>(static_cast<CompletionQueue&>(*cq), max, entries);
 }
 
 int request_event(ibv_cq* cq, int solicited_only) {
@@ -299,7 +300,7 @@ int request_event(ibv_cq* cq, int solicited_only) {
 
 }  // namespace
 
-core::Records set_data_path(ibv_context_ops& ops, const core::Traits& traits) noexcept {
+core::Tracking set_data_path(ibv_context_ops& ops, const core::Traits& traits) noexcept {
   ops.req_notify_cq = request_event;
   ops.post_send = post_send;
   // Such an adapter can report more bytes than a receive holds, which only a record shows.
@@ -307,12 +308,12 @@ core::Records set_data_path(ibv_context_ops& ops, const core::Traits& traits) no
     ops.poll_cq = poll_recorded;
     ops.post_recv = post_recorded_receive;
     ops.post_srq_recv = post_shared_receive<receive_shared_recorded>;
-    return core::Records::kReceives;
+    return core::Tracking::kReceives;
   }
   ops.poll_cq = traits.has_immediates ? poll_queue<spi::ManaResult> : poll_queue<spi::Result>;
   ops.post_recv = post_receive;
   ops.post_srq_recv = post_shared_receive<receive_shared>;
-  return kNoRecords;
+  return kUntracked;
 }
 
 }  // namespace ndverbs::verbs

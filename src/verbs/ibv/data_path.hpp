@@ -7,6 +7,6 @@
 namespace ndverbs::verbs {
 
 // Returns the records that these calls need the context's domain to keep.
-core::Records set_data_path(ibv_context_ops& ops, const core::Traits& traits) noexcept;
+core::Tracking set_data_path(ibv_context_ops& ops, const core::Traits& traits) noexcept;
 
 }  // namespace ndverbs::verbs

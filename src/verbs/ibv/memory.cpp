@@ -23,16 +23,16 @@ core::Access access_of(unsigned flags) {
 
 class MemoryRegion final : public ibv_mr {
  public:
-  MemoryRegion(ProtectionDomain& group, void* address, std::size_t size, unsigned flags)
-      : ibv_mr{group.context, &group, address, size},
-        group_(group),
-        region_(group.owner().domain()->adapter(), group.keys, address, size, access_of(flags)) {
+  MemoryRegion(ProtectionDomain& own_pd, void* address, std::size_t size, unsigned flags)
+      : ibv_mr{own_pd.context, &own_pd, address, size},
+        pd_(own_pd),
+        region_(own_pd.owner().domain()->adapter(), own_pd.keys, address, size, access_of(flags)) {
     lkey = region_.local_token();
     rkey = region_.remote_key();
   }
 
  private:
-  core::Use<ProtectionDomain> group_;
+  core::UseRef<ProtectionDomain> pd_;
   core::MemoryRegion region_;
 };
 

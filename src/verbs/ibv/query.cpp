@@ -19,8 +19,8 @@ int as_int(std::size_t limit) { return static_cast<int>(std::min<std::size_t>(li
 std::vector<os::LocalAddress> addresses_of(ibv_context* context, std::uint32_t port) {
   if (port != kPort) fail(EINVAL, "there is no port {}; a device has only port 1", port);
   std::vector<os::LocalAddress> found;
-  const auto machine = core::present_devices();
-  for (const core::Device& device : machine->all()) {
+  const auto machine = core::present_addresses();
+  for (const core::AdapterAddress& device : machine->all()) {
     if (device.name == ours<Context>(context).owner().core().name) found.push_back(device.local);
   }
   return found;
@@ -162,14 +162,14 @@ int _ibv_query_gid_ex(ibv_context* context, std::uint32_t port, std::uint32_t in
   });
 }
 
-ssize_t _ibv_query_gid_table(ibv_context* context, ibv_gid_entry* entries, std::size_t most,
+ssize_t _ibv_query_gid_table(ibv_context* context, ibv_gid_entry* entries, std::size_t max,
                              std::uint32_t flags, std::size_t entry_size) {
   std::uint32_t count = 0;
   const int error = returning_errno([&] {
     if (flags != 0 || entry_size != sizeof *entries) fail(EINVAL, "unknown flags or entry size");
     const auto addresses = addresses_of(context, kPort);
-    if (addresses.size() > most)
-      fail(EINVAL, "there are {} GIDs, and room for {}", addresses.size(), most);
+    if (addresses.size() > max)
+      fail(EINVAL, "there are {} GIDs, and room for {}", addresses.size(), max);
     for (; count < addresses.size(); ++count)
       entries[count] = gid_entry(context, addresses[count], count);
   });

@@ -42,20 +42,20 @@ ibv_qp_init_attr& reliable(ibv_qp_init_attr& attributes) {
 
 }  // namespace
 
-QueuePair::QueuePair(ProtectionDomain& group, ibv_qp_init_attr& attributes)
-    : ibv_qp{group.context,
+QueuePair::QueuePair(ProtectionDomain& own_pd, ibv_qp_init_attr& attributes)
+    : ibv_qp{own_pd.context,
              reliable(attributes).qp_context,
-             &group,
+             &own_pd,
              attributes.send_cq,
              attributes.recv_cq,
              attributes.srq},
-      group_(group),
+      pd_(own_pd),
       sends_(static_cast<CompletionQueue&>(core::required(send_cq, "send_cq"))),
       receives_(static_cast<CompletionQueue&>(core::required(recv_cq, "recv_cq"))),
       domain_(sends_->domain()),
       data_mutex_(sends_->data_mutex()),
       signals_all_(attributes.sq_sig_all != 0) {
-  if (srq != nullptr) shared_.bind(ours<SharedQueue>(srq));
+  if (srq != nullptr) shared_.bind(ours<SharedReceiveQueue>(srq));
   if (send_cq->context != context || recv_cq->context != context ||
       (shared_ && srq->context != context)) {
     fail(EINVAL, "a queue pair's protection domain and queues must all be of one context");
@@ -70,7 +70,7 @@ QueuePair::QueuePair(ProtectionDomain& group, ibv_qp_init_attr& attributes)
   }
   const auto open = [&](const core::QueueSizes& granted) {
     connection_.emplace(*domain_,
-                        core::QueueSetup{group.keys, granted, sends_->core(), receives_->core(),
+                        core::QueueSetup{own_pd.keys, granted, sends_->core(), receives_->core(),
                                          shared_ ? &shared_->core() : nullptr});
   };
   const core::QueueSizes roomy = with_inline_room(*domain_->adapter(), sizes);
@@ -95,14 +95,14 @@ QueuePair::~QueuePair() {
     }
     connection_.reset();
   }
-  group_->owner().settle_events(receipts);
+  pd_->owner().settle_events(unacked_events);
 }
 
 void QueuePair::on_ended(HRESULT cause) noexcept {
   direct_opcode.store(kNoOpcode);
   if (end_reported_.exchange(true)) return;
-  if (cause == spi::kDeviceRemoved) group_->owner().report({{}, IBV_EVENT_DEVICE_FATAL}, nullptr);
-  if (shared_) group_->owner().report({{.qp = this}, IBV_EVENT_QP_LAST_WQE_REACHED}, &receipts);
+  if (cause == spi::kDeviceRemoved) pd_->owner().report({{}, IBV_EVENT_DEVICE_FATAL}, nullptr);
+  if (shared_) pd_->owner().report({{.qp = this}, IBV_EVENT_QP_LAST_WQE_REACHED}, &unacked_events);
 }
 
 void QueuePair::modify(const ibv_qp_attr& attributes, int mask) {
@@ -133,12 +133,12 @@ void QueuePair::query(ibv_qp_attr& attributes, ibv_qp_init_attr& initial) {
   const core::Connection::State now = connection_->state();
   if (now == kEnded) {
     state = IBV_QPS_ERR;
-  } else if (now == kAccepting || now == kHolding || now == kOpen) {
+  } else if (now == kAccepting || now == kAwaitingFirstMessage || now == kOpen) {
     state = IBV_QPS_RTS;
   }
   attributes = {};
   attributes.qp_state = attributes.cur_qp_state = state;
-  attributes.path_mtu = mtu_of(group_->owner().owner());
+  attributes.path_mtu = mtu_of(pd_->owner().owner());
   attributes.qp_access_flags =
       IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ;
   attributes.cap = cap_of(connection_->sizes());

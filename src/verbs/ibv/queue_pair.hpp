@@ -10,12 +10,12 @@ namespace ndverbs::verbs {
 // Guards rdma_cm's ids, and the links between them and queue pairs. It is the outermost lock.
 inline os::Mutex id_mutex;
 
-class Id;
+class CmId;
 
 class QueuePair final : public ibv_qp {
  public:
   // Writes the granted sizes back.
-  QueuePair(ProtectionDomain& group, ibv_qp_init_attr& attributes);
+  QueuePair(ProtectionDomain& own_pd, ibv_qp_init_attr& attributes);
   ~QueuePair();
 
   void modify(const ibv_qp_attr& attributes, int mask);
@@ -39,15 +39,15 @@ class QueuePair final : public ibv_qp {
     void* request;
     void* bad;
   } posting{};
-  Receipts receipts;
-  Id* id = nullptr;  // Under id_mutex.
+  UnackedEvents unacked_events;
+  CmId* id = nullptr;  // Under id_mutex.
 
  private:
-  core::Use<ProtectionDomain> group_;
-  core::Use<CompletionQueue> sends_;
-  core::Use<CompletionQueue> receives_;
-  core::Use<SharedQueue> shared_;
-  std::shared_ptr<core::Domain> domain_;
+  core::UseRef<ProtectionDomain> pd_;
+  core::UseRef<CompletionQueue> sends_;
+  core::UseRef<CompletionQueue> receives_;
+  core::UseRef<SharedReceiveQueue> shared_;
+  std::shared_ptr<core::QueueGroup> domain_;
   os::Mutex& data_mutex_;
   bool signals_all_;
   std::atomic<bool> end_reported_{false};

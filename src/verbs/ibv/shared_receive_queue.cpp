@@ -2,29 +2,30 @@
 
 namespace ndverbs::verbs {
 
-SharedQueue::SharedQueue(ProtectionDomain& group, const ibv_srq_init_attr& attributes)
-    : ibv_srq{group.context, attributes.srq_context, &group},
-      group_(group),
-      domain_(group.owner().domain()),
-      queue_(*domain_, group.keys, attributes.attr.max_wr, std::max(attributes.attr.max_sge, 1U)),
+SharedReceiveQueue::SharedReceiveQueue(ProtectionDomain& own_pd,
+                                       const ibv_srq_init_attr& attributes)
+    : ibv_srq{own_pd.context, attributes.srq_context, &own_pd},
+      pd_(own_pd),
+      domain_(own_pd.owner().domain()),
+      queue_(*domain_, own_pd.keys, attributes.attr.max_wr, std::max(attributes.attr.max_sge, 1U)),
       limit_reached_(domain_->adapter()->dispatcher(),
                      [this](HRESULT status) { on_limit(status); }) {}
 
-SharedQueue::~SharedQueue() {
+SharedReceiveQueue::~SharedReceiveQueue() {
   {
     os::Lock control(core::control_mutex);
     queue_.nd().CancelOverlappedRequests();
     limit_reached_.reap(control);
   }
-  group_->owner().settle_events(receipts);
+  pd_->owner().settle_events(unacked_events);
 }
 
-ibv_srq_attr SharedQueue::attributes() const noexcept {
+ibv_srq_attr SharedReceiveQueue::attributes() const noexcept {
   return {static_cast<std::uint32_t>(queue_.depth()), static_cast<std::uint32_t>(queue_.sge()),
           limit_.load()};
 }
 
-void SharedQueue::set_limit(std::uint32_t limit) {
+void SharedReceiveQueue::set_limit(std::uint32_t limit) {
   if (limit > queue_.depth())
     fail(EINVAL, "srq_limit {} is above max_wr {}", limit, queue_.depth());
   const os::Guard control(core::control_mutex);
@@ -35,9 +36,9 @@ void SharedQueue::set_limit(std::uint32_t limit) {
                        [&](OVERLAPPED* request) { return queue_.nd().Notify(request); });
 }
 
-void SharedQueue::on_limit(HRESULT status) noexcept {
+void SharedReceiveQueue::on_limit(HRESULT status) noexcept {
   if (status != spi::kSuccess || limit_.exchange(0) == 0) return;
-  group_->owner().report({{.srq = this}, IBV_EVENT_SRQ_LIMIT_REACHED}, &receipts);
+  pd_->owner().report({{.srq = this}, IBV_EVENT_SRQ_LIMIT_REACHED}, &unacked_events);
 }
 
 }  // namespace ndverbs::verbs
@@ -47,8 +48,8 @@ using namespace ndverbs::verbs;
 
 ibv_srq* ibv_create_srq(ibv_pd* pd, ibv_srq_init_attr* attributes) {
   return returning_pointer([&] {
-    auto* queue =
-        new SharedQueue(ours<ProtectionDomain>(pd), core::required(attributes, "srq_init_attr"));
+    auto* queue = new SharedReceiveQueue(ours<ProtectionDomain>(pd),
+                                         core::required(attributes, "srq_init_attr"));
     attributes->attr.max_sge = queue->attributes().max_sge;
     return queue;
   });
@@ -59,13 +60,13 @@ int ibv_modify_srq(ibv_srq* srq, ibv_srq_attr* attributes, int mask) {
     if ((mask & ~IBV_SRQ_LIMIT) != 0)
       fail(EOPNOTSUPP, "a shared receive queue cannot be resized; create it at its full size");
     if (mask != 0)
-      ours<SharedQueue>(srq).set_limit(core::required(attributes, "srq_attr").srq_limit);
+      ours<SharedReceiveQueue>(srq).set_limit(core::required(attributes, "srq_attr").srq_limit);
   });
 }
 
 int ibv_query_srq(ibv_srq* srq, ibv_srq_attr* attributes) {
   return returning_errno(
-      [&] { core::required(attributes, "srq_attr") = ours<SharedQueue>(srq).attributes(); });
+      [&] { core::required(attributes, "srq_attr") = ours<SharedReceiveQueue>(srq).attributes(); });
 }
 
-int ibv_destroy_srq(ibv_srq* srq) { return destroy_unused<SharedQueue>(srq); }
+int ibv_destroy_srq(ibv_srq* srq) { return destroy_unused<SharedReceiveQueue>(srq); }

@@ -6,12 +6,12 @@
 
 namespace ndverbs::verbs {
 
-class SharedQueue final : public ibv_srq, public core::Usable {
+class SharedReceiveQueue final : public ibv_srq, public core::UseCounted {
  public:
-  SharedQueue(ProtectionDomain& group, const ibv_srq_init_attr& attributes);
-  ~SharedQueue();
+  SharedReceiveQueue(ProtectionDomain& own_pd, const ibv_srq_init_attr& attributes);
+  ~SharedReceiveQueue();
 
-  const std::shared_ptr<core::Domain>& domain() const noexcept { return domain_; }
+  const std::shared_ptr<core::QueueGroup>& domain() const noexcept { return domain_; }
   os::Mutex& data_mutex() const noexcept { return domain_->lock().mutex(); }
   core::SharedReceiveQueue& core() noexcept { return queue_; }
   ibv_srq_attr attributes() const noexcept;
@@ -19,16 +19,16 @@ class SharedQueue final : public ibv_srq, public core::Usable {
   // Asks for one event, when fewer receives than `limit` are left.
   void set_limit(std::uint32_t limit);
 
-  Receipts receipts;
+  UnackedEvents unacked_events;
 
  private:
   void on_limit(HRESULT status) noexcept;
 
-  core::Use<ProtectionDomain> group_;
-  std::shared_ptr<core::Domain> domain_;
+  core::UseRef<ProtectionDomain> pd_;
+  std::shared_ptr<core::QueueGroup> domain_;
   core::SharedReceiveQueue queue_;
   std::atomic<std::uint32_t> limit_{0};
-  core::Request limit_reached_;
+  core::OverlappedRequest limit_reached_;
 };
 
 }  // namespace ndverbs::verbs

@@ -15,7 +15,7 @@ namespace roce = soft::roce;
 using CmKind = roce::cm::Kind;
 using CmEvents = std::vector<std::string>;
 
-constexpr auto kCmPatience = 60s;
+constexpr auto kCmTimeout = 60s;
 
 os::SocketAddress cm_host(std::uint8_t last, std::uint16_t port) {
   sockaddr_in address{.sin_family = AF_INET, .sin_port = htons(port)};
@@ -26,45 +26,45 @@ os::SocketAddress cm_host(std::uint8_t last, std::uint16_t port) {
 struct CmSide final : roce::ConnectionManager::Host, roce::ConnectionManager::Observer {
   CmSide(std::uint32_t seed, roce::Path ours)
       : path(ours),
-        manager(*this, kCmPatience, [random = std::mt19937(seed)]() mutable { return random(); }) {}
+        manager(*this, kCmTimeout, [random = std::mt19937(seed)]() mutable { return random(); }) {}
 
   void send(const roce::Path&, roce::Mad mad) noexcept override {
-    std::ranges::copy(mad, outbox.emplace_back().begin());
+    std::ranges::copy(mad, batch.emplace_back().begin());
   }
   bool on_request(std::uint32_t new_id, const roce::Path& asked,
-                  roce::Announcement&& announced) noexcept override {
+                  roce::CmParams&& params) noexcept override {
     if (asked.local != path.local) return false;
     id = new_id;
     manager.observe(id, *this);
-    peers = std::move(announced);
+    peers = std::move(params);
     events.push_back("request from " + asked.peer.text());
     return true;
   }
-  void on_reply(roce::Announcement&& announced) noexcept override {
-    peers = std::move(announced);
+  void on_reply(roce::CmParams&& params) noexcept override {
+    peers = std::move(params);
     events.emplace_back("reply");
   }
   void on_established() noexcept override { events.emplace_back("established"); }
-  void on_closed(HRESULT cause, soft::Offer&& offer) noexcept override {
+  void on_closed(HRESULT cause, soft::ConnParams&& offer) noexcept override {
     refusal = std::move(offer);
     events.push_back(spi::status_text(cause));
   }
 
-  CmKind last_sent() const { return roce::cm::decode(outbox.back(), AF_INET)->kind; }
+  CmKind last_sent() const { return roce::cm::decode(batch.back(), AF_INET)->kind; }
 
   roce::Path path;
   roce::ConnectionManager manager;
-  std::deque<roce::cm::Datagram> outbox;
+  std::deque<roce::cm::Datagram> batch;
   std::uint32_t id = 0;
   CmEvents events;
-  roce::Announcement peers;
-  soft::Offer refusal;
+  roce::CmParams peers;
+  soft::ConnParams refusal;
 };
 
 struct CmNetwork {
   void dial() { client.id = client.manager.connect(client.path, request, client, now); }
   void deliver(CmSide& from, CmSide& to) {
-    for (const auto& mad : std::exchange(from.outbox, {}))
+    for (const auto& mad : std::exchange(from.batch, {}))
       EXPECT_TRUE(to.manager.receive(to.path, mad, now));
   }
   void exchange() {
@@ -93,8 +93,8 @@ struct CmNetwork {
   soft::Time now;
   CmSide client{1, {cm_host(1, 50000), cm_host(2, 7471)}};
   CmSide server{2, {cm_host(2, 7471), cm_host(1, 50000)}};
-  roce::Announcement request{0x123456, 0xABCDEF, 3, 4, 5, 17, 6, 106, 2048, pattern(56)};
-  roce::Announcement reply{0x654321, 0xFEDCBA, 2, 1, 7, 19, 7, 0, 1024, text("yes")};
+  roce::CmParams request{0x123456, 0xABCDEF, 3, 4, 5, 17, 6, 106, 2048, pattern(56)};
+  roce::CmParams reply{0x654321, 0xFEDCBA, 2, 1, 7, 19, 7, 0, 1024, text("yes")};
   const std::string requested = "request from 192.0.2.1:50000";
   const std::string refused = spi::status_text(spi::kConnectionRefused);
   const std::string disconnected = spi::status_text(spi::kConnectionDisconnected);
@@ -102,8 +102,8 @@ struct CmNetwork {
 
 struct RoceCm : testing::Test, CmNetwork {};
 
-auto cm_numbers(const roce::Announcement& of) {
-  return std::tuple(of.queue_pair, of.first_psn, of.responder_resources, of.initiator_depth,
+auto cm_numbers(const roce::CmParams& of) {
+  return std::tuple(of.qpn, of.first_psn, of.responder_resources, of.initiator_depth,
                     of.rnr_retry_count, of.retry_count, of.ack_timeout, of.traffic_class, of.mtu);
 }
 
@@ -114,9 +114,9 @@ TEST_F(RoceCm, CarriesBothAnnouncementsAndDisconnects) {
   EXPECT_EQ(cm_numbers(client.peers), cm_numbers(reply));
   EXPECT_EQ(client.peers.private_data, text("yes") + Data(193));
   client.manager.release(client.id, now);
-  EXPECT_TRUE(client.manager.has_farewells());
+  EXPECT_TRUE(client.manager.has_closing_connections());
   exchange();
-  EXPECT_FALSE(client.manager.has_farewells());
+  EXPECT_FALSE(client.manager.has_closing_connections());
   EXPECT_EQ(client.events, (CmEvents{"reply", "established"}));
   EXPECT_EQ(server.events, (CmEvents{requested, "established", disconnected}));
 }
@@ -124,7 +124,7 @@ TEST_F(RoceCm, CarriesBothAnnouncementsAndDisconnects) {
 TEST_F(RoceCm, RequestHasRdmaCmsServiceAndIpHeader) {
   dial();
   const auto bytes = [&](std::ptrdiff_t at, std::ptrdiff_t count) {
-    return Data(client.outbox[0].begin() + at, client.outbox[0].begin() + at + count);
+    return Data(client.batch[0].begin() + at, client.batch[0].begin() + at + count);
   };
   EXPECT_EQ(bytes(0, 4), hex("01070203"));
   EXPECT_EQ(bytes(32, 8), hex("00000000 01061d2f"));
@@ -138,7 +138,7 @@ TEST_F(RoceCm, LostRejectionIsRepeatedWithItsData) {
   exchange();
   server.manager.reject(server.id, text("no"));
   server.manager.release(server.id, now);
-  server.outbox.clear();
+  server.batch.clear();
   pass(150ms);
   exchange();
   EXPECT_EQ(client.events, CmEvents{refused});
@@ -158,12 +158,12 @@ TEST_F(RoceCm, PortWithNoListenerRefuses) {
 
 TEST_F(RoceCm, SilentPeerTimesOutAndIsForgotten) {
   dial();
-  pass(kCmPatience - 1ms);
+  pass(kCmTimeout - 1ms);
   EXPECT_TRUE(client.events.empty());
   pass(2ms);
   EXPECT_EQ(client.events, CmEvents{spi::status_text(spi::kIoTimeout)});
   client.manager.release(client.id, now);
-  pass(2 * kCmPatience);
+  pass(2 * kCmTimeout);
   EXPECT_EQ(client.manager.deadline(), soft::kNever);
 }
 
@@ -171,9 +171,9 @@ TEST_F(RoceCm, SlowServerAsksForMoreTime) {
   dial();
   pass(150ms);
   deliver(client, server);
-  EXPECT_EQ(server.last_sent(), CmKind::kPleaseWait);
+  EXPECT_EQ(server.last_sent(), CmKind::kMra);
   exchange();
-  pass(kCmPatience + 2s);
+  pass(kCmTimeout + 2s);
   EXPECT_TRUE(client.events.empty());
   EXPECT_EQ(server.events, CmEvents{requested});
 }
@@ -202,13 +202,14 @@ TEST_F(RoceCm, CrossingDisconnectsBothFinish) {
   client.manager.release(client.id, now);
   server.manager.release(server.id, now);
   exchange();
-  EXPECT_FALSE(client.manager.has_farewells() || server.manager.has_farewells());
+  EXPECT_FALSE(client.manager.has_closing_connections() ||
+               server.manager.has_closing_connections());
 }
 
 TEST_F(RoceCm, AnotherHostCannotDisconnect) {
   establish();
   client.manager.release(client.id, now);
-  EXPECT_FALSE(server.manager.receive({cm_host(2, 0), cm_host(3, 0)}, client.outbox.back(), now));
+  EXPECT_FALSE(server.manager.receive({cm_host(2, 0), cm_host(3, 0)}, client.batch.back(), now));
   EXPECT_FALSE(server.manager.receive(server.path, roce::cm::Datagram{}, now));
   EXPECT_EQ(server.events.back(), "established");
 }
@@ -219,14 +220,14 @@ TEST_F(RoceCm, UnknownConnectionsDisconnectIsAnswered) {
   CmSide restarted(3, server.path);
   deliver(client, restarted);
   deliver(restarted, client);
-  EXPECT_FALSE(client.manager.has_farewells());
+  EXPECT_FALSE(client.manager.has_closing_connections());
 }
 
 TEST_F(RoceCm, ProbeIsAnsweredAndEndsNothing) {
   establish();
   client.manager.probe(client.path);
   deliver(client, server);
-  EXPECT_EQ(server.last_sent(), CmKind::kDisconnectReply);
+  EXPECT_EQ(server.last_sent(), CmKind::kDrep);
   deliver(server, client);
   EXPECT_EQ(client.events.back(), "established");
   EXPECT_EQ(server.events.back(), "established");
@@ -234,8 +235,8 @@ TEST_F(RoceCm, ProbeIsAnsweredAndEndsNothing) {
 
 TEST_F(RoceCm, OldestLingeringConnectionMakesRoom) {
   roce::cm::Table table;
-  for (std::uint32_t id = 1; id <= roce::cm::Table::kMostLingering + 1; ++id) {
-    table.linger(table.add({.id = id}), now + id * 1ms);
+  for (std::uint32_t id = 1; id <= roce::cm::Table::kMaxTimeWait + 1; ++id) {
+    table.enter_time_wait(table.add({.id = id}), now + id * 1ms);
   }
   EXPECT_EQ(table.find(1), nullptr);
   EXPECT_NE(table.find(2), nullptr);
@@ -243,11 +244,11 @@ TEST_F(RoceCm, OldestLingeringConnectionMakesRoom) {
 
 // Each datagram is lost, kept for later or delivered, and may then come again.
 void cm_deliver_badly(CmSide& from, CmSide& to, soft::Time now, std::mt19937& random) {
-  std::shuffle(from.outbox.begin(), from.outbox.end(), random);
-  for (const auto& mad : std::exchange(from.outbox, {})) {
+  std::shuffle(from.batch.begin(), from.batch.end(), random);
+  for (const auto& mad : std::exchange(from.batch, {})) {
     const auto fate = random() % 10;
     if (fate >= 4) to.manager.receive(to.path, mad, now);
-    if (fate >= 2 && fate < 6) from.outbox.push_back(mad);
+    if (fate >= 2 && fate < 6) from.batch.push_back(mad);
   }
 }
 
@@ -268,7 +269,7 @@ TEST(RoceCmSimulation, EachEventComesOnceThroughLossDuplicationAndReordering) {
     ASSERT_EQ(net.client.events, (CmEvents{"reply", "established"})) << "seed " << seed;
     ASSERT_EQ(net.server.events, (CmEvents{net.requested, "established", net.disconnected}))
         << "seed " << seed;
-    ASSERT_FALSE(net.client.manager.has_farewells()) << "seed " << seed;
+    ASSERT_FALSE(net.client.manager.has_closing_connections()) << "seed " << seed;
   }
 }
 

@@ -6,11 +6,11 @@
 namespace ndverbs::test {
 namespace {
 
-iwarp::StartupFrame from_card(const Data& bytes, iwarp::Role sender) {
-  iwarp::StartupReader reader(sender);
+iwarp::MpaFrame from_card(const Data& bytes, iwarp::Role sender) {
+  iwarp::MpaReader reader(sender);
   for (const std::byte byte : bytes) {
     reader.space()[0] = byte;
-    EXPECT_NE(reader.advance(1), iwarp::StartupReader::Progress::kMalformed);
+    EXPECT_NE(reader.advance(1), iwarp::MpaReader::Progress::kMalformed);
   }
   return reader.frame();
 }
@@ -23,7 +23,7 @@ class AnIwarpCard : public testing::TestWithParam<std::tuple<IwarpCard::Vendor, 
   }
 
   // Gives the card's reply.
-  iwarp::StartupFrame call(IwarpCard& card, const soft::Offer& ours, bool rejected = false) const {
+  iwarp::MpaFrame call(IwarpCard& card, const soft::ConnParams& ours, bool rejected = false) const {
     const auto revision = static_cast<std::uint8_t>(setup().revision);
     const auto request = iwarp::make_request(ours, false, revision);
     EXPECT_EQ(card.take_request(encode(request, iwarp::Role::kInitiator)), ours.private_data);
@@ -42,10 +42,10 @@ TEST_P(AnIwarpCard, TakesOurRequestAndTheRtrMessageThatFollows) {
   for (const unsigned theirs : {0, 1, 16}) {
     for (const unsigned reads : {0, 128}) {
       IwarpCard card(setup(theirs));
-      const soft::Offer ours{reads, reads, longest};
-      const iwarp::StartupFrame reply = call(card, ours);
+      const soft::ConnParams ours{reads, reads, longest};
+      const iwarp::MpaFrame reply = call(card, ours);
       EXPECT_EQ(reply.private_data, longest);
-      const iwarp::Terms terms = initiator_terms(ours, false, reply).value();
+      const iwarp::MpaParams terms = initiator_params(ours, false, reply).value();
       EXPECT_TRUE(terms.crc);
       EXPECT_FALSE(terms.peer_may_be_siw);
       StreamRig rig(terms);
@@ -56,7 +56,7 @@ TEST_P(AnIwarpCard, TakesOurRequestAndTheRtrMessageThatFollows) {
 
 TEST_P(AnIwarpCard, RejectsUsWithItsData) {
   IwarpCard card(setup());
-  const iwarp::StartupFrame reply = call(card, {16, 16}, true);
+  const iwarp::MpaFrame reply = call(card, {16, 16}, true);
   EXPECT_TRUE(reply.rejected);
   EXPECT_EQ(reply.private_data, longest);
 }
@@ -70,8 +70,8 @@ TEST_P(AnIwarpCard, TakesOurReplyAndHasItsRtrMessageAnswered) {
       const IwarpCard::Reply taken = card.take_reply(encode(reply, iwarp::Role::kResponder));
       EXPECT_FALSE(taken.rejected);
       EXPECT_EQ(taken.private_data, longest);
-      EXPECT_TRUE(responder_terms(request, reply).peer_may_be_card);
-      StreamRig rig(responder_terms(request, reply));
+      EXPECT_TRUE(responder_params(request, reply).peer_may_be_card);
+      StreamRig rig(responder_params(request, reply));
       EXPECT_EQ(rig.output(), Data());
       rig.input(card.rtr_message());
       EXPECT_EQ(rig.output().size(), 20U);
@@ -101,7 +101,7 @@ TEST_P(AnIwarpCard, ThatAsksForNoCrcTakesOurReplyIfWeDo) {
 
 TEST_P(AnIwarpCard, GetsOnlyWholeFpdusInEachSegment) {
   IwarpCard card(setup());
-  const iwarp::Terms terms = initiator_terms({16, 16}, false, call(card, {16, 16})).value();
+  const iwarp::MpaParams terms = initiator_params({16, 16}, false, call(card, {16, 16})).value();
   EXPECT_TRUE(terms.peer_may_be_card);
   StreamRig rig(terms, IwarpCard::kSegmentBytes);
   rig.stream.sender().align_frames(IwarpCard::kSegmentBytes);

@@ -7,31 +7,31 @@
 namespace ndverbs::test {
 namespace {
 
+using soft::iwarp::MpaFrame;
+using soft::iwarp::MpaReader;
 using soft::iwarp::Role;
-using soft::iwarp::StartupFrame;
-using soft::iwarp::StartupReader;
 
 // Feeds one byte at a time. Empty if the frame is malformed.
-std::optional<StartupFrame> parse_startup(const Data& bytes, Role sender) {
-  StartupReader reader(sender);
+std::optional<MpaFrame> parse_startup(const Data& bytes, Role sender) {
+  MpaReader reader(sender);
   for (std::size_t i = 0; i < bytes.size(); ++i) {
     EXPECT_LE(reader.space().size(), std::max<std::size_t>(bytes.size(), 20) - i);
     reader.space()[0] = bytes[i];
     const auto progress = reader.advance(1);
-    if (progress == StartupReader::Progress::kMalformed) return std::nullopt;
-    EXPECT_EQ(progress == StartupReader::Progress::kComplete, i + 1 == bytes.size());
+    if (progress == MpaReader::Progress::kMalformed) return std::nullopt;
+    EXPECT_EQ(progress == MpaReader::Progress::kComplete, i + 1 == bytes.size());
   }
   return reader.frame();
 }
 
 Data reply_to(const Data& request, bool crc = false) {
-  const soft::Offer ours{16, 16, text("ok")};
+  const soft::ConnParams ours{16, 16, text("ok")};
   return encode(make_reply(parse_startup(request, Role::kInitiator).value(), ours, crc),
                 Role::kResponder);
 }
 
-std::optional<soft::iwarp::Terms> terms_after(const Data& reply) {
-  return initiator_terms({16, 16}, false, parse_startup(reply, Role::kResponder).value());
+std::optional<soft::iwarp::MpaParams> terms_after(const Data& reply) {
+  return initiator_params({16, 16}, false, parse_startup(reply, Role::kResponder).value());
 }
 
 TEST(Mpa, ARequestOffersPeerToPeerModeAndAtLeastOneRead) {
@@ -69,8 +69,8 @@ TEST(Mpa, ARejectionKeepsTheEnhancedWords) {
 TEST(Mpa, TheReplyDecidesHowTheStreamOpens) {
   const auto opening = [](std::string_view reply) {
     const auto terms = terms_after(mpa_reply(reply)).value();
-    return std::string(terms.open_with_write ? "W" : "") + (terms.open_with_read ? "R" : "") +
-           std::to_string(terms.outbound_reads) + (terms.crc ? " crc" : "");
+    return std::string(terms.sends_rtr_write ? "W" : "") + (terms.sends_rtr_read ? "R" : "") +
+           std::to_string(terms.ord) + (terms.crc ? " crc" : "");
   };
   EXPECT_EQ(opening("5002 0004 8001 8001"), "WR1 crc");  // As siw answered in the lab.
   EXPECT_EQ(opening("1002 0004 8020 4020"), "R16");

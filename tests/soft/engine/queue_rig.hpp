@@ -43,7 +43,7 @@ class QueueRig : private soft::CompletionRing::Observer, private soft::QueueDriv
 
   Dones done();
 
-  soft::Domain domain{soft::KeyTable(std::mt19937(7))};
+  soft::AdapterState domain{soft::KeyTable(std::mt19937(7))};
   soft::CompletionRing completions{4 * kDepth, *this};
   soft::ReceiveQueue receives{{kDepth, 4}};
   soft::WorkQueues queues{

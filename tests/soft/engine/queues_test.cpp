@@ -10,17 +10,17 @@ using soft::Access;
 
 // Hands a whole or unfinished message to the inbox, as an engine would.
 void arrive(QueueRig& rig, soft::ConstBytes bytes, bool whole = true, bool solicited = false) {
-  soft::Inbox& inbox = rig.queues.inbox();
-  ASSERT_TRUE(inbox.begin());
+  soft::MessagePlacer& placer = rig.queues.placer();
+  ASSERT_TRUE(placer.begin());
   while (!bytes.empty()) {
-    const soft::Bytes space = inbox.space();
+    const soft::Bytes space = placer.space();
     const std::size_t count = std::min(space.size(), bytes.size());
     ASSERT_GT(count, 0U);
     std::memcpy(space.data(), bytes.data(), count);
-    inbox.advance(static_cast<std::uint32_t>(count));
+    placer.advance(static_cast<std::uint32_t>(count));
     bytes = bytes.subspan(count);
   }
-  if (whole) inbox.finish({.solicited = solicited});
+  if (whole) placer.finish({.solicited = solicited});
 }
 
 TEST(KeyTable, FindsEveryLiveKeyAndNoDeadOneAsItGrows) {
@@ -48,7 +48,7 @@ TEST(KeyTable, ARangeThatWrapsIsOutOfBounds) {
   EXPECT_EQ(keys.check(key, UINT64_MAX, 4098, soft::kRemoteWrite), Access::kOutOfBounds);
 }
 
-TEST(Backlog, KeepsRandomMessagesWholeAndInOrder) {
+TEST(UnexpectedQueue, KeepsRandomMessagesWholeAndInOrder) {
   std::mt19937 random(2);
   QueueRig rig;
   std::deque<Data> held;
@@ -63,26 +63,27 @@ TEST(Backlog, KeepsRandomMessagesWholeAndInOrder) {
       ASSERT_TRUE(into.bytes == held.front());
       held.pop_front();
     }
-    ASSERT_EQ(rig.queues.inbox().held_bytes() == 0, held.empty());
+    ASSERT_EQ(rig.queues.placer().unexpected_bytes() == 0, held.empty());
   }
 }
 
-TEST(Backlog, ManyThatNeverEmptyStayWithinTheBudgetOfTheProcess) {
+TEST(UnexpectedQueue, ManyThatNeverEmptyStayWithinTheBudgetOfTheProcess) {
   constexpr std::uint32_t kMessageBytes = 4000;
-  std::vector<soft::Backlog> backlogs(2000);
+  std::vector<soft::UnexpectedQueue> backlogs(2000);
   std::size_t peak = 0;
   for (int round = 0; round < 40; ++round) {
-    for (soft::Backlog& backlog : backlogs) {
-      while (backlog.room(soft::Backlog::kDefaultLimit) > 0 || backlog.added() < round + 2U) {
+    for (soft::UnexpectedQueue& backlog : backlogs) {
+      while (backlog.room(soft::UnexpectedQueue::kDefaultLimit) > 0 ||
+             backlog.added() < round + 2U) {
         backlog.begin({});
-        const std::size_t room = backlog.room(soft::Backlog::kDefaultLimit);
+        const std::size_t room = backlog.room(soft::UnexpectedQueue::kDefaultLimit);
         for (std::size_t left = std::min<std::size_t>(room, kMessageBytes); left > 0;) {
           const std::size_t piece = std::min(left, backlog.space().size());
           backlog.advance(piece);
           left -= piece;
         }
       }
-      peak = std::max(peak, soft::Backlog::process_bytes());
+      peak = std::max(peak, soft::UnexpectedQueue::process_bytes());
       for (const auto& oldest = backlog.take_oldest(); oldest.unread > 0;) backlog.read();
       backlog.pop();
     }
@@ -91,7 +92,7 @@ TEST(Backlog, ManyThatNeverEmptyStayWithinTheBudgetOfTheProcess) {
   EXPECT_LT(peak, 52U << 20U);
 }
 
-TEST(Backlog, OnlyWholeMessagesOutliveThePeer) {
+TEST(UnexpectedQueue, OnlyWholeMessagesOutliveThePeer) {
   QueueRig rig;
   arrive(rig, pattern(5));
   arrive(rig, pattern(6), false);
@@ -101,7 +102,7 @@ TEST(Backlog, OnlyWholeMessagesOutliveThePeer) {
   EXPECT_EQ(rig.done(), (Dones{{1, spi::kSuccess, 5}, {2, spi::kCanceled}}));
 }
 
-TEST(Backlog, AHeldMessageThatOverrunsItsReceiveEndsTheConnection) {
+TEST(UnexpectedQueue, AHeldMessageThatOverrunsItsReceiveEndsTheConnection) {
   QueueRig rig;
   arrive(rig, pattern(5));
   arrive(rig, pattern(1));

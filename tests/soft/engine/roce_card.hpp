@@ -92,14 +92,14 @@ class CardRun {
     socket_.pop_front();
     const roce::Psn index = psn % kPacketsInMessage;
     const bool last = index == kPacketsInMessage - 1;
-    const roce::Header header{.operation = roce::Operation::kWrite,
-                              .first = index == 0,
-                              .last = last,
-                              .wants_ack = last,
-                              .psn = psn,
-                              .address = target_.address(),
-                              .key = target_.key,
-                              .length = kPacketsInMessage * kMtu};
+    const roce::TransportHeaders header{.operation = roce::Operation::kWrite,
+                                        .first = index == 0,
+                                        .last = last,
+                                        .ack_request = last,
+                                        .psn = psn,
+                                        .address = target_.address(),
+                                        .key = target_.key,
+                                        .length = kPacketsInMessage * kMtu};
     rig_.connection.receive({header, soft::ConstBytes(source_).subspan(index * kMtu, kMtu)},
                             rig_.now);
     read_at_ = rig_.now + kTimeToRead +
@@ -116,8 +116,8 @@ class CardRun {
       answers_.emplace_back(rig_.now + kOneWay, header_of(datagram));
   }
 
-  void take_answer(const roce::Header& answer) {
-    cnps += answer.operation == roce::Operation::kCongestionNotice ? 1 : 0;
+  void take_answer(const roce::TransportHeaders& answer) {
+    cnps += answer.operation == roce::Operation::kCnp ? 1 : 0;
     if (answer.operation != roce::Operation::kAcknowledge) return;
     const roce::Psn received = answer.psn + (answer.syndrome == roce::kAck ? 1 : 0);
     if (received < acknowledged_) return;
@@ -125,7 +125,7 @@ class CardRun {
     next_ = answer.syndrome == roce::kAck ? std::max(next_, received) : received;
     restart_ack_timer();
     if (answer.syndrome == roce::kSequenceError) ++retries_;
-    if ((answer.syndrome & roce::kSyndromeKindMask) != roce::kNotReady) return;
+    if ((answer.syndrome & roce::kSyndromeKindMask) != roce::kRnrNak) return;
     ++rnr_naks;
     send_at_ = rig_.now + roce::rnr_timer(answer.syndrome & roce::kSyndromeValueMask);
   }
@@ -142,7 +142,7 @@ class CardRun {
   soft::Time ack_deadline_{};
   std::deque<std::pair<soft::Time, roce::Psn>> wire_;
   std::deque<roce::Psn> socket_;
-  std::deque<std::pair<soft::Time, roce::Header>> answers_;
+  std::deque<std::pair<soft::Time, roce::TransportHeaders>> answers_;
   soft::Time read_at_{};
   std::size_t packets_read_ = 0;
 };

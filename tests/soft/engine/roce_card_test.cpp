@@ -39,7 +39,7 @@ TEST(RoceCard, OneWithFewRnrRetriesIsNeverPaused) {
 }
 
 TEST(RoceCard, OutlastsAPauseOfOursWithTheAckTimeoutThatWeAskFor) {
-  const std::uint8_t asked = roce::Announcement{}.ack_timeout;
+  const std::uint8_t asked = roce::CmParams{}.ack_timeout;
   EXPECT_FALSE(CardRun({.ack_timeout = asked, .reader_stops_for = 15s}).has_failed());
   EXPECT_TRUE(CardRun({.ack_timeout = 14, .reader_stops_for = 1s}).has_failed());
 }
@@ -82,24 +82,24 @@ TEST(RoceCard, PausesEndWhenLossesAreNoLongerOverruns) {
     gap.on_socket_empty({});
     return gap.take_nak().value() & roce::kSyndromeKindMask;
   };
-  EXPECT_EQ(nak_after(300), roce::kNotReady);
+  EXPECT_EQ(nak_after(300), roce::kRnrNak);
   gap.on_expected_packet();
-  EXPECT_EQ(nak_after(3), roce::kNotReady);
+  EXPECT_EQ(nak_after(3), roce::kRnrNak);
   gap.on_expected_packet();
   EXPECT_EQ(nak_after(3), roce::kSequenceError);
   gap.on_expected_packet();
 
   // The same packet is lost again and again.
-  for (int pause = 0; pause < 8; ++pause) EXPECT_EQ(nak_after(300), roce::kNotReady);
+  for (int pause = 0; pause < 8; ++pause) EXPECT_EQ(nak_after(300), roce::kRnrNak);
   EXPECT_EQ(nak_after(300), roce::kSequenceError);
 }
 
 TEST(RoceCard, ALongAckTimeoutDoesNotKeepAnIdleConnectionToADeadHost) {
-  roce::Terms terms = kRoceTerms;
+  roce::QpAttributes terms = kRoceTerms;
   terms.ack_timeout = 1h;
   RoceRig rig(terms);
   for (; rig.connection.fault() == roce::Fault::kNone; rig.output()) rig.reach_deadline();
-  EXPECT_EQ(rig.now, soft::Time{} + terms.patience);
+  EXPECT_EQ(rig.now, soft::Time{} + terms.timeout);
 }
 
 TEST(RoceCard, MarkedPacketsDrawOneCnpInFiftyMicroseconds) {
@@ -118,7 +118,7 @@ TEST(RoceCard, MarkedPacketsDrawOneCnpInFiftyMicroseconds) {
 
 TEST(RoceCard, AProgramsAckTimeoutEndsARequestAfterEightOfThem) {
   for (const soft::Duration timeout : {soft::Duration(300ms), soft::Duration(20s)}) {
-    roce::Terms terms = kRoceTerms;
+    roce::QpAttributes terms = kRoceTerms;
     terms.ack_timeout = timeout;
     RoceRig rig(terms);
     rig.send(1, {});

@@ -11,17 +11,16 @@ namespace roce = soft::roce;
 using Datagrams = std::vector<Data>;
 
 // Both directions start just before the sequence numbers wrap.
-inline constexpr roce::Terms kRoceTerms{.peer_queue_pair = 0x123456,
-                                        .first_psn = 0xfffffe,
-                                        .peer_first_psn = 0xfffffe,
-                                        .mtu = 256,
-                                        .outbound_reads = 4};
+inline constexpr roce::QpAttributes kRoceTerms{
+    .peer_qpn = 0x123456, .first_psn = 0xfffffe, .peer_first_psn = 0xfffffe, .mtu = 256, .ord = 4};
 
-inline roce::Header header_of(const Data& datagram) { return roce::parse_packet(datagram)->header; }
+inline roce::TransportHeaders header_of(const Data& datagram) {
+  return roce::parse_packet(datagram)->header;
+}
 
 class RoceRig : public QueueRig {
  public:
-  explicit RoceRig(const roce::Terms& terms = kRoceTerms) : connection(queues, terms, now) {
+  explicit RoceRig(const roce::QpAttributes& terms = kRoceTerms) : connection(queues, terms, now) {
     connection.start_sending();
   }
 
@@ -34,12 +33,12 @@ class RoceRig : public QueueRig {
   Datagrams output_while_reading() {
     Datagrams sent;
     do {
-      outbox_.start({}, roce::Framing::kUdp);
-      connection.fill(outbox_, now);
-      for (const os::Burst& burst : outbox_.bursts()) {
+      batch_.start({}, roce::Framing::kUdp);
+      connection.fill(batch_, now);
+      for (const os::Burst& burst : batch_.bursts()) {
         sent.emplace_back(burst.bytes.begin(), burst.bytes.end());
       }
-    } while (outbox_.full());
+    } while (batch_.full());
     return sent;
   }
 
@@ -55,17 +54,17 @@ class RoceRig : public QueueRig {
 
   // As its link would after a fault. Gives the packet that the peer is owed.
   Data end() {
-    outbox_.start({}, roce::Framing::kUdp);
-    outbox_.add(connection.last_word());
+    batch_.start({}, roce::Framing::kUdp);
+    batch_.add(connection.final_ack());
     queues.close(true);
-    return {outbox_.bursts()[0].bytes.begin(), outbox_.bursts()[0].bytes.end()};
+    return {batch_.bursts()[0].bytes.begin(), batch_.bursts()[0].bytes.end()};
   }
 
   soft::Time now{};
-  roce::Connection connection;
+  roce::RcQueuePair connection;
 
  private:
-  roce::Outbox outbox_;
+  roce::PacketBatch batch_;
 };
 
 }  // namespace ndverbs::test

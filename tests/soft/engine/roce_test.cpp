@@ -13,7 +13,7 @@ Data without_icrc(Data datagram) {
 // The syndrome and the sequence number of the one packet in `datagrams`.
 std::pair<int, roce::Psn> answer_in(const Datagrams& datagrams) {
   EXPECT_EQ(datagrams.size(), 1U);
-  const roce::Header header = header_of(datagrams.at(0));
+  const roce::TransportHeaders header = header_of(datagrams.at(0));
   return {header.syndrome, header.psn};
 }
 
@@ -61,19 +61,21 @@ os::SocketAddress udp_host(const char* host, std::uint16_t port) {
 TEST(Icrc, PassesAnyIdentificationButNoFlippedBitOrOtherAddress) {
   for (const auto& [from, to] :
        {std::pair("192.0.2.1", "192.0.2.2"), std::pair("fd00::1", "fd00::2")}) {
-    roce::Envelope envelope(udp_host(from, 50000), udp_host(to, 4791));
+    roce::IcrcPseudoHeader pseudo_header(udp_host(from, 50000), udp_host(to, 4791));
     for (const std::size_t size : {16, 1040, 4132}) {
       Data datagram = pattern(size);
-      envelope.seal(datagram, 0xbeef);
-      EXPECT_TRUE(envelope.check(datagram, 0xbeef) && envelope.check(datagram, 0));
-      EXPECT_FALSE(roce::Envelope(udp_host(to, 50000), udp_host(to, 4791)).check(datagram, 0));
+      pseudo_header.write_icrc(datagram, 0xbeef);
+      EXPECT_TRUE(pseudo_header.check(datagram, 0xbeef) && pseudo_header.check(datagram, 0));
+      EXPECT_FALSE(
+          roce::IcrcPseudoHeader(udp_host(to, 50000), udp_host(to, 4791)).check(datagram, 0));
     }
     Data datagram = pattern(64);
-    envelope.seal(datagram, 7);
+    pseudo_header.write_icrc(datagram, 7);
     for (std::size_t bit = 0; bit < 8 * datagram.size(); ++bit) {
       Data damaged = datagram;
       damaged[bit / 8] ^= std::byte{1} << (bit % 8);
-      EXPECT_EQ(envelope.check(damaged, 0), bit / 8 == 4) << bit;  // Switches may change that byte.
+      EXPECT_EQ(pseudo_header.check(damaged, 0), bit / 8 == 4)
+          << bit;  // Switches may change that byte.
     }
   }
 }
@@ -110,7 +112,7 @@ TEST(Roce, APathThatLosesOnlyFullPacketsEndsTheConnectionThoughNaksKeepComing) {
   RoceRig to;
   to.receive(1, 1000);
   from.send(2, pattern(kRoceTerms.mtu + 1));
-  const soft::Time limit = from.now + kRoceTerms.patience;
+  const soft::Time limit = from.now + kRoceTerms.timeout;
   while (from.connection.fault() == roce::Fault::kNone && from.now <= limit) {
     to.input(from.output().back());
     to.now = from.now += 4ms;
@@ -122,7 +124,7 @@ TEST(Roce, APathThatLosesOnlyFullPacketsEndsTheConnectionThoughNaksKeepComing) {
 TEST(Roce, NotReadyIsRetriedAfterThePeersWaitAsOftenAsItAllows) {
   const std::pair<const char*, soft::Duration> waits[] = {
       {"21", 10us}, {"2c", 640us}, {"2f", 1920us}, {"3f", 491'520us}, {"20", 655'360us}};
-  roce::Terms terms = kRoceTerms;
+  roce::QpAttributes terms = kRoceTerms;
   terms.rnr_retries = std::size(waits);
   RoceRig rig(terms);
   rig.send(1, {});
@@ -135,7 +137,7 @@ TEST(Roce, NotReadyIsRetriedAfterThePeersWaitAsOftenAsItAllows) {
     EXPECT_EQ(rig.output(), sent);
   }
   rig.input(hex("1100ffff 00000002 00fffffe 21") + Data(7));
-  EXPECT_EQ(rig.connection.fault(), roce::Fault::kPeerNotReady);
+  EXPECT_EQ(rig.connection.fault(), roce::Fault::kRnrRetryExceeded);
   rig.end();
   EXPECT_EQ(rig.done(), (Dones{{1, spi::kIoTimeout}}));
 }
@@ -163,8 +165,8 @@ TEST(Roce, ALateReceiveDrawsRnrNaksWithGrowingWaitsAndNothingOvertakes) {
   EXPECT_EQ(into.bytes + target.bytes, pattern(10) + pattern(8));
 }
 
-constexpr roce::Terms without_rnr_retries() {
-  roce::Terms terms = kRoceTerms;
+constexpr roce::QpAttributes without_rnr_retries() {
+  roce::QpAttributes terms = kRoceTerms;
   terms.rnr_retries = 0;
   return terms;
 }
@@ -216,8 +218,8 @@ TEST(Roce, OnASharedQueueAConnectionWhoseMessagesAreKeptDoesNotStarveAnother) {
   soft::WorkQueues other(
       {to.domain, {1, 1, 0}, to.completions, to.receives, true, to.completions, nullptr});
   for (int message = 0; message < 5; ++message) {
-    other.inbox().begin();
-    other.inbox().finish({});
+    other.placer().begin();
+    other.placer().finish({});
   }
   from.send(1, pattern(10));
   from.send(2, pattern(20));
@@ -230,10 +232,10 @@ TEST(Roce, OnASharedQueueAConnectionWhoseMessagesAreKeptDoesNotStarveAnother) {
 
 TEST(Roce, AFullBacklogAnswersNotReady) {
   RoceRig from;
-  roce::Terms terms = without_rnr_retries();
+  roce::QpAttributes terms = without_rnr_retries();
   terms.peer_retries = 0;
   RoceRig to(terms);
-  to.domain.backlog_limit = 300;
+  to.domain.unexpected_limit = 300;
   from.send(1, pattern(1000));
   to.input(from.output());
   const Datagrams refusal = to.output();
@@ -278,7 +280,7 @@ TEST(Roce, ARepeatedReadWhoseKeyHasGoneIsRefused) {
   EXPECT_EQ(to.output().size(), 1U);
   to.domain.keys.remove(source.key);
   to.input(request);
-  EXPECT_EQ(to.connection.fault(), roce::Fault::kAccessRefused);
+  EXPECT_EQ(to.connection.fault(), roce::Fault::kAccessViolation);
   from.input(to.end());
   from.end();
   EXPECT_EQ(from.done(), (Dones{{1, spi::kAccessViolation}}));
@@ -289,8 +291,8 @@ TEST(Roce, APeerWithTwiceTheLimitOfReadsInFlightMayAskForNoMore) {
   for (std::uint32_t asked = 0; asked <= 2 * soft::kMaxReadsInFlight; ++asked) {
     ASSERT_EQ(rig.connection.fault(), roce::Fault::kNone);
     Data request(32);
-    roce::Header{.operation = roce::Operation::kReadRequest,
-                 .psn = kRoceTerms.peer_first_psn + asked}
+    roce::TransportHeaders{.operation = roce::Operation::kReadRequest,
+                           .psn = kRoceTerms.peer_first_psn + asked}
         .store(request.data(), 0);
     rig.input(request);
   }
@@ -333,11 +335,11 @@ TEST(Roce, ALongReadFromThePeerIsPacedAndSlowsWhenRepeated) {
   RoceRig rig;
   const Region& source = rig.region(Data(1 << 20));
   Data request(32);
-  roce::Header{.operation = roce::Operation::kReadRequest,
-               .psn = 0xfffffe,
-               .address = source.address(),
-               .key = source.key,
-               .length = 1 << 20}
+  roce::TransportHeaders{.operation = roce::Operation::kReadRequest,
+                         .psn = 0xfffffe,
+                         .address = source.address(),
+                         .key = source.key,
+                         .length = 1 << 20}
       .store(request.data(), 0);
   rig.input(request);
   const std::size_t first = rig.output().size();

@@ -79,7 +79,7 @@ TEST(StreamOrder, AWriteWhoseRegionGoesWhileItWaitsEndsTheConnection) {
 
 TEST(StreamOrder, AllBacklogsShareOneBudgetAndEachConnectionStillMoves) {
   constexpr std::size_t kSize = 20 << 20;
-  StreamRig from(kPlainTerms, iwarp::kLargestFrameLimit);
+  StreamRig from(kPlainTerms, iwarp::kMaxFpduLimit);
   from.send(1, pattern(kSize));
   const Data frames = from.output();
 
@@ -88,10 +88,10 @@ TEST(StreamOrder, AllBacklogsShareOneBudgetAndEachConnectionStillMoves) {
   soft::ConstBytes unread;
   for (StreamRig& rig : crowd) {
     unread = rig.input(frames);
-    total += rig.queues.inbox().held_bytes();
-    ASSERT_GT(rig.queues.inbox().held_bytes(), 16'000U);
+    total += rig.queues.placer().unexpected_bytes();
+    ASSERT_GT(rig.queues.placer().unexpected_bytes(), 16'000U);
   }
-  EXPECT_GT(crowd.front().queues.inbox().held_bytes(), 15U << 20U);
+  EXPECT_GT(crowd.front().queues.placer().unexpected_bytes(), 15U << 20U);
   EXPECT_LT(total, 48U << 20U);
 
   const Region& into = crowd.back().receive(2, kSize);

@@ -13,14 +13,14 @@ namespace ndverbs::test {
 namespace iwarp = soft::iwarp;
 
 // An initiator that opens with nothing, so a test sees only its own frames.
-inline constexpr iwarp::Terms kPlainTerms{.outbound_reads = 4};
+inline constexpr iwarp::MpaParams kPlainTerms{.ord = 4};
 
 class StreamRig : public QueueRig {
  public:
-  explicit StreamRig(const iwarp::Terms& terms = kPlainTerms, std::uint32_t frame_limit = 128,
+  explicit StreamRig(const iwarp::MpaParams& terms = kPlainTerms, std::uint32_t frame_limit = 128,
                      std::optional<soft::Duration> grace = std::nullopt)
       : stream(queues, terms, soft::Time{}, grace) {
-    stream.sender().set_frame_limit(frame_limit);
+    stream.sender().set_max_fpdu(frame_limit);
   }
 
   // What a socket that takes at most `room` bytes would be given.
@@ -61,8 +61,8 @@ class StreamRig : public QueueRig {
   iwarp::Fault fault() { return stream.receiver().fault(); }
 
   // What is written after the stream ends with its receiver's fault.
-  Data farewell() {
-    iwarp::Farewell ending = stream.finish(fault());
+  Data graceful_close() {
+    iwarp::GracefulClose ending = stream.finish(fault());
     const soft::ConstBytes bytes = ending.last_bytes().bytes();
     return {bytes.begin(), bytes.end()};
   }

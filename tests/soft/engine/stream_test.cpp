@@ -7,7 +7,7 @@ namespace {
 using namespace std::chrono_literals;
 using iwarp::Fault;
 
-constexpr iwarp::Terms kWithCrc{.crc = true, .outbound_reads = 4};
+constexpr iwarp::MpaParams kWithCrc{.crc = true, .ord = 4};
 
 TEST(Stream, WritesTheStandardFrames) {
   StreamRig rig;
@@ -133,12 +133,12 @@ TEST(Stream, AReceiveMayBePostedAtAnyPointInItsMessage) {
     to.input(soft::ConstBytes(bytes).subspan(split));
     ASSERT_EQ(to.done(), (Dones{{1, spi::kSuccess, 150}})) << split;
     ASSERT_EQ(into.bytes, pattern(150));
-    ASSERT_EQ(to.queues.inbox().held_bytes(), 0U);
+    ASSERT_EQ(to.queues.placer().unexpected_bytes(), 0U);
   }
 }
 
 TEST(Opening, AnInitiatorNudgesEverMoreRarelyUntilItsReadIsAnswered) {
-  StreamRig rig({.open_with_write = true, .open_with_read = true, .outbound_reads = 1});
+  StreamRig rig({.sends_rtr_write = true, .sends_rtr_read = true, .ord = 1});
   EXPECT_EQ(rig.output(), empty_write() + empty_read());
   for (const auto due : {20ms, 60ms, 140ms}) {
     EXPECT_FALSE(rig.stream.established());
@@ -167,7 +167,7 @@ TEST(Opening, AResponderSendsNothingBeforeTheFirstFrame) {
 }
 
 TEST(Opening, OutsidePeerToPeerModeTheHoldEndsAfterTheGrace) {
-  const iwarp::Terms terms{.role = iwarp::Role::kResponder};
+  const iwarp::MpaParams terms{.role = iwarp::Role::kResponder};
   StreamRig patient(terms, 128, 250ms);
   patient.send(1, text("hello"));
   EXPECT_TRUE(patient.stream.established());
@@ -182,7 +182,7 @@ TEST(Opening, OutsidePeerToPeerModeTheHoldEndsAfterTheGrace) {
   EXPECT_EQ(StreamRig(terms, 128, std::nullopt).stream.deadline(), soft::kNever);
 }
 
-TEST(Farewell, FindsTheAnswerToItsReadWhereverTheInputStood) {
+TEST(GracefulClose, FindsTheAnswerToItsReadWhereverTheInputStood) {
   StreamRig peer;
   peer.send(1, Data(150, std::byte{0x42}));  // It looks like responses to a careless parser.
   const Data bytes = peer.output() + empty_response();
@@ -190,24 +190,24 @@ TEST(Farewell, FindsTheAnswerToItsReadWhereverTheInputStood) {
   for (std::size_t split = 0; split < answered_at; ++split) {
     StreamRig rig;
     rig.input(soft::ConstBytes(bytes).first(split));
-    iwarp::Farewell farewell = rig.stream.finish(Fault::kNone);
-    ASSERT_TRUE(std::ranges::equal(farewell.last_bytes().bytes(), empty_read()));
-    farewell.consume(soft::ConstBytes(bytes).subspan(split, answered_at - 1 - split));
-    ASSERT_FALSE(farewell.answered()) << split;
-    farewell.consume(soft::ConstBytes(bytes).subspan(answered_at - 1));
-    ASSERT_TRUE(farewell.answered()) << split;
+    iwarp::GracefulClose graceful_close = rig.stream.finish(Fault::kNone);
+    ASSERT_TRUE(std::ranges::equal(graceful_close.last_bytes().bytes(), empty_read()));
+    graceful_close.consume(soft::ConstBytes(bytes).subspan(split, answered_at - 1 - split));
+    ASSERT_FALSE(graceful_close.answered()) << split;
+    graceful_close.consume(soft::ConstBytes(bytes).subspan(answered_at - 1));
+    ASSERT_TRUE(graceful_close.answered()) << split;
   }
 }
 
-TEST(Farewell, OnlyPausesWhereAReadIsNotAllowed) {
-  StreamRig no_reads({.outbound_reads = 0});
+TEST(GracefulClose, OnlyPausesWhereAReadIsNotAllowed) {
+  StreamRig no_reads({.ord = 0});
   StreamRig inside_message;
   inside_message.send(1, Data(150));
   inside_message.output(128);
   for (StreamRig* const rig : {&no_reads, &inside_message}) {
-    iwarp::Farewell farewell = rig->stream.finish(Fault::kNone);
-    EXPECT_TRUE(farewell.last_bytes().empty());
-    EXPECT_EQ(farewell.patience(), iwarp::Farewell::kPause);
+    iwarp::GracefulClose graceful_close = rig->stream.finish(Fault::kNone);
+    EXPECT_TRUE(graceful_close.last_bytes().empty());
+    EXPECT_EQ(graceful_close.timeout(), iwarp::GracefulClose::kPause);
   }
 }
 
@@ -222,11 +222,11 @@ TEST(Terminate, NamesWhatWasWrongWithAFrame) {
       {"0012 c143", Fault::kUnexpectedOpcode},
       {"0012 4144 00000007 00000000 00000001 00000000", Fault::kCannotInvalidate},
       {"0012 4143 00000000 00000001 00000001 00000000", Fault::kBadQueue},
-      {"0012 4143 00000000 00000000 00000002 00000000", Fault::kBadMessageNumber},
+      {"0012 4143 00000000 00000000 00000002 00000000", Fault::kBadMsn},
       {"0012 4143 00000000 00000000 00000001 00000004", Fault::kBadOffset},
       {"002f 4141 00000000 00000001 00000001 00000000", Fault::kStreamFailure},
       {"002e 4141 00000000 00000000 00000001 00000000", Fault::kBadQueue},
-      {"002e 4141 00000000 00000001 00000000 00000000", Fault::kBadMessageNumber},
+      {"002e 4141 00000000 00000001 00000000 00000000", Fault::kBadMsn},
       {"002e 0141 00000000 00000001 00000001 00000000", Fault::kBadOffset},
       {"000e c142 00000001 0000000000000000", Fault::kUnexpectedOpcode},
       {"0012 4147 00000000 00000002 00000001 00000000", Fault::kBadFraming},
@@ -245,7 +245,7 @@ TEST(Terminate, FollowsTheFrameThatWasBegunAndQuotesTheCulprit) {
   const Data begun = rig.output(9);
   rig.input(hello_send());
   EXPECT_EQ(rig.done(), (Dones{{1, spi::kDataOverrun}}));
-  EXPECT_EQ(begun + rig.farewell(),
+  EXPECT_EQ(begun + rig.graceful_close(),
             hello_send() + hex("002a 4147 00000000 00000002 00000001 00000000 1205 c000"
                                "0017 4143 00000000 00000000 00000001 00000000 00000000"));
 }

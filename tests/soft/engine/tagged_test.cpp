@@ -33,7 +33,7 @@ TEST(RemoteAccess, ABadKeyRangeOrRightDrawsItsTerminateAndChangesNothing) {
       if (writing) from.write(1, Data(16), address, target.key ^ bad.key_error);
       if (!writing) from.read(1, 16, address, target.key ^ bad.key_error);
       exchange(from, to);
-      from.input(to.farewell());
+      from.input(to.graceful_close());
       EXPECT_EQ(from.fault(), writing ? bad.on_write : bad.on_read);
       EXPECT_STATUS(iwarp::request_status(from.fault()), spi::kAccessViolation);
       EXPECT_EQ(target.bytes, pattern(16));
@@ -66,7 +66,7 @@ TEST(RemoteAccess, ARegionThatGoesInMidTransferIsNotTouchedAgain) {
 }
 
 TEST(Reads, StayWithinTheAgreedDepthAndCompleteInOrder) {
-  StreamRig from({.outbound_reads = 2});
+  StreamRig from({.ord = 2});
   StreamRig to;
   const Region& source = to.region(pattern(8));
   for (std::uintptr_t number = 1; number <= 3; ++number) {
@@ -96,7 +96,7 @@ TEST(Reads, HoldBackAFencedRequestButNoOther) {
 }
 
 TEST(Reads, FailWhereThePeerOffersNone) {
-  StreamRig rig({.outbound_reads = 0});
+  StreamRig rig({.ord = 0});
   rig.send(1, text("hello"));
   rig.read(2, 8, 0, 5);
   EXPECT_EQ(rig.output(), hello_send());
@@ -107,7 +107,7 @@ TEST(Reads, FailWhereThePeerOffersNone) {
 
 TEST(Reads, BeyondOurLimitEndTheStream) {
   for (const std::uint32_t count : {soft::kMaxReadsInFlight, soft::kMaxReadsInFlight + 1}) {
-    StreamRig greedy({.outbound_reads = count});
+    StreamRig greedy({.ord = count});
     StreamRig to;
     for (std::uint32_t i = 0; i < count; ++i) greedy.read(i, 0, 0, 0);
     to.input(greedy.output());

@@ -36,7 +36,7 @@ bool is_still_held(const TcpSocket& caller) { return !becomes_readable(caller.ha
 
 // `good` is open already, since there may be no descriptor for it.
 void expect_a_request(os::TcpSocket& good, const Listening& listening, End& end) {
-  good.dial(listening.address);
+  good.start_connect(listening.address);
   while (good.send(mpa_request("0001 0000")).bytes == 0) std::this_thread::yield();
   end.take_request(listening);
 }
@@ -98,7 +98,7 @@ TEST(Crowd, WithNoDescriptorLeftAListenerDropsTheSilentOrRestsButNeverSpins) {
   const auto first_free = static_cast<rlim_t>(TcpSocket::bound().handle());
 
   limit_descriptors(first_free);
-  silent.dial(listening.address);
+  silent.start_connect(listening.address);
   const std::clock_t before = std::clock();
   std::this_thread::sleep_for(200ms);
   EXPECT_LT(std::clock() - before, CLOCKS_PER_SEC / 20);
@@ -117,10 +117,10 @@ void expect_the_unwelcome_to_be_bounded_and_give_way(Offend offend) {
   const Listening listening(host);
   std::vector<TcpSocket> crowd;
   const std::size_t before = descriptors_open();
-  while (crowd.size() < soft::kMaxUnwelcomePeers + 100) {
+  while (crowd.size() < soft::kMaxRejectedPeers + 100) {
     offend(crowd.emplace_back(caller_of(listening)), listening, host);
   }
-  EXPECT_LE(descriptors_open() - before - crowd.size(), soft::kMaxUnwelcomePeers);
+  EXPECT_LE(descriptors_open() - before - crowd.size(), soft::kMaxRejectedPeers);
   expect_room_with_no_descriptor_left(listening, host);
 }
 

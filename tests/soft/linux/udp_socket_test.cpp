@@ -43,14 +43,14 @@ TEST_F(UdpSocket, GivesWhatAPeerSentAndThenThatItsPortIsClosed) {
 
   os::ReceivedBurst burst;
   EXPECT_EQ(ours_.receive(bytes_.data(), {&burst, 1}).size(), 1U);
-  EXPECT_TRUE(ours_.take_refusal(false).value().host == gone_);
+  EXPECT_TRUE(ours_.take_icmp_error(false).value().host == gone_);
 }
 
 TEST_F(UdpSocket, GivesAReportThatCameInTheMiddleOfASend) {
   peer_.close();
   report_interrupts_next_send = true;
   EXPECT_EQ(ours_.send(gone_, std::array{word_, word_}), os::SocketError::kNone);
-  EXPECT_TRUE(ours_.take_refusal(false).value().host == gone_);
+  EXPECT_TRUE(ours_.take_icmp_error(false).value().host == gone_);
 }
 
 }  // namespace

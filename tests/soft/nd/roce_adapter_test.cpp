@@ -151,11 +151,11 @@ TEST(RoceAdapter, DropsAndCountsStrayPacketsAndCarriesOn) {
   const os::SocketAddress adapter = address_of("127.0.0.1", roce::kUdpPort);
   os::UdpSocket stranger;
   ASSERT_EQ(stranger.open_at(address_of("127.0.0.1")), os::SocketError::kNone);
-  const auto send = [&](auto damage, const char* counter, std::uint32_t queue_pair = 0) {
-    roce::Outbox outbox;
-    outbox.start({stranger.local_address(), adapter}, roce::Framing::kUdp);
-    outbox.add({.queue_pair = queue_pair});
-    os::Burst burst = outbox.bursts()[0];
+  const auto send = [&](auto damage, const char* counter, std::uint32_t qpn = 0) {
+    roce::PacketBatch batch;
+    batch.start({stranger.local_address(), adapter}, roce::Framing::kUdp);
+    batch.add({.qpn = qpn});
+    os::Burst burst = batch.bursts()[0];
     damage(burst.bytes);
     stranger.send(adapter, {&burst, 1});
     while (pair.passive_host.counter(counter) == 0) std::this_thread::yield();

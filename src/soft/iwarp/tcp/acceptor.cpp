@@ -4,28 +4,28 @@
 
 namespace ndverbs::soft::iwarp {
 
-TcpPort::TcpPort(TcpTransport& transport, PortEvents& events)
-    : transport_(transport), events_(events), rest_timer_(transport.device().reactor(), [this] {
+TcpAcceptor::TcpAcceptor(TcpTransport& transport, AcceptorEvents& events)
+    : transport_(transport), events_(events), rest_timer_(transport.stack().reactor(), [this] {
         if (!os::Poller::set_interest(*watch_, os::kReadable)) rest();
       }) {}
 
-HRESULT TcpPort::bind(const os::SocketAddress& address) {
+HRESULT TcpAcceptor::bind(const os::SocketAddress& address) {
   const os::SocketError error = socket_.open_listener_at(address);
   if (error == os::SocketError::kForbidden) return refuse_forbidden_port(address);
   address_ = socket_.local_address();
   return status_of(error);
 }
 
-HRESULT TcpPort::listen() {
+HRESULT TcpAcceptor::listen() {
   if (transport_.uses_port_mapper(address_)) mapper_ = transport_.mapper_server_for(address_);
-  watch_ = transport_.device().reactor().watch(socket_.handle(), *this);
+  watch_ = transport_.stack().reactor().watch(socket_.handle(), *this);
   const HRESULT status = status_of(socket_.listen());
   if (status != spi::kSuccess) return status;
   return os::Poller::set_interest(*watch_, os::kReadable) ? spi::kSuccess
                                                           : spi::kInsufficientResources;
 }
 
-void TcpPort::on_ready(os::SocketEvents events) noexcept {
+void TcpAcceptor::on_ready(os::SocketEvents events) noexcept {
   if ((events & os::kHungUp) != 0) {  // The system could not go on watching the socket.
     rest();
     return;
@@ -40,9 +40,9 @@ void TcpPort::on_ready(os::SocketEvents events) noexcept {
     // attempt of a turn is sure to have had one.
     if (accepted > 0) return;
     if (error != os::SocketError::kNoResources || !make_room()) {
-      transport_.device().peer_log().write(base::LogLevel::kWarn,
-                                           "cannot accept connections on {} for now: {}", address_,
-                                           spi::status_name(status_of(error)));
+      transport_.stack().peer_log().write(base::LogLevel::kWarn,
+                                          "cannot accept connections on {} for now: {}", address_,
+                                          spi::status_name(status_of(error)));
       rest();
     }
     return;
@@ -50,42 +50,42 @@ void TcpPort::on_ready(os::SocketEvents events) noexcept {
 }
 
 // A good client speaks at once, so after the stragglers goes the one that has been silent longest.
-bool TcpPort::make_room() noexcept {
-  if (transport_.stragglers().close_one()) return true;
+bool TcpAcceptor::make_room() noexcept {
+  if (transport_.lingering_sockets().close_one()) return true;
   if (handshakes_.empty()) return false;
   handshakes_.pop_front();
   return true;
 }
 
-os::SocketError TcpPort::admit_one() noexcept try {
-  os::TcpSocket connection;
+os::SocketError TcpAcceptor::admit_one() noexcept try {
+  os::TcpSocket accepted;
   os::SocketAddress peer;
-  const os::SocketError error = socket_.accept(connection, peer);
+  const os::SocketError error = socket_.accept(accepted, peer);
   if (error != os::SocketError::kNone) return error;
 
-  LinkHandle link = transport_.create_link();
+  ConnectionHandle connection = transport_.create_connection();
   Handshake& handshake = handshakes_.emplace_back(*this);
   handshake.place = std::prev(handshakes_.end());
-  handshake.link = std::move(link);
-  handshake.link->observe(handshake);
-  static_cast<TcpLink&>(*handshake.link).await_request(std::move(connection), peer);
+  handshake.connection = std::move(connection);
+  handshake.connection->observe(handshake);
+  static_cast<TcpConnection&>(*handshake.connection).await_request(std::move(accepted), peer);
   return os::SocketError::kNone;
 } catch (const std::exception&) {
   return os::SocketError::kNoResources;
 }
 
 // The socket stays readable while we cannot accept, and watching it would spin.
-void TcpPort::rest() noexcept {
+void TcpAcceptor::rest() noexcept {
   os::Poller::set_interest(*watch_, 0);
   rest_timer_.set(Clock::now() + std::chrono::milliseconds(100));
 }
 
-void TcpPort::Handshake::on_reply(Offer&& peers) noexcept {
-  port.events_.on_request(std::move(link), std::move(peers));
+void TcpAcceptor::Handshake::on_reply(ConnParams&& peers) noexcept {
+  port.events_.on_request(std::move(connection), std::move(peers));
   port.handshakes_.erase(place);
 }
 
-void TcpPort::Handshake::on_closed(HRESULT /*cause*/, Offer /*refusal*/) noexcept {
+void TcpAcceptor::Handshake::on_closed(HRESULT /*cause*/, ConnParams /*refusal*/) noexcept {
   port.handshakes_.erase(place);
 }
 

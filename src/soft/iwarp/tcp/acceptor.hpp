@@ -11,9 +11,9 @@ class MapperServer;
 class TcpTransport;
 
 // A listening socket, and the connections on it that have not yet made their request.
-class TcpPort final : public Port, private os::Poller::Watcher {
+class TcpAcceptor final : public Acceptor, private os::Poller::Watcher {
  public:
-  TcpPort(TcpTransport& transport, PortEvents& events);
+  TcpAcceptor(TcpTransport& transport, AcceptorEvents& events);
 
   HRESULT bind(const os::SocketAddress& address) override;
   os::SocketAddress address() const override { return address_; }
@@ -21,14 +21,14 @@ class TcpPort final : public Port, private os::Poller::Watcher {
 
  private:
   // A link reports its request as if that were a reply.
-  struct Handshake final : LinkEvents {
-    explicit Handshake(TcpPort& owner) : port(owner) {}
-    void on_reply(Offer&& peers) noexcept override;
-    void on_closed(HRESULT cause, Offer refusal) noexcept override;
+  struct Handshake final : ConnectionEvents {
+    explicit Handshake(TcpAcceptor& owner) : port(owner) {}
+    void on_reply(ConnParams&& peers) noexcept override;
+    void on_closed(HRESULT cause, ConnParams refusal) noexcept override;
 
-    TcpPort& port;
+    TcpAcceptor& port;
     std::list<Handshake>::iterator place;
-    LinkHandle link;
+    ConnectionHandle connection;
   };
 
   void on_ready(os::SocketEvents events) noexcept override;
@@ -37,7 +37,7 @@ class TcpPort final : public Port, private os::Poller::Watcher {
   void rest() noexcept;
 
   TcpTransport& transport_;
-  PortEvents& events_;
+  AcceptorEvents& events_;
   os::SocketAddress address_;
   os::TcpSocket socket_;
   os::Poller::Watch watch_;

@@ -7,22 +7,22 @@ namespace ndverbs::soft::iwarp {
 
 constexpr Duration kAcknowledgementCheckInterval = std::chrono::milliseconds(100);
 
-TcpLink::TcpLink(TcpTransport& transport)
+TcpConnection::TcpConnection(TcpTransport& transport)
     : transport_(transport),
-      reactor_(transport.device().reactor()),
+      reactor_(transport.stack().reactor()),
       timer_(reactor_, [this] { on_deadline(); }),
       mapping_(transport.mapper_client(),
                [this](std::uint16_t port) { attempt([&] { on_mapping(port); }); }),
       stall_timer_(reactor_, [this] { report_stall(); }),
       ack_timer_(reactor_, [this] { check_tcp_ack(); }) {}
 
-void TcpLink::on_ready(os::SocketEvents events) noexcept {
+void TcpConnection::on_ready(os::SocketEvents events) noexcept {
   if (has_stream()) [[likely]] {
     serve_stream(events);
   } else if (state_ == State::kLingering) {
     linger();
-  } else if (state_ == State::kDialing) {
-    attempt([this] { on_dialed(); });
+  } else if (state_ == State::kConnecting) {
+    attempt([this] { on_tcp_connected(); });
   } else if (state_ == State::kAwaitingReply || state_ == State::kAwaitingRequest) {
     attempt([this] { read_startup(); });
   } else if (state_ == State::kRequested) {
@@ -31,34 +31,35 @@ void TcpLink::on_ready(os::SocketEvents events) noexcept {
   }
 }
 
-void TcpLink::on_deadline() noexcept {
+void TcpConnection::on_deadline() noexcept {
   const Time now = Clock::now();
-  if (state_ == State::kLingering && now >= give_up_at_) {
+  if (state_ == State::kLingering && now >= expires_at_) {
     on_close_timeout(now);
   } else if (state_ == State::kLingering) {
     send_fin_if_safe(now);
   } else if (state_ == State::kAwaitingMapping) {
     mapping_.cancel();
     fail_call(call_failure_);
-  } else if (now >= give_up_at_) {
-    refuse_peer("it did not answer in time", {.cause = spi::kIoTimeout});
+  } else if (now >= expires_at_) {
+    fail_start_up("it did not answer in time", {.cause = spi::kIoTimeout});
   } else {
     if (now >= stream_->deadline()) stream_->on_deadline(now);
-    timer_.set(std::min(give_up_at_, stream_->deadline()));
+    timer_.set(std::min(expires_at_, stream_->deadline()));
     transmit();
   }
 }
 
 // Where the system does not say, only the answer to the closing Read shows that all has arrived.
-std::size_t TcpLink::undelivered_bytes() const {
+std::size_t TcpConnection::undelivered_bytes() const {
   if (state_ != State::kStreaming && state_ != State::kLingering) return 0;
-  const bool confirmed = state_ == State::kLingering &&
-                         (!has_completed_request_ || (farewell_ && farewell_->answered()));
+  const bool confirmed =
+      state_ == State::kLingering &&
+      (!has_completed_request_ || (graceful_close_ && graceful_close_->answered()));
   return socket_.unacknowledged_bytes().value_or(confirmed ? 0 : 1);
 }
 
 // False if the link has ended instead.
-bool TcpLink::set_interest(os::SocketEvents interest) {
+bool TcpConnection::set_interest(os::SocketEvents interest) {
   if (os::Poller::set_interest(*watch_, interest)) return true;
   if (state_ == State::kLingering) {
     close();
@@ -68,14 +69,14 @@ bool TcpLink::set_interest(os::SocketEvents interest) {
   return false;
 }
 
-void TcpLink::abort(HRESULT cause) {
+void TcpConnection::abort(HRESULT cause) {
   end({.cause = cause,
        .terminate = cause == spi::kCanceled ? Fault::kNone : receive_fault(cause),
        .linger = state_ == State::kStreaming,
-       .keep_held = false});
+       .keep_unexpected = false});
 }
 
-void TcpLink::release() noexcept {
+void TcpConnection::release() noexcept {
   events_ = nullptr;
   if (state_ == State::kRequested) {
     reject({});
@@ -86,15 +87,15 @@ void TcpLink::release() noexcept {
   if (state_ == State::kClosed) transport_.retire(place_);
 }
 
-void TcpLink::end(const Ending& ending, Offer refusal) {
+void TcpConnection::end(const Ending& ending, ConnParams refusal) {
   if (state_ >= State::kLingering) return;
   reactor_.forget_active(*this);
-  if (stream_ && ending.linger) farewell_ = stream_->finish(ending.terminate);
+  if (stream_ && ending.linger) graceful_close_ = stream_->finish(ending.terminate);
   has_completed_request_ = stream_ && stream_->sender().has_completed_request();
   stream_.reset();
   if (WorkQueues* const queues = std::exchange(queues_, nullptr)) {
     if (state_ >= State::kStreaming) {
-      queues->close(ending.keep_held);
+      queues->close(ending.keep_unexpected);
     } else {
       queues->release();
     }
@@ -103,24 +104,24 @@ void TcpLink::end(const Ending& ending, Offer refusal) {
   if (ending.linger) {
     state_ = State::kLingering;
     restart_close_timeout(Clock::now());
-    if (ending.unwelcome) transport_.stragglers().add_unwelcome(ticket_);
+    if (ending.rejected) transport_.lingering_sockets().add_rejected(ticket_);
     linger();
   } else {
     close();
   }
-  if (LinkEvents* const events = std::exchange(events_, nullptr)) {
+  if (ConnectionEvents* const events = std::exchange(events_, nullptr)) {
     events->on_closed(ending.cause, std::move(refusal));
   }
 }
 
-void TcpLink::restart_close_timeout(Time now) {
+void TcpConnection::restart_close_timeout(Time now) {
   undelivered_before_ = undelivered_bytes();
-  give_up_at_ = now + transport_.device().settings().timeout;
-  timer_.set(give_up_at_);
+  expires_at_ = now + transport_.stack().settings().timeout;
+  timer_.set(expires_at_);
 }
 
 // A slow peer is waited for as long as it goes on taking our completed sends.
-void TcpLink::on_close_timeout(Time now) {
+void TcpConnection::on_close_timeout(Time now) {
   const std::size_t undelivered = undelivered_bytes();
   if (undelivered < undelivered_before_) {
     restart_close_timeout(now);
@@ -128,7 +129,7 @@ void TcpLink::on_close_timeout(Time now) {
     return;
   }
   if (undelivered > 0 && has_completed_request_) {
-    transport_.device().peer_log().write(
+    transport_.stack().peer_log().write(
         base::LogLevel::kWarn,
         "gave up on {}, which has taken nothing for NDVERBS_SOFT_TIMEOUT_MS since we disconnected. "
         "It may not get sends that had completed",
@@ -139,13 +140,15 @@ void TcpLink::on_close_timeout(Time now) {
 
 // Closing a socket that has unread input resets the connection, which would destroy sends that we
 // have reported as complete. So finish writing, and discard input until the peer has closed too.
-void TcpLink::linger() {
-  const bool writing = farewell_ && !farewell_->last_bytes().empty();
-  if (writing) farewell_->last_bytes().consume(socket_.send(farewell_->last_bytes().bytes()).bytes);
-  const bool fin_is_due = !fin_sent_ && farewell_ && farewell_->last_bytes().empty();
+void TcpConnection::linger() {
+  const bool writing = graceful_close_ && !graceful_close_->last_bytes().empty();
+  if (writing)
+    graceful_close_->last_bytes().consume(
+        socket_.send(graceful_close_->last_bytes().bytes()).bytes);
+  const bool fin_is_due = !fin_sent_ && graceful_close_ && graceful_close_->last_bytes().empty();
   if (fin_is_due) {
     const Time now = Clock::now();
-    fin_deadline_ = std::min(fin_deadline_, now + farewell_->patience());
+    fin_deadline_ = std::min(fin_deadline_, now + graceful_close_->timeout());
     timer_.set(std::min({timer_.when(), fin_deadline_, now + kAcknowledgementCheckInterval}));
   }
 
@@ -154,31 +157,32 @@ void TcpLink::linger() {
     close();
     return;
   }
-  if (farewell_) farewell_->consume(transport_.staging().first(input.bytes));
-  if (fin_is_due && farewell_->answered()) send_fin();
-  set_interest(farewell_ && !farewell_->last_bytes().empty() ? os::kReadable | os::kWritable
-                                                             : os::kReadable);
+  if (graceful_close_) graceful_close_->consume(transport_.staging().first(input.bytes));
+  if (fin_is_due && graceful_close_->answered()) send_fin();
+  set_interest(graceful_close_ && !graceful_close_->last_bytes().empty()
+                   ? os::kReadable | os::kWritable
+                   : os::kReadable);
 }
 
 // A peer that has stopped reading cannot answer the closing Read. It must still see our FIN before
 // the socket is closed: it would go on writing otherwise, and on Windows the reset that this draws
 // erases what it has not read.
-void TcpLink::send_fin_if_safe(Time now) {
+void TcpConnection::send_fin_if_safe(Time now) {
   if (now >= fin_deadline_ || socket_.unacknowledged_bytes() == 0U) {
     send_fin();
   } else {
-    timer_.set(std::min({give_up_at_, fin_deadline_, now + kAcknowledgementCheckInterval}));
+    timer_.set(std::min({expires_at_, fin_deadline_, now + kAcknowledgementCheckInterval}));
   }
 }
 
-void TcpLink::send_fin() {
+void TcpConnection::send_fin() {
   fin_sent_ = true;
   socket_.finish_sending();
-  transport_.stragglers().add_dismissed(ticket_);
-  timer_.set(give_up_at_);
+  transport_.lingering_sockets().add_fin_sent(ticket_);
+  timer_.set(expires_at_);
 }
 
-void TcpLink::close() {
+void TcpConnection::close() {
   state_ = State::kClosed;
   timer_.set(kNever);
   stall_timer_.set(kNever);
@@ -186,7 +190,7 @@ void TcpLink::close() {
   mapping_.cancel();
   watch_.reset();
   socket_.close();
-  farewell_.reset();
+  graceful_close_.reset();
   ticket_.leave();
   if (released_) transport_.retire(place_);
 }

@@ -16,10 +16,10 @@ class TcpTransport;
 
 // Drives one connection's socket. The start-up frames are in tcp_link_start.cpp, the stream in
 // tcp_link_stream.cpp and tcp_link_acks.cpp, and the close in tcp_link.cpp.
-class TcpLink final : public Link, private os::Poller::Watcher {
+class TcpConnection final : public Connection, private os::Poller::Watcher {
  public:
-  explicit TcpLink(TcpTransport& transport);
-  void set_place(std::list<TcpLink>::iterator place) { place_ = place; }
+  explicit TcpConnection(TcpTransport& transport);
+  void set_place(std::list<TcpConnection>::iterator place) { place_ = place; }
 
   std::size_t undelivered_bytes() const;
   bool is_closed() const { return state_ == State::kClosed; }
@@ -31,9 +31,10 @@ class TcpLink final : public Link, private os::Poller::Watcher {
   void await_request(os::TcpSocket socket, const os::SocketAddress& peer) noexcept;
 
   HRESULT bind(const os::SocketAddress& local) override;
-  void connect(const os::SocketAddress& peer, WorkQueues& queues, Offer ours) noexcept override;
+  void connect(const os::SocketAddress& peer, WorkQueues& queues,
+               ConnParams ours) noexcept override;
   void complete() noexcept override;
-  void accept(WorkQueues& queues, Offer ours) noexcept override;
+  void accept(WorkQueues& queues, ConnParams ours) noexcept override;
   void reject(ConstBytes private_data) noexcept override;
 
   void transmit() override;
@@ -43,7 +44,7 @@ class TcpLink final : public Link, private os::Poller::Watcher {
  private:
   enum class State : std::uint8_t {
     kNew,
-    kDialing,
+    kConnecting,
     kAwaitingReply,
     kAwaitingMapping,  // The call has failed, but the peer's mapper may yet name another port.
     kReplied,
@@ -60,8 +61,8 @@ class TcpLink final : public Link, private os::Poller::Watcher {
     HRESULT cause = spi::kConnectionAborted;
     Fault terminate = Fault::kNone;  // What to tell the peer.
     bool linger = false;             // Whether the peer may still be reading.
-    bool unwelcome = false;          // Whether we refused the peer, or what it sent.
-    bool keep_held = true;           // Whether messages in the backlog stay deliverable.
+    bool rejected = false;           // Whether we refused the peer, or what it sent.
+    bool keep_unexpected = true;     // Whether messages in the backlog stay deliverable.
   };
 
   struct CallFailure {
@@ -77,18 +78,18 @@ class TcpLink final : public Link, private os::Poller::Watcher {
   template <class Step>
   void attempt(Step step) noexcept;
 
-  void dial();
-  void on_dialed();
+  void start_connect();
+  void on_tcp_connected();
   void on_mapping(std::uint16_t port);
   void fail_call(const CallFailure& failure);
-  bool send_startup(const StartupFrame& frame, Role role);
+  bool send_startup(const MpaFrame& frame, Role role);
   void read_startup();
   void on_startup_lost(os::SocketError error);
-  void take_reply(const StartupFrame& reply);
+  void take_reply(const MpaFrame& reply);
   void take_request();
-  void refuse_peer(std::string_view reason, const Ending& ending);
+  void fail_start_up(std::string_view reason, const Ending& ending);
 
-  void start_stream(const Terms& terms);
+  void start_stream(const MpaParams& params);
   void serve_stream(os::SocketEvents events);
   void receive();
   bool read_once();
@@ -106,7 +107,7 @@ class TcpLink final : public Link, private os::Poller::Watcher {
   void check_tcp_ack();
   bool has_stream() const { return stream_ != nullptr; }
 
-  void end(const Ending& ending, Offer refusal = {});
+  void end(const Ending& ending, ConnParams refusal = {});
   void linger();
   void restart_close_timeout(Time now);
   void on_close_timeout(Time now);
@@ -115,23 +116,23 @@ class TcpLink final : public Link, private os::Poller::Watcher {
 
   TcpTransport& transport_;
   Reactor& reactor_;
-  std::list<TcpLink>::iterator place_;
+  std::list<TcpConnection>::iterator place_;
   State state_ = State::kNew;
   bool released_ = false;
   os::TcpSocket socket_;
   os::Poller::Watch watch_;
   Reactor::Timer timer_;
-  Time give_up_at_ = kNever;
+  Time expires_at_ = kNever;
   WorkQueues* queues_ = nullptr;
 
-  Offer ours_;
+  ConnParams ours_;
   std::uint16_t dialed_port_ = 0;
   MapperClient::Query mapping_;
   CallFailure call_failure_;
   std::uint8_t revision_ = 2;
-  std::optional<StartupReader> startup_;
-  StartupFrame request_;
-  Terms terms_;
+  std::optional<MpaReader> startup_;
+  MpaFrame request_;
+  MpaParams params_;
 
   std::unique_ptr<Stream> stream_;
   bool established_ = false;
@@ -147,16 +148,16 @@ class TcpLink final : public Link, private os::Poller::Watcher {
   Duration ack_wait_{};
   bool ends_with_empty_write_ = false;  // Which was sent only to draw an acknowledgement.
 
-  std::optional<Farewell> farewell_;
+  std::optional<GracefulClose> graceful_close_;
   Time fin_deadline_ = kNever;
   bool fin_sent_ = false;
   bool has_completed_request_ = false;
   std::size_t undelivered_before_ = 0;  // When the time-out of the close last began.
-  Stragglers::Ticket ticket_{*this};
+  LingeringSockets::Ticket ticket_{*this};
 };
 
 template <class Step>
-void TcpLink::attempt(Step step) noexcept {
+void TcpConnection::attempt(Step step) noexcept {
   const HRESULT status = guarded([&step] {
     step();
     return spi::kSuccess;

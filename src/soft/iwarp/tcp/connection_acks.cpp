@@ -12,19 +12,19 @@ constexpr Duration kLongestAckWait = std::chrono::milliseconds(5);
 
 }  // namespace
 
-bool TcpLink::is_all_acknowledged() const {
+bool TcpConnection::is_all_acknowledged() const {
   constexpr std::size_t kEmptyWriteBytes = header_bytes(true) + kCrcBytes;
   const auto unacknowledged = socket_.unacknowledged_bytes();
   return unacknowledged && *unacknowledged <= (ends_with_empty_write_ ? kEmptyWriteBytes : 0);
 }
 
-void TcpLink::await_tcp_ack() {
+void TcpConnection::await_tcp_ack() {
   if (ack_timer_.when() != kNever) return;
   ack_wait_ = kFirstAckWait;
   ack_timer_.set(Clock::now() + ack_wait_);
 }
 
-void TcpLink::check_tcp_ack() {
+void TcpConnection::check_tcp_ack() {
   if (state_ != State::kStreaming || !stream_->sender().awaits_tcp_ack()) return;
   Sender& sender = stream_->sender();
   if (is_all_acknowledged()) {
@@ -37,7 +37,7 @@ void TcpLink::check_tcp_ack() {
   ack_timer_.set(Clock::now() + ack_wait_);
   // TCP delays the acknowledgement of a lone segment by 40 ms or more, but not that of two.
   if (!ends_with_empty_write_ && !awaiting_room_ && !sender.has_work()) {
-    sender.nudge();
+    sender.send_zero_length_write();
     flush_output();
     ends_with_empty_write_ = !awaiting_room_;
   }

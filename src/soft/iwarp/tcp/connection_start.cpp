@@ -6,14 +6,14 @@
 namespace ndverbs::soft::iwarp {
 
 // An initiator sends its request as soon as it has connected.
-constexpr std::chrono::milliseconds kRequestPatience = std::chrono::seconds(10);
+constexpr std::chrono::milliseconds kRequestTimeout = std::chrono::seconds(10);
 
 constexpr std::string_view kWantsMarkers =
     "it wants MPA markers, which the software adapter does not send. Turn off iw_ooo in Intel's "
     "driver, or markers_enabled in Chelsio's";
 
 // ND's ports are a space of their own, where a connector may share its listener's.
-HRESULT TcpLink::bind(const os::SocketAddress& local) {
+HRESULT TcpConnection::bind(const os::SocketAddress& local) {
   watch_.reset();
   os::SocketError error = socket_.open_at(local);
   if (error != os::SocketError::kNone && local.port() != 0) {
@@ -23,39 +23,40 @@ HRESULT TcpLink::bind(const os::SocketAddress& local) {
   return status_of(error);
 }
 
-void TcpLink::connect(const os::SocketAddress& peer, WorkQueues& queues, Offer ours) noexcept {
+void TcpConnection::connect(const os::SocketAddress& peer, WorkQueues& queues,
+                            ConnParams ours) noexcept {
   peer_ = peer;
   queues_ = &queues;
   queues.reserve(*this);
   ours_ = std::move(ours);
-  give_up_at_ = Clock::now() + transport_.device().settings().timeout;
-  timer_.set(give_up_at_);
+  expires_at_ = Clock::now() + transport_.stack().settings().timeout;
+  timer_.set(expires_at_);
   dialed_port_ = peer.port();
   attempt([this] {
     // Most peers have no mapper, and silence may be the only sign of that, so we do not wait.
     if (transport_.uses_port_mapper(peer_)) mapping_.start(local_, peer_);
-    dial();
+    start_connect();
   });
 }
 
 // Whatever has taken our call on the unmapped port has sent no MPA reply, and is not the listener.
-void TcpLink::on_mapping(std::uint16_t port) {
+void TcpConnection::on_mapping(std::uint16_t port) {
   if (port == dialed_port_) {
     if (state_ == State::kAwaitingMapping) fail_call(call_failure_);
     return;
   }
-  transport_.device().peer_log().write(base::LogLevel::kInfo, "{} is mapped to TCP port {}", peer_,
-                                       port);
+  transport_.stack().peer_log().write(base::LogLevel::kInfo, "{} is mapped to TCP port {}", peer_,
+                                      port);
   dialed_port_ = port;
   revision_ = 2;
   if (const HRESULT status = bind(local_); status == spi::kSuccess) {
-    dial();
+    start_connect();
   } else {
     end({.cause = status});
   }
 }
 
-void TcpLink::fail_call(const CallFailure& failure) {
+void TcpConnection::fail_call(const CallFailure& failure) {
   if (mapping_.is_pending()) {
     state_ = State::kAwaitingMapping;
     call_failure_ = failure;
@@ -65,17 +66,18 @@ void TcpLink::fail_call(const CallFailure& failure) {
   } else if (failure.reason.empty()) {
     end({.cause = failure.cause});
   } else {
-    refuse_peer(failure.reason, {.cause = failure.cause});
+    fail_start_up(failure.reason, {.cause = failure.cause});
   }
 }
 
-void TcpLink::dial() {
+void TcpConnection::start_connect() {
   const os::SocketAddress target = peer_.with_port(dialed_port_);
-  os::SocketError error = socket_.dial(target);
+  os::SocketError error = socket_.start_connect(target);
   // An earlier connection between the same two ports may still be winding down.
   const bool ports_taken =
       error == os::SocketError::kAddressInUse || error == os::SocketError::kAddressUnavailable;
-  if (ports_taken && bind(local_.with_port(0)) == spi::kSuccess) error = socket_.dial(target);
+  if (ports_taken && bind(local_.with_port(0)) == spi::kSuccess)
+    error = socket_.start_connect(target);
   if (error == os::SocketError::kRefused) {
     fail_call({});
     return;
@@ -85,13 +87,13 @@ void TcpLink::dial() {
     end({.cause = no_route ? spi::kBadNetworkName : status_of(error)});
     return;
   }
-  state_ = State::kDialing;
+  state_ = State::kConnecting;
   watch_ = reactor_.watch(socket_.handle(), *this);
   set_interest(os::kWritable);
 }
 
-void TcpLink::on_dialed() {
-  if (const os::SocketError error = socket_.dial_result(); error != os::SocketError::kNone) {
+void TcpConnection::on_tcp_connected() {
+  if (const os::SocketError error = socket_.connect_result(); error != os::SocketError::kNone) {
     fail_call(
         {.cause = error == os::SocketError::kReset ? spi::kConnectionRefused : status_of(error)});
     return;
@@ -102,7 +104,7 @@ void TcpLink::on_dialed() {
     fail_call({});
     return;
   }
-  const Settings& settings = transport_.device().settings();
+  const Settings& settings = transport_.stack().settings();
   socket_.tune(settings.timeout);
   state_ = State::kAwaitingReply;
   startup_.emplace(Role::kResponder);
@@ -111,13 +113,13 @@ void TcpLink::on_dialed() {
   }
 }
 
-void TcpLink::await_request(os::TcpSocket socket, const os::SocketAddress& peer) noexcept {
+void TcpConnection::await_request(os::TcpSocket socket, const os::SocketAddress& peer) noexcept {
   socket_ = std::move(socket);
   local_ = socket_.local_address();
   peer_ = peer;
   state_ = State::kAwaitingRequest;
-  give_up_at_ = Clock::now() + std::min(kRequestPatience, transport_.device().settings().timeout);
-  timer_.set(give_up_at_);
+  expires_at_ = Clock::now() + std::min(kRequestTimeout, transport_.stack().settings().timeout);
+  timer_.set(expires_at_);
   attempt([this] {
     startup_.emplace(Role::kInitiator);
     watch_ = reactor_.watch(socket_.handle(), *this);
@@ -126,16 +128,16 @@ void TcpLink::await_request(os::TcpSocket socket, const os::SocketAddress& peer)
 }
 
 // Nothing has been written before, so a healthy socket takes the whole frame.
-bool TcpLink::send_startup(const StartupFrame& frame, Role role) {
+bool TcpConnection::send_startup(const MpaFrame& frame, Role role) {
   const std::vector<std::byte> bytes = encode(frame, role);
   if (socket_.send(ConstBytes(bytes)).bytes == bytes.size()) return true;
   fail_call({});
   return false;
 }
 
-void TcpLink::read_startup() {
-  auto progress = StartupReader::Progress::kIncomplete;
-  while (progress == StartupReader::Progress::kIncomplete) {
+void TcpConnection::read_startup() {
+  auto progress = MpaReader::Progress::kIncomplete;
+  while (progress == MpaReader::Progress::kIncomplete) {
     const os::Transfer input = socket_.receive(startup_->space());
     if (input.bytes == 0) {
       if (input.error != os::SocketError::kWouldBlock) on_startup_lost(input.error);
@@ -143,7 +145,7 @@ void TcpLink::read_startup() {
     }
     progress = startup_->advance(input.bytes);
   }
-  if (progress == StartupReader::Progress::kMalformed) {
+  if (progress == MpaReader::Progress::kMalformed) {
     fail_call({.reason = "it does not speak iWARP"});
   } else if (state_ == State::kAwaitingReply) {
     take_reply(startup_->frame());
@@ -152,48 +154,48 @@ void TcpLink::read_startup() {
   }
 }
 
-void TcpLink::on_startup_lost(os::SocketError error) {
+void TcpConnection::on_startup_lost(os::SocketError error) {
   const bool closed = error == os::SocketError::kNone || error == os::SocketError::kReset;
   // A peer that knows only the first revision closes without a word.
   const bool retry =
       closed && state_ == State::kAwaitingReply && startup_->untouched() && revision_ == 2;
   if (retry && bind(local_) == spi::kSuccess) {
     revision_ = 1;
-    dial();
+    start_connect();
   } else {
     fail_call({.cause = closed ? spi::kConnectionRefused : status_of(error)});
   }
 }
 
-void TcpLink::take_reply(const StartupFrame& reply) {
+void TcpConnection::take_reply(const MpaFrame& reply) {
   mapping_.cancel();
-  Offer peers = offer_in(reply);
+  ConnParams peers = conn_params_in(reply);
   if (reply.rejected) {
     end({.cause = spi::kConnectionRefused}, std::move(peers));
     return;
   }
-  const auto terms = initiator_terms(ours_, transport_.device().settings().crc, reply);
-  if (!terms) {
-    refuse_peer(reply.markers ? kWantsMarkers : describe(Fault::kNoMatchingReady),
-                {.cause = spi::kConnectionRefused});
+  const auto params = initiator_params(ours_, transport_.stack().settings().crc, reply);
+  if (!params) {
+    fail_start_up(reply.markers ? kWantsMarkers : describe(Fault::kNoMatchingRtr),
+                  {.cause = spi::kConnectionRefused});
     return;
   }
-  terms_ = *terms;
+  params_ = *params;
   state_ = State::kReplied;
   timer_.set(kNever);
   // Frames that follow the reply wait in the socket until the client has completed the connection.
   if (set_interest(0)) events_->on_reply(std::move(peers));
 }
 
-void TcpLink::take_request() {
+void TcpConnection::take_request() {
   request_ = startup_->frame();
-  Offer peers = offer_in(request_);
+  ConnParams peers = conn_params_in(request_);
   state_ = State::kRequested;
   timer_.set(kNever);
-  socket_.tune(transport_.device().settings().timeout);
+  socket_.tune(transport_.stack().settings().timeout);
   if (request_.markers) {
-    transport_.device().peer_log().write(base::LogLevel::kWarn, "rejected {}: {}", peer_,
-                                         kWantsMarkers);
+    transport_.stack().peer_log().write(base::LogLevel::kWarn, "rejected {}: {}", peer_,
+                                        kWantsMarkers);
     reject({});
   } else {
     events_->on_reply(std::move(peers));
@@ -201,33 +203,33 @@ void TcpLink::take_request() {
 }
 
 // Anyone can reach a listening port, so a stranger there is not worth a warning.
-void TcpLink::refuse_peer(std::string_view reason, const Ending& ending) {
+void TcpConnection::fail_start_up(std::string_view reason, const Ending& ending) {
   const bool stranger = state_ == State::kAwaitingRequest;
-  transport_.device().peer_log().write(stranger ? base::LogLevel::kInfo : base::LogLevel::kWarn,
-                                       "no iWARP connection with {}: {}", peer_, reason);
+  transport_.stack().peer_log().write(stranger ? base::LogLevel::kInfo : base::LogLevel::kWarn,
+                                      "no iWARP connection with {}: {}", peer_, reason);
   end(ending);
 }
 
-void TcpLink::complete() noexcept {
-  attempt([this] { start_stream(terms_); });
+void TcpConnection::complete() noexcept {
+  attempt([this] { start_stream(params_); });
 }
 
-void TcpLink::accept(WorkQueues& queues, Offer ours) noexcept {
+void TcpConnection::accept(WorkQueues& queues, ConnParams ours) noexcept {
   queues_ = &queues;
   queues.reserve(*this);
   attempt([&] {
-    const StartupFrame reply = make_reply(request_, ours, transport_.device().settings().crc);
-    if (send_startup(reply, Role::kResponder)) start_stream(responder_terms(request_, reply));
+    const MpaFrame reply = make_reply(request_, ours, transport_.stack().settings().crc);
+    if (send_startup(reply, Role::kResponder)) start_stream(responder_params(request_, reply));
   });
 }
 
 // MPA has no message for an initiator that changes its mind. The close tells the responder.
-void TcpLink::reject(ConstBytes private_data) noexcept {
+void TcpConnection::reject(ConstBytes private_data) noexcept {
   attempt([&] {
     const bool told = state_ == State::kRequested &&
                       send_startup(make_rejection(request_, private_data), Role::kResponder);
-    if (told) farewell_.emplace(Tail(), Farewell::kAnswerPatience);
-    end({.cause = spi::kConnectionRefused, .linger = told, .unwelcome = true});
+    if (told) graceful_close_.emplace(PartialFpdu(), GracefulClose::kAnswerTimeout);
+    end({.cause = spi::kConnectionRefused, .linger = told, .rejected = true});
   });
 }
 

@@ -23,41 +23,41 @@ bool is_close(os::SocketError error) {
 
 }  // namespace
 
-void TcpLink::start_stream(const Terms& terms) {
-  const Settings& settings = transport_.device().settings();
+void TcpConnection::start_stream(const MpaParams& params) {
+  const Settings& settings = transport_.stack().settings();
   const Time now = Clock::now();
   const auto grace = queues_->domain().keeps_first_send_rule ? settings.first_send_grace
                                                              : std::chrono::milliseconds(0);
-  stream_ = std::make_unique<Stream>(*queues_, terms, now, grace);
-  terms_ = terms;
+  stream_ = std::make_unique<Stream>(*queues_, params, now, grace);
+  params_ = params;
   startup_.reset();
   state_ = State::kStreaming;
   queues_->open(*this);
   follow_segment_size();
-  if (terms.peer_may_be_siw && socket_.unacknowledged_bytes())
+  if (params.peer_may_be_siw && socket_.unacknowledged_bytes())
     stream_->sender().confirm_sends_by_tcp();
   established_ = stream_->established();
-  give_up_at_ = established_ ? kNever : now + settings.timeout;
-  timer_.set(std::min(give_up_at_, stream_->deadline()));
+  expires_at_ = established_ ? kNever : now + settings.timeout;
+  timer_.set(std::min(expires_at_, stream_->deadline()));
   if (established_) events_->on_established();
   if (set_interest(os::kReadable)) transmit();
 }
 
-void TcpLink::serve_stream(os::SocketEvents events) {
+void TcpConnection::serve_stream(os::SocketEvents events) {
   if ((events & os::kHungUp) != 0) hung_up_ = true;
   if ((events & os::kWritable) != 0) awaiting_room_ = false;
   if (events != os::kWritable) receive();
   flush_output();
 }
 
-void TcpLink::resume_receiving() {
+void TcpConnection::resume_receiving() {
   if (state_ == State::kDraining) receive();
   flush_output();
 }
 
 // After a hang-up the socket holds all that will ever come, so there is no further turn to wait
 // for.
-void TcpLink::receive() {
+void TcpConnection::receive() {
   if constexpr (os::kResetDiscardsInput) last_read_ = Clock::now();
   for (int reads = 0; hung_up_ || reads < kReadsPerTurn; ++reads) {
     if (!stream_->receiver().wants_input()) {
@@ -69,7 +69,7 @@ void TcpLink::receive() {
 }
 
 // The rest of the input stays in the socket, so that closing does not lift the backlog's limits.
-void TcpLink::begin_draining() {
+void TcpConnection::begin_draining() {
   note_lost_peer(write_error_);
   state_ = State::kDraining;
   timer_.set(kNever);
@@ -78,20 +78,20 @@ void TcpLink::begin_draining() {
   queues_->drain();
   // From here on each posted receive makes us read.
   set_interest(0);
-  if (LinkEvents* const events = std::exchange(events_, nullptr)) {
+  if (ConnectionEvents* const events = std::exchange(events_, nullptr)) {
     events->on_closed(spi::kConnectionAborted, {});
   }
 }
 
-void TcpLink::note_lost_peer(os::SocketError error) {
+void TcpConnection::note_lost_peer(os::SocketError error) {
   if (is_close(error) || state_ == State::kDraining) return;
-  transport_.device().peer_log().write(base::LogLevel::kWarn, "lost the connection with {}: {}",
-                                       peer_, spi::status_name(status_of(error)));
+  transport_.stack().peer_log().write(base::LogLevel::kWarn, "lost the connection with {}: {}",
+                                      peer_, spi::status_name(status_of(error)));
   if (queues_->sends().size() > 0) queues_->sends()[0].status = spi::kIoTimeout;
 }
 
 // True if another read may find more.
-bool TcpLink::read_once() {
+bool TcpConnection::read_once() {
   Receiver& receiver = stream_->receiver();
   const Receiver::ReadPlan plan = receiver.plan_read();
   const Bytes staging =
@@ -109,7 +109,7 @@ bool TcpLink::read_once() {
 
   if (!established_ && stream_->established()) [[unlikely]] {
     established_ = true;
-    give_up_at_ = kNever;
+    expires_at_ = kNever;
     timer_.set(stream_->deadline());
     events_->on_established();
   }
@@ -133,33 +133,33 @@ bool TcpLink::read_once() {
   }
   note_lost_peer(error);
   if (error == os::SocketError::kReset && receiver.is_inside_message()) {
-    transport_.device().peer_log().write(
+    transport_.stack().peer_log().write(
         base::LogLevel::kWarn,
         "{} reset the connection inside a message: that one is lost, and so is any behind it",
         peer_);
   }
   // A responder takes a close before the first frame as the initiator's rejection.
-  const bool rejected = is_close(error) && terms_.role == Role::kResponder;
+  const bool rejected = is_close(error) && params_.role == Role::kResponder;
   end({.cause = rejected ? spi::kConnectionRefused : spi::kConnectionAborted});
   return false;
 }
 
-void TcpLink::end_if_ignored() {
-  if (state_ != State::kStreaming || !socket_.is_ignored(transport_.device().settings().timeout))
+void TcpConnection::end_if_ignored() {
+  if (state_ != State::kStreaming || !socket_.is_ignored(transport_.stack().settings().timeout))
     return;
   write_error_ = os::SocketError::kTimedOut;
   hung_up_ = true;
   receive();
 }
 
-void TcpLink::on_receive_fault() {
+void TcpConnection::on_receive_fault() {
   const Receiver& receiver = stream_->receiver();
   const Fault fault = receiver.fault();
   const bool reported = receiver.fault_is_peers_report();
-  transport_.device().peer_log().write(base::LogLevel::kWarn,
-                                       "{} the connection with {}: {} (iWARP Terminate {:#06x})",
-                                       reported ? "the peer ended" : "ended", peer_,
-                                       receiver.describe_fault(), receiver.terminate_word());
+  transport_.stack().peer_log().write(base::LogLevel::kWarn,
+                                      "{} the connection with {}: {} (iWARP Terminate {:#06x})",
+                                      reported ? "the peer ended" : "ended", peer_,
+                                      receiver.describe_fault(), receiver.terminate_word());
   if (reported) {
     if (queues_->sends().size() > 0) queues_->sends()[0].status = request_status(fault);
     end({});
@@ -167,19 +167,19 @@ void TcpLink::on_receive_fault() {
   }
   // The peer's earlier Reads were sound, and should not be blamed for this.
   write_batches();
-  end({.terminate = fault, .linger = true, .unwelcome = true});
+  end({.terminate = fault, .linger = true, .rejected = true});
 }
 
 // A write to a peer that has closed draws a reset, which on Windows discards the peer's last
 // messages unless they have been read.
-void TcpLink::transmit() {
+void TcpConnection::transmit() {
   if constexpr (os::kResetDiscardsInput) {
     if (state_ == State::kStreaming && Clock::now() > last_read_ + kFreshInput) receive();
   }
   flush_output();
 }
 
-void TcpLink::flush_output() {
+void TcpConnection::flush_output() {
   if (state_ != State::kStreaming) return;
   write_batches();
   if (state_ != State::kStreaming) return;
@@ -194,13 +194,13 @@ void TcpLink::flush_output() {
   }
 }
 
-void TcpLink::write_batches() {
+void TcpConnection::write_batches() {
   Sender& sender = stream_->sender();
   Batch& batch = transport_.batch();
   for (int batches = 1; !awaiting_room_ && sender.has_work(); ++batches) {
     if (const Fault fault = sender.fill(batch); fault != Fault::kNone) [[unlikely]] {
       if (fault != Fault::kLocalFailure && stream_->receiver().fault() == Fault::kNone) {
-        transport_.device().peer_log().write(
+        transport_.stack().peer_log().write(
             base::LogLevel::kWarn, "ended the connection with {}: {}", peer_, describe(fault));
       }
       end({.terminate = fault, .linger = true});
@@ -219,23 +219,23 @@ void TcpLink::write_batches() {
     if (output.error != os::SocketError::kWouldBlock) write_error_ = output.error;
     awaiting_room_ = output.bytes < bytes || batches == kBatchesPerTurn;
     // The segment size grows with the window at first, and later changes rarely.
-    if (bytes < kLargestFrameLimit / 4) continue;
+    if (bytes < kMaxFpduLimit / 4) continue;
     ++long_batches_;
     if (std::has_single_bit(long_batches_) || long_batches_ % 1024 == 0) follow_segment_size();
   }
 }
 
-void TcpLink::follow_segment_size() {
-  const auto& chosen = transport_.device().settings().frame_bytes;
+void TcpConnection::follow_segment_size() {
+  const auto& chosen = transport_.stack().settings().fpdu_bytes;
   const std::uint32_t segment = socket_.segment_size();
-  stream_->sender().set_frame_limit(chosen.value_or(segment != 0 ? segment : kAssumedSegmentSize));
+  stream_->sender().set_max_fpdu(chosen.value_or(segment != 0 ? segment : kAssumedSegmentSize));
   // A card may leave frames that span segments to its driver (RFC 5044, FPDU alignment). A chosen
   // frame size would not fill the segments, and each frame would need a write of its own.
-  stream_->sender().align_frames(terms_.peer_may_be_card && !chosen ? segment : 0);
+  stream_->sender().align_frames(params_.peer_may_be_card && !chosen ? segment : 0);
 }
 
 // While we do not read, TCP holds the sender back.
-void TcpLink::update_stream_interest() {
+void TcpConnection::update_stream_interest() {
   if (state_ != State::kStreaming) return;
   const bool reading = stream_->receiver().wants_input();
   if (!reading || stall_timer_.when() != kNever) [[unlikely]] {
@@ -244,7 +244,7 @@ void TcpLink::update_stream_interest() {
   set_interest((reading ? os::kReadable : os::kHungUp) | (awaiting_room_ ? os::kWritable : 0));
 }
 
-void TcpLink::watch_for_stall(bool reading) {
+void TcpConnection::watch_for_stall(bool reading) {
   const std::uint64_t posted = queues_->receives().total_posted();
   const bool has_posted = std::exchange(receives_at_stall_, posted) != posted;
   if (reading || reported_stall_) {
@@ -255,16 +255,16 @@ void TcpLink::watch_for_stall(bool reading) {
 }
 
 // A close travels behind the data, so with TCP's buffers full we cannot tell whether one is coming.
-void TcpLink::report_stall() {
+void TcpConnection::report_stall() {
   if (state_ != State::kStreaming) return;
   reported_stall_ = true;
-  transport_.device().peer_log().write(
+  transport_.stack().peer_log().write(
       base::LogLevel::kWarn,
       "{} is held back: the program has not received {} of its messages, nor what is still in the "
       "socket, and has posted no receive for {} s. A disconnect behind them cannot be seen until "
       "it "
       "does",
-      peer_, queues_->inbox().waiting_messages(), kMaxTimeWithoutReceive.count());
+      peer_, queues_->placer().waiting_messages(), kMaxTimeWithoutReceive.count());
 }
 
 }  // namespace ndverbs::soft::iwarp

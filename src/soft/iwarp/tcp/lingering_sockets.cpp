@@ -6,17 +6,17 @@
 
 namespace ndverbs::soft::iwarp {
 
-void Stragglers::trim() {
-  while (unwelcome_.size() >= kMaxUnwelcomePeers) unwelcome_.front()->close();
+void LingeringSockets::trim() {
+  while (rejected_.size() >= kMaxRejectedPeers) rejected_.front()->close();
 }
 
-bool Stragglers::close_one() {
-  if (!unwelcome_.empty()) {
-    unwelcome_.front()->close();
+bool LingeringSockets::close_one() {
+  if (!rejected_.empty()) {
+    rejected_.front()->close();
     return true;
   }
-  const auto done = std::ranges::find(dismissed_, 0U, &TcpLink::undelivered_bytes);
-  if (done == dismissed_.end()) return false;
+  const auto done = std::ranges::find(fin_sent_, 0U, &TcpConnection::undelivered_bytes);
+  if (done == fin_sent_.end()) return false;
   (*done)->close();
   return true;
 }

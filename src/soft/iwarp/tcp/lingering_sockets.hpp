@@ -5,18 +5,18 @@
 
 namespace ndverbs::soft::iwarp {
 
-class TcpLink;
+class TcpConnection;
 
 // The links that have ended, and keep a socket only because their peer has not closed. Any peer can
 // stay like that, so they give way to new callers.
-class Stragglers {
-  using Queue = std::list<TcpLink*>;  // Oldest first.
+class LingeringSockets {
+  using Queue = std::list<TcpConnection*>;  // Oldest first.
 
  public:
   // A link's place here. It is made with the link, so that ending one allocates nothing.
   class Ticket {
    public:
-    explicit Ticket(TcpLink& link) : home_{&link} {}
+    explicit Ticket(TcpConnection& connection) : home_{&connection} {}
     Ticket(const Ticket&) = delete;
     Ticket& operator=(const Ticket&) = delete;
     ~Ticket() { leave(); }
@@ -24,7 +24,7 @@ class Stragglers {
     void leave() { home_.splice(home_.end(), *std::exchange(queue_, &home_), place_); }
 
    private:
-    friend Stragglers;
+    friend LingeringSockets;
 
     // The first queue that it joins is the one that it stays in.
     void join(Queue& queue) {
@@ -37,9 +37,9 @@ class Stragglers {
   };
 
   // A peer that was refused, or sent what we could not take.
-  void add_unwelcome(Ticket& ticket) { ticket.join(unwelcome_); }
+  void add_rejected(Ticket& ticket) { ticket.join(rejected_); }
   // A peer that has been sent our FIN.
-  void add_dismissed(Ticket& ticket) { ticket.join(dismissed_); }
+  void add_fin_sent(Ticket& ticket) { ticket.join(fin_sent_); }
 
   // Leaves the unwelcome fewer than their limit.
   void trim();
@@ -47,8 +47,8 @@ class Stragglers {
   bool close_one();
 
  private:
-  Queue unwelcome_;
-  Queue dismissed_;
+  Queue rejected_;
+  Queue fin_sent_;
 };
 
 }  // namespace ndverbs::soft::iwarp

@@ -23,7 +23,7 @@ void MapperClient::on_message(const MapperMessage& message,
   }
 }
 
-void MapperClient::on_refusal(const os::SocketAddress& host) noexcept {
+void MapperClient::on_icmp_error(const os::SocketAddress& host) noexcept {
   for (const auto& [handle, query] : queries_) {
     const os::SocketAddress& listener = query->request_.listener;
     if (listener.same_host(host)) query->settle(listener.port());

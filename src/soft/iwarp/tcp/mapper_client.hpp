@@ -18,7 +18,7 @@ class MapperClient final : private MapperSocket::Events {
  private:
   MapperSocket& socket_for(int family) { return family == AF_INET ? ipv4_ : ipv6_; }
   void on_message(const MapperMessage& message, const os::SocketAddress& from) noexcept override;
-  void on_refusal(const os::SocketAddress& host) noexcept override;
+  void on_icmp_error(const os::SocketAddress& host) noexcept override;
 
   Reactor& reactor_;
   os::RandomNumbers random_;

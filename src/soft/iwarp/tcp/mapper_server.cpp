@@ -9,17 +9,17 @@ namespace ndverbs::soft::iwarp {
 // As often as a Linux caller repeats its request.
 constexpr Duration kMapperCheckInterval = std::chrono::seconds(1);
 
-MapperServer::MapperServer(Device& device, Bytes scratch, const os::SocketAddress& host)
-    : device_(device),
+MapperServer::MapperServer(NetworkStack& stack, Bytes scratch, const os::SocketAddress& host)
+    : stack_(stack),
       address_(host.with_port(kMapperPort)),
-      socket_(device.reactor(), scratch, *this),
-      timer_(device.reactor(), [this] { take_or_yield_port(); }) {
+      socket_(stack.reactor(), scratch, *this),
+      timer_(stack.reactor(), [this] { take_or_yield_port(); }) {
   take_or_yield_port();
 }
 
 // iwpmd cannot start while any socket has its port, and the kernel's iWARP devices need it.
 void MapperServer::take_or_yield_port() noexcept {
-  if (!device_.settings().port_mapper.value_or(false) && os::kernel_has_iwarp_device()) {
+  if (!stack_.settings().port_mapper.value_or(false) && os::kernel_has_iwarp_device()) {
     socket_.close();
   } else if (!socket_.is_open()) {
     socket_.open_at(address_);

@@ -12,7 +12,7 @@ namespace ndverbs::soft::iwarp {
 // only wait for it to be free.
 class MapperServer final : private MapperSocket::Events {
  public:
-  MapperServer(Device& device, Bytes scratch, const os::SocketAddress& host);
+  MapperServer(NetworkStack& stack, Bytes scratch, const os::SocketAddress& host);
 
   [[nodiscard]] const os::SocketAddress& address() const { return address_; }
 
@@ -21,7 +21,7 @@ class MapperServer final : private MapperSocket::Events {
   bool serves(const os::SocketAddress& listener, const os::SocketAddress& sender) noexcept;
   void on_message(const MapperMessage& message, const os::SocketAddress& from) noexcept override;
 
-  Device& device_;
+  NetworkStack& stack_;
   os::SocketAddress address_;
   std::vector<os::LocalAddress> local_addresses_;
   Time local_addresses_expiry_ = Time::min();

@@ -15,7 +15,7 @@ class MapperSocket final : private os::Poller::Watcher {
     virtual void on_message(const MapperMessage& message,
                             const os::SocketAddress& from) noexcept = 0;
     // ICMP reports that the host has no mapper, or cannot be reached.
-    virtual void on_refusal(const os::SocketAddress& /*host*/) noexcept {}
+    virtual void on_icmp_error(const os::SocketAddress& /*host*/) noexcept {}
 
    protected:
     ~Events() = default;

@@ -10,25 +10,25 @@ namespace ndverbs::soft::iwarp {
 // iWARP over the system's TCP. It owns the links, which may outlive their ND objects.
 class TcpTransport final : public Transport {
  public:
-  explicit TcpTransport(Device& device);
+  explicit TcpTransport(NetworkStack& stack);
 
   std::uint32_t max_caller_data() const override { return kMaxPrivateData; }
   std::uint32_t max_callee_data() const override { return kMaxPrivateData; }
-  LinkHandle create_link() override;
-  std::unique_ptr<Port> create_port(PortEvents& events) override;
+  ConnectionHandle create_connection() override;
+  std::unique_ptr<Acceptor> create_acceptor(AcceptorEvents& events) override;
   void disconnect_all() noexcept override;
-  void abandon_farewells() noexcept override;
-  bool has_farewells() const override;
+  void abandon_closing_connections() noexcept override;
+  bool has_closing_connections() const override;
 
   std::size_t undelivered_bytes() override;
 
-  Device& device() { return device_; }
-  void retire(std::list<TcpLink>::iterator link) { links_.retire(link); }
-  Stragglers& stragglers() { return stragglers_; }
+  NetworkStack& stack() { return stack_; }
+  void retire(std::list<TcpConnection>::iterator connection) { connections_.retire(connection); }
+  LingeringSockets& lingering_sockets() { return lingering_sockets_; }
 
   // No card is reached over loopback, so by default no port is mapped there.
   bool uses_port_mapper(const os::SocketAddress& host) const {
-    return device_.settings().port_mapper.value_or(!host.is_loopback());
+    return stack_.settings().port_mapper.value_or(!host.is_loopback());
   }
   MapperClient& mapper_client() { return mapper_client_; }
   // The listeners on one address share it.
@@ -43,15 +43,15 @@ class TcpTransport final : public Transport {
 
   static_assert(kStagingBytes >= os::UdpSocket::kReceiveSlotBytes);
 
-  void inspect_links();
+  void inspect_connections();
 
-  Device& device_;
+  NetworkStack& stack_;
   std::unique_ptr<Batch> batch_ = std::make_unique_for_overwrite<Batch>();
   RawMemory staging_ = allocate_raw(kStagingBytes);
   MapperClient mapper_client_;
   std::vector<std::weak_ptr<MapperServer>> mapper_servers_;
-  Stragglers stragglers_;
-  LinkList<TcpLink> links_;
+  LingeringSockets lingering_sockets_;
+  ConnectionList<TcpConnection> connections_;
   Reactor::Timer inspection_;
 };
 

@@ -33,8 +33,8 @@ struct Path {
 };
 
 // What one side announces in its request or reply, exactly as on the wire.
-struct Announcement {
-  std::uint32_t queue_pair = 0;
+struct CmParams {
+  std::uint32_t qpn = 0;
   std::uint32_t first_psn = 0;  // Of the packets that this side will receive.
   std::uint8_t responder_resources = 0;
   std::uint8_t initiator_depth = 0;
@@ -59,13 +59,13 @@ class ConnectionManager {
   class Observer {
    public:
     // The active side only. It answers with complete() or reject().
-    virtual void on_reply(Announcement&& peers) noexcept = 0;
+    virtual void on_reply(CmParams&& peers) noexcept = 0;
     // From inside complete() on the active side, and on the ready message on the passive.
     virtual void on_established() noexcept = 0;
     // The last event: kConnectionRefused for a rejection, with its reason and private data, or
     // kInvalidBufferSize if that was for the MTU; kIoTimeout for a silent peer;
     // kConnectionDisconnected for a disconnect request, which is already answered.
-    virtual void on_closed(HRESULT cause, Offer&& refusal) noexcept = 0;
+    virtual void on_closed(HRESULT cause, ConnParams&& refusal) noexcept = 0;
 
    protected:
     ~Observer() = default;
@@ -77,14 +77,14 @@ class ConnectionManager {
     // A new request, never a duplicate. The host answers, now or later, with accept(), reject() or
     // release(), and calls observe() if it is to be later. It returns false, having done none of
     // these, if nobody listens on `path.local`; the manager then rejects the service id.
-    virtual bool on_request(Id id, const Path& path, Announcement&& peers) noexcept = 0;
+    virtual bool on_request(Id id, const Path& path, CmParams&& peers) noexcept = 0;
 
    protected:
     ~Host() = default;
   };
 
   // A silent peer is given up after `patience`. `draw` gives unpredictable numbers.
-  ConnectionManager(Host& host, Duration patience, std::function<std::uint32_t()> draw);
+  ConnectionManager(Host& host, Duration timeout, std::function<std::uint32_t()> random);
   ConnectionManager(const ConnectionManager&) = delete;
   ConnectionManager& operator=(const ConnectionManager&) = delete;
   ~ConnectionManager();
@@ -94,9 +94,9 @@ class ConnectionManager {
   Time deadline() const noexcept;
   void on_deadline(Time now) noexcept;
 
-  Id connect(const Path& path, const Announcement& ours, Observer& observer, Time now);
+  Id connect(const Path& path, const CmParams& ours, Observer& observer, Time now);
   void observe(Id id, Observer& observer) noexcept;
-  void accept(Id id, const Announcement& ours, Time now) noexcept;
+  void accept(Id id, const CmParams& ours, Time now) noexcept;
   void complete(Id id) noexcept;
   // Refuses a request or a reply. No event follows.
   void reject(Id id, ConstBytes private_data) noexcept;
@@ -112,7 +112,7 @@ class ConnectionManager {
   void probe(const Path& hosts) noexcept;
 
   // Whether a disconnect request is still unanswered.
-  bool has_farewells() const noexcept;
+  bool has_closing_connections() const noexcept;
 
  private:
   struct State;

@@ -72,11 +72,10 @@ void put_data(std::byte* body, std::size_t offset, ConstBytes data) {
 
 void encode_request(std::byte* body, const Message& message, const Path& path) {
   using namespace request_at;
-  const Announcement& ours = message.announced;
+  const CmParams& ours = message.params;
   store_big<std::uint64_t>(body + kService, kTcpPortSpace << 16U | path.peer.port());
   store_big(body + kGuid, message.guid);
-  store_big<std::uint32_t>(body + kPairAndResources,
-                           ours.queue_pair << 8U | ours.responder_resources);
+  store_big<std::uint32_t>(body + kPairAndResources, ours.qpn << 8U | ours.responder_resources);
   put_octet(body + kDepth, ours.initiator_depth);
   put_octet(body + kTimeoutAndTransport, kResponseExponent << 3U);  // Transport 0 is reliable.
   store_big<std::uint32_t>(body + kPsnAndRetries, ours.first_psn << 8U | kResponseExponent << 3U |
@@ -99,14 +98,14 @@ void encode_request(std::byte* body, const Message& message, const Path& path) {
 
 void decode_request(const std::byte* body, int family, Message& message) {
   using namespace request_at;
-  Announcement& peers = message.announced;
+  CmParams& peers = message.params;
   const auto service = load_big<std::uint64_t>(body + kService);
   const unsigned mtu_code = get_octet(body + kMtuAndRnr) >> 4U;
   message.receiver_id = 0;
   message.guid = load_big<std::uint64_t>(body + kGuid);
   message.service_port = static_cast<std::uint16_t>(service);
   message.source_port = load_big<std::uint16_t>(body + kSourcePort);
-  peers.queue_pair = load_big<std::uint32_t>(body + kPairAndResources) >> 8U;
+  peers.qpn = load_big<std::uint32_t>(body + kPairAndResources) >> 8U;
   peers.responder_resources = get_octet(body + kPairAndResources + 3);
   peers.initiator_depth = get_octet(body + kDepth);
   peers.first_psn = load_big<std::uint32_t>(body + kPsnAndRetries) >> 8U;
@@ -129,8 +128,8 @@ void decode_request(const std::byte* body, int family, Message& message) {
 
 void encode_reply(std::byte* body, const Message& message) {
   using namespace reply_at;
-  const Announcement& ours = message.announced;
-  store_big<std::uint32_t>(body + kPair, ours.queue_pair << 8U);
+  const CmParams& ours = message.params;
+  store_big<std::uint32_t>(body + kPair, ours.qpn << 8U);
   store_big<std::uint32_t>(body + kPsn, ours.first_psn << 8U);
   put_octet(body + kResources, ours.responder_resources);
   put_octet(body + kDepth, ours.initiator_depth);
@@ -141,8 +140,8 @@ void encode_reply(std::byte* body, const Message& message) {
 
 void decode_reply(const std::byte* body, Message& message) {
   using namespace reply_at;
-  Announcement& peers = message.announced;
-  peers.queue_pair = load_big<std::uint32_t>(body + kPair) >> 8U;
+  CmParams& peers = message.params;
+  peers.qpn = load_big<std::uint32_t>(body + kPair) >> 8U;
   peers.first_psn = load_big<std::uint32_t>(body + kPsn) >> 8U;
   peers.responder_resources = get_octet(body + kResources);
   peers.initiator_depth = get_octet(body + kDepth);
@@ -165,7 +164,7 @@ void decode_reject(const std::byte* body, Message& message) {
   message.subject = static_cast<Subject>(get_octet(body + kSubjectAt) >> 6U);
   message.reason = static_cast<Reason>(load_big<std::uint16_t>(body + reject_at::kReason));
   message.guid = load_big<std::uint64_t>(body + reject_at::kDetail);
-  message.announced.private_data.assign(body + reject_at::kData, body + kBodyBytes);
+  message.params.private_data.assign(body + reject_at::kData, body + kBodyBytes);
 }
 
 }  // namespace
@@ -179,32 +178,32 @@ Datagram encode(const Message& message, ConstBytes private_data, const Path& pat
   store_big(body, message.sender_id);
   store_big(body + kReceiverIdAt, message.receiver_id);
   switch (message.kind) {
-    case Kind::kRequest:
+    case Kind::kReq:
       encode_request(body, message, path);
       put_data(body, request_at::kData, private_data);
       break;
-    case Kind::kReply:
+    case Kind::kRep:
       encode_reply(body, message);
       put_data(body, reply_at::kData, private_data);
       break;
-    case Kind::kReject:
+    case Kind::kRej:
       encode_reject(body, message);
       put_data(body, reject_at::kData, private_data);
       break;
-    case Kind::kPleaseWait:
+    case Kind::kMra:
       put_octet(body + kSubjectAt, static_cast<unsigned>(message.subject) << 6U);
       put_octet(body + kWaitAt, message.wait_exponent << 3U);
       break;
-    case Kind::kDisconnect:
-      store_big<std::uint32_t>(body + kDisconnectedPairAt, message.announced.queue_pair << 8U);
+    case Kind::kDreq:
+      store_big<std::uint32_t>(body + kDisconnectedPairAt, message.params.qpn << 8U);
       break;
-    case Kind::kSidrReply:
+    case Kind::kSidrRep:
       store_big<std::uint32_t>(body, message.receiver_id);
       store_big<std::uint32_t>(body + 4, kSidrUnsupported << 24U);
       break;
-    case Kind::kReady:
-    case Kind::kSidrRequest:
-    case Kind::kDisconnectReply: break;
+    case Kind::kRtu:
+    case Kind::kSidrReq:
+    case Kind::kDrep: break;
   }
   return mad;
 }
@@ -217,17 +216,17 @@ std::optional<Message> decode(Mad mad, int family) {
                   .sender_id = load_big<std::uint32_t>(body),
                   .receiver_id = load_big<std::uint32_t>(body + kReceiverIdAt)};
   switch (message.kind) {
-    case Kind::kRequest: decode_request(body, family, message); return message;
-    case Kind::kReply: decode_reply(body, message); return message;
-    case Kind::kReject: decode_reject(body, message); return message;
-    case Kind::kPleaseWait: message.wait_exponent = get_octet(body + kWaitAt) >> 3U; return message;
-    case Kind::kDisconnect:
-      message.announced.queue_pair = load_big<std::uint32_t>(body + kDisconnectedPairAt) >> 8U;
+    case Kind::kReq: decode_request(body, family, message); return message;
+    case Kind::kRep: decode_reply(body, message); return message;
+    case Kind::kRej: decode_reject(body, message); return message;
+    case Kind::kMra: message.wait_exponent = get_octet(body + kWaitAt) >> 3U; return message;
+    case Kind::kDreq:
+      message.params.qpn = load_big<std::uint32_t>(body + kDisconnectedPairAt) >> 8U;
       return message;
-    case Kind::kReady:
-    case Kind::kSidrRequest:
-    case Kind::kDisconnectReply: return message;
-    case Kind::kSidrReply: break;
+    case Kind::kRtu:
+    case Kind::kSidrReq:
+    case Kind::kDrep: return message;
+    case Kind::kSidrRep: break;
   }
   return std::nullopt;
 }

@@ -10,19 +10,19 @@ namespace ndverbs::soft::roce::cm {
 
 // The datagram's attribute id.
 enum class Kind : std::uint16_t {
-  kRequest = 0x10,
-  kPleaseWait,
-  kReject,
-  kReply,
-  kReady,
-  kDisconnect,
-  kDisconnectReply,
-  kSidrRequest,  // Asks for a datagram service, of which we have none.
-  kSidrReply,
+  kReq = 0x10,
+  kMra,
+  kRej,
+  kRep,
+  kRtu,
+  kDreq,
+  kDrep,
+  kSidrReq,  // Asks for a datagram service, of which we have none.
+  kSidrRep,
 };
 
 // What a rejection or a please-wait answers.
-enum class Subject : std::uint8_t { kRequest, kReply, kOther };
+enum class Subject : std::uint8_t { kReq, kRep, kOther };
 
 enum class Reason : std::uint16_t {
   kNone = 0,
@@ -41,8 +41,8 @@ struct Message {
   std::uint32_t receiver_id = 0;  // Zero until the sender has learnt it.
   // Names the sender's adapter, in a request, a reply and a rejection for kTimeout.
   std::uint64_t guid = 0;
-  // In a disconnect, only `queue_pair`, which is the receiver's. In a rejection, only private data.
-  Announcement announced{};
+  // In a disconnect, only `qpn`, which is the receiver's. In a rejection, only private data.
+  CmParams params{};
   Subject subject = Subject::kOther;
   // In a rejection; and in a decoded request, why it cannot be served.
   Reason reason = Reason::kNone;

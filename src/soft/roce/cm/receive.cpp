@@ -16,17 +16,17 @@ constexpr std::uint8_t kLongestWaitExponent = 24;
 bool comes_from_peer(const Entry& entry, const Path& hosts, const Message& message) noexcept {
   // A request is rejected with no id when nobody listens.
   const bool id_unknown =
-      entry.peer_id == 0 || (message.kind == Kind::kReject && message.sender_id == 0);
+      entry.peer_id == 0 || (message.kind == Kind::kRej && message.sender_id == 0);
   return entry.path.peer.same_host(hosts.peer) && entry.path.local.same_host(hosts.local) &&
          (id_unknown || message.sender_id == entry.peer_id);
 }
 
 // Obeyed once, so that a peer cannot keep us for ever.
-void on_please_wait(Entry& entry, const Message& message) noexcept {
+void on_mra(Entry& entry, const Message& message) noexcept {
   if (entry.phase != Phase::kRequesting && entry.phase != Phase::kAccepted) return;
-  if (entry.was_told_to_wait) return;
-  entry.was_told_to_wait = true;
-  entry.give_up_at += timeout_of_exponent(std::min(message.wait_exponent, kLongestWaitExponent));
+  if (entry.has_obeyed_mra) return;
+  entry.has_obeyed_mra = true;
+  entry.expires_at += timeout_of_exponent(std::min(message.wait_exponent, kLongestWaitExponent));
 }
 
 }  // namespace
@@ -43,66 +43,65 @@ bool ConnectionManager::receive(const Path& hosts, Mad mad, Time now) noexcept {
 
 bool ConnectionManager::State::receive(const Path& hosts, cm::Message& message, Time now) {
   using enum cm::Kind;
-  if (message.kind == kRequest) {
+  if (message.kind == kReq) {
     on_request(hosts, message, now);
     return true;
   }
-  if (message.kind == kSidrRequest) {
+  if (message.kind == kSidrReq) {
     const cm::Message reply{
-        .kind = kSidrReply, .transaction = message.transaction, .receiver_id = message.sender_id};
+        .kind = kSidrRep, .transaction = message.transaction, .receiver_id = message.sender_id};
     host.send(hosts, cm::encode(reply, {}, hosts));
     return true;
   }
-  cm::Entry* const entry = message.kind == kReject && message.receiver_id == 0
+  cm::Entry* const entry = message.kind == kRej && message.receiver_id == 0
                                ? table.find(cm::peer_key(hosts.peer, message))
                                : table.find(message.receiver_id);
   if (entry == nullptr) {
-    if (message.kind == kReply || message.kind == kDisconnect) {
-      answer_stranger(hosts, message, cm::Reason::kUnknownConnection);
+    if (message.kind == kRep || message.kind == kDreq) {
+      reply_without_state(hosts, message, cm::Reason::kUnknownConnection);
     }
     return true;
   }
   if (!cm::comes_from_peer(*entry, hosts, message)) return false;
   switch (message.kind) {
-    case kReply: on_reply(*entry, message); break;
-    case kReject: on_reject(*entry, message, now); break;
-    case kPleaseWait: cm::on_please_wait(*entry, message); break;
-    case kReady:
+    case kRep: on_reply(*entry, message); break;
+    case kRej: on_reject(*entry, message, now); break;
+    case kMra: cm::on_mra(*entry, message); break;
+    case kRtu:
       if (entry->phase == cm::Phase::kAccepted) establish(*entry);
       break;
-    case kDisconnect: return on_disconnect(*entry, message, now);
-    case kDisconnectReply:
-      if (entry->phase == cm::Phase::kDisconnecting) end_farewell(*entry, now);
+    case kDreq: return on_disconnect(*entry, message, now);
+    case kDrep:
+      if (entry->phase == cm::Phase::kDisconnecting) finish_disconnect(*entry, now);
       break;
-    case kRequest:
-    case kSidrRequest:
-    case kSidrReply: break;
+    case kReq:
+    case kSidrReq:
+    case kSidrRep: break;
   }
   return true;
 }
 
 // Keeps no state, so a flood of these costs no memory.
-void ConnectionManager::State::answer_stranger(const Path& hosts, const cm::Message& message,
-                                               cm::Reason reason) noexcept {
+void ConnectionManager::State::reply_without_state(const Path& hosts, const cm::Message& message,
+                                                   cm::Reason reason) noexcept {
   using enum cm::Kind;
-  const cm::Message answer{
-      .kind = message.kind == kDisconnect ? kDisconnectReply : kReject,
-      .transaction = message.transaction,
-      .sender_id = message.receiver_id,
-      .receiver_id = message.sender_id,
-      .subject = message.kind == kRequest ? cm::Subject::kRequest : cm::Subject::kReply,
-      .reason = reason};
+  const cm::Message answer{.kind = message.kind == kDreq ? kDrep : kRej,
+                           .transaction = message.transaction,
+                           .sender_id = message.receiver_id,
+                           .receiver_id = message.sender_id,
+                           .subject = message.kind == kReq ? cm::Subject::kReq : cm::Subject::kRep,
+                           .reason = reason};
   host.send(hosts, cm::encode(answer, {}, hosts));
 }
 
 void ConnectionManager::State::on_request(const Path& hosts, cm::Message& request, Time now) {
   const cm::PeerKey key = cm::peer_key(hosts.peer, request);
   if (const cm::Entry* const known = table.find(key)) {
-    on_duplicate(*known, cm::Subject::kRequest);
+    on_duplicate(*known, cm::Subject::kReq);
     return;
   }
   if (request.reason != cm::Reason::kNone) {
-    answer_stranger(hosts, request, request.reason);
+    reply_without_state(hosts, request, request.reason);
     return;
   }
   const Id id = unused_id();
@@ -114,66 +113,65 @@ void ConnectionManager::State::on_request(const Path& hosts, cm::Message& reques
                                 .key = key,
                                 .transaction = request.transaction,
                                 .peer_id = request.sender_id,
-                                .peer_queue_pair = request.announced.queue_pair});
-  if (!host.on_request(id, path, std::move(request.announced))) {
-    refuse(entry, cm::Reason::kUnknownService);
-    table.linger(entry, now + patience);
+                                .peer_qpn = request.params.qpn});
+  if (!host.on_request(id, path, std::move(request.params))) {
+    send_rej(entry, cm::Reason::kUnknownService);
+    table.enter_time_wait(entry, now + timeout);
   }
 }
 
 // The peer has not heard our answer, or there is none yet.
 void ConnectionManager::State::on_duplicate(const cm::Entry& entry, cm::Subject subject) noexcept {
-  const bool request = subject == cm::Subject::kRequest;
+  const bool request = subject == cm::Subject::kReq;
   if (entry.phase == (request ? cm::Phase::kRequested : cm::Phase::kReplied)) {
-    cm::Message wait = message_for(entry, cm::Kind::kPleaseWait);
+    cm::Message wait = message_for(entry, cm::Kind::kMra);
     wait.subject = subject;
     wait.wait_exponent = cm::kOurWaitExponent;
     host.send(entry.path, cm::encode(wait, {}, entry.path));
-  } else if (entry.last_kind == cm::Kind::kReject ||
-             (request ? entry.phase == cm::Phase::kAccepted
-                      : entry.last_kind == cm::Kind::kReady)) {
+  } else if (entry.last_kind == cm::Kind::kRej ||
+             (request ? entry.phase == cm::Phase::kAccepted : entry.last_kind == cm::Kind::kRtu)) {
     host.send(entry.path, entry.last);
   }
 }
 
 void ConnectionManager::State::on_reply(cm::Entry& entry, cm::Message& reply) noexcept {
   if (entry.phase != cm::Phase::kRequesting) {
-    on_duplicate(entry, cm::Subject::kReply);
+    on_duplicate(entry, cm::Subject::kRep);
     return;
   }
   entry.peer_id = reply.sender_id;
-  entry.peer_queue_pair = reply.announced.queue_pair;
-  rest(entry, cm::Phase::kReplied);
-  entry.observer->on_reply(std::move(reply.announced));
+  entry.peer_qpn = reply.params.qpn;
+  stop_timer(entry, cm::Phase::kReplied);
+  entry.observer->on_reply(std::move(reply.params));
 }
 
 void ConnectionManager::State::on_reject(cm::Entry& entry, cm::Message& rejection,
                                          Time now) noexcept {
   // A late duplicate of our request was refused, after the first had been accepted.
-  if (rejection.subject == cm::Subject::kRequest && entry.phase != cm::Phase::kRequesting) return;
+  if (rejection.subject == cm::Subject::kReq && entry.phase != cm::Phase::kRequesting) return;
   if (entry.phase == cm::Phase::kDisconnecting) {
-    end_farewell(entry, now);
+    finish_disconnect(entry, now);
   } else if (entry.phase == cm::Phase::kEstablished) {
     close(entry, spi::kConnectionDisconnected);
   } else if (entry.phase < cm::Phase::kEstablished) {
     const bool for_mtu = rejection.reason == cm::Reason::kBadMtu;
     close(entry, for_mtu ? spi::kInvalidBufferSize : spi::kConnectionRefused,
-          {.private_data = std::move(rejection.announced.private_data),
+          {.private_data = std::move(rejection.params.private_data),
            .reject_reason = static_cast<std::uint16_t>(rejection.reason)});
   }
 }
 
 bool ConnectionManager::State::on_disconnect(cm::Entry& entry, const cm::Message& request,
                                              Time now) noexcept {
-  if (request.announced.queue_pair != entry.queue_pair) return false;
-  answer_stranger(entry.path, request, cm::Reason::kNone);
+  if (request.params.qpn != entry.qpn) return false;
+  reply_without_state(entry.path, request, cm::Reason::kNone);
   const Id id = entry.id;
   // Only a peer that was connected says this, so its ready message was lost.
   if (entry.phase == cm::Phase::kAccepted) establish(entry);
   cm::Entry* const still = table.find(id);
   if (still == nullptr) return true;
   if (still->phase == cm::Phase::kDisconnecting) {
-    end_farewell(*still, now);
+    finish_disconnect(*still, now);
   } else if (still->phase < cm::Phase::kClosed) {
     close(*still, spi::kConnectionDisconnected);
   }

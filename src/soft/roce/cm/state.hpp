@@ -7,23 +7,24 @@
 namespace ndverbs::soft::roce {
 
 struct ConnectionManager::State {
-  State(Host& owner, Duration give_up_after, std::function<std::uint32_t()> random);
+  State(Host& owner, Duration longest_wait, std::function<std::uint32_t()> source);
 
   // manager.cpp
   Id unused_id();
   cm::Message message_for(const cm::Entry& entry, cm::Kind kind) const noexcept;
   void send(cm::Entry& entry, const cm::Message& message, ConstBytes data = {}) noexcept;
   void await_answer(cm::Entry& entry, cm::Phase phase, Time now) noexcept;
-  void rest(cm::Entry& entry, cm::Phase phase) noexcept;
-  void refuse(cm::Entry& entry, cm::Reason reason, ConstBytes data = {}) noexcept;
+  void stop_timer(cm::Entry& entry, cm::Phase phase) noexcept;
+  void send_rej(cm::Entry& entry, cm::Reason reason, ConstBytes data = {}) noexcept;
   void establish(cm::Entry& entry) noexcept;
-  void close(cm::Entry& entry, HRESULT cause, Offer refusal = {}) noexcept;
-  void end_farewell(cm::Entry& entry, Time now) noexcept;
+  void close(cm::Entry& entry, HRESULT cause, ConnParams refusal = {}) noexcept;
+  void finish_disconnect(cm::Entry& entry, Time now) noexcept;
   void on_due(cm::Entry& entry, Time now) noexcept;
 
   // receive.cpp
   bool receive(const Path& hosts, cm::Message& message, Time now);
-  void answer_stranger(const Path& hosts, const cm::Message& message, cm::Reason reason) noexcept;
+  void reply_without_state(const Path& hosts, const cm::Message& message,
+                           cm::Reason reason) noexcept;
   void on_request(const Path& hosts, cm::Message& request, Time now);
   void on_duplicate(const cm::Entry& entry, cm::Subject subject) noexcept;
   void on_reply(cm::Entry& entry, cm::Message& reply) noexcept;
@@ -31,11 +32,11 @@ struct ConnectionManager::State {
   bool on_disconnect(cm::Entry& entry, const cm::Message& request, Time now) noexcept;
 
   Host& host;
-  Duration patience;
-  std::function<std::uint32_t()> draw;
+  Duration timeout;
+  std::function<std::uint32_t()> random;
   std::uint64_t guid;
   cm::Table table;
-  std::size_t farewells = 0;
+  std::size_t closing_connections = 0;
 };
 
 }  // namespace ndverbs::soft::roce

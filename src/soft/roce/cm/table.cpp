@@ -39,26 +39,26 @@ void Table::move_to(Schedule& schedule, Entry& entry, Time deadline) noexcept {
 
 void Table::set_deadline(Entry& entry, Time deadline) noexcept { move_to(live_, entry, deadline); }
 
-void Table::linger(Entry& entry, Time until) noexcept {
-  if (lingering_.size() == kMostLingering) forget_oldest();
-  entry.phase = Phase::kLingering;
-  move_to(lingering_, entry, until);
+void Table::enter_time_wait(Entry& entry, Time until) noexcept {
+  if (time_wait_.size() == kMaxTimeWait) forget_oldest();
+  entry.phase = Phase::kTimeWait;
+  move_to(time_wait_, entry, until);
 }
 
 void Table::forget_oldest() noexcept {
-  const auto oldest = entries_.find(lingering_.begin()->second);
+  const auto oldest = entries_.find(time_wait_.begin()->second);
   if (oldest->second.key) by_peer_.erase(*oldest->second.key);
   entries_.erase(oldest);
-  lingering_.erase(lingering_.begin());
+  time_wait_.erase(time_wait_.begin());
 }
 
 Time Table::next_deadline() const noexcept {
   const auto first = [](const Schedule& in) { return in.empty() ? kNever : in.begin()->first; };
-  return std::min(first(live_), first(lingering_));
+  return std::min(first(live_), first(time_wait_));
 }
 
 Entry* Table::due(Time now) noexcept {
-  while (!lingering_.empty() && lingering_.begin()->first <= now) forget_oldest();
+  while (!time_wait_.empty() && time_wait_.begin()->first <= now) forget_oldest();
   return live_.empty() || live_.begin()->first > now ? nullptr : find(live_.begin()->second);
 }
 

@@ -24,7 +24,7 @@ enum class Phase : std::uint8_t {
   kEstablished,
   kClosed,         // Over, but not yet released.
   kDisconnecting,  // Released, and our disconnect request is out.
-  kLingering,      // Released, and kept only to answer duplicates.
+  kTimeWait,       // Released, and kept only to answer duplicates.
 };
 
 struct Entry {
@@ -35,15 +35,15 @@ struct Entry {
   std::optional<PeerKey> key{};  // Only on the passive side.
   std::uint64_t transaction = 0;
   std::uint32_t peer_id = 0;
-  std::uint32_t queue_pair = 0;
-  std::uint32_t peer_queue_pair = 0;
+  std::uint32_t qpn = 0;
+  std::uint32_t peer_qpn = 0;
 
   // What we sent last, for resending. A please-wait does not count.
   std::optional<Kind> last_kind{};
   Datagram last{};
   Duration resend_wait{};
-  Time give_up_at = kNever;
-  bool was_told_to_wait = false;
+  Time expires_at = kNever;
+  bool has_obeyed_mra = false;
   Time deadline = kNever;  // The table's to change.
 };
 
@@ -51,14 +51,14 @@ struct Entry {
 class Table {
  public:
   // Past this many, the oldest lingering entry is forgotten early.
-  static constexpr std::size_t kMostLingering = 16384;
+  static constexpr std::size_t kMaxTimeWait = 16384;
 
   Entry& add(const Entry& entry);
   Entry* find(Id id) noexcept;
   Entry* find(const PeerKey& key) noexcept;
 
   void set_deadline(Entry& entry, Time deadline) noexcept;
-  void linger(Entry& entry, Time until) noexcept;
+  void enter_time_wait(Entry& entry, Time until) noexcept;
   Time next_deadline() const noexcept;
   // An entry whose deadline has come, or null. Forgets those that have lingered long enough.
   Entry* due(Time now) noexcept;
@@ -73,7 +73,7 @@ class Table {
   std::map<PeerKey, Id> by_peer_;
   // Each entry is in one of the two.
   Schedule live_;
-  Schedule lingering_;
+  Schedule time_wait_;
 };
 
 }  // namespace ndverbs::soft::roce::cm

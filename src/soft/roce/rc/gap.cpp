@@ -93,7 +93,7 @@ void Gap::pause_peer(Time now) {
   pause_ = std::min(pause_, kLongestPause);
   const std::uint8_t code = rnr_timer_code(pause_);
   state_ = State::kNakSent;
-  nak_ = kNotReady | code;
+  nak_ = kRnrNak | code;
   since_ = now;
   deadline_ = now + rnr_timer(code) + kNakRepeatWait;
   timing_pause_ = pause_was_too_short_ = true;  // Until the socket is seen to be empty.

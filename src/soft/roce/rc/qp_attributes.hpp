@@ -8,15 +8,15 @@
 namespace ndverbs::soft::roce {
 
 // What the two sides have settled for a reliable connection, and our own limits on it.
-struct Terms {
-  std::uint32_t peer_queue_pair = 0;
+struct QpAttributes {
+  std::uint32_t peer_qpn = 0;
   std::uint32_t first_psn = 0;
   std::uint32_t peer_first_psn = 0;
   std::uint32_t mtu = 1024;
-  std::uint32_t outbound_reads = 0;
+  std::uint32_t ord = 0;
   std::uint8_t rnr_retries = 7;   // The peer's wish. Seven is without end.
   std::uint8_t peer_retries = 7;  // How often the peer repeats a packet that gets no answer.
-  Duration patience = std::chrono::seconds(60);
+  Duration timeout = std::chrono::seconds(60);
   // The program's own choice. A request then fails after eight of these, as on a card.
   std::optional<Duration> ack_timeout;
 };
@@ -26,12 +26,12 @@ enum class Fault : std::uint8_t {
   kNone,
   kLocalFailure,
   kMessageTooLong,
-  kAccessRefused,
+  kAccessViolation,
   kBadRequest,
   kBadResponse,
-  kPeerRefusedAccess,
-  kPeerRefusedRequest,
-  kPeerNotReady,
+  kRemoteAccessError,
+  kRemoteInvalidRequest,
+  kRnrRetryExceeded,
   kPeerSilent,
   kNoProgress,
 };

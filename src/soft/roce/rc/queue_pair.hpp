@@ -8,19 +8,19 @@
 namespace ndverbs::soft::roce {
 
 // A quiet peer is probed ten times in the second half of our patience.
-constexpr Duration probe_interval(Duration patience) { return patience / 20; }
+constexpr Duration probe_interval(Duration timeout) { return timeout / 20; }
 
 // One reliable connection: its two halves, and the watch on a peer that has gone quiet.
 // It does no I/O and reads no clock. After any call, fill() may have packets to give.
-class Connection {
+class RcQueuePair {
  public:
   // It only responds until start_sending().
-  Connection(WorkQueues& queues, const Terms& terms, Time now);
+  RcQueuePair(WorkQueues& queues, const QpAttributes& attributes, Time now);
   void start_sending() { sending_ = true; }
 
   void receive(const Packet& packet, Time now);
   // There may be more if it leaves the outbox full.
-  void fill(Outbox& outbox, Time now);
+  void fill(PacketBatch& batch, Time now);
   Time deadline() const;
   void on_deadline(Time now);
 
@@ -29,22 +29,22 @@ class Connection {
   // The peer's process was stopped at that time, but alive. Our patience runs from there.
   void on_peer_stopped(Time seen);
 
-  // Anything but kNone ends the connection. The peer is then owed last_word().
+  // Anything but kNone ends the connection. The peer is then owed final_ack().
   Fault fault() const { return fault_; }
-  Header last_word() const { return responder_.last_word(); }
+  TransportHeaders final_ack() const { return responder_.final_ack(); }
   Requester& requester() { return requester_; }
   Responder& responder() { return responder_; }
   Time heard_at() const { return heard_at_; }
 
  private:
   Time probe_deadline() const;
-  void send_cnp(Outbox& outbox, Time now);
+  void send_cnp(PacketBatch& batch, Time now);
   void note(Fault fault);
 
   Requester requester_;
   Responder responder_;
-  std::uint32_t peer_queue_pair_;
-  Duration patience_;
+  std::uint32_t peer_qpn_;
+  Duration timeout_;
   Time heard_at_;
   Time seen_stopped_at_{};
   Time probed_at_{};

@@ -7,27 +7,27 @@
 
 namespace ndverbs::soft::roce {
 
-Requester::Requester(SendQueue& sends, const Terms& terms)
+Requester::Requester(SendQueue& sends, const QpAttributes& attributes)
     : sends_(sends),
-      terms_(terms),
-      oldest_start_(kPsnOrigin + terms.first_psn),
+      attributes_(attributes),
+      oldest_start_(kPsnOrigin + attributes.first_psn),
       unacknowledged_(oldest_start_),
       next_(oldest_start_),
       unsent_(oldest_start_),
       current_start_(oldest_start_) {}
 
-Fault Requester::fill(Outbox& outbox, Time now) {
+Fault Requester::fill(PacketBatch& batch, Time now) {
   if (probe_has_psn_) [[unlikely]] {
-    repeat_probe(outbox, now);
+    repeat_probe(batch, now);
     return Fault::kNone;
   }
-  while (!peer_not_ready_ && current_ < sends_.size() && !outbox.full()) {
+  while (!awaits_rnr_timer_ && current_ < sends_.size() && !batch.full()) {
     SendRequest& request = sends_[current_];
-    if (request.type == spi::RequestType::kRead && terms_.outbound_reads == 0) {
+    if (request.type == spi::RequestType::kRead && attributes_.ord == 0) {
       request.status = spi::kDataError;
     }
     if (request.status != spi::kSuccess) break;
-    if (!request.is_local() && !send_packet(outbox, request, now)) break;
+    if (!request.is_local() && !send_packet(batch, request, now)) break;
     if (next_ == current_start_ + packets_in(request)) {
       ++current_;
       current_start_ = next_;
@@ -36,7 +36,7 @@ Fault Requester::fill(Outbox& outbox, Time now) {
   retire();
   if (deadline_ == kNever && unacknowledged_ < next_) {
     deadline_ = now + resend_wait();
-    give_up_at_ = std::min(give_up_at_, now + patience());
+    expires_at_ = std::min(expires_at_, now + timeout());
   }
   // A failed request waits for those before it, so that they end as they would have.
   return sends_.size() > 0 && sends_[0].status != spi::kSuccess ? Fault::kLocalFailure
@@ -50,7 +50,7 @@ Fault Requester::receive(const Packet& packet, Time now) {
   if (psn < unacknowledged_ || psn >= unsent_) return Fault::kNone;
   if (packet.header.operation == Operation::kReadResponse) return take_response(packet, psn, now);
   if ((packet.header.syndrome & kSyndromeKindMask) != 0) {
-    return take_refusal(packet.header.syndrome, psn, now);
+    return take_nak(packet.header.syndrome, psn, now);
   }
   acknowledge_before(psn + 1, now);
   // It has passed over a Read, whose response must be lost.
@@ -60,30 +60,30 @@ Fault Requester::receive(const Packet& packet, Time now) {
 
 Fault Requester::on_deadline(Time now) {
   deadline_ = kNever;
-  if (std::exchange(peer_not_ready_, false)) return Fault::kNone;
-  if (now >= give_up_at_) return Fault::kNoProgress;
+  if (std::exchange(awaits_rnr_timer_, false)) return Fault::kNone;
+  if (now >= expires_at_) return Fault::kNoProgress;
   if (!probe_has_psn_) recover(now);
   congestion_.on_timeout();
   return Fault::kNone;
 }
 
-Header Requester::probe() const {
+TransportHeaders Requester::probe() const {
   return {.operation = Operation::kWrite,
-          .wants_ack = true,
-          .queue_pair = terms_.peer_queue_pair,
+          .ack_request = true,
+          .qpn = attributes_.peer_qpn,
           .psn = probe_has_psn_ ? unacknowledged_ : unacknowledged_ - 1};
 }
 
 // The client's requests wait for the probe's PSN to be acknowledged, and so hasten its repeats.
-void Requester::repeat_probe(Outbox& outbox, Time now) {
-  if (sends_.size() == 0 || deadline_ != kNever || outbox.full()) return;
-  outbox.add(probe());
+void Requester::repeat_probe(PacketBatch& batch, Time now) {
+  if (sends_.size() == 0 || deadline_ != kNever || batch.full()) return;
+  batch.add(probe());
   deadline_ = now + resend_wait();
 }
 
-Fault Requester::take_probe_answer(const Header& header, Psn psn) {
+Fault Requester::take_probe_answer(const TransportHeaders& header, Psn psn) {
   if (header.operation != Operation::kAcknowledge || psn != unacknowledged_) return Fault::kNone;
-  if (header.syndrome > kSequenceError) return Fault::kPeerRefusedRequest;
+  if (header.syndrome > kSequenceError) return Fault::kRemoteInvalidRequest;
   if ((header.syndrome & kSyndromeKindMask) != 0) return Fault::kNone;
   probe_has_psn_ = false;
   oldest_start_ = unacknowledged_ = next_ = unsent_ = current_start_ = psn + 1;
@@ -92,24 +92,24 @@ Fault Requester::take_probe_answer(const Header& header, Psn psn) {
 }
 
 std::uint32_t Requester::packets_in(const SendRequest& request) const {
-  return request.is_local() ? 0 : packets_for(request.length, terms_.mtu);
+  return request.is_local() ? 0 : packets_for(request.length, attributes_.mtu);
 }
 
 bool Requester::may_send(const SendRequest& request, std::uint32_t packets) const {
   if (request.has(spi::kOpReadFence) && next_ == current_start_ && !read_ends_.empty())
     return false;
-  if (request.type == spi::RequestType::kRead && read_ends_.size() >= terms_.outbound_reads) {
+  if (request.type == spi::RequestType::kRead && read_ends_.size() >= attributes_.ord) {
     return false;
   }
   return next_ == unacknowledged_ || next_ + packets <= unacknowledged_ + congestion_.window();
 }
 
-Header Requester::header_for(const SendRequest& request, std::uint32_t offset,
-                             std::uint32_t bytes) const {
-  Header header{.queue_pair = terms_.peer_queue_pair,
-                .psn = next_,
-                .address = request.remote_address + offset,
-                .key = request.remote_key};
+TransportHeaders Requester::header_for(const SendRequest& request, std::uint32_t offset,
+                                       std::uint32_t bytes) const {
+  TransportHeaders header{.qpn = attributes_.peer_qpn,
+                          .psn = next_,
+                          .address = request.remote_address + offset,
+                          .key = request.remote_key};
   if (request.type == spi::RequestType::kRead) {
     header.operation = Operation::kReadRequest;
     header.length = bytes;
@@ -127,7 +127,8 @@ Header Requester::header_for(const SendRequest& request, std::uint32_t offset,
   // Several answers to a window keep it moving, and let one of them be lost.
   const std::uint32_t window = congestion_.window();
   const Psn interval = window < 64 ? 4 : 16;
-  header.wants_ack = header.last || next_ % interval == 0 || next_ + 1 == unacknowledged_ + window;
+  header.ack_request =
+      header.last || next_ % interval == 0 || next_ + 1 == unacknowledged_ + window;
   return header;
 }
 
@@ -149,7 +150,7 @@ bool Requester::for_each_piece(SendRequest& request, std::uint32_t offset, std::
 }
 
 // False if it cannot go yet, or has failed.
-bool Requester::send_packet(Outbox& outbox, SendRequest& request, Time now) {
+bool Requester::send_packet(PacketBatch& batch, SendRequest& request, Time now) {
   const auto index = static_cast<std::uint32_t>(next_ - current_start_);
   const bool is_read = request.type == spi::RequestType::kRead;
   // A piece that is asked for again must end where it did before, or the peer would not know it.
@@ -158,17 +159,17 @@ bool Requester::send_packet(Outbox& outbox, SendRequest& request, Time now) {
               : 1;
   if (!may_send(request, packets)) return false;
 
-  const std::uint32_t offset = index * terms_.mtu;
-  const std::uint32_t bytes = std::min(packets * terms_.mtu, request.length - offset);
-  const Header header = header_for(request, offset, bytes);
-  const Bytes payload = outbox.begin(header, is_read ? 0 : bytes);
+  const std::uint32_t offset = index * attributes_.mtu;
+  const std::uint32_t bytes = std::min(packets * attributes_.mtu, request.length - offset);
+  const TransportHeaders header = header_for(request, offset, bytes);
+  const Bytes payload = batch.begin(header, is_read ? 0 : bytes);
   const auto copy_out = [&](Bytes piece, std::size_t at) {
     return copy_registered(&payload[at], piece);
   };
   if (!for_each_piece(request, offset, payload.size(), copy_out)) return false;
-  outbox.commit();
+  batch.commit();
 
-  if (next_ == unsent_ && (is_read || header.wants_ack)) congestion_.time(next_, now);
+  if (next_ == unsent_ && (is_read || header.ack_request)) congestion_.time(next_, now);
   next_ += packets;
   unsent_ = std::max(unsent_, next_);
   if (is_read) read_ends_.push(next_);
@@ -183,9 +184,9 @@ Fault Requester::take_response(const Packet& packet, Psn psn, Time now) {
     return Fault::kNone;
   }
   SendRequest& request = sends_[0];
-  const auto offset = static_cast<std::uint32_t>(psn - oldest_start_) * terms_.mtu;
+  const auto offset = static_cast<std::uint32_t>(psn - oldest_start_) * attributes_.mtu;
   if (request.type != spi::RequestType::kRead ||
-      packet.payload.size() != std::min(terms_.mtu, request.length - offset)) {
+      packet.payload.size() != std::min(attributes_.mtu, request.length - offset)) {
     request.status = spi::kDataError;
     return Fault::kBadResponse;
   }
@@ -197,29 +198,29 @@ Fault Requester::take_response(const Packet& packet, Psn psn, Time now) {
   return Fault::kNone;
 }
 
-Fault Requester::take_refusal(std::uint8_t syndrome, Psn psn, Time now) {
+Fault Requester::take_nak(std::uint8_t syndrome, Psn psn, Time now) {
   acknowledge_before(psn, now);
   if (syndrome == kSequenceError) {
     // Each of these puts the deadline off, so a stream of them must not hide that nothing arrives.
-    if (now >= give_up_at_) return Fault::kNoProgress;
+    if (now >= expires_at_) return Fault::kNoProgress;
     // One that comes sooner than our answer to the last could is a duplicate.
     if (went_back_at_ == kNever || now - went_back_at_ >= congestion_.round_trip() / 2)
       recover(now);
     return Fault::kNone;
   }
-  if ((syndrome & kSyndromeKindMask) != kNotReady) {
-    blame(psn, syndrome == kAccessError ? spi::kAccessViolation : spi::kDataError);
-    return syndrome == kAccessError ? Fault::kPeerRefusedAccess : Fault::kPeerRefusedRequest;
+  if ((syndrome & kSyndromeKindMask) != kRnrNak) {
+    fail_request(psn, syndrome == kAccessError ? spi::kAccessViolation : spi::kDataError);
+    return syndrome == kAccessError ? Fault::kRemoteAccessError : Fault::kRemoteInvalidRequest;
   }
-  if (peer_not_ready_) return Fault::kNone;
-  if (terms_.rnr_retries != kEndlessRetries && not_ready_count_++ == terms_.rnr_retries) {
-    blame(psn, spi::kIoTimeout);
-    return Fault::kPeerNotReady;
+  if (awaits_rnr_timer_) return Fault::kNone;
+  if (attributes_.rnr_retries != kEndlessRetries && rnr_naks_++ == attributes_.rnr_retries) {
+    fail_request(psn, spi::kIoTimeout);
+    return Fault::kRnrRetryExceeded;
   }
   recover(now);
-  peer_not_ready_ = true;
+  awaits_rnr_timer_ = true;
   deadline_ = now + rnr_timer(syndrome & kSyndromeValueMask);
-  give_up_at_ = kNever;
+  expires_at_ = kNever;
   return Fault::kNone;
 }
 
@@ -240,10 +241,10 @@ void Requester::advance_to(Psn psn, Time now) {
   if (next_ < psn) go_back();
 
   went_back_at_ = kNever;
-  peer_not_ready_ = false;
-  not_ready_count_ = 0;
+  awaits_rnr_timer_ = false;
+  rnr_naks_ = 0;
   deadline_ = psn < next_ ? now + resend_wait() : kNever;
-  give_up_at_ = psn < unsent_ ? now + patience() : kNever;
+  expires_at_ = psn < unsent_ ? now + timeout() : kNever;
 }
 
 void Requester::retire() {
@@ -260,7 +261,7 @@ void Requester::retire() {
 }
 
 void Requester::recover(Time now) {
-  if (peer_not_ready_) return;
+  if (awaits_rnr_timer_) return;
   slow_down();
   go_back();
   went_back_at_ = now;
@@ -274,7 +275,7 @@ void Requester::go_back() {
   while (!read_ends_.empty()) read_ends_.pop();
 }
 
-void Requester::blame(Psn psn, HRESULT status) {
+void Requester::fail_request(Psn psn, HRESULT status) {
   Psn end = oldest_start_;
   for (std::uint32_t position = 0; position < sends_.size(); ++position) {
     end += packets_in(sends_[position]);

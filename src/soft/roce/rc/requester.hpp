@@ -14,9 +14,9 @@ inline constexpr std::uint8_t kEndlessRetries = 7;
 // it sends everything again from the lost packet, as the protocol demands.
 class Requester {
  public:
-  Requester(SendQueue& sends, const Terms& terms);
+  Requester(SendQueue& sends, const QpAttributes& attributes);
 
-  Fault fill(Outbox& outbox, Time now);
+  Fault fill(PacketBatch& batch, Time now);
   // An acknowledgement or a Read's response.
   Fault receive(const Packet& packet, Time now);
   void slow_down() { congestion_.on_loss(unacknowledged_, unsent_); }
@@ -24,48 +24,49 @@ class Requester {
   Time deadline() const { return deadline_; }
   Fault on_deadline(Time now);
   // How long the peer may leave a request unacknowledged.
-  Duration patience() const {
-    return terms_.ack_timeout ? 8 * *terms_.ack_timeout : terms_.patience;
+  Duration timeout() const {
+    return attributes_.ack_timeout ? 8 * *attributes_.ack_timeout : attributes_.timeout;
   }
   bool awaits_ack() const { return unacknowledged_ < unsent_; }
   // The time that the peer has to acknowledge begins again.
-  void renew_patience(Time now) {
-    if (give_up_at_ != kNever) give_up_at_ = now + patience();
+  void restart_timeout(Time now) {
+    if (expires_at_ != kNever) expires_at_ = now + timeout();
   }
   // Gives the oldest request, if there is one, this failure.
-  void blame_oldest(HRESULT status) { blame(unacknowledged_, status); }
+  void fail_oldest_request(HRESULT status) { fail_request(unacknowledged_, status); }
 
   // An empty Write, which the peer must acknowledge and its program does not see. Its PSN is a used
   // one, which costs no state.
-  Header probe() const;
+  TransportHeaders probe() const;
   // Gives the probe a new PSN, for a peer that may ignore duplicates. It does nothing while a
   // request is outstanding, since that is a probe already.
   void give_probe_a_psn() { probe_has_psn_ = probe_has_psn_ || sends_.size() == 0; }
 
  private:
   Duration resend_wait() const {
-    return std::min(congestion_.resend_wait(), terms_.ack_timeout.value_or(Duration::max()));
+    return std::min(congestion_.resend_wait(), attributes_.ack_timeout.value_or(Duration::max()));
   }
-  void repeat_probe(Outbox& outbox, Time now);
-  Fault take_probe_answer(const Header& header, Psn psn);
+  void repeat_probe(PacketBatch& batch, Time now);
+  Fault take_probe_answer(const TransportHeaders& header, Psn psn);
   std::uint32_t packets_in(const SendRequest& request) const;
   bool may_send(const SendRequest& request, std::uint32_t packets) const;
-  Header header_for(const SendRequest& request, std::uint32_t offset, std::uint32_t bytes) const;
+  TransportHeaders header_for(const SendRequest& request, std::uint32_t offset,
+                              std::uint32_t bytes) const;
   template <class Use>
   bool for_each_piece(SendRequest& request, std::uint32_t offset, std::size_t size, Use use);
-  bool send_packet(Outbox& outbox, SendRequest& request, Time now);
+  bool send_packet(PacketBatch& batch, SendRequest& request, Time now);
 
   Fault take_response(const Packet& packet, Psn psn, Time now);
-  Fault take_refusal(std::uint8_t syndrome, Psn psn, Time now);
+  Fault take_nak(std::uint8_t syndrome, Psn psn, Time now);
   void acknowledge_before(Psn psn, Time now);
   void advance_to(Psn psn, Time now);
   void retire();
   void recover(Time now);
   void go_back();
-  void blame(Psn psn, HRESULT status);
+  void fail_request(Psn psn, HRESULT status);
 
   SendQueue& sends_;
-  Terms terms_;
+  QpAttributes attributes_;
   Congestion congestion_;
 
   // oldest_start_ <= unacknowledged_ <= next_ <= unsent_
@@ -78,11 +79,11 @@ class Requester {
   SlotRing<Psn> read_ends_{kMaxReadsInFlight};  // Of the Read pieces before next_.
 
   Time deadline_ = kNever;
-  Time give_up_at_ = kNever;
+  Time expires_at_ = kNever;
   Time went_back_at_ = kNever;  // Unless there has been progress since.
   bool probe_has_psn_ = false;
-  bool peer_not_ready_ = false;
-  std::uint8_t not_ready_count_ = 0;
+  bool awaits_rnr_timer_ = false;
+  std::uint8_t rnr_naks_ = 0;
 };
 
 }  // namespace ndverbs::soft::roce

@@ -19,99 +19,100 @@ constexpr std::uint32_t kAckInterval = 16;
 constexpr std::uint32_t kSlowestPace = 8;
 
 std::uint8_t syndrome_for(Fault fault) {
-  if (fault == Fault::kAccessRefused) return kAccessError;
+  if (fault == Fault::kAccessViolation) return kAccessError;
   return fault == Fault::kLocalFailure ? kOperationalError : kInvalidRequest;
 }
 
-Arrival arrival_of(const Header& header, Arrival::Kind with_immediate, std::uint32_t written) {
+ReceiveInfo arrival_of(const TransportHeaders& header, ReceiveInfo::Kind with_immediate,
+                       std::uint32_t written) {
   return {header.immediate, written,
-          header.has_immediate ? with_immediate : Arrival::Kind::kMessage, header.solicited};
+          header.has_immediate ? with_immediate : ReceiveInfo::Kind::kMessage, header.solicited};
 }
 
 }  // namespace
 
 // We ask every peer to repeat without end after an RNR NAK. One that did not ask the same of us
 // may have set up its own queue pair with no retries either, so its late messages are kept for it.
-Responder::Responder(WorkQueues& queues, const Terms& terms)
-    : inbox_(queues.inbox()),
+Responder::Responder(WorkQueues& queues, const QpAttributes& attributes)
+    : placer_(queues.placer()),
       keys_(queues.keys()),
       keeps_late_messages_(queues.domain().allows_late_receives &&
-                           terms.rnr_retries != kEndlessRetries),
-      terms_(terms),
-      expected_(kPsnOrigin + terms.peer_first_psn),
-      gap_(queues.domain().allows_late_receives && terms.rnr_retries == kEndlessRetries) {}
+                           attributes.rnr_retries != kEndlessRetries),
+      attributes_(attributes),
+      expected_(kPsnOrigin + attributes.peer_first_psn),
+      gap_(queues.domain().allows_late_receives && attributes.rnr_retries == kEndlessRetries) {}
 
 Fault Responder::receive(const Packet& packet, Time now) {
-  const Header& header = packet.header;
+  const TransportHeaders& header = packet.header;
   const Psn psn = widen(header.psn, expected_);
   if (psn != expected_) [[unlikely]] {
     if (psn < expected_) return on_duplicate(header, psn);
     // What follows a packet that we were not ready for needs no further NAK.
-    if (!refused_with_) gap_.on_later_packet(psn, expected_, now);
+    if (!last_nak_) gap_.on_later_packet(psn, expected_, now);
     return Fault::kNone;
   }
   gap_.on_expected_packet();
   if (!is_ready_for(header)) {
-    answer_not_ready();
+    send_rnr_nak();
     return Fault::kNone;
   }
   rnr_naks_ = times_unanswered_ = 0;
-  awaits_empty_backlog_ = false;
+  awaits_receives_ = false;
   if (const Fault fault = execute(packet); fault != Fault::kNone) {
-    due_ = refused_with_ = syndrome_for(fault);
+    due_ = last_nak_ = syndrome_for(fault);
     return fault;
   }
-  refused_with_.reset();
+  last_nak_.reset();
   const bool is_read = header.operation == Operation::kReadRequest;
-  expected_ += is_read ? packets_for(header.length, terms_.mtu) : 1;
+  expected_ += is_read ? packets_for(header.length, attributes_.mtu) : 1;
   if (is_read) {
     due_.reset();  // Its response acknowledges all before it.
-  } else if (++unacknowledged_ >= kAckInterval || header.wants_ack || due_) {
+  } else if (++unacknowledged_ >= kAckInterval || header.ack_request || due_) {
     due_ = kAck;
   }
   return Fault::kNone;
 }
 
 // An answer may not overtake a response, or the peer would think that lost.
-Fault Responder::fill(Outbox& outbox, Time now) {
-  for (paused_ = false; !responses_.empty() && !outbox.full();) {
+Fault Responder::fill(PacketBatch& batch, Time now) {
+  for (paused_ = false; !responses_.empty() && !batch.full();) {
     paused_ = responses_[0].paced && !pace_allows(now);
     if (paused_) break;
-    if (!send_response(outbox)) return refuse_access(responses_[0].psn);
+    if (!send_response(batch)) return nak_access_error(responses_[0].psn);
   }
-  if (awaits_empty_backlog_ && !inbox_.is_waiting()) [[unlikely]] {
-    awaits_empty_backlog_ = false;
+  if (awaits_receives_ && !placer_.is_waiting()) [[unlikely]] {
+    awaits_receives_ = false;
     due_ = kSequenceError;
-    refused_with_.reset();
+    last_nak_.reset();
   }
   if (gap_.is_open()) [[unlikely]] {
     if (const auto nak = gap_.take_nak()) due_ = nak;
   }
-  if (due_ && responses_.empty() && !outbox.full()) {
-    outbox.add(answer(*std::exchange(due_, std::nullopt)));
+  if (due_ && responses_.empty() && !batch.full()) {
+    batch.add(answer(*std::exchange(due_, std::nullopt)));
     unacknowledged_ = 0;
   }
   return Fault::kNone;
 }
 
-Header Responder::last_word() const {
-  return answer(refused_with_ > kSequenceError ? *refused_with_ : kAck);
+TransportHeaders Responder::final_ack() const {
+  return answer(last_nak_ > kSequenceError ? *last_nak_ : kAck);
 }
 
 // A Read is simply done again. The peer will repeat every later one too.
-Fault Responder::on_duplicate(const Header& header, Psn psn) {
+Fault Responder::on_duplicate(const TransportHeaders& header, Psn psn) {
   if (header.operation != Operation::kReadRequest) {
     if (!due_) due_ = kAck;
     return Fault::kNone;
   }
-  if (psn + packets_for(header.length, terms_.mtu) > expected_) return Fault::kNone;
+  if (psn + packets_for(header.length, attributes_.mtu) > expected_) return Fault::kNone;
   while (!responses_.empty()) {
     const Response& newest = responses_[responses_.size() - 1];
-    if (newest.psn + packets_for(newest.length, terms_.mtu) <= psn) break;
+    if (newest.psn + packets_for(newest.length, attributes_.mtu) <= psn) break;
     responses_.pop_newest();
   }
   const Fault fault = queue_response(header, psn);
-  if (fault == Fault::kAccessRefused) return refuse_access(psn);
+  if (fault == Fault::kAccessViolation) return nak_access_error(psn);
   if (fault == Fault::kNone && responses_[responses_.size() - 1].paced) {
     pace_ = std::max(pace_ / 2, kSlowestPace);
     allowance_ = std::min(allowance_, pace_);
@@ -120,51 +121,51 @@ Fault Responder::on_duplicate(const Header& header, Psn psn) {
 }
 
 // For a Read whose key was good when it first arrived.
-Fault Responder::refuse_access(Psn psn) {
+Fault Responder::nak_access_error(Psn psn) {
   expected_ = psn;
-  refused_with_ = kAccessError;
-  return Fault::kAccessRefused;
+  last_nak_ = kAccessError;
+  return Fault::kAccessViolation;
 }
 
 // Sends and Writes can wait in the backlog behind a message, but a Read cannot.
-bool Responder::is_ready_for(const Header& header) const {
-  if (inbox_.is_waiting()) {
-    return header.operation != Operation::kReadRequest && inbox_.room() > 0 &&
+bool Responder::is_ready_for(const TransportHeaders& header) const {
+  if (placer_.is_waiting()) {
+    return header.operation != Operation::kReadRequest && placer_.room() > 0 &&
            (keeps_late_messages_ || !header.first);
   }
   const bool takes_receive =
       header.operation == Operation::kSend ? header.first : header.has_immediate;
   // On a shared queue, connections whose messages are kept take every receive as it is posted. This
   // one gets its turn only by keeping a message too.
-  return !takes_receive || inbox_.has_receive() || keeps_late_messages_ ||
-         inbox_.receives_have_waiters();
+  return !takes_receive || placer_.has_receive() || keeps_late_messages_ ||
+         placer_.receives_have_waiters();
 }
 
 // An RNR NAK may be fatal to a peer whose messages we keep, so at first it gets no answer. It is
 // asked for the packet again once the backlog is empty. It also repeats the packet by itself, and
 // the NAK comes before those retries run out.
-void Responder::answer_not_ready() {
-  if (rnr_naks_ == 0 && !inbox_.is_waiting()) inbox_.count_late_message();
-  refused_with_ = kNotReady | (kShortestRnrTimer + (2 * rnr_naks_));
-  awaits_empty_backlog_ = keeps_late_messages_ && times_unanswered_ < terms_.peer_retries / 2;
-  if (awaits_empty_backlog_) {
+void Responder::send_rnr_nak() {
+  if (rnr_naks_ == 0 && !placer_.is_waiting()) placer_.count_late_message();
+  last_nak_ = kRnrNak | (kShortestRnrTimer + (2 * rnr_naks_));
+  awaits_receives_ = keeps_late_messages_ && times_unanswered_ < attributes_.peer_retries / 2;
+  if (awaits_receives_) {
     ++times_unanswered_;
     return;
   }
-  due_ = refused_with_;
+  due_ = last_nak_;
   if (rnr_naks_ < kRnrTimerDoublings) ++rnr_naks_;
 }
 
 bool Responder::is_in_order(const Packet& packet) const {
-  const Header& header = packet.header;
+  const TransportHeaders& header = packet.header;
   const bool continues = message_ && message_->operation == header.operation;
   const std::size_t size = packet.payload.size();
   return (header.first ? !message_ : continues) &&
-         (header.last ? size <= terms_.mtu : size == terms_.mtu);
+         (header.last ? size <= attributes_.mtu : size == attributes_.mtu);
 }
 
 Fault Responder::execute(const Packet& packet) {
-  const Header& header = packet.header;
+  const TransportHeaders& header = packet.header;
   if (!is_in_order(packet) || header.operation == Operation::kUnsupportedRequest) {
     return Fault::kBadRequest;
   }
@@ -172,7 +173,7 @@ Fault Responder::execute(const Packet& packet) {
     message_ = header;
     received_ = 0;
   }
-  if (header.last) ++message_number_;
+  if (header.last) ++msn_;
   Fault fault = Fault::kNone;
   if (header.operation == Operation::kSend) {
     fault = take_send(packet);
@@ -188,10 +189,10 @@ Fault Responder::execute(const Packet& packet) {
 
 Fault Responder::take_send(const Packet& packet) {
   if (packet.payload.size() > kMaxTransferBytes - received_) return Fault::kMessageTooLong;
-  if (packet.header.first && !inbox_.begin()) return inbox_fault();
-  if (!inbox_.append(packet.payload)) return inbox_fault();
+  if (packet.header.first && !placer_.begin()) return placement_fault();
+  if (!placer_.append(packet.payload)) return placement_fault();
   if (packet.header.last) {
-    inbox_.finish(arrival_of(packet.header, Arrival::Kind::kMessageWithImmediate, 0));
+    placer_.finish(arrival_of(packet.header, ReceiveInfo::Kind::kMessageWithImmediate, 0));
   }
   return Fault::kNone;
 }
@@ -204,35 +205,36 @@ Fault Responder::take_write(const Packet& packet) {
   if (size > 0) {
     const Bytes target =
         keys_.locate(message_->key, message_->address + received_, left, kRemoteWrite);
-    if (target.empty()) return Fault::kAccessRefused;
-    if (inbox_.is_waiting()) [[unlikely]] {
-      if (!inbox_.defer_write(message_->key, message_->address + received_, packet.payload)) {
+    if (target.empty()) return Fault::kAccessViolation;
+    if (placer_.is_waiting()) [[unlikely]] {
+      if (!placer_.defer_write(message_->key, message_->address + received_, packet.payload)) {
         return Fault::kLocalFailure;
       }
     } else if (!place_write(target.data(), packet.payload)) {
-      return Fault::kAccessRefused;
+      return Fault::kAccessViolation;
     }
   }
   if (packet.header.has_immediate) {
-    if (!inbox_.begin()) return inbox_fault();
-    inbox_.finish(arrival_of(packet.header, Arrival::Kind::kWriteWithImmediate, message_->length));
+    if (!placer_.begin()) return placement_fault();
+    placer_.finish(
+        arrival_of(packet.header, ReceiveInfo::Kind::kWriteWithImmediate, message_->length));
   }
   return Fault::kNone;
 }
 
-Fault Responder::queue_response(const Header& header, Psn psn) {
+Fault Responder::queue_response(const TransportHeaders& header, Psn psn) {
   if (responses_.full() || header.length > kMaxTransferBytes) return Fault::kBadRequest;
   if (header.length > 0 &&
       keys_.check(header.key, header.address, header.length, kRemoteRead) != Access::kGranted) {
-    return Fault::kAccessRefused;
+    return Fault::kAccessViolation;
   }
-  responses_.push({psn, header.address, header.key, header.length, message_number_, true,
-                   header.length > kReadPiecePackets * terms_.mtu});
+  responses_.push({psn, header.address, header.key, header.length, msn_, true,
+                   header.length > kReadPiecePackets * attributes_.mtu});
   return Fault::kNone;
 }
 
-Fault Responder::inbox_fault() const {
-  return inbox_.failure() == spi::kDataOverrun ? Fault::kMessageTooLong : Fault::kLocalFailure;
+Fault Responder::placement_fault() const {
+  return placer_.failure() == spi::kDataOverrun ? Fault::kMessageTooLong : Fault::kLocalFailure;
 }
 
 bool Responder::pace_allows(Time now) {
@@ -247,31 +249,31 @@ bool Responder::pace_allows(Time now) {
 }
 
 // False if the region or its pages have gone since the request was checked.
-bool Responder::send_response(Outbox& outbox) {
+bool Responder::send_response(PacketBatch& batch) {
   Response& response = responses_[0];
-  const std::uint32_t bytes = std::min(response.length, terms_.mtu);
+  const std::uint32_t bytes = std::min(response.length, attributes_.mtu);
   const ConstBytes source = keys_.locate(response.key, response.address, bytes, kRemoteRead);
   if (source.size() != bytes) return false;
-  const Header header{.operation = Operation::kReadResponse,
-                      .first = std::exchange(response.first, false),
-                      .last = bytes == response.length,
-                      .queue_pair = terms_.peer_queue_pair,
-                      .psn = response.psn++,
-                      .message_number = response.message_number};
-  if (!copy_registered(outbox.begin(header, bytes).data(), source)) return false;
-  outbox.commit();
+  const TransportHeaders header{.operation = Operation::kReadResponse,
+                                .first = std::exchange(response.first, false),
+                                .last = bytes == response.length,
+                                .qpn = attributes_.peer_qpn,
+                                .psn = response.psn++,
+                                .msn = response.msn};
+  if (!copy_registered(batch.begin(header, bytes).data(), source)) return false;
+  batch.commit();
   response.address += bytes;
   response.length -= bytes;
   if (header.last) responses_.pop();
   return true;
 }
 
-Header Responder::answer(std::uint8_t syndrome) const {
+TransportHeaders Responder::answer(std::uint8_t syndrome) const {
   return {.operation = Operation::kAcknowledge,
           .syndrome = syndrome,
-          .queue_pair = terms_.peer_queue_pair,
+          .qpn = attributes_.peer_qpn,
           .psn = syndrome == kAck ? expected_ - 1 : expected_,
-          .message_number = message_number_};
+          .msn = msn_};
 }
 
 }  // namespace ndverbs::soft::roce

@@ -12,21 +12,21 @@ namespace ndverbs::soft::roce {
 // Carries out the peer's requests, each once and in order, and answers them.
 class Responder {
  public:
-  Responder(WorkQueues& queues, const Terms& terms);
+  Responder(WorkQueues& queues, const QpAttributes& attributes);
 
   // After a fault, fill() gives the refusal and nothing more may be received.
   Fault receive(const Packet& packet, Time now);
-  Fault fill(Outbox& outbox, Time now);
+  Fault fill(PacketBatch& batch, Time now);
   // The last acknowledgement, or the refusal, for a connection that is ending.
-  Header last_word() const;
+  TransportHeaders final_ack() const;
 
   // Whether fill() may have something to send once a receive has been posted.
-  bool awaits_empty_backlog() const { return awaits_empty_backlog_; }
+  bool awaits_receives() const { return awaits_receives_; }
 
   Time deadline() const { return std::min(gap_.deadline(), paused_ ? pace_renewal_ : kNever); }
   Gap& gap() { return gap_; }
   // Whether this is a request behind a gap that is already known, and so will be discarded.
-  bool discards(const Header& header) const {
+  bool discards(const TransportHeaders& header) const {
     return gap_.is_open() && is_request(header.operation) &&
            widen(header.psn, expected_) > expected_;
   }
@@ -38,43 +38,43 @@ class Responder {
     std::uint64_t address;
     std::uint32_t key;
     std::uint32_t length;
-    std::uint32_t message_number;
+    std::uint32_t msn;
     bool first;
     bool paced;
   };
 
   static constexpr std::uint32_t kFastestPace = 1024;
 
-  Fault on_duplicate(const Header& header, Psn psn);
-  Fault refuse_access(Psn psn);
-  bool is_ready_for(const Header& header) const;
-  void answer_not_ready();
+  Fault on_duplicate(const TransportHeaders& header, Psn psn);
+  Fault nak_access_error(Psn psn);
+  bool is_ready_for(const TransportHeaders& header) const;
+  void send_rnr_nak();
   bool is_in_order(const Packet& packet) const;
   Fault execute(const Packet& packet);
   Fault take_send(const Packet& packet);
   Fault take_write(const Packet& packet);
-  Fault queue_response(const Header& header, Psn psn);
-  Fault inbox_fault() const;
+  Fault queue_response(const TransportHeaders& header, Psn psn);
+  Fault placement_fault() const;
   bool pace_allows(Time now);
-  bool send_response(Outbox& outbox);
-  Header answer(std::uint8_t syndrome) const;
+  bool send_response(PacketBatch& batch);
+  TransportHeaders answer(std::uint8_t syndrome) const;
 
-  Inbox& inbox_;
+  MessagePlacer& placer_;
   const DomainKeys& keys_;
   bool keeps_late_messages_;
-  Terms terms_;
+  QpAttributes attributes_;
 
   Psn expected_;
-  std::uint32_t message_number_ = 0;
-  std::optional<Header> message_;  // The first packet of the one that is arriving.
+  std::uint32_t msn_ = 0;
+  std::optional<TransportHeaders> message_;  // The first packet of the one that is arriving.
   std::uint32_t received_ = 0;
 
   std::optional<std::uint8_t> due_;  // The answer that is waiting to leave.
   std::uint32_t unacknowledged_ = 0;
-  std::optional<std::uint8_t> refused_with_;  // Until the expected packet is accepted.
-  std::uint8_t rnr_naks_ = 0;                 // In a row, for the expected packet.
+  std::optional<std::uint8_t> last_nak_;  // Until the expected packet is accepted.
+  std::uint8_t rnr_naks_ = 0;             // In a row, for the expected packet.
   std::uint8_t times_unanswered_ = 0;
-  bool awaits_empty_backlog_ = false;
+  bool awaits_receives_ = false;
   Gap gap_;
 
   // Duplicates can briefly double the count.

@@ -4,20 +4,20 @@
 
 namespace ndverbs::soft::roce {
 
-UdpPort::~UdpPort() { transport_.remove_port(*this); }
+UdpAcceptor::~UdpAcceptor() { transport_.remove_acceptor(*this); }
 
-HRESULT UdpPort::bind(const os::SocketAddress& address) {
+HRESULT UdpAcceptor::bind(const os::SocketAddress& address) {
   if (const HRESULT failure = open_endpoints(address)) return failure;
-  if (address.port() != 0 && transport_.find_port(address) != nullptr) {
+  if (address.port() != 0 && transport_.find_acceptor(address) != nullptr) {
     return spi::kSharingViolation;
   }
   address_ = address.port() != 0 ? address : address.with_port(transport_.free_port());
-  transport_.add_port(*this);
+  transport_.add_acceptor(*this);
   return spi::kSuccess;
 }
 
 // A wildcard covers the addresses that exist now, and is content with those that it can have.
-HRESULT UdpPort::open_endpoints(const os::SocketAddress& address) {
+HRESULT UdpAcceptor::open_endpoints(const os::SocketAddress& address) {
   UdpEndpoint* endpoint = nullptr;
   if (!address.is_wildcard()) return transport_.open_endpoint(address, endpoint);
   HRESULT status = spi::kInvalidAddress;

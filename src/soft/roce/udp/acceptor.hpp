@@ -7,12 +7,13 @@ namespace ndverbs::soft::roce {
 class UdpTransport;
 
 // A port of rdma_cm's space. Requests for all of them arrive on UDP port 4791.
-class UdpPort final : public Port {
+class UdpAcceptor final : public Acceptor {
  public:
-  UdpPort(UdpTransport& transport, PortEvents& events) : transport_(transport), events_(events) {}
-  UdpPort(const UdpPort&) = delete;
-  UdpPort& operator=(const UdpPort&) = delete;
-  ~UdpPort() override;
+  UdpAcceptor(UdpTransport& transport, AcceptorEvents& events)
+      : transport_(transport), events_(events) {}
+  UdpAcceptor(const UdpAcceptor&) = delete;
+  UdpAcceptor& operator=(const UdpAcceptor&) = delete;
+  ~UdpAcceptor() override;
 
   HRESULT bind(const os::SocketAddress& address) override;
   os::SocketAddress address() const override { return address_; }
@@ -22,13 +23,13 @@ class UdpPort final : public Port {
   }
 
   // Null until it listens.
-  PortEvents* listener() const { return listening_ ? &events_ : nullptr; }
+  AcceptorEvents* listener() const { return listening_ ? &events_ : nullptr; }
 
  private:
   HRESULT open_endpoints(const os::SocketAddress& address);
 
   UdpTransport& transport_;
-  PortEvents& events_;
+  AcceptorEvents& events_;
   os::SocketAddress address_;
   bool listening_ = false;
 };

@@ -13,70 +13,71 @@ class UdpEndpoint;
 class UdpTransport;
 
 // Joins one connection's engine to the connection manager and to its endpoint.
-class UdpLink final : public Link, private ConnectionManager::Observer {
+class CmConnection final : public Connection, private ConnectionManager::Observer {
  public:
-  explicit UdpLink(UdpTransport& transport);
-  void set_place(std::list<UdpLink>::iterator place) { place_ = place; }
+  explicit CmConnection(UdpTransport& transport);
+  void set_place(std::list<CmConnection>::iterator place) { place_ = place; }
 
   // Makes this the passive side of a request, and gives what that offers.
-  Offer take_request(UdpEndpoint& endpoint, ConnectionManager::Id id, const Path& path,
-                     Announcement&& peers);
+  ConnParams take_request(UdpEndpoint& endpoint, ConnectionManager::Id id, const Path& path,
+                          CmParams&& peers);
   bool is_between(const UdpEndpoint& endpoint, const os::SocketAddress& peer) const {
     return endpoint_ == &endpoint && peer_.same_host(peer);
   }
-  bool is_open() const { return connection_ != nullptr; }
+  bool is_open() const { return queue_pair_ != nullptr; }
   // Follow one or more of these with answer().
   void receive(const Packet& packet, Time now);
   void answer();
-  bool discards(const Header& header) const {
-    return connection_ && connection_->responder().discards(header);
+  bool discards(const TransportHeaders& header) const {
+    return queue_pair_ && queue_pair_->responder().discards(header);
   }
   void on_socket_empty();
-  void on_refusal(os::SocketError error);
+  void on_icmp_error(os::SocketError error);
   // Does nothing to a link that is only bound.
   void disconnect() {
     if (id_ != 0) end(spi::kCanceled, false);
   }
 
   HRESULT bind(const os::SocketAddress& local) override;
-  void connect(const os::SocketAddress& peer, WorkQueues& queues, Offer ours) noexcept override;
+  void connect(const os::SocketAddress& peer, WorkQueues& queues,
+               ConnParams ours) noexcept override;
   void complete() noexcept override;
-  void accept(WorkQueues& queues, Offer ours) noexcept override;
+  void accept(WorkQueues& queues, ConnParams ours) noexcept override;
   void reject(ConstBytes private_data) noexcept override;
 
-  void transmit() override { transmit_in(envelope_); }
+  void transmit() override { transmit_in(pseudo_header_); }
   void resume_receiving() override {
-    if (connection_ && connection_->responder().awaits_empty_backlog()) transmit();
+    if (queue_pair_ && queue_pair_->responder().awaits_receives()) transmit();
   }
   void abort(HRESULT cause) override { end(cause, false); }
 
  private:
   void release() noexcept override;
-  void on_reply(Announcement&& peers) noexcept override;
+  void on_reply(CmParams&& peers) noexcept override;
   void on_established() noexcept override;
-  void on_closed(HRESULT cause, Offer&& refusal) noexcept override;
+  void on_closed(HRESULT cause, ConnParams&& refusal) noexcept override;
 
   HRESULT find_route();
-  Announcement announce(Offer&& ours);
-  Offer adopt(Announcement&& peers);
+  CmParams make_cm_params(ConnParams&& ours);
+  ConnParams adopt(CmParams&& peers);
   void open();
-  void transmit_in(const Envelope& envelope);
+  void transmit_in(const IcrcPseudoHeader& pseudo_header);
   void on_deadline();
   void end_for_fault();
-  void end(HRESULT cause, bool keep_held, Offer refusal = {});
+  void end(HRESULT cause, bool keep_unexpected, ConnParams refusal = {});
 
   UdpTransport& transport_;
-  std::list<UdpLink>::iterator place_;
+  std::list<CmConnection>::iterator place_;
   UdpEndpoint* endpoint_ = nullptr;
   std::uint64_t began_at_drain_ = 0;  // The endpoint's count, at the time of the request.
-  Envelope envelope_;
+  IcrcPseudoHeader pseudo_header_;
   ConnectionManager::Id id_ = 0;
-  std::uint32_t queue_pair_ = 0;
-  Terms terms_;
+  std::uint32_t qpn_ = 0;
+  QpAttributes attributes_;
   std::uint8_t traffic_class_;
-  std::uint32_t inbound_reads_ = kMaxReadsInFlight;
+  std::uint32_t ird_ = kMaxReadsInFlight;
   WorkQueues* queues_ = nullptr;
-  std::unique_ptr<Connection> connection_;
+  std::unique_ptr<RcQueuePair> queue_pair_;
   bool established_ = false;
   Reactor::Timer timer_;
 };

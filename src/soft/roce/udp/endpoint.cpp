@@ -9,15 +9,15 @@ namespace ndverbs::soft::roce {
 UdpEndpoint::UdpEndpoint(UdpTransport& transport, const os::LocalAddress& local)
     : transport_(transport),
       address_(local.address.with_port(kUdpPort)),
-      watch_timer_(transport.device().reactor(), [this] {
+      watch_timer_(transport.stack().reactor(), [this] {
         if (!os::Poller::set_interest(*watch_, os::kReadable)) watch_again_soon();
       }) {
-  constexpr std::uint32_t kOverhead = Envelope::kIpv6Bytes + kLongestHeader + kIcrcBytes;
+  constexpr std::uint32_t kOverhead = IcrcPseudoHeader::kIpv6Bytes + kLongestHeader + kIcrcBytes;
   const std::uint32_t link_mtu = local.mtu != 0 ? local.mtu : 1500;
   while (mtu_ > kSmallestMtu && mtu_ + kOverhead > link_mtu) mtu_ /= 2;
 }
 
-UdpEndpoint::~UdpEndpoint() { transport_.device().reactor().forget_active(*this); }
+UdpEndpoint::~UdpEndpoint() { transport_.stack().reactor().forget_active(*this); }
 
 HRESULT UdpEndpoint::open(std::list<UdpEndpoint>& others) {
   std::vector<os::UdpSocket*> beside;
@@ -31,17 +31,17 @@ HRESULT UdpEndpoint::open(std::list<UdpEndpoint>& others) {
   }
   if (error != os::SocketError::kNone) return status_of(error);
 
-  const bool raw = transport_.device().settings().roce_raw_socket.value_or(
+  const bool raw = transport_.stack().settings().roce_raw_socket.value_or(
       !os::UdpSocket::identification_is_known());
   if (raw && address_.family() == AF_INET) {
-    if (const os::SocketError refusal = raw_socket_.open_raw(); refusal != os::SocketError::kNone) {
+    if (const os::SocketError failure = raw_socket_.open_raw(); failure != os::SocketError::kNone) {
       base::warn(
           "RoCE over IPv4 needs a raw socket here, since its checksum covers a field that a UDP "
           "socket hides. Run as an administrator, or set NDVERBS_SOFT=iwarp");
-      return refusal == os::SocketError::kForbidden ? spi::kNotSupported : status_of(refusal);
+      return failure == os::SocketError::kForbidden ? spi::kNotSupported : status_of(failure);
     }
   }
-  watch_ = transport_.device().reactor().watch(socket_.handle(), *this);
+  watch_ = transport_.stack().reactor().watch(socket_.handle(), *this);
   return os::Poller::set_interest(*watch_, os::kReadable) ? spi::kSuccess
                                                           : spi::kInsufficientResources;
 }
@@ -60,8 +60,9 @@ void UdpEndpoint::explain_port_conflict(const std::list<UdpEndpoint>& others) co
   }
 }
 
-Envelope UdpEndpoint::envelope_to(const os::SocketAddress& peer, std::uint8_t traffic_class,
-                                  std::optional<std::uint32_t> flow) const {
+IcrcPseudoHeader UdpEndpoint::pseudo_header_to(const os::SocketAddress& peer,
+                                               std::uint8_t traffic_class,
+                                               std::optional<std::uint32_t> flow) const {
   constexpr std::uint32_t kDynamicPorts = 0xc000;
   const bool varies = flow && framing() == Framing::kRawIpv4;
   return {varies ? address_.with_port(static_cast<std::uint16_t>(*flow | kDynamicPorts)) : address_,
@@ -70,15 +71,15 @@ Envelope UdpEndpoint::envelope_to(const os::SocketAddress& peer, std::uint8_t tr
 
 Framing UdpEndpoint::framing() const {
   if (raw_socket_.handle() != os::kNoSocket) return Framing::kRawIpv4;
-  const bool segments = socket_.segments() && transport_.device().settings().roce_segmentation;
+  const bool segments = socket_.segments() && transport_.stack().settings().roce_segmentation;
   return segments ? Framing::kUdpSegmented : Framing::kUdp;
 }
 
-void UdpEndpoint::report_empty_socket_to(std::uint32_t queue_pair) {
+void UdpEndpoint::report_empty_socket_to(std::uint32_t qpn) {
   const auto listed = std::span(awaiting_empty_socket_).first(awaiting_count_);
   if (awaiting_count_ < awaiting_empty_socket_.size() &&
-      std::ranges::find(listed, queue_pair) == listed.end()) {
-    awaiting_empty_socket_[awaiting_count_++] = queue_pair;
+      std::ranges::find(listed, qpn) == listed.end()) {
+    awaiting_empty_socket_[awaiting_count_++] = qpn;
   }
 }
 
@@ -87,12 +88,12 @@ void UdpEndpoint::report_empty_socket() {
   while (awaiting_count_ > 0) transport_.on_socket_empty(awaiting_empty_socket_[--awaiting_count_]);
 }
 
-os::SocketError UdpEndpoint::send(const os::SocketAddress& peer, const Outbox& outbox) {
-  if (outbox.bursts().empty()) return os::SocketError::kNone;
+os::SocketError UdpEndpoint::send(const os::SocketAddress& peer, const PacketBatch& batch) {
+  if (batch.bursts().empty()) return os::SocketError::kNone;
   if (framing() == Framing::kRawIpv4)
-    return raw_socket_.send(peer.with_port(kUdpPort), outbox.bursts());
-  socket_.set_traffic_class(peer.family(), outbox.envelope().traffic_class());
-  return socket_.send(peer.with_port(kUdpPort), outbox.bursts());
+    return raw_socket_.send(peer.with_port(kUdpPort), batch.bursts());
+  socket_.set_traffic_class(peer.family(), batch.pseudo_header().traffic_class());
+  return socket_.send(peer.with_port(kUdpPort), batch.bursts());
 }
 
 void UdpEndpoint::watch_again_soon() {
@@ -108,11 +109,11 @@ void UdpEndpoint::on_ready(os::SocketEvents events) noexcept {
     const std::span<os::ReceivedBurst> bursts =
         socket_.receive(transport_.receive_storage(), transport_.received_bursts());
     if (!bursts.empty()) {
-      transport_.device().reactor().note_active(*this, *watch_);
+      transport_.stack().reactor().note_active(*this, *watch_);
       transport_.take(*this, bursts);
     }
     // A refusal waits for all that arrived before it.
-    if (bursts.size() < transport_.received_bursts().size() && !report_refusals(hung_up)) {
+    if (bursts.size() < transport_.received_bursts().size() && !report_icmp_errors(hung_up)) {
       report_empty_socket();
       return;
     }
@@ -120,10 +121,10 @@ void UdpEndpoint::on_ready(os::SocketEvents events) noexcept {
 }
 
 // False if there was none.
-bool UdpEndpoint::report_refusals(bool hung_up) noexcept {
+bool UdpEndpoint::report_icmp_errors(bool hung_up) noexcept {
   bool any = false;
-  for (; const auto refusal = socket_.take_refusal(hung_up); any = true) {
-    transport_.on_refusal(*this, *refusal);
+  for (; const auto failure = socket_.take_icmp_error(hung_up); any = true) {
+    transport_.on_icmp_error(*this, *failure);
   }
   return any;
 }

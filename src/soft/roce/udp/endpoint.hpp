@@ -26,18 +26,18 @@ class UdpEndpoint final : private os::Poller::Watcher {
   // `flow` chooses the UDP source port, where we can, so that a bond or a fabric spreads
   // connections over its paths. With none the port is RoCE's own, to which ICMP's errors can come
   // back.
-  Envelope envelope_to(const os::SocketAddress& peer, std::uint8_t traffic_class,
-                       std::optional<std::uint32_t> flow = {}) const;
+  IcrcPseudoHeader pseudo_header_to(const os::SocketAddress& peer, std::uint8_t traffic_class,
+                                    std::optional<std::uint32_t> flow = {}) const;
   Framing framing() const;
-  os::SocketError send(const os::SocketAddress& peer, const Outbox& outbox);
+  os::SocketError send(const os::SocketAddress& peer, const PacketBatch& batch);
   // Has the transport tell that queue pair when the socket is next empty.
-  void report_empty_socket_to(std::uint32_t queue_pair);
+  void report_empty_socket_to(std::uint32_t qpn);
   // How often the socket has been left with no packet or refusal unread.
   std::uint64_t times_drained() const { return times_drained_; }
 
  private:
   void on_ready(os::SocketEvents events) noexcept override;
-  bool report_refusals(bool hung_up) noexcept;
+  bool report_icmp_errors(bool hung_up) noexcept;
   void report_empty_socket();
   void watch_again_soon();
   void explain_port_conflict(const std::list<UdpEndpoint>& others) const;

@@ -19,11 +19,11 @@ namespace ndverbs::soft::roce {
 // All connections to a host share its probes, since systems limit their rate of ICMP errors.
 class SilentHosts {
  public:
-  SilentHosts(Reactor& reactor, ConnectionManager& manager, Duration patience);
+  SilentHosts(Reactor& reactor, ConnectionManager& manager, Duration timeout);
 
   // The last time that the peer was seen to be stopped. Calling this keeps the probes going.
   std::optional<Time> last_seen_stopped(const Path& hosts, Time now) noexcept;
-  void on_management_datagram(const Path& hosts, Time now) noexcept;
+  void on_mad(const Path& hosts, Time now) noexcept;
 
  private:
   struct Host {
@@ -38,7 +38,7 @@ class SilentHosts {
   void forget_unused() noexcept;
 
   ConnectionManager& manager_;
-  Duration patience_;
+  Duration timeout_;
   std::list<Host> hosts_;
   Reactor::Timer sweep_;
 };

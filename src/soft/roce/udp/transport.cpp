@@ -7,24 +7,24 @@
 
 namespace ndverbs::soft::roce {
 
-UdpTransport::UdpTransport(Device& device)
-    : device_(device),
-      manager_(*this, device.settings().timeout, [this] { return draw(); }),
-      manager_timer_(device.reactor(),
+UdpTransport::UdpTransport(NetworkStack& stack)
+    : stack_(stack),
+      manager_(*this, stack.settings().timeout, [this] { return random(); }),
+      manager_timer_(stack.reactor(),
                      [this] {
                        manager_.on_deadline(Clock::now());
                        manager_timer_.set(manager_.deadline());
                      }),
-      silent_hosts_(device.reactor(), manager_, device.settings().timeout),
-      links_(device.reactor()) {}
+      silent_hosts_(stack.reactor(), manager_, stack.settings().timeout),
+      connections_(stack.reactor()) {}
 
-std::unique_ptr<Port> UdpTransport::create_port(PortEvents& events) {
-  return std::make_unique<UdpPort>(*this, events);
+std::unique_ptr<Acceptor> UdpTransport::create_acceptor(AcceptorEvents& events) {
+  return std::make_unique<UdpAcceptor>(*this, events);
 }
 
 void UdpTransport::disconnect_all() noexcept {
   exiting_ = true;  // Nobody would disconnect a request that we took from now on.
-  links_.for_each([](UdpLink& link) { link.disconnect(); });
+  connections_.for_each([](CmConnection& connection) { connection.disconnect(); });
 }
 
 HRESULT UdpTransport::open_endpoint(const os::SocketAddress& local, UdpEndpoint*& endpoint) {
@@ -53,18 +53,18 @@ UdpEndpoint* UdpTransport::find_endpoint(const os::SocketAddress& local) {
 }
 
 // Random, so that packets of an earlier connection find no new one.
-std::uint32_t UdpTransport::add_queue_pair(UdpLink& link) {
+std::uint32_t UdpTransport::add_queue_pair(CmConnection& connection) {
   while (true) {
-    const std::uint32_t number = draw() & kPsnMask;
-    const bool reserved = number <= kManagementQueuePair || number == kPsnMask;
-    if (!reserved && queue_pairs_.emplace(number, &link).second) return number;
+    const std::uint32_t number = random() & kPsnMask;
+    const bool reserved = number <= kGsiQpn || number == kPsnMask;
+    if (!reserved && queue_pairs_.emplace(number, &connection).second) return number;
   }
 }
 
 std::uint16_t UdpTransport::free_port() {
   constexpr std::uint32_t kFirst = 49152;
   constexpr std::uint32_t kCount = 65536 - kFirst;
-  const std::uint32_t start = draw();
+  const std::uint32_t start = random();
   for (std::uint32_t step = 0; step < kCount; ++step) {
     const auto port = static_cast<std::uint16_t>(kFirst + (start + step) % kCount);
     if (!ports_.contains(port)) return port;
@@ -72,7 +72,7 @@ std::uint16_t UdpTransport::free_port() {
   throw std::length_error("no port is free");
 }
 
-UdpPort* UdpTransport::find_port(const os::SocketAddress& address) const {
+UdpAcceptor* UdpTransport::find_acceptor(const os::SocketAddress& address) const {
   for (auto [entry, end] = ports_.equal_range(address.port()); entry != end; ++entry) {
     const os::SocketAddress bound = entry->second->address();
     if (bound.family() == address.family() &&
@@ -83,9 +83,9 @@ UdpPort* UdpTransport::find_port(const os::SocketAddress& address) const {
   return nullptr;
 }
 
-void UdpTransport::add_port(UdpPort& port) { ports_.emplace(port.address().port(), &port); }
+void UdpTransport::add_acceptor(UdpAcceptor& port) { ports_.emplace(port.address().port(), &port); }
 
-void UdpTransport::remove_port(const UdpPort& port) {
+void UdpTransport::remove_acceptor(const UdpAcceptor& port) {
   const auto [first, end] = ports_.equal_range(port.address().port());
   const auto entry = std::find_if(first, end, [&](const auto& one) { return one.second == &port; });
   if (entry != end) ports_.erase(entry);
@@ -94,7 +94,7 @@ void UdpTransport::remove_port(const UdpPort& port) {
 void UdpTransport::take(UdpEndpoint& endpoint, std::span<os::ReceivedBurst> bursts) noexcept {
   const Time now = Clock::now();
   for (const os::ReceivedBurst& burst : bursts) {
-    Envelope envelope(burst.from, endpoint.address());
+    IcrcPseudoHeader pseudo_header(burst.from, endpoint.address());
     Bytes rest = burst.bytes;
     std::uint16_t place = 0;
     do {
@@ -103,7 +103,7 @@ void UdpTransport::take(UdpEndpoint& endpoint, std::span<os::ReceivedBurst> burs
       std::optional<Packet> packet = parse_packet(datagram);
       if (!packet) {
         count(Drop::kMalformed);
-      } else if (!will_be_discarded(packet->header) && !envelope.check(datagram, place)) {
+      } else if (!will_be_discarded(packet->header) && !pseudo_header.check(datagram, place)) {
         count(Drop::kBadIcrc);
       } else {
         packet->congestion_experienced = burst.congestion_experienced;
@@ -118,23 +118,23 @@ void UdpTransport::take(UdpEndpoint& endpoint, std::span<os::ReceivedBurst> burs
 }
 
 // The sooner these are out of the socket, the sooner the peer can resend, so their ICRC is skipped.
-bool UdpTransport::will_be_discarded(const Header& header) const {
-  return current_ != nullptr && header.queue_pair == current_number_ && current_->discards(header);
+bool UdpTransport::will_be_discarded(const TransportHeaders& header) const {
+  return current_ != nullptr && header.qpn == current_number_ && current_->discards(header);
 }
 
 void UdpTransport::route(UdpEndpoint& endpoint, const os::SocketAddress& from, const Packet& packet,
                          Time now) {
-  const std::uint32_t number = packet.header.queue_pair;
+  const std::uint32_t number = packet.header.qpn;
   if (current_ == nullptr || number != current_number_) {
     answer_current();
     const auto found = queue_pairs_.find(number);
     if (found != queue_pairs_.end()) std::tie(current_number_, current_) = *found;
   }
-  if (packet.header.operation == Operation::kManagement) {
-    const bool sound = number == kManagementQueuePair && packet.payload.size() == kMadBytes &&
+  if (packet.header.operation == Operation::kMad) {
+    const bool sound = number == kGsiQpn && packet.payload.size() == kMadBytes &&
                        manager().receive({endpoint.address(), from}, Mad(packet.payload), now);
     if (!sound) count(Drop::kMalformed);
-    silent_hosts_.on_management_datagram({endpoint.address(), from}, now);
+    silent_hosts_.on_mad({endpoint.address(), from}, now);
   } else if (current_ != nullptr && !current_->is_between(endpoint, from)) {
     count(Drop::kWrongAddress);
   } else if (current_ == nullptr || !current_->is_open()) {
@@ -148,37 +148,36 @@ void UdpTransport::answer_current() {
   if (current_ != nullptr) std::exchange(current_, nullptr)->answer();
 }
 
-void UdpTransport::on_socket_empty(std::uint32_t queue_pair) noexcept {
-  const auto found = queue_pairs_.find(queue_pair);
+void UdpTransport::on_socket_empty(std::uint32_t qpn) noexcept {
+  const auto found = queue_pairs_.find(qpn);
   if (found != queue_pairs_.end()) found->second->on_socket_empty();
 }
 
-void UdpTransport::on_refusal(const UdpEndpoint& endpoint, const os::Refusal& refusal) noexcept {
-  links_.for_each([&](UdpLink& link) {
-    if (link.is_between(endpoint, refusal.host)) link.on_refusal(refusal.error);
+void UdpTransport::on_icmp_error(const UdpEndpoint& endpoint,
+                                 const os::IcmpError& failure) noexcept {
+  connections_.for_each([&](CmConnection& connection) {
+    if (connection.is_between(endpoint, failure.host)) connection.on_icmp_error(failure.error);
   });
 }
 
 void UdpTransport::send(const Path& path, Mad mad) noexcept {
   UdpEndpoint& endpoint = *find_endpoint(path.local);
-  const Header header{.operation = Operation::kManagement,
-                      .queue_pair = kManagementQueuePair,
-                      .psn = management_psn_++};
-  outbox_.start(endpoint.envelope_to(path.peer, device_.settings().roce_traffic_class),
-                endpoint.framing());
-  std::ranges::copy(mad, outbox_.begin(header, kMadBytes).data());
-  outbox_.commit();
-  endpoint.send(path.peer, outbox_);
+  const TransportHeaders header{.operation = Operation::kMad, .qpn = kGsiQpn, .psn = gsi_psn_++};
+  batch_.start(endpoint.pseudo_header_to(path.peer, stack_.settings().roce_traffic_class),
+               endpoint.framing());
+  std::ranges::copy(mad, batch_.begin(header, kMadBytes).data());
+  batch_.commit();
+  endpoint.send(path.peer, batch_);
 }
 
 bool UdpTransport::on_request(ConnectionManager::Id id, const Path& path,
-                              Announcement&& peers) noexcept {
+                              CmParams&& peers) noexcept {
   UdpEndpoint* const endpoint = find_endpoint(path.local);
-  const UdpPort* const port = find_port(path.local);
+  const UdpAcceptor* const port = find_acceptor(path.local);
   if (exiting_ || endpoint == nullptr || port == nullptr || port->listener() == nullptr)
     return false;
   if (peers.mtu > endpoint->mtu()) {
-    device_.peer_log().write(
+    stack_.peer_log().write(
         base::LogLevel::kWarn,
         "rejected {}: it asks for a RoCE MTU of {}, and {} carries only {}. Linux does not try a "
         "smaller one, so lower the MTU of the caller's interface, or raise ours",
@@ -187,10 +186,10 @@ bool UdpTransport::on_request(ConnectionManager::Id id, const Path& path,
     return true;
   }
   return guarded([&] {
-           LinkHandle link = create_link();
-           Offer offer =
-               static_cast<UdpLink&>(*link).take_request(*endpoint, id, path, std::move(peers));
-           port->listener()->on_request(std::move(link), std::move(offer));
+           ConnectionHandle connection = create_connection();
+           ConnParams offer = static_cast<CmConnection&>(*connection)
+                                  .take_request(*endpoint, id, path, std::move(peers));
+           port->listener()->on_request(std::move(connection), std::move(offer));
            return spi::kSuccess;
          }) == spi::kSuccess;
 }

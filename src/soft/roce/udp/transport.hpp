@@ -11,26 +11,26 @@
 
 namespace ndverbs::soft::roce {
 
-class UdpPort;
+class UdpAcceptor;
 
 // RoCEv2 over the system's UDP: the endpoints, and the way from a packet to its link.
 class UdpTransport final : public Transport, private ConnectionManager::Host {
  public:
-  explicit UdpTransport(Device& device);
+  explicit UdpTransport(NetworkStack& stack);
 
   std::uint32_t max_caller_data() const override { return kRequestDataBytes; }
   std::uint32_t max_callee_data() const override { return kReplyDataBytes; }
   std::uint32_t max_reject_data() const override { return kRejectDataBytes; }
   bool has_immediates() const override { return true; }
   std::span<const Counter> counters() const override { return drops_; }
-  LinkHandle create_link() override { return links_.create(*this); }
-  std::unique_ptr<Port> create_port(PortEvents& events) override;
+  ConnectionHandle create_connection() override { return connections_.create(*this); }
+  std::unique_ptr<Acceptor> create_acceptor(AcceptorEvents& events) override;
   void disconnect_all() noexcept override;
-  bool has_farewells() const override { return manager_.has_farewells(); }
+  bool has_closing_connections() const override { return manager_.has_closing_connections(); }
 
-  Device& device() { return device_; }
+  NetworkStack& stack() { return stack_; }
   SilentHosts& silent_hosts() { return silent_hosts_; }
-  std::uint32_t draw() { return random_(); }
+  std::uint32_t random() { return random_(); }
   // The caller may be about to change its deadline, so that is looked at again soon.
   ConnectionManager& manager() {
     manager_timer_.set(Time{});
@@ -39,22 +39,22 @@ class UdpTransport final : public Transport, private ConnectionManager::Host {
 
   // An endpoint stays open for as long as the transport lasts.
   HRESULT open_endpoint(const os::SocketAddress& local, UdpEndpoint*& endpoint);
-  std::uint32_t add_queue_pair(UdpLink& link);
+  std::uint32_t add_queue_pair(CmConnection& connection);
   void remove_queue_pair(std::uint32_t number) { queue_pairs_.erase(number); }
-  void retire(std::list<UdpLink>::iterator link) { links_.retire(link); }
+  void retire(std::list<CmConnection>::iterator connection) { connections_.retire(connection); }
 
   std::uint16_t free_port();
   // One whose address overlaps `address`.
-  UdpPort* find_port(const os::SocketAddress& address) const;
-  void add_port(UdpPort& port);
-  void remove_port(const UdpPort& port);
+  UdpAcceptor* find_acceptor(const os::SocketAddress& address) const;
+  void add_acceptor(UdpAcceptor& port);
+  void remove_acceptor(const UdpAcceptor& port);
 
   void take(UdpEndpoint& endpoint, std::span<os::ReceivedBurst> bursts) noexcept;
-  void on_socket_empty(std::uint32_t queue_pair) noexcept;
-  void on_refusal(const UdpEndpoint& endpoint, const os::Refusal& refusal) noexcept;
+  void on_socket_empty(std::uint32_t qpn) noexcept;
+  void on_icmp_error(const UdpEndpoint& endpoint, const os::IcmpError& failure) noexcept;
 
   // These serve one system call at a time, so all endpoints share them.
-  Outbox& outbox() { return outbox_; }
+  PacketBatch& batch() { return batch_; }
   std::byte* receive_storage() { return receive_storage_.get(); }
   std::span<os::ReceivedBurst> received_bursts() { return received_bursts_; }
 
@@ -62,18 +62,17 @@ class UdpTransport final : public Transport, private ConnectionManager::Host {
   enum class Drop : std::uint8_t { kMalformed, kBadIcrc, kUnknownQueuePair, kWrongAddress };
 
   void send(const Path& path, Mad mad) noexcept override;
-  bool on_request(ConnectionManager::Id id, const Path& path,
-                  Announcement&& peers) noexcept override;
+  bool on_request(ConnectionManager::Id id, const Path& path, CmParams&& peers) noexcept override;
 
   void route(UdpEndpoint& endpoint, const os::SocketAddress& from, const Packet& packet, Time now);
-  bool will_be_discarded(const Header& header) const;
+  bool will_be_discarded(const TransportHeaders& header) const;
   void answer_current();
   void count(Drop drop) { ++drops_[static_cast<std::size_t>(drop)].value; }
   UdpEndpoint* find_endpoint(const os::SocketAddress& local);
 
-  Device& device_;
+  NetworkStack& stack_;
   os::RandomNumbers random_;
-  Outbox outbox_;
+  PacketBatch batch_;
   RawMemory receive_storage_ =
       allocate_raw(os::UdpSocket::kMaxReceivedBursts * os::UdpSocket::kReceiveSlotBytes);
   std::array<os::ReceivedBurst, os::UdpSocket::kMaxReceivedBursts> received_bursts_;
@@ -85,13 +84,13 @@ class UdpTransport final : public Transport, private ConnectionManager::Host {
   ConnectionManager manager_;
   Reactor::Timer manager_timer_;
   SilentHosts silent_hosts_;
-  Psn management_psn_ = 0;
-  std::multimap<std::uint16_t, UdpPort*> ports_;
-  std::unordered_map<std::uint32_t, UdpLink*> queue_pairs_;
-  LinkList<UdpLink> links_;
+  Psn gsi_psn_ = 0;
+  std::multimap<std::uint16_t, UdpAcceptor*> ports_;
+  std::unordered_map<std::uint32_t, CmConnection*> queue_pairs_;
+  ConnectionList<CmConnection> connections_;
   bool exiting_ = false;
   // A run of packets for one link is answered once, at its end.
-  UdpLink* current_ = nullptr;
+  CmConnection* current_ = nullptr;
   std::uint32_t current_number_ = 0;
 };
 
