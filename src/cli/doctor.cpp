@@ -21,12 +21,12 @@ constexpr const char* kInstallDriver =
 void check_providers(const Inventory& inventory, Findings& findings) {
   const Verdict verdict = inventory.has_hardware() ? Verdict::kWarn : Verdict::kFail;
   for (const core::SkippedDriver& driver : inventory.skipped) {
-    if (driver.is_harmless) {
+    if (driver.cause == core::SkipCause::kSuperseded) {
       findings.add("providers", Verdict::kNote,
                    fmt::format("{} also has a version 1 entry, which is not needed", driver.path));
       continue;
     }
-    const bool old = driver.reason.find("NetworkDirect version 1") != std::string::npos;
+    const bool old = driver.cause == core::SkipCause::kTooOld;
     findings.add(
         "providers", verdict, fmt::format("skipped {}: {}", driver.path, driver.reason),
         old ? "install a newer driver for that card, one with a NetworkDirect version 2 provider"

@@ -144,7 +144,8 @@ TEST_F(Discovery, Version1EntryIsWorthAWarningOnlyWithoutANewerDriver) {
   fake::Catalog twins;
   twins.add(kWorks, 51, "old twin").version = 1;
   twins.add(kHasNoAddress, 52);  // Its link is down.
-  const test::Log beside([&] { EXPECT_TRUE(find_drivers(twins).skipped.at(0).is_harmless); });
+  const test::Log beside(
+      [&] { EXPECT_EQ(find_drivers(twins).skipped.at(0).cause, SkipCause::kSuperseded); });
   EXPECT_TRUE(beside.lines_with({"warn"}).empty());
 }
 

@@ -51,7 +51,7 @@ void add_catalog_entry(Drivers& drivers, const os::Catalog& catalog,
           fmt::format(
               "its entry '{}' is for NetworkDirect version {}, and we need version 2 (0x20000)",
               entry.name, entry.version),
-          has_newer);
+          has_newer ? SkipCause::kSuperseded : SkipCause::kTooOld);
     }
   } catch (const std::system_error& error) {
     skip_driver(drivers.skipped, entry.name, fmt::format("it has no path: {}", error.what()));
@@ -81,13 +81,14 @@ void add_catalog(Drivers& drivers, const os::Catalog& catalog) {
 }  // namespace
 
 void skip_driver(std::vector<SkippedDriver>& skipped, const std::string& path,
-                 const std::string& reason, bool is_harmless) {
+                 const std::string& reason, SkipCause cause) {
   static os::Mutex mutex;
   static auto& logged = *new std::set<std::string>;
-  skipped.push_back({path, reason, is_harmless});
+  skipped.push_back({path, reason, cause});
   const os::Guard guard(mutex);
   const auto [line, is_new] =
       logged.insert(fmt::format("skipping ND provider {}: {}", path, reason));
+  const bool is_harmless = cause == SkipCause::kSuperseded;
   if (is_new) base::log(is_harmless ? base::LogLevel::kInfo : base::LogLevel::kWarn, "{}", *line);
 }
 

@@ -9,10 +9,16 @@
 
 namespace ndverbs::core {
 
+enum class SkipCause {
+  kBroken,      // The driver could not be found, loaded or used.
+  kTooOld,      // The driver offers only NetworkDirect version 1.
+  kSuperseded,  // A version 1 entry beside a version 2 driver, as WinOF-2 installs. Harmless.
+};
+
 struct SkippedDriver {
   std::string path;
   std::string reason;
-  bool is_harmless = false;  // A version 1 entry beside a version 2 driver, as WinOF-2 installs.
+  SkipCause cause = SkipCause::kBroken;
 };
 
 struct Drivers {
@@ -25,6 +31,6 @@ Drivers find_drivers(const os::Catalog& catalog);
 
 // Adds a driver to `skipped`, and logs that once for each reason.
 void skip_driver(std::vector<SkippedDriver>& skipped, const std::string& path,
-                 const std::string& reason, bool is_harmless = false);
+                 const std::string& reason, SkipCause cause = SkipCause::kBroken);
 
 }  // namespace ndverbs::core
