@@ -65,9 +65,9 @@ std::chrono::nanoseconds Client::round_trip(std::size_t size) {
 void Client::rping_step(const Region& region, std::size_t size) {
   const RemoteRegion name = with_key_order(link_.name_of(region));
   Bytes message;
-  append_big_endian(message, name.address, 8);
-  append_big_endian(message, name.key, 4);
-  append_big_endian(message, size, 4);
+  append_big_endian(message, name.address);
+  append_big_endian(message, static_cast<std::uint32_t>(name.key));
+  append_big_endian(message, static_cast<std::uint32_t>(size));
   std::ranges::copy(message, outgoing_.bytes.begin());
   link_.post_receive(incoming_);
   link_.post_send(outgoing_, message.size());

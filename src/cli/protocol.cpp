@@ -10,17 +10,10 @@ constexpr std::size_t kFieldsEnd = 29;
 constexpr std::size_t kHelloSize = 55;
 
 std::uint64_t big_endian_at(const Bytes& bytes, std::size_t offset) {
-  std::uint64_t value = 0;
-  for (const std::uint8_t byte : std::span(bytes).subspan(offset, sizeof value))
-    value = value << 8 | byte;
-  return value;
+  return base::load_big<std::uint64_t>(std::as_bytes(std::span(bytes)).subspan(offset).data());
 }
 
 }  // namespace
-
-void append_big_endian(Bytes& bytes, std::uint64_t value, std::size_t width) {
-  while (width-- != 0) bytes.push_back(static_cast<std::uint8_t>(value >> (8 * width)));
-}
 
 void fill_pattern(std::span<std::uint8_t> bytes, std::uint64_t seed) {
   for (std::uint8_t& byte : bytes) {
@@ -33,7 +26,7 @@ Bytes Hello::encode() const {
   Bytes data(kMagic.begin(), kMagic.end());
   data.push_back(flag ? 1 : 0);
   for (const std::uint64_t number : {size, buffer.address, buffer.key})
-    append_big_endian(data, number, sizeof number);
+    append_big_endian(data, number);
   data.resize(kHelloSize);
   fill_pattern(std::span(data).subspan(kFieldsEnd), 0);
   return data;

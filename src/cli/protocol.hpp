@@ -10,6 +10,7 @@
 // Numbers are big-endian.
 #pragma once
 
+#include "base/byte_order.hpp"
 #include "cli/link.hpp"
 
 namespace ndverbs::cli {
@@ -25,7 +26,11 @@ struct Hello {
   static std::optional<Hello> decode(const Bytes& data);
 };
 
-void append_big_endian(Bytes& bytes, std::uint64_t value, std::size_t width);
+template <std::unsigned_integral T>
+void append_big_endian(Bytes& bytes, T value) {
+  bytes.resize(bytes.size() + sizeof value);
+  base::store_big(std::as_writable_bytes(std::span(bytes).last(sizeof value)).data(), value);
+}
 
 // Printable, as rping needs, and different for each seed and position.
 void fill_pattern(std::span<std::uint8_t> bytes, std::uint64_t seed);

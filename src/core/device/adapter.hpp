@@ -3,6 +3,7 @@
 
 #include <memory>
 
+#include "base/byte_order.hpp"
 #include "core/cm/dispatcher.hpp"
 #include "core/device/adapter_addresses.hpp"
 #include "core/device/traits.hpp"
@@ -33,8 +34,7 @@ class Adapter {
 
   // Turns ND's remote token into the key that Linux uses, and back.
   std::uint32_t convert_key(std::uint32_t key) const noexcept {
-    if (!traits_.swaps_tokens) return key;
-    return key << 24 | (key & 0xFF00) << 8 | (key >> 8 & 0xFF00) | key >> 24;
+    return traits_.swaps_tokens ? base::byte_swap(key) : key;
   }
 
  private:

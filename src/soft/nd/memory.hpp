@@ -1,18 +1,15 @@
 // Memory regions, and the windows that are bound to them.
 #pragma once
 
-#include <array>
-#include <bit>
 #include <unordered_set>
 
+#include "base/byte_order.hpp"
 #include "soft/nd/child.hpp"
 
 namespace ndverbs::soft {
 
 // ND's remote token is the key in network byte order. The same swap leads back.
-inline UINT32 swap_remote_token(UINT32 value) {
-  return load_big<UINT32>(std::bit_cast<std::array<std::byte, 4>>(value).data());
-}
+inline UINT32 swap_remote_token(UINT32 value) { return base::byte_swap(value); }
 
 class MemoryWindow;
 
