@@ -10,16 +10,17 @@
 
 namespace ndverbs::core {
 
-// The most buffers in one request, whatever the adapter allows. Lists of them live on the stack.
+// The maximum number of SGEs in a work request, even if the adapter allows more, because SGE lists
+// are built on the stack.
 inline constexpr ULONG kMaxSge = 64;
 
 class Adapter {
  public:
-  // The library's one instance of the device's adapter. ND wants a queue pair and its connector on
-  // one instance, and a listener belongs to no domain.
-  static std::shared_ptr<Adapter> open(const AdapterAddress& device);
+  // Returns the library's one instance of the adapter that has `address`. ND requires a queue pair
+  // and its connector to be on the same instance, and a listener belongs to no domain.
+  static std::shared_ptr<Adapter> open(const AdapterAddress& address);
 
-  explicit Adapter(const AdapterAddress& device);
+  explicit Adapter(const AdapterAddress& address);
 
   spi::IND2Adapter& nd() const noexcept { return *adapter_; }
   HANDLE file() const noexcept { return file_.get(); }
@@ -32,7 +33,7 @@ class Adapter {
   HRESULT create_shared_queue(ULONG depth, ULONG sge,
                               spi::Ref<spi::IND2SharedReceiveQueue>& queue) const noexcept;
 
-  // Turns ND's remote token into the key that Linux uses, and back.
+  // Converts ND's remote token to the rkey that Linux uses, or an rkey to a token.
   std::uint32_t convert_key(std::uint32_t key) const noexcept {
     return traits_.swaps_tokens ? base::byte_swap(key) : key;
   }

@@ -12,9 +12,9 @@
 namespace ndverbs::core {
 namespace {
 
-auto preference(const AdapterAddress& device) {
-  const os::SocketAddress& address = device.address();
-  return std::tuple(device.driver->is_software(), address.is_link_local(), address.is_loopback(),
+auto preference(const AdapterAddress& entry) {
+  const os::SocketAddress& address = entry.address();
+  return std::tuple(entry.driver->is_software(), address.is_link_local(), address.is_loopback(),
                     address.family() != AF_INET);
 }
 
@@ -31,37 +31,36 @@ AdapterAddresses::AdapterAddresses(const os::Catalog& catalog) {
       skip_driver(drivers_.skipped, driver->path(), error.what());
     }
   }
-  std::ranges::stable_sort(devices_, {}, preference);
+  std::ranges::stable_sort(entries_, {}, preference);
 }
 
 void AdapterAddresses::add_addresses(const Driver& driver) {
   for (const os::SocketAddress& address : driver.addresses()) {
-    const auto has_it = [&](const AdapterAddress& device) {
-      return device.address().same_host(address);
+    const auto has_address = [&](const AdapterAddress& entry) {
+      return entry.address().same_host(address);
     };
-    if (std::ranges::any_of(devices_, has_it)) continue;
-    if (auto device = describe(driver, address); device && opens(*device))
-      devices_.push_back(std::move(*device));
+    if (std::ranges::any_of(entries_, has_address)) continue;
+    if (auto entry = describe(driver, address); entry && can_open(*entry))
+      entries_.push_back(std::move(*entry));
   }
 }
 
-// An adapter that does not open leaves its addresses to the next driver that lists them.
-bool AdapterAddresses::opens(const AdapterAddress& device) {
+// Whether the adapter can be opened. If not, the next driver that lists its addresses gets them.
+bool AdapterAddresses::can_open(const AdapterAddress& entry) {
   static os::Mutex mutex;
   static auto& opened = *new std::set<std::pair<const Driver*, UINT64>>;
   const os::Guard guard(mutex);
-  if (device.driver->is_software() || opened.contains({device.driver, device.adapter_id}))
-    return true;
+  if (entry.driver->is_software() || opened.contains({entry.driver, entry.adapter_id})) return true;
   try {
-    Adapter::open(device);
-    opened.emplace(device.driver, device.adapter_id);
+    Adapter::open(entry);
+    opened.emplace(entry.driver, entry.adapter_id);
     return true;
   } catch (const Error& error) {
     const auto listed = [&](const SkippedDriver& skipped) {
       return skipped.reason == error.what();
     };
     if (std::ranges::none_of(skipped(), listed))
-      skip_driver(drivers_.skipped, device.driver->path(), error.what());
+      skip_driver(drivers_.skipped, entry.driver->path(), error.what());
     return false;
   }
 }
@@ -82,65 +81,67 @@ std::optional<AdapterAddress> AdapterAddresses::describe(const Driver& driver,
 }
 
 std::optional<AdapterAddress> AdapterAddresses::find(const os::SocketAddress& local) const {
-  for (const AdapterAddress& device : devices_) {
-    if (device.address().same_host(local)) return device;
+  for (const AdapterAddress& entry : entries_) {
+    if (entry.address().same_host(local)) return entry;
   }
   // An adapter may have an address that it does not list, as with all of 127/8.
-  for (const AdapterAddress& listed : devices_) {
+  for (const AdapterAddress& listed : entries_) {
     const auto same = [&](const AdapterAddress& other) { return other.same_adapter(listed); };
-    if (&*std::ranges::find_if(devices_, same) != &listed) continue;  // It has been asked.
-    if (auto device = describe(*listed.driver, local); device && device->same_adapter(listed))
-      return device;
+    // Each adapter is asked only once, at its first address.
+    if (&*std::ranges::find_if(entries_, same) != &listed) continue;
+    if (auto entry = describe(*listed.driver, local); entry && entry->same_adapter(listed))
+      return entry;
   }
   return std::nullopt;
 }
 
-bool AdapterAddresses::is_right_about(const os::SocketAddress& local) const {
+bool AdapterAddresses::is_current_for(const os::SocketAddress& local) const {
   if (local.is_wildcard()) {
-    // The software adapter takes a wildcard itself, and a card must be bound address by address.
+    // The software adapter binds a wildcard itself. A card is bound address by address, which needs
+    // a fresh list.
     return std::ranges::all_of(drivers_.usable, &Driver::is_software) &&
-           std::ranges::any_of(devices_, [&](const AdapterAddress& device) {
-             return device.address().family() == local.family();
+           std::ranges::any_of(entries_, [&](const AdapterAddress& entry) {
+             return entry.address().family() == local.family();
            });
   }
   const bool listed = std::ranges::any_of(
-      devices_, [&](const AdapterAddress& device) { return device.address().same_host(local); });
-  const auto device = listed || local.is_loopback() ? find(local) : std::nullopt;
-  if (!device) return false;
-  // A card may have come up, or gone down, since.
+      entries_, [&](const AdapterAddress& entry) { return entry.address().same_host(local); });
+  const auto entry = listed || local.is_loopback() ? find(local) : std::nullopt;
+  if (!entry) return false;
+  // A card may have come up or gone down since the snapshot was taken.
   for (const Driver* driver : drivers_.usable) {
     if (const auto id = driver->adapter_of(local)) {
-      return driver == device->driver && *id == device->adapter_id;
+      return driver == entry->driver && *id == entry->adapter_id;
     }
   }
   return false;
 }
 
 AdapterAddress AdapterAddresses::with_address(const os::SocketAddress& local) const {
-  if (auto device = find(local)) return *device;
+  if (auto entry = find(local)) return *entry;
   fail(EADDRNOTAVAIL, "no adapter has the address {}; {}", local.host(), summary());
 }
 
 AdapterAddress AdapterAddresses::toward(const os::SocketAddress& destination) const {
   const auto source = os::route_source(destination);
   if (!source) fail(ENETUNREACH, "there is no route to {}; {}", destination.host(), summary());
-  if (auto device = find(*source)) return *device;
+  if (auto entry = find(*source)) return *entry;
   fail(EADDRNOTAVAIL, "the route to {} leaves from {}, which no adapter has; {}",
        destination.host(), source->host(), summary());
 }
 
 AdapterAddress AdapterAddresses::named(std::string_view name) const {
-  for (const AdapterAddress& device : devices_) {
-    if (base::equal_ignoring_case(device.name, name)) return device;
+  for (const AdapterAddress& entry : entries_) {
+    if (base::equal_ignoring_case(entry.name, name)) return entry;
   }
   fail(ENODEV, "there is no adapter named '{}'; {}", name, summary());
 }
 
 std::string AdapterAddresses::summary() const {
-  if (devices_.empty()) return "no address has an RDMA adapter";
+  if (entries_.empty()) return "no address has an RDMA adapter";
   std::string text = "usable addresses:";
-  for (const AdapterAddress& device : devices_) {
-    text += fmt::format(" {} ({}),", device.address().host(), device.name);
+  for (const AdapterAddress& entry : entries_) {
+    text += fmt::format(" {} ({}),", entry.address().host(), entry.name);
   }
   text.pop_back();
   return text;

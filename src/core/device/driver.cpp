@@ -7,8 +7,8 @@
 namespace ndverbs::core {
 namespace {
 
-// Microsoft's library asks for the provider itself, and libfabric for a class factory. A driver
-// may have been tried with only one of them.
+// Microsoft's library asks DllGetClassObject for the provider itself, and libfabric asks for a
+// class factory. A driver may have been tested with only one of them, so both ways are tried.
 spi::Ref<spi::IND2Provider> provider_from(spi::GetClassObject* get, const GUID& provider_id) {
   const auto class_object = [&](const GUID& iid, void** out) { return get(provider_id, iid, out); };
   spi::Ref<spi::IND2Provider> provider;
@@ -22,7 +22,8 @@ spi::Ref<spi::IND2Provider> provider_from(spi::GetClassObject* get, const GUID& 
 
 spi::Ref<spi::IND2Provider> load_provider(const std::string& path, const GUID& provider_id) {
   std::string error;
-  // A catalog's driver may count on the search that Microsoft's library gives it.
+  // A driver from the Winsock catalog may rely on the usual DLL search order, which it gets when
+  // Microsoft's library loads it.
   using Search = os::Module::Search;
   os::Module module = os::Module::load(
       path, error, provider_id == GUID{} ? Search::kSafeFolders : Search::kThenUsual);
@@ -42,8 +43,8 @@ Driver::Driver(std::string path, const GUID& provider_id)
       software_(spi::query<spi::ISoftwareProvider>(*provider_) != nullptr) {}
 
 std::vector<os::SocketAddress> Driver::addresses() const {
-  // Each call may be slow, so the first has room for most machines. The list may grow between
-  // calls.
+  // QueryAddressList may be slow, so the first buffer is large enough for most machines. Several
+  // attempts may be needed, since the list can grow between calls.
   constexpr int kAttempts = 8;
   std::vector<SOCKET_ADDRESS_LIST> buffer;
   ULONG size = 8192;

@@ -1,4 +1,4 @@
-// A loaded ND provider. It is called a driver here, since libfabric has providers too.
+// A loaded ND provider. We call it a driver, since "provider" also has a meaning in libfabric.
 #pragma once
 
 #include <optional>
@@ -12,18 +12,18 @@ namespace ndverbs::core {
 
 class Driver {
  public:
-  // Throws if the file is missing or is no version 2 provider. The library is never unloaded:
-  // its threads may outlive its last object.
+  // Throws if the file is missing or is not an ND version 2 provider. The library is never
+  // unloaded, because its threads may outlive its last object.
   Driver(std::string path, const GUID& provider_id);
 
   const std::string& path() const noexcept { return path_; }
 
   const GUID& provider_id() const noexcept { return provider_id_; }
 
-  // Read afresh on each call.
+  // Asks the driver for its local addresses; the result is not cached.
   std::vector<os::SocketAddress> addresses() const;
 
-  // The adapter that has a local address.
+  // The id of the adapter that has a local address, if it is one of this driver's.
   std::optional<UINT64> adapter_of(const os::SocketAddress& address) const noexcept;
 
   spi::Ref<spi::IND2Adapter> open(UINT64 adapter_id) const;

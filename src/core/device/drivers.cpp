@@ -66,7 +66,7 @@ void add_catalog(Drivers& drivers, const os::Catalog& catalog) {
     skip_driver(drivers.skipped, "(all in the Winsock catalog)", error.what());
   }
   std::erase_if(entries, std::not_fn(spi::is_network_direct));
-  // An older entry is judged by the drivers that have been loaded before it.
+  // Version 2 entries go first, since an older entry is harmless only if a newer driver loaded.
   std::ranges::stable_partition(
       entries, [](const os::CatalogEntry& entry) { return entry.version == spi::kVersion2; });
   for (auto entry = entries.begin(); entry != entries.end(); ++entry) {
@@ -101,7 +101,7 @@ Drivers find_drivers(const os::Catalog& catalog) {
   const bool software_is_off = base::software_choice() == base::SoftwareChoice::kOff;
   if (!software_is_off) add_driver(drivers, os::packaged_library_path("softnd"), GUID{});
   add_catalog(drivers, catalog);
-  // The software adapter does this as it is loaded, for the sake of plain ND programs.
+  // If the software adapter is loaded, it has already warned; it does so for plain ND programs too.
   if (std::ranges::none_of(drivers.usable, &Driver::is_software)) base::warn_of_unknown_settings();
   if (software_is_off) std::erase_if(drivers.usable, std::mem_fn(&Driver::is_software));
   std::ranges::stable_sort(drivers.usable, {}, &Driver::is_software);

@@ -22,11 +22,11 @@ struct SkippedDriver {
 };
 
 struct Drivers {
-  std::vector<const Driver*> usable;  // Hardware first. They live until the process ends.
+  std::vector<const Driver*> usable;  // Hardware first. Drivers are never destroyed.
   std::vector<SkippedDriver> skipped;
 };
 
-// Looks again on each call; a driver is loaded only once.
+// Reads the settings and the catalog on each call, but loads each driver only once.
 Drivers find_drivers(const os::Catalog& catalog);
 
 // Adds a driver to `skipped`, and logs that once for each reason.

@@ -16,36 +16,37 @@ struct DriverSettings {
   bool operator==(const DriverSettings&) const = default;
 };
 
-struct Look {
+struct Snapshot {
   DriverSettings settings;
-  AdapterAddresses devices;
+  AdapterAddresses addresses;
 };
 
-os::Mutex last_look_mutex;
+os::Mutex last_snapshot_mutex;
 
-// It is never destroyed, since a program may call us from its own destructors.
-std::shared_ptr<const Look>& last_look() {
-  static auto* const look = new std::shared_ptr<const Look>;
-  return *look;
+// The pointer is never destroyed, since a program may call us from a static destructor.
+std::shared_ptr<const Snapshot>& last_snapshot() {
+  static auto* const snapshot = new std::shared_ptr<const Snapshot>;
+  return *snapshot;
 }
 
 }  // namespace
 
 std::shared_ptr<const AdapterAddresses> present_addresses() {
   const os::AtWork at_work;
-  const auto look = std::make_shared<const Look>();
-  const os::Guard guard(last_look_mutex);
-  last_look() = look;
-  return {look, &look->devices};
+  const auto snapshot = std::make_shared<const Snapshot>();
+  const os::Guard guard(last_snapshot_mutex);
+  last_snapshot() = snapshot;
+  return {snapshot, &snapshot->addresses};
 }
 
 std::shared_ptr<const AdapterAddresses> addresses_for(const os::SocketAddress& local) {
   const os::AtWork at_work;
-  os::Lock lock(last_look_mutex);
-  const std::shared_ptr<const Look> look = last_look();
+  os::Lock lock(last_snapshot_mutex);
+  const std::shared_ptr<const Snapshot> snapshot = last_snapshot();
   lock.unlock();
-  if (look && look->settings == DriverSettings{} && look->devices.is_right_about(local)) {
-    return {look, &look->devices};
+  if (snapshot && snapshot->settings == DriverSettings{} &&
+      snapshot->addresses.is_current_for(local)) {
+    return {snapshot, &snapshot->addresses};
   }
   return present_addresses();
 }
@@ -56,7 +57,7 @@ AdapterAddress adapter_address_of(const os::SocketAddress& local) {
 
 AdapterAddress adapter_address_toward(const os::SocketAddress& destination) {
   if (const auto source = os::route_source(destination)) {
-    if (auto device = addresses_for(*source)->find(*source)) return *device;
+    if (auto found = addresses_for(*source)->find(*source)) return *found;
   }
   return present_addresses()->toward(destination);
 }

@@ -1,5 +1,5 @@
-// The library's latest look at the machine. A look reads the catalog and the interface list, which
-// takes Windows milliseconds, so binding and connecting use the last one for as long as it serves.
+// A cache of the latest AdapterAddresses snapshot. Reading the catalog and the interface list takes
+// milliseconds on Windows, so binding and connecting reuse the snapshot while it is current.
 #pragma once
 
 #include <memory>
@@ -8,13 +8,13 @@
 
 namespace ndverbs::core {
 
-// Takes a new look, for a call that lists what there is.
+// Takes and caches a new snapshot. Calls that list the adapters use this.
 std::shared_ptr<const AdapterAddresses> present_addresses();
 
-// A look that is right about one local address, or about a wildcard to listen on.
+// Returns a snapshot that is current for `local`, which may be a wildcard to listen on.
 std::shared_ptr<const AdapterAddresses> addresses_for(const os::SocketAddress& local);
 
-// As AdapterAddresses::with_address and AdapterAddresses::toward.
+// AdapterAddresses::with_address and AdapterAddresses::toward, on the cached snapshot if possible.
 AdapterAddress adapter_address_of(const os::SocketAddress& local);
 AdapterAddress adapter_address_toward(const os::SocketAddress& destination);
 

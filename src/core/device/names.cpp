@@ -32,7 +32,7 @@ std::vector<os::SocketAddress> look_up(const HostAndPort& name, int family, bool
   if (found.empty()) {
     fail(EINVAL, "cannot resolve node '{}' and service '{}': {}", name.host, name.port, error);
   }
-  // Linux's RDMA programs take a name for IPv4 unless told otherwise, and both ends must agree.
+  // Linux's RDMA programs resolve a name to IPv4 unless told otherwise, and both ends must agree.
   std::ranges::stable_sort(found, {},
                            [](const auto& address) { return address.family() != AF_INET; });
   return found;

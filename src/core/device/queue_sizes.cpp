@@ -10,7 +10,7 @@ namespace {
 
 constexpr QueueSizes kSmallestSizes{1, 1, 1, 1, 0};
 
-// Finds out which sizes open, by opening them.
+// Finds out whether the adapter accepts a set of sizes, by creating a queue pair with them.
 class SizeProbe {
  public:
   SizeProbe(const Adapter& adapter, const QueueSizes& max)
@@ -18,7 +18,7 @@ class SizeProbe {
         queue_(adapter.create_completion_queue(std::min<std::size_t>(
             max.tx_depth + max.rx_depth, adapter.info().max_completion_queue_depth))) {}
 
-  bool opens(const QueueSizes& sizes) const {
+  bool accepts(const QueueSizes& sizes) const {
     spi::Ref<spi::IND2QueuePair> trial;
     const HRESULT status = create_queue_pair(adapter_, sizes, {*queue_, *queue_}, nullptr, trial);
     if (is_size_refusal(status)) return false;
@@ -78,15 +78,15 @@ std::optional<QueueSizes> fit_sizes(const Adapter& adapter, const QueueSizes& wa
   const SizeProbe probe(adapter, ceiling);
 
   QueueSizes sizes = ceiling;
-  while (!probe.opens(sizes)) {
+  while (!probe.accepts(sizes)) {
     if (sizes == floor) return std::nullopt;
     sizes = field_by_field(sizes, floor, [](auto a, auto b) { return std::max(a / 2, b); });
   }
-  // Halving them all has also cut the fields that were not to blame.
+  // Halving every field also cut those that were not too large, so raise each one again in turn.
   for (const SizeField field : kSizeFields) {
     QueueSizes larger = sizes;
     larger.*field = ceiling.*field;
-    while (larger.*field > sizes.*field && !probe.opens(larger)) larger.*field /= 2;
+    while (larger.*field > sizes.*field && !probe.accepts(larger)) larger.*field /= 2;
     sizes = at_least(sizes, larger);
   }
   return sizes;

@@ -1,5 +1,5 @@
-// The sizes of a queue pair. An adapter may refuse together what it allows one by one, and says so
-// only when the queue pair is made.
+// The sizes of a queue pair. Sizes that are each within the adapter's limits may be too large
+// together, which shows only when the queue pair is created.
 #pragma once
 
 #include <array>
@@ -24,13 +24,13 @@ struct QueueSizes {
 
 using SizeField = std::size_t QueueSizes::*;
 
-// In the order in which they are kept when not all fit: a program can live with a shallow queue,
-// but not with a vector that is too short.
+// The fields in order of priority, for when not all fit: a program can work with a shallow queue,
+// but not with too few SGEs.
 inline constexpr std::array<SizeField, 5> kSizeFields{&QueueSizes::tx_sge, &QueueSizes::rx_sge,
                                                       &QueueSizes::inline_size,
                                                       &QueueSizes::tx_depth, &QueueSizes::rx_depth};
 
-// Those of Linux's verbs provider.
+// The defaults of libfabric's verbs provider on Linux.
 inline constexpr QueueSizes kDefaultSizes{384, 384, 4, 4, 256};
 
 QueueSizes largest_sizes(const Adapter& adapter) noexcept;
@@ -38,19 +38,19 @@ QueueSizes largest_sizes(const Adapter& adapter) noexcept;
 // Whether each field is within `limits`.
 bool within(const QueueSizes& sizes, const QueueSizes& limits) noexcept;
 
-// `chosen`, with each field that is zero taken from `defaults` as far as the adapter allows.
+// Returns `chosen`, with each zero field set to its default, capped at the adapter's limit.
 QueueSizes with_defaults(const Adapter& adapter, QueueSizes chosen,
                          const QueueSizes& defaults) noexcept;
 
-// Tries queue pairs, from `wanted` downwards, until one opens. No field goes below its value in
-// `least`; empty if that does not open either.
+// Creates trial queue pairs, from `wanted` downwards, to find sizes that the adapter accepts. No
+// field goes below its value in `min`. Returns nothing if even `min` is too large.
 std::optional<QueueSizes> fit_sizes(const Adapter& adapter, const QueueSizes& wanted,
                                     const QueueSizes& min = {});
 
-// The one line that says `wanted` was refused, and what would fit.
+// An error message that says that the adapter does not accept `wanted`, and which sizes would fit.
 std::string describe_refusal(const Adapter& adapter, const QueueSizes& wanted);
 
-// Whether a status from making a queue pair is about its sizes.
+// Whether a failure to create a queue pair means that its sizes were too large.
 bool is_size_refusal(HRESULT status) noexcept;
 
 // The ND queues that a queue pair is attached to.

@@ -12,14 +12,14 @@ std::atomic<bool> user_knows_of_software{false};
 
 void note_software_wanted() noexcept { user_knows_of_software.store(true); }
 
-void announce_software(const AdapterAddress& device, const Adapter& adapter) {
-  if (!device.driver->is_software() || base::software_choice()) return;
+void announce_software(const AdapterAddress& address, const Adapter& adapter) {
+  if (!address.driver->is_software() || base::software_choice()) return;
   if (user_knows_of_software.exchange(true)) return;
   base::warn(
       "no RDMA card has {}, so {} is the software adapter, speaking {}. If there is a card, "
-      "install "
-      "its NetworkDirect driver. Set NDVERBS_SOFT=iwarp to choose software, or off to forbid it",
-      device.address().host(), device.name, transport_name(adapter.traits().transport));
+      "install its NetworkDirect driver. Set NDVERBS_SOFT=iwarp to choose software, or off to "
+      "forbid it",
+      address.address().host(), address.name, transport_name(adapter.traits().transport));
 }
 
 void explain_software_failure(const Adapter& adapter, const os::SocketAddress& peer,

@@ -1,18 +1,18 @@
-// A user whose card's driver is missing gets the software adapter, and must not take it for the
-// card.
+// Warnings that the software adapter is in use. A user whose card has no ND driver gets the
+// software adapter, and must not mistake it for the card.
 #pragma once
 
 #include "core/device/adapter.hpp"
 
 namespace ndverbs::core {
 
-// The program has named a software adapter, so it knows.
+// Suppresses announce_software's warning, because the program chose a software adapter by name.
 void note_software_wanted() noexcept;
 
-// Warns, once in a process, if `device` is software that nobody asked for.
-void announce_software(const AdapterAddress& device, const Adapter& adapter);
+// Warns, once in a process, if `address` is on a software adapter that nobody asked for.
+void announce_software(const AdapterAddress& address, const Adapter& adapter);
 
-// Says which protocol a software adapter spoke in a connect that failed.
+// After a failed connect on a software adapter, logs the protocol that the peer must speak.
 void explain_software_failure(const Adapter& adapter, const os::SocketAddress& peer,
                               HRESULT status) noexcept;
 

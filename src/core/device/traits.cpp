@@ -9,32 +9,32 @@ namespace {
 
 using enum spi::Transport;
 
-// InfiniBand's connection request, which RoCE shares, has room for 56 bytes beside the IP header
-// and 92 without it. iWARP's has hundreds.
-enum class RequestRoom : std::uint8_t { kAny, kSmall, kLarge };
-constexpr ULONG kLargestSmallRequest = 92;
+// A request's private data limit hints at the transport. The CM REQ of InfiniBand and RoCE holds 92
+// bytes, or 56 after the IP addressing header. iWARP's MPA Request holds hundreds.
+enum class PrivateDataLimit : std::uint8_t { kAny, kSmall, kLarge };
+constexpr ULONG kMaxReqPrivateData = 92;
 
 constexpr UINT16 kAnyVendor = 0;
 
 struct TransportRule {
   UINT16 vendor;
   std::optional<os::LinkKind> link;
-  RequestRoom room;
+  PrivateDataLimit limit;
   spi::Transport transport;
 };
 
-// The first match decides. With none the transport is unknown, and is treated as iWARP: holding a
-// send that could have gone only costs time. That is why the vendors whose cards speak both
-// protocols have no row for RoCE.
+// The first matching rule decides. If none matches, the transport is unknown and is treated as
+// iWARP, since deferring a send needlessly costs only time. For that reason vendors whose cards
+// speak both protocols have no rule for RoCE.
 constexpr TransportRule kTransportRules[] = {
-    {kAnyVendor, os::LinkKind::kInfiniBand, RequestRoom::kAny, kInfiniBand},
-    {0x15B3, {}, RequestRoom::kSmall, kRoce},   // Mellanox
-    {0x02C9, {}, RequestRoom::kSmall, kRoce},   // Mellanox, by its OUI
-    {0x14E4, {}, RequestRoom::kSmall, kRoce},   // Broadcom
-    {0x1414, {}, RequestRoom::kSmall, kRoce},   // Microsoft
-    {0x1425, {}, RequestRoom::kAny, kIwarp},    // Chelsio
-    {0x8086, {}, RequestRoom::kLarge, kIwarp},  // Intel
-    {0x1077, {}, RequestRoom::kLarge, kIwarp},  // Marvell
+    {kAnyVendor, os::LinkKind::kInfiniBand, PrivateDataLimit::kAny, kInfiniBand},
+    {0x15B3, {}, PrivateDataLimit::kSmall, kRoce},   // Mellanox
+    {0x02C9, {}, PrivateDataLimit::kSmall, kRoce},   // Mellanox, by its OUI
+    {0x14E4, {}, PrivateDataLimit::kSmall, kRoce},   // Broadcom
+    {0x1414, {}, PrivateDataLimit::kSmall, kRoce},   // Microsoft
+    {0x1425, {}, PrivateDataLimit::kAny, kIwarp},    // Chelsio
+    {0x8086, {}, PrivateDataLimit::kLarge, kIwarp},  // Intel
+    {0x1077, {}, PrivateDataLimit::kLarge, kIwarp},  // Marvell
 };
 
 spi::Transport chosen_or_guessed(const spi::AdapterInfo& info, os::LinkKind link) {
@@ -49,11 +49,13 @@ spi::Transport chosen_or_guessed(const spi::AdapterInfo& info, os::LinkKind link
 }  // namespace
 
 spi::Transport guess_transport(const spi::AdapterInfo& info, os::LinkKind link) noexcept {
-  const RequestRoom room =
-      info.max_caller_data <= kLargestSmallRequest ? RequestRoom::kSmall : RequestRoom::kLarge;
+  const PrivateDataLimit limit = info.max_caller_data <= kMaxReqPrivateData
+                                     ? PrivateDataLimit::kSmall
+                                     : PrivateDataLimit::kLarge;
   for (const TransportRule& rule : kTransportRules) {
     if ((rule.vendor == kAnyVendor || rule.vendor == info.vendor_id) &&
-        rule.link.value_or(link) == link && (rule.room == RequestRoom::kAny || rule.room == room)) {
+        rule.link.value_or(link) == link &&
+        (rule.limit == PrivateDataLimit::kAny || rule.limit == limit)) {
       return rule.transport;
     }
   }
@@ -72,7 +74,7 @@ const char* transport_name(spi::Transport transport) noexcept {
 Traits traits_of(spi::IND2Adapter& adapter, const spi::AdapterInfo& info, os::LinkKind link) {
   Traits traits;
   ULONG flags = 0;
-  // The settings are for what we must guess. An adapter that describes itself is believed.
+  // The settings only override our guesses, so an adapter that describes itself ignores them.
   if (const auto details = spi::query<spi::IAdapterDetails>(adapter)) {
     traits.transport = details->GetTransport();
     flags = details->GetDetailFlags();

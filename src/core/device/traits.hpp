@@ -1,4 +1,4 @@
-// What an adapter is, and how it must be treated. ND itself does not say.
+// An adapter's transport, optional features and quirks, none of which standard ND reports.
 #pragma once
 
 #include "core/device/adapter_addresses.hpp"
@@ -9,24 +9,26 @@ namespace ndverbs::core {
 
 struct Traits {
   spi::Transport transport = spi::Transport::kUnknown;
-  // The accepting side must wait for the peer's first message, and the adapter leaves that to us.
+  // On iWARP the accepting side must not send before the peer's first message. This is set if the
+  // adapter may be iWARP and does not enforce that rule itself.
   bool defers_first_send = true;
-  // The driver gives and takes remote tokens in network order, as ND's documents say.
+  // The driver's remote tokens are in network byte order, as ND's documentation specifies.
   bool swaps_tokens = true;
-  // Its queues have the interfaces of spi/mana.hpp.
+  // The adapter's queues support immediate data, through the interfaces of spi/mana.hpp.
   bool has_immediates = false;
-  // It takes spi::kOpMore.
+  // The adapter accepts the spi::kOpMore flag.
   bool batches_sends = false;
   bool is_software = false;
-  // A message that finds no receive waits for one, where a card may end the connection.
+  // An unexpected message waits for a receive to be posted. A card may end the connection instead.
   bool allows_late_receives = false;
-  // It has spi::IProtectionDomains.
+  // The adapter implements spi::IProtectionDomains.
   bool has_protection_domains = false;
-  // A peer's refusal is spi::kRemoteError, so spi::kAccessViolation means a bad local buffer.
+  // A remote access error completes with spi::kRemoteError, so spi::kAccessViolation always means a
+  // bad local buffer.
   bool reports_remote_errors = false;
 
-  // The peer can send immediate data, which ND cannot show. mlx4 then drops the data of a Send, and
-  // reports a Write as a message of the Write's length.
+  // Whether the peer can send immediate data that ND cannot report. mlx4 then drops a Send's
+  // immediate data, and reports a Write with immediate data as a receive of the Write's length.
   bool drops_immediates() const noexcept { return !has_immediates && !may_be_iwarp(); }
 
   bool may_be_iwarp() const noexcept {
@@ -34,10 +36,10 @@ struct Traits {
   }
 };
 
-// Also asks the adapter for spi::kRemoteError, if it can give that.
+// Determines the traits. As a side effect, enables spi::kRemoteError if the adapter supports it.
 Traits traits_of(spi::IND2Adapter& adapter, const spi::AdapterInfo& info, os::LinkKind link);
 
-// From what ND does say. kUnknown when that is not enough.
+// Guesses from the vendor, link type and private data limit. Returns kUnknown if they do not tell.
 spi::Transport guess_transport(const spi::AdapterInfo& info, os::LinkKind link) noexcept;
 
 const char* transport_name(spi::Transport transport) noexcept;
