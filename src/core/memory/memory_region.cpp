@@ -5,8 +5,8 @@
 namespace ndverbs::core {
 namespace {
 
-// A driver otherwise secures the range, which then cannot be freed while it is registered. Linux
-// allows that, and only a cache of registrations needs it forbidden.
+// Without kMrDoNotSecureVm a driver secures the range, so that it cannot be freed while it is
+// registered. Linux allows such a free, and only a registration cache needs it forbidden.
 ULONG registration_flags(Access access) {
   return spi::kMrDoNotSecureVm | (access.local_write ? spi::kMrLocalWrite : 0) |
          (access.read_sink ? spi::kMrLocalWrite | spi::kMrReadSink : 0) |
@@ -14,8 +14,9 @@ ULONG registration_flags(Access access) {
          (access.remote_write ? spi::kMrRemoteWrite : 0);
 }
 
-// A card may open a region to the peer with either local right: mlx4 does for local write, and an
-// iWARP Read Response is placed as a Write is.
+// Whether local write and read sink access can be added without giving the peer more access. On a
+// card either may let the peer write: mlx4 allows that with local write, and iWARP places a Read
+// Response just as it places an RDMA Write.
 bool can_widen(const Adapter& adapter, Access access) {
   return access.widens_local && (adapter.traits().is_software || access.remote_write);
 }
@@ -25,7 +26,7 @@ bool can_widen(const Adapter& adapter, Access access) {
 MemoryRegion::MemoryRegion(std::shared_ptr<Adapter> adapter, ProtectionDomain& pd,
                            const void* buffer, std::size_t length, Access access)
     : adapter_(std::move(adapter)) {
-  // ND has no empty region. One that is never registered serves empty transfers just as well.
+  // ND cannot register zero bytes, and a zero-length transfer needs no registration.
   if (length == 0) return;
   region_ =
       create<spi::IND2MemoryRegion>("create a memory region", [&](const GUID& iid, void** out) {
@@ -37,7 +38,7 @@ MemoryRegion::MemoryRegion(std::shared_ptr<Adapter> adapter, ProtectionDomain& p
   const ULONG widened =
       asked | (can_widen(*adapter_, access) ? spi::kMrLocalWrite | spi::kMrReadSink : 0);
   HRESULT status = await(region_->Register(buffer, length, widened, request_.get()));
-  // Read-only pages can still be sent from.
+  // The added write access fails on read-only pages, which must still work as a send buffer.
   if (status == spi::kAccessViolation && (asked & spi::kMrLocalWrite) == 0 && widened != asked)
     status = await(region_->Register(buffer, length, asked, request_.get()));
   if (status == spi::kAccessViolation) {
@@ -50,7 +51,7 @@ MemoryRegion::MemoryRegion(std::shared_ptr<Adapter> adapter, ProtectionDomain& p
   remote_key_ = adapter_->convert_key(region_->GetRemoteToken());
 }
 
-// A region that is released while registered keeps its pages locked.
+// Deregisters first, because releasing a registered region leaves its pages locked.
 MemoryRegion::~MemoryRegion() {
   if (region_) await(region_->Deregister(request_.get()));
 }

@@ -8,11 +8,11 @@
 namespace ndverbs::core {
 
 struct Access {
-  bool local_write = false;  // Receives land in it.
-  bool read_sink = false;    // Our own reads land in it.
+  bool local_write = false;  // The region can hold receive buffers.
+  bool read_sink = false;    // The region can be the destination of our RDMA Reads.
   bool remote_read = false;
   bool remote_write = false;
-  // Adds local_write and read_sink if the pages allow it, and it gives a peer no right.
+  // Adds local_write and read_sink if the pages are writable and the peer gains no access by it.
   bool widens_local = false;
 };
 
@@ -23,7 +23,7 @@ class MemoryRegion {
   ~MemoryRegion();
 
   std::uint32_t local_token() const noexcept { return local_token_; }
-  // The number that a Linux peer uses.
+  // The rkey, in the byte order that a Linux peer expects.
   std::uint32_t remote_key() const noexcept { return remote_key_; }
 
  private:

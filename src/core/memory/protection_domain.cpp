@@ -12,15 +12,15 @@ namespace {
 
 std::atomic<UINT64> last_domain_number{0};
 
-// The open domains that have registered memory for remote access on an adapter that does not
-// enforce them.
+// The open protection domains that have registered memory for remote access on an adapter that does
+// not enforce protection domains.
 struct UnenforcedDomains {
   os::Mutex mutex;
   std::map<UINT64, const Adapter*> adapters;
   bool warned = false;
 };
 
-// Never destroyed, since a program may close a domain from a destructor of its own statics.
+// The table is never destroyed, since a program may close a domain from a static destructor.
 UnenforcedDomains& unenforced_domains() {
   static auto& domains = *new UnenforcedDomains;
   return domains;
