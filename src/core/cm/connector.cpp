@@ -34,11 +34,11 @@ void Connector::read_request() noexcept {
 }
 
 void Connector::read_peer_params() noexcept {
-  // An automatic port may be known only now.
+  // A port that the driver chooses may not have been known until now.
   local_ = address_from(*connector_, &spi::IND2Connector::GetLocalAddress, local_);
-  // After any other status the length may be set, and means nothing.
   auto length = static_cast<ULONG>(peer_params_.bytes.size());
   const HRESULT status = connector_->GetPrivateData(peer_params_.bytes.data(), &length);
+  // A driver may set the length even when the call fails, so only these statuses make it valid.
   const bool has_data = status == spi::kSuccess || status == spi::kBufferOverflow;
   peer_params_.length = has_data ? std::min<std::size_t>(length, peer_params_.bytes.size()) : 0;
 
@@ -63,26 +63,28 @@ void Connector::set_path_options(const PathOptions& options) noexcept {
 }
 
 void Connector::reject(Bytes data) {
-  // ND states one limit for both answers, but InfiniBand's rejection has less room than its reply.
-  constexpr ULONG kRoomInRejection = 148;
+  // ND reports one private data limit for accept and reject, but a CM REJ holds less than a REP.
+  constexpr ULONG kMaxRejPrivateData = 148;
   ULONG max = adapter_->info().max_callee_data;
-  if (!adapter_->traits().may_be_iwarp()) max = std::min(max, kRoomInRejection);
+  if (!adapter_->traits().may_be_iwarp()) max = std::min(max, kMaxRejPrivateData);
   if (data.size() > max) {
     fail(EINVAL, "{} bytes of private data are too many; a rejection takes {}", data.size(), max);
   }
   const HRESULT status = connector_->Reject(data.data(), static_cast<ULONG>(data.size()));
-  // A peer that has given up needs no refusal.
+  // Rejecting a request that the peer has already abandoned is not an error.
   if (connect_error_number(status) != ECONNREFUSED) check(status, "reject the connection");
   unanswered_ = false;
 }
 
-os::SocketAddress source_address(const AdapterAddress& device, const os::SocketAddress& wanted,
+os::SocketAddress source_address(const AdapterAddress& adapter_address,
+                                 const os::SocketAddress& wanted,
                                  const os::SocketAddress& destination) {
   os::SocketAddress source = wanted;
   if (wanted.empty() || wanted.is_wildcard()) {
     const auto routed = os::route_source(destination);
-    const bool ours = routed && device.driver->adapter_of(*routed) == device.adapter_id;
-    source = (ours ? *routed : device.address()).with_port(wanted.port());
+    const bool ours =
+        routed && adapter_address.driver->adapter_of(*routed) == adapter_address.adapter_id;
+    source = (ours ? *routed : adapter_address.address()).with_port(wanted.port());
   }
   if (source.family() != destination.family()) {
     fail(EINVAL, "cannot reach {} from {}: one is IPv4 and the other IPv6", destination.host(),

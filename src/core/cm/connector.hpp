@@ -1,5 +1,5 @@
-// One attempt at a connection: a local address that is about to dial, or a request that a listener
-// received. Drivers allow a connector only one use.
+// One connection attempt: either a local address that is about to connect, or a request that a
+// listener received. Drivers allow an ND connector to be used only once.
 #pragma once
 
 #include <array>
@@ -13,7 +13,7 @@ namespace ndverbs::core {
 
 using Bytes = std::span<const std::uint8_t>;
 
-// RDMA reads in flight, from our side's point of view.
+// The limits on outstanding RDMA Reads, as seen from our side: inbound is IRD, and outbound is ORD.
 struct ReadLimits {
   static constexpr ULONG kUnstated = UINT32_MAX;
 
@@ -21,15 +21,15 @@ struct ReadLimits {
   ULONG outbound = kUnstated;
 };
 
-// What the peer sent with its request, reply or refusal.
+// The parameters that the peer sent with its request, reply or reject.
 struct PeerParams {
-  // InfiniBand and RoCE pad the data with zeros, and lose its length.
+  // The private data. InfiniBand and RoCE pad it with zeros, and do not carry its true length.
   Bytes data() const noexcept { return {bytes.data(), length}; }
 
-  std::array<std::uint8_t, 255> bytes{};  // rdma_cm counts them in 8 bits.
+  std::array<std::uint8_t, 255> bytes{};  // rdma_cm's private_data_len has 8 bits.
   std::size_t length = 0;
   ReadLimits reads;
-  ULONG reject_reason = 0;  // InfiniBand's, where the adapter gives it.
+  ULONG reject_reason = 0;  // The reason code of a CM REJ, if the adapter reports it.
 };
 
 // rdma_set_option's RDMA_OPTION_ID_TOS and RDMA_OPTION_ID_ACK_TIMEOUT.
@@ -40,11 +40,11 @@ struct PathOptions {
 
 class Connector {
  public:
-  // For a listener to fill.
+  // Creates a connector in which a listener will receive a request.
   explicit Connector(std::shared_ptr<Adapter> adapter);
-  // To dial from `local`, whose port may be 0.
+  // Creates a connector that will connect from `local`, whose port may be 0.
   Connector(std::shared_ptr<Adapter> adapter, const os::SocketAddress& local);
-  // A request that was never answered is refused.
+  // Rejects a request that was neither accepted nor rejected.
   ~Connector();
 
   spi::IND2Connector& nd() const noexcept { return *connector_; }
@@ -53,9 +53,9 @@ class Connector {
   const os::SocketAddress& peer() const noexcept { return peer_; }
   const PeerParams& peer_params() const noexcept { return peer_params_; }
 
-  // Takes in a request that has arrived.
+  // Reads the addresses and parameters of a request that has arrived.
   void read_request() noexcept;
-  // Takes in a reply or refusal. Drivers forget it at the next step of the handshake.
+  // Reads the parameters of a reply or reject. Drivers discard them at the handshake's next step.
   void read_peer_params() noexcept;
 
   void set_peer(const os::SocketAddress& peer) noexcept { peer_ = peer; }
@@ -83,9 +83,10 @@ os::SocketAddress address_from(Object& object, HRESULT (Object::*get)(sockaddr*,
   return os::SocketAddress::from(&address, sizeof address).value_or(otherwise);
 }
 
-// The address that a domain on `device` dials `destination` from, when the program gave `wanted`,
-// which may be empty or a wildcard.
-os::SocketAddress source_address(const AdapterAddress& device, const os::SocketAddress& wanted,
+// Chooses the local address from which a domain on `adapter_address` connects to `destination`.
+// `wanted` is the program's choice, and may be empty or a wildcard.
+os::SocketAddress source_address(const AdapterAddress& adapter_address,
+                                 const os::SocketAddress& wanted,
                                  const os::SocketAddress& destination);
 
 }  // namespace ndverbs::core

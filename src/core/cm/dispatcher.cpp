@@ -4,15 +4,16 @@
 
 namespace ndverbs::core {
 
-// ND queues nothing for a call that finishes at once.
-void OverlappedRequest::finish_by_hand(HRESULT status) noexcept {
+// ND queues no completion packet for a call that finishes at once, so this posts one.
+void OverlappedRequest::post_completion(HRESULT status) noexcept {
   own_status_.store(status);
   object_.store(nullptr);
   dispatcher_.port_.post(this);
 }
 
 void OverlappedRequest::collect() noexcept {
-  // A packet is not the result: the provider may turn it into a failure, or into another phase.
+  // A completion packet does not carry the result. In GetOverlappedResult the driver may still fail
+  // the request, or start another phase of it.
   spi::IND2Overlapped* object = object_.load();
   const HRESULT status =
       object != nullptr ? object->GetOverlappedResult(this, 0) : own_status_.load();
@@ -46,7 +47,8 @@ void Timer::stop() noexcept {
 
 std::shared_ptr<Dispatcher> Dispatcher::shared() {
   static os::Mutex mutex;
-  static auto& current = *new std::weak_ptr<Dispatcher>;  // Outlives the program's destructors.
+  // The pointer is never destroyed, since a program may call us from a static destructor.
+  static auto& current = *new std::weak_ptr<Dispatcher>;
   const os::Guard guard(mutex);
   auto dispatcher = current.lock();
   if (!dispatcher) current = dispatcher = std::make_shared<Dispatcher>();
@@ -75,8 +77,8 @@ void Dispatcher::run() noexcept {
   }
 }
 
-// The caller is in DllMain, which the thread needs to pass before it can begin. It holds
-// control_mutex throughout, and so is the only one at the port.
+// Does the dispatcher's work for a caller in DllMain, since the thread cannot start until DllMain
+// returns. The caller holds control_mutex throughout, so nobody else waits on the completion port.
 void Dispatcher::serve_in_place_of_thread() noexcept {
   if (OVERLAPPED* finished = port_.wait(run_timers()))
     static_cast<OverlappedRequest*>(finished)->collect();

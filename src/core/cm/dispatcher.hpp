@@ -17,12 +17,13 @@ namespace ndverbs::core {
 
 class Dispatcher;
 
-// Guards the state of every connection and listener. Handlers run with it held. It is taken before
-// a domain's DataLock, and never on the data path.
+// Guards the state of every connection and listener, and is held while handlers run. It is taken
+// before any data path lock, and never on the data path.
 inline os::Mutex control_mutex;
 
-// One overlapped request at a time. Its handler always runs on the dispatcher's thread, once, even
-// for a call that finishes at once. The owner must reap() it before destroying it.
+// An OVERLAPPED and its handler, for one ND request at a time. The handler runs once for each
+// request, on the dispatcher's thread, even if the call finishes at once. The owner must call
+// reap() before destroying the object.
 class OverlappedRequest : private OVERLAPPED {
  public:
   using Handler = std::function<void(HRESULT)>;
@@ -36,33 +37,34 @@ class OverlappedRequest : private OVERLAPPED {
     if (pending_.exchange(true)) return;
     object_.store(&object);
     const HRESULT status = issue(cleared());
-    if (status != spi::kPending) finish_by_hand(status);
+    if (status != spi::kPending) post_completion(status);
   }
 
-  // Has the handler run with no ND call, unless the request is pending already.
+  // Schedules the handler with `status`, without an ND call, unless the request is pending.
   void post(HRESULT status) noexcept {
-    if (!pending_.exchange(true)) finish_by_hand(status);
+    if (!pending_.exchange(true)) post_completion(status);
   }
 
-  // Waits until the request is over. `control` holds control_mutex.
+  // Waits until the request has finished and its handler has run. `control` holds control_mutex.
   void reap(os::Lock& control) noexcept;
 
  private:
   friend class Dispatcher;
 
   OVERLAPPED* cleared() noexcept { return &(*static_cast<OVERLAPPED*>(this) = {}); }
-  void finish_by_hand(HRESULT status) noexcept;
+  void post_completion(HRESULT status) noexcept;
   void collect() noexcept;
 
   Dispatcher& dispatcher_;
   Handler handler_;
-  // Atomic, since the completion port's ordering is not one that the language knows of.
+  // These are atomic because the C++ memory model does not see the completion port's ordering.
   std::atomic<spi::IND2Overlapped*> object_{nullptr};
   std::atomic<HRESULT> own_status_{spi::kSuccess};
   std::atomic<bool> pending_{false};
 };
 
-// Started by a handler; stopped or destroyed with control_mutex held.
+// A timer whose handler runs on the dispatcher's thread. Start it only from a handler, because
+// start() does not wake that thread. Stop or destroy it with control_mutex held.
 class Timer {
  public:
   Timer(Dispatcher& dispatcher, std::function<void()> handler);
@@ -76,7 +78,7 @@ class Timer {
 
   Dispatcher& dispatcher_;
   std::function<void()> handler_;
-  Schedule::node_type idle_;  // Made in advance, so that starting cannot fail.
+  Schedule::node_type idle_;  // Allocated in advance, so that start() cannot fail.
   Schedule::iterator running_;
 };
 

@@ -10,57 +10,57 @@
 namespace ndverbs::core {
 namespace {
 
-// Where to bind, as devices whose address is the one to bind to.
-std::vector<AdapterAddress> places_for(const AdapterAddresses& devices,
-                                       const os::SocketAddress& address, bool one_family) {
-  if (!address.is_wildcard()) return {devices.with_address(address)};
-  // Software alone can take the wildcard itself. On iWARP that covers later addresses too.
+// Lists the addresses to bind, each with its adapter, in order to listen on `address`.
+std::vector<AdapterAddress> bind_targets(const AdapterAddresses& known,
+                                         const os::SocketAddress& address, bool one_family) {
+  if (!address.is_wildcard()) return {known.with_address(address)};
+  // If there is no card, the software adapter binds the wildcard itself. On iWARP that also covers
+  // addresses that are added later.
   const bool software_alone = std::ranges::all_of(
-      devices.all(), [](const AdapterAddress& device) { return device.driver->is_software(); });
-  std::vector<AdapterAddress> places;
-  for (AdapterAddress device : devices.all()) {
+      known.all(), [](const AdapterAddress& entry) { return entry.driver->is_software(); });
+  std::vector<AdapterAddress> targets;
+  for (AdapterAddress entry : known.all()) {
     const bool both = address.family() == AF_INET6 && !one_family;
-    if (!both && device.address().family() != address.family()) continue;
-    if (software_alone)
-      device.local.address = os::SocketAddress::wildcard(device.address().family());
-    const auto same = [&](const AdapterAddress& place) {
-      return place.address() == device.address();
+    if (!both && entry.address().family() != address.family()) continue;
+    if (software_alone) entry.local.address = os::SocketAddress::wildcard(entry.address().family());
+    const auto same = [&](const AdapterAddress& target) {
+      return target.address() == entry.address();
     };
-    if (std::ranges::none_of(places, same)) places.push_back(std::move(device));
+    if (std::ranges::none_of(targets, same)) targets.push_back(std::move(entry));
   }
-  if (places.empty())
-    fail(EADDRNOTAVAIL, "cannot listen on {}; {}", address.text(), devices.summary());
-  return places;
+  if (targets.empty())
+    fail(EADDRNOTAVAIL, "cannot listen on {}; {}", address.text(), known.summary());
+  return targets;
 }
 
 }  // namespace
 
-// One ND listener.
+// One ND listener, bound to one address of one adapter.
 class Listener::Acceptor {
  public:
-  Acceptor(Listener& owner, const AdapterAddress& device, std::uint16_t port)
+  Acceptor(Listener& owner, const AdapterAddress& entry, std::uint16_t port)
       : owner_(owner),
-        device_(device),
-        adapter_(Adapter::open(device)),
+        adapter_address_(entry),
+        adapter_(Adapter::open(entry)),
         listener_(create<spi::IND2Listener>("create a listener",
                                             [&](const GUID& iid, void** out) {
                                               return adapter_->nd().CreateListener(
                                                   iid, adapter_->file(), out);
                                             })),
         arrival_(adapter_->dispatcher(), [this](HRESULT status) { on_arrival(status); }),
-        pause_(adapter_->dispatcher(), [this] { await_request(); }),
-        address_(device.address().with_port(port)) {
-    announce_software(device, *adapter_);
+        retry_timer_(adapter_->dispatcher(), [this] { await_request(); }),
+        address_(entry.address().with_port(port)) {
+    announce_software(entry, *adapter_);
     check(listener_->Bind(address_.get(), address_.size()), "listen on " + address_.text());
     read_address();
-    // ND's documents promise a port only after Listen, though drivers have it sooner.
+    // ND promises an automatic port only after Listen, though drivers choose it sooner.
     if (address_.port() == 0) listen(0);
   }
 
   ~Acceptor() {
     os::Lock control(control_mutex);
     closing_ = true;
-    pause_.stop();
+    retry_timer_.stop();
     listener_->CancelOverlappedRequests();
     arrival_.reap(control);
   }
@@ -101,20 +101,20 @@ class Listener::Acceptor {
       return;
     }
     try {
-      const AdapterAddress& device = device_with(request->local());
-      owner_.on_request_(device, std::move(request));
+      const AdapterAddress& entry = adapter_address_with(request->local());
+      owner_.on_request_(entry, std::move(request));
     } catch (const std::exception&) {
       report_exception();
     }
     await_request();
   }
 
-  // A wildcard's request may have come through another of the adapter's interfaces.
-  const AdapterAddress& device_with(const os::SocketAddress& local) const noexcept {
-    for (const AdapterAddress& device : owner_.devices_->all()) {
-      if (device.address().same_host(local)) return device;
+  // A request to a wildcard listener may have arrived on another of the adapter's interfaces.
+  const AdapterAddress& adapter_address_with(const os::SocketAddress& local) const noexcept {
+    for (const AdapterAddress& entry : owner_.known_->all()) {
+      if (entry.address().same_host(local)) return entry;
     }
-    return device_;
+    return adapter_address_;
   }
 
   void await_request() noexcept {
@@ -125,22 +125,22 @@ class Listener::Acceptor {
     }
   }
 
-  // Trying again at once would spin for as long as the trouble lasts.
+  // The retry waits, because retrying at once would spin for as long as the error lasts.
   void recover(int error) noexcept {
     if (error == ENODEV) {
-      owner_.on_port_removed();
+      owner_.on_adapter_removed();
     } else {
-      pause_.start(os::Clock::now() + std::chrono::milliseconds(100));
+      retry_timer_.start(os::Clock::now() + std::chrono::milliseconds(100));
     }
   }
 
   Listener& owner_;
-  AdapterAddress device_;
+  AdapterAddress adapter_address_;
   std::shared_ptr<Adapter> adapter_;
   spi::Ref<spi::IND2Listener> listener_;
   std::unique_ptr<Connector> next_;
   OverlappedRequest arrival_;
-  Timer pause_;
+  Timer retry_timer_;
   os::SocketAddress address_;
   HRESULT last_failure_ = spi::kSuccess;
   bool listening_ = false;
@@ -151,13 +151,13 @@ Listener::Listener(const os::SocketAddress& address, OnRequest on_request, OnRem
                    bool one_family)
     : on_request_(std::move(on_request)),
       on_removal_(std::move(on_removal)),
-      devices_(addresses_for(address)) {
-  const std::vector<AdapterAddress> places = places_for(*devices_, address, one_family);
-  // The port that the first adapter picks may be taken on another.
+      known_(addresses_for(address)) {
+  const std::vector<AdapterAddress> targets = bind_targets(*known_, address, one_family);
+  // The port that the first adapter picks may be in use on another, so try again with a new one.
   constexpr int kAttempts = 16;
   for (int attempt = 1;; ++attempt) {
     try {
-      bind_all(places, address.port());
+      bind_all(targets, address.port());
       break;
     } catch (const Error& error) {
       if (error.number() != EADDRINUSE || address.port() != 0 || attempt == kAttempts) throw;
@@ -165,26 +165,26 @@ Listener::Listener(const os::SocketAddress& address, OnRequest on_request, OnRem
     }
   }
   address_ = address.with_port(acceptors_.front()->port());
-  ports_at_work_ = acceptors_.size();
+  live_acceptors_ = acceptors_.size();
 }
 
 Listener::~Listener() = default;
 
-void Listener::on_port_removed() noexcept {
+void Listener::on_adapter_removed() noexcept {
   try {
-    if (--ports_at_work_ == 0) on_removal_();
+    if (--live_acceptors_ == 0) on_removal_();
   } catch (const std::exception&) {
     report_exception();
   }
 }
 
-void Listener::bind_all(const std::vector<AdapterAddress>& devices, std::uint16_t port) {
-  for (const AdapterAddress& device : devices) {
+void Listener::bind_all(const std::vector<AdapterAddress>& targets, std::uint16_t port) {
+  for (const AdapterAddress& target : targets) {
     try {
-      port = acceptors_.emplace_back(std::make_unique<Acceptor>(*this, device, port))->port();
+      port = acceptors_.emplace_back(std::make_unique<Acceptor>(*this, target, port))->port();
     } catch (const Error& error) {
-      // One adapter that is down does not stop a wildcard.
-      const bool none_left = acceptors_.empty() && &device == &devices.back();
+      // A wildcard listener skips an adapter that is down, as long as another one can be bound.
+      const bool none_left = acceptors_.empty() && &target == &targets.back();
       if (error.number() == EADDRINUSE || none_left) throw;
       base::warn("{}", error.what());
     }
@@ -193,9 +193,9 @@ void Listener::bind_all(const std::vector<AdapterAddress>& devices, std::uint16_
 
 void Listener::listen(ULONG backlog) {
   refuse_under_loader_lock();
-  for (const auto& port : acceptors_) port->listen(backlog);
+  for (const auto& acceptor : acceptors_) acceptor->listen(backlog);
   const os::Guard control(control_mutex);
-  for (const auto& port : acceptors_) port->start();
+  for (const auto& acceptor : acceptors_) acceptor->start();
 }
 
 }  // namespace ndverbs::core

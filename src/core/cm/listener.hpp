@@ -1,4 +1,4 @@
-// Listening on an address. A wildcard takes one ND listener for each adapter's address.
+// Listening on an address. A wildcard needs one ND listener for each address of each card.
 #pragma once
 
 #include <functional>
@@ -11,36 +11,37 @@ namespace ndverbs::core {
 
 class Listener {
  public:
-  // Runs on the dispatcher's thread, with control_mutex held. If it throws, or drops the request,
-  // the request is refused.
+  // Handles a connection request, on the dispatcher's thread with control_mutex held. If the
+  // handler throws or drops the connector, the request is rejected.
   using OnRequest = std::function<void(const AdapterAddress&, std::unique_ptr<Connector>)>;
 
-  // Likewise, once the last adapter that it listens on has been removed.
+  // Runs once the listener's last adapter has been removed, on the dispatcher's thread with
+  // control_mutex held.
   using OnRemoval = std::function<void()>;
 
-  // Binds at once. Port 0 means any free one, the same for every address.
-  // As on Linux, IPv6's wildcard takes IPv4 too, unless `one_family`.
+  // Binds at once. Port 0 picks a free port, the same one for every address. As on Linux, the IPv6
+  // wildcard accepts IPv4 too, unless `one_family` is set.
   Listener(const os::SocketAddress& address, OnRequest on_request, OnRemoval on_removal,
            bool one_family = false);
-  // No handler runs after it.
+  // No handler runs after the destructor returns.
   ~Listener();
 
   const os::SocketAddress& address() const noexcept { return address_; }
 
-  // 0 leaves the backlog to the adapter.
+  // A backlog of 0 lets the adapter choose.
   void listen(ULONG backlog);
 
  private:
   class Acceptor;
 
-  void on_port_removed() noexcept;
-  void bind_all(const std::vector<AdapterAddress>& devices, std::uint16_t port);
+  void on_adapter_removed() noexcept;
+  void bind_all(const std::vector<AdapterAddress>& targets, std::uint16_t port);
 
   os::SocketAddress address_;
   OnRequest on_request_;
   OnRemoval on_removal_;
-  std::size_t ports_at_work_ = 0;
-  std::shared_ptr<const AdapterAddresses> devices_;
+  std::size_t live_acceptors_ = 0;
+  std::shared_ptr<const AdapterAddresses> known_;
   std::vector<std::unique_ptr<Acceptor>> acceptors_;
 };
 

@@ -44,7 +44,7 @@ TEST(Backlog, PastItsLimitCallersAreRejectedWithOneWarningUntilTheProgramCatches
     ASSERT_TRUE(reply.starts_with("MPA ID Rep Frame"));
     EXPECT_TRUE(reply.at(16) & kRejected);
   });
-  EXPECT_EQ(log.lines_with({"warn", "refusing connection requests: 16384 are"}).size(), 1U);
+  EXPECT_EQ(log.lines_with({"warn", "rejecting connection requests: 16384 are"}).size(), 1U);
 
   int held = 0;
   while (server->drop_request()) ++held;
