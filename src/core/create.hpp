@@ -1,4 +1,4 @@
-// ND's convention for making objects, as a function that returns one.
+// Wraps ND's Create methods, which take an interface id and return the object through a void**.
 #pragma once
 
 #include "core/error.hpp"
@@ -6,7 +6,7 @@
 
 namespace ndverbs::core {
 
-// `make` is called with the interface's id and the place for the object.
+// `make` is called with the interface id and the out pointer, and returns ND's status.
 template <class Interface, class Make>
 HRESULT try_create(spi::Ref<Interface>& object, Make make) noexcept {
   void* made = nullptr;

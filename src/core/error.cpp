@@ -52,7 +52,7 @@ int error_number(HRESULT status) noexcept {
 
 int connect_error_number(HRESULT status) noexcept {
   const int number = error_number(status);
-  // A peer that hangs up on a request has refused it.
+  // A peer that disconnects before it replies has in effect rejected the request.
   if (number == ECONNABORTED || number == ENOTCONN) return ECONNREFUSED;
   const bool unreachable = number == ENETUNREACH || number == EHOSTUNREACH || number == EIO;
   return unreachable ? ETIMEDOUT : number;
@@ -70,7 +70,7 @@ int report_exception() noexcept {
     if (*error.what() != '\0') base::warn("{}", error.what());
     return error.number();
   } catch (const std::exception& error) {
-    // All that the standard library throws at us is a lack of memory, threads or handles.
+    // The standard library throws here only when memory, threads or handles run out.
     base::warn("out of resources: {}", error.what());
     return ENOMEM;
   }

@@ -1,4 +1,4 @@
-// Failures of set-up calls. The data path returns ND statuses instead.
+// The exception that set-up calls throw. The data path returns ND statuses instead.
 #pragma once
 
 #include <cerrno>
@@ -21,10 +21,10 @@ class Error : public std::runtime_error {
   int number_;
 };
 
-// The errno value that says most about a status; EIO where there is none.
+// The errno value closest to an ND status, or EIO if none is close.
 int error_number(HRESULT status) noexcept;
 
-// The same for a connection that could not be made, as Linux reports it.
+// The errno value that Linux would report for a connection attempt that failed with `status`.
 int connect_error_number(HRESULT status) noexcept;
 
 template <class... Arguments>
@@ -33,7 +33,7 @@ template <class... Arguments>
   throw Error(number, fmt::vformat(format, fmt::make_format_args(arguments...)));
 }
 
-// `*pointer`, or EINVAL naming the argument.
+// Returns `*pointer`. If the pointer is null, throws EINVAL with the argument's name.
 template <class T>
 T& required(T* pointer, const char* name) {
   if (pointer == nullptr) fail(EINVAL, "{} is null", name);
@@ -43,8 +43,8 @@ T& required(T* pointer, const char* name) {
 // Throws unless `status` is success. `action` completes "cannot ...".
 void check(HRESULT status, std::string_view action);
 
-// For a catch block: logs the exception in flight, unless it has no text, and returns its errno
-// value.
+// Logs the current exception, unless it has no text, and returns its errno value. Call this only
+// from a catch block.
 int report_exception() noexcept;
 
 }  // namespace ndverbs::core

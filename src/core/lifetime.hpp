@@ -1,4 +1,4 @@
-// The times in a process's life at which our threads cannot work for the caller.
+// Checks for the times when our threads cannot run: after a fork, at exit, and in DllMain.
 #pragma once
 
 #include "core/error.hpp"
@@ -7,7 +7,7 @@
 
 namespace ndverbs::core {
 
-// For the barrier of each face. Linux's verbs also refuses a forked child with EACCES.
+// Each API layer calls this on entry. Linux's verbs also fails with EACCES in a forked child.
 inline void refuse_forked_child() {
   if (!os::forked_at_work) [[likely]]
     return;
@@ -15,7 +15,7 @@ inline void refuse_forked_child() {
   throw Error(EACCES, "");
 }
 
-// Likewise, for a DLL's destructor at exit.
+// Each API layer calls this on entry, to catch a call from a DLL's destructor at process exit.
 inline void refuse_after_threads_ended() {
   if (!os::threads_have_ended()) [[likely]]
     return;
@@ -25,7 +25,8 @@ inline void refuse_after_threads_ended() {
   throw Error(ECANCELED, "");
 }
 
-// For a call that starts something which the program would then wait for.
+// Guards listen and connect. The program would wait for an event that needs one of our threads, and
+// no thread can start under Windows' loader lock.
 inline void refuse_under_loader_lock() {
   if (!os::holds_loader_lock()) return;
   fail(EDEADLK,
@@ -33,8 +34,8 @@ inline void refuse_under_loader_lock() {
        "thread can start. Do it on first use");
 }
 
-// Whether a close should succeed and do nothing. A forked child's objects are its parent's, and an
-// exiting process loses them anyway.
+// Whether a close should succeed and do nothing. A forked child's objects belong to its parent, and
+// the system frees those of an exiting process.
 inline bool leaves_objects_alone() noexcept {
   return os::forked_at_work || os::threads_have_ended();
 }

@@ -1,4 +1,4 @@
-// For the faces, whose programs may close objects in the wrong order.
+// Use counts, with which an API layer detects a program that closes objects in the wrong order.
 #pragma once
 
 #include <atomic>
@@ -17,6 +17,7 @@ class UseCounted {
   std::atomic<std::size_t> users_{0};
 };
 
+// Counts as one use of a UseCounted object, which it does not own.
 template <class Object>
 class UseRef {
  public:
@@ -26,7 +27,7 @@ class UseRef {
   UseRef(const UseRef&) = delete;
   UseRef& operator=(const UseRef&) = delete;
 
-  // Only once.
+  // The reference must not be bound already.
   void bind(Object& object) noexcept {
     object_ = &object;
     ++object.users_;
