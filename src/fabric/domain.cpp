@@ -24,13 +24,14 @@ bool needs_locks(const fi_info& info) {
   return info.domain_attr == nullptr || info.domain_attr->threading != FI_THREAD_DOMAIN;
 }
 
-// A domain has no events of its own, but programs bind it since other providers need that.
+// A domain has no events of its own, but programs bind an event queue since other providers need
+// one.
 int bind_domain(fid*, fid* object, std::uint64_t flags) {
   return barrier<int>([&] {
     if (required(object, "fid").fclass != FI_CLASS_EQ)
       fail(FI_EINVAL, "a domain binds to an event queue, and nothing else");
     if ((flags & FI_REG_MR) != 0)
-      fail(FI_EBADFLAGS, "FI_REG_MR is not offered: a region is ready when fi_mr_reg returns");
+      fail(FI_EBADFLAGS, "FI_REG_MR is not supported: a region is ready when fi_mr_reg returns");
   });
 }
 
@@ -40,18 +41,18 @@ Domain::Domain(Fabric& fabric, const fi_info& info, void* context)
     : fid_domain{},
       fabric_(fabric),
       core_(device_for(info), needs_locks(info), core::Tracking::kOn) {
-  static constinit fi_ops base_ops = object_ops<Domain>(bind_domain, kNotOffered, open_domain_ops);
+  static constinit fi_ops base_ops = object_ops<Domain>(bind_domain, kUnsupported, open_domain_ops);
   static constinit fi_ops_domain domain_ops{.size = sizeof(fi_ops_domain),
-                                            .av_open = kNotOffered,
+                                            .av_open = kUnsupported,
                                             .cq_open = Call<&Domain::open_completion_queue>{},
                                             .endpoint = Call<&Domain::open_endpoint>{},
-                                            .scalable_ep = kNotOffered,
-                                            .cntr_open = kNotOffered,
-                                            .poll_open = kNotOffered,
-                                            .stx_ctx = kNotOffered,
+                                            .scalable_ep = kUnsupported,
+                                            .cntr_open = kUnsupported,
+                                            .poll_open = kUnsupported,
+                                            .stx_ctx = kUnsupported,
                                             .srx_ctx = Call<&Domain::open_shared_receive>{},
-                                            .query_atomic = Refuse<FI_EOPNOTSUPP>{},
-                                            .query_collective = kNotOffered,
+                                            .query_atomic = FailWith<FI_EOPNOTSUPP>{},
+                                            .query_collective = kUnsupported,
                                             .endpoint2 = Call<&Domain::open_endpoint_with_flags>{}};
   fid = {FI_CLASS_DOMAIN, context, &base_ops};
   ops = &domain_ops;

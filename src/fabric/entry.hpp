@@ -17,15 +17,16 @@ using core::required;
 using core::UseCounted;
 using core::UseRef;
 
-// What a call does in a DLL's destructor at exit. One that may wait for our threads is refused.
-enum class AtExit { kRefused, kRuns };
+// What a call does when a DLL's destructor makes it at process exit. Our threads have ended by
+// then, so a call that may wait for them must fail.
+enum class AtExit { kFails, kRuns };
 
 // The one place where exceptions stop. A body that returns nothing has returned 0.
-template <class Result, AtExit kAtExit = AtExit::kRefused, class Body>
+template <class Result, AtExit kAtExit = AtExit::kFails, class Body>
 Result barrier(Body body) noexcept {
   try {
     core::refuse_forked_child();
-    if constexpr (kAtExit == AtExit::kRefused) core::refuse_after_threads_ended();
+    if constexpr (kAtExit == AtExit::kFails) core::refuse_after_threads_ended();
     if constexpr (std::is_void_v<decltype(body())>) {
       body();
       return 0;
@@ -37,7 +38,7 @@ Result barrier(Body body) noexcept {
   }
 }
 
-// The object behind a handle, which is its fid_ struct or the fid at the start of that.
+// Returns the object behind a handle, which points to its fid_ struct or to that struct's fid.
 template <class Object, class Handle>
 Object& object_of(Handle* handle) noexcept {
   return static_cast<Object&>(*reinterpret_cast<typename Object::Handle*>(handle));
@@ -47,7 +48,7 @@ template <class Result, class... Arguments>
 using CFunction = Result (*)(Arguments...);
 
 // Converts to the table entry that calls `Method` on the first argument.
-template <auto Method, AtExit kAtExit = AtExit::kRefused>
+template <auto Method, AtExit kAtExit = AtExit::kFails>
 struct Call {
   template <class Object, class Member>
   static Object class_of(Member Object::*);
@@ -61,16 +62,16 @@ struct Call {
   }
 };
 
-// Converts to any table entry, which fails with `Code`.
+// Converts to a table entry of any signature that fails with `Code`.
 template <int Code>
-struct Refuse {
+struct FailWith {
   template <class Result, class... Arguments>
   constexpr operator CFunction<Result, Arguments...>() const {
     return [](Arguments...) -> Result { return -Code; };
   }
 };
 
-inline constexpr Refuse<FI_ENOSYS> kNotOffered;
+inline constexpr FailWith<FI_ENOSYS> kUnsupported;
 
 template <class Object>
 int close_object(fid* handle) noexcept {
@@ -88,10 +89,10 @@ int close_object(fid* handle) noexcept {
 
 // The operations that every object has.
 template <class Object>
-constexpr fi_ops object_ops(decltype(fi_ops::bind) bind = kNotOffered,
-                            decltype(fi_ops::control) control = kNotOffered,
-                            decltype(fi_ops::ops_open) ops_open = kNotOffered) {
-  return {sizeof(fi_ops), close_object<Object>, bind, control, ops_open, nullptr, kNotOffered};
+constexpr fi_ops object_ops(decltype(fi_ops::bind) bind = kUnsupported,
+                            decltype(fi_ops::control) control = kUnsupported,
+                            decltype(fi_ops::ops_open) ops_open = kUnsupported) {
+  return {sizeof(fi_ops), close_object<Object>, bind, control, ops_open, nullptr, kUnsupported};
 }
 
 // The body of fi_cq_strerror and fi_eq_strerror.

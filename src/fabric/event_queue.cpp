@@ -8,7 +8,7 @@ namespace ndverbs::fabric {
 EventQueue::EventQueue(Fabric& fabric, const fi_eq_attr& attributes, void* context)
     : fid_eq{}, fabric_(fabric), wait_(attributes.wait_obj) {
   static constinit fi_ops base_ops =
-      object_ops<EventQueue>(kNotOffered, Call<&EventQueue::control>{});
+      object_ops<EventQueue>(kUnsupported, Call<&EventQueue::control>{});
   static constinit fi_ops_eq queue_ops{.size = sizeof(fi_ops_eq),
                                        .read = Call<&EventQueue::read>{},
                                        .readerr = Call<&EventQueue::read_error>{},

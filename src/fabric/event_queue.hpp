@@ -32,7 +32,7 @@ class EventQueue final : public fid_eq, public UseCounted {
   // Takes out the unread events of an object that is closing.
   Events withdraw(const struct fid& source) noexcept;
 
-  // 0 if the program may sleep on the wait object.
+  // Returns 0 if the program may sleep on the wait object.
   int try_wait() noexcept { return has_events_.load() ? -FI_EAGAIN : 0; }
 
  private:

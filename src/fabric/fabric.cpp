@@ -27,7 +27,7 @@ Fabric::Fabric(void* context) : fid_fabric{} {
                                             .domain = Call<&Fabric::open_domain>{},
                                             .passive_ep = Call<&Fabric::open_passive_endpoint>{},
                                             .eq_open = Call<&Fabric::open_event_queue>{},
-                                            .wait_open = kNotOffered,
+                                            .wait_open = kUnsupported,
                                             .trywait = try_wait,
                                             .domain2 = Call<&Fabric::open_domain_with_flags>{}};
   fid = {FI_CLASS_FABRIC, context, &base_ops};

@@ -9,7 +9,7 @@ class Fabric final : public fid_fabric, public UseCounted {
   using Handle = fid_fabric;
 
   explicit Fabric(void* context);
-  // Refuses the connection requests that nobody answered.
+  // Rejects the connection requests that the program has not answered.
   ~Fabric();
 
  private:

@@ -1,4 +1,4 @@
-// libfabric's headers, and the few newer names that the oldest supported ones lack.
+// libfabric's headers, and the constants and helpers that the whole provider uses with them.
 #pragma once
 
 #include "os/platform.hpp"
@@ -25,7 +25,8 @@ inline constexpr int kOptMaxRmaSize = 14;
 inline constexpr int kOptInjectMsgSize = 16;
 inline constexpr int kOptInjectRmaSize = 18;
 
-// The completion levels that need word from the peer, and those that no adapter can show.
+// The completion levels that need an acknowledgement from the peer, and those that no adapter can
+// report.
 inline constexpr std::uint64_t kPeerLevels = FI_TRANSMIT_COMPLETE | FI_DELIVERY_COMPLETE;
 inline constexpr std::uint64_t kUnsupportedLevels = FI_MATCH_COMPLETE | FI_COMMIT_COMPLETE;
 

@@ -6,7 +6,8 @@
 namespace ndverbs::fabric {
 namespace {
 
-// Linux verbs ignores local rights by default, so programs that ask for too few work there.
+// Linux's verbs provider ignores local access flags by default, so programs that ask for too few
+// work there. `widens_local` lets them work here.
 core::Access access_of(std::uint64_t access) {
   return {.local_write = (access & FI_RECV) != 0,
           .read_sink = (access & FI_READ) != 0,
@@ -42,7 +43,7 @@ int register_vector(fid* domain, const iovec* vector, std::size_t count, std::ui
     // rxm passes private flags in the top bits, which ask a provider not to cache.
     constexpr std::uint64_t kPrivateFlags = std::uint64_t{0xF} << 60;
     if ((flags & ~kPrivateFlags) != 0)
-      fail(FI_EBADFLAGS, "registration flags {:#x} are not offered", flags);
+      fail(FI_EBADFLAGS, "registration flags {:#x} are not supported", flags);
     if (count > 1) fail(FI_EINVAL, "a region has one buffer, not {}: see mr_iov_limit", count);
     *region = new MemoryRegion(object_of<Domain>(domain),
                                count == 0 ? iovec{} : required(vector, "iov"), access, context);

@@ -40,7 +40,8 @@ constexpr SizeSetting kSizeSettings[] = {
     {"inline_size", &core::QueueSizes::inline_size, "inject size"},
 };
 
-// Our libfabric.dll gives FI_VERBS_* for what is unset, to a program that asks for "verbs".
+// Names the variable that a value came from, for warnings. Our libfabric.dll falls back on
+// FI_VERBS_* when FI_NDVERBS_* is unset and the program asks for "verbs".
 std::string variable_of(const SizeSetting& setting) {
   const std::string name = base::in_capitals(setting.name);
   const std::string ours = "FI_NDVERBS_" + name;
@@ -66,7 +67,7 @@ void start_provider() {
       },
       "FI_LOG_LEVEL",
   });
-  // Strings, since libfabric would read a number that it does not understand as 0.
+  // The sizes are declared as strings, since libfabric would read a malformed number as 0.
   for (const SizeSetting& setting : kSizeSettings) {
     fi_param_define(&provider, setting.name, FI_PARAM_STRING, "Default %s (default: %u)",
                     setting.help, static_cast<unsigned>(core::kDefaultSizes.*setting.field));

@@ -8,7 +8,7 @@ namespace ndverbs::fabric {
 
 inline constexpr const char* kProviderName = "ndverbs";
 
-// The sizes for what a program leaves at zero, as the settings have them now.
+// Returns the queue sizes to use where a program gives zero. The settings are read at each call.
 core::QueueSizes default_sizes();
 
 }  // namespace ndverbs::fabric

@@ -1,4 +1,5 @@
-// What a thread sleeps on until a queue has news: inside sread, or in the program's own poll().
+// What a thread sleeps on until a queue has an entry, inside sread or in the program's own poll().
+// Thread-safe.
 #pragma once
 
 #include <optional>
@@ -12,19 +13,20 @@ namespace ndverbs::fabric {
 // Thread-safe.
 class WaitObject {
  public:
-  // Throws for a kind that is not offered.
+  // Throws for an unsupported kind.
   explicit WaitObject(fi_wait_obj kind);
 
   // Wakes sleepers, and makes the descriptor readable until clear().
   void wake() noexcept;
   void clear() noexcept;
 
-  // Take this before looking at the queue, so that no wake-up between the two is missed.
+  // Read this count before looking at the queue, so that no wake-up between the two is missed.
   std::uint64_t wake_count() const noexcept { return wakes_.load(); }
-  // 0 when woken, -FI_EAGAIN at the deadline, and as on Linux -FI_EINTR after a signal handler.
+  // Returns 0 when woken, -FI_EAGAIN at the deadline, and as on Linux -FI_EINTR after a signal
+  // handler has run.
   int sleep(std::uint64_t seen_wakes, os::Deadline deadline) noexcept;
 
-  // FI_GETWAIT and FI_GETWAITOBJ.
+  // Implements FI_GETWAIT and FI_GETWAITOBJ.
   int control(int command, void* argument);
 
  private:

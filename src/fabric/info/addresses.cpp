@@ -28,9 +28,9 @@ os::SocketAddress read_address(const void* address, std::size_t length, const ch
 }
 
 int write_address(const os::SocketAddress& address, void* buffer, std::size_t* length) {
-  const std::size_t room = std::exchange(required(length, "addrlen"), address.size());
-  if (buffer != nullptr) std::memcpy(buffer, address.get(), std::min(room, *length));
-  return room < *length ? -FI_ETOOSMALL : 0;
+  const std::size_t capacity = std::exchange(required(length, "addrlen"), address.size());
+  if (buffer != nullptr) std::memcpy(buffer, address.get(), std::min(capacity, *length));
+  return capacity < *length ? -FI_ETOOSMALL : 0;
 }
 
 int family_of_format(std::uint32_t format) {
@@ -57,7 +57,7 @@ std::vector<Route> routes_of(const Query& query) {
     for (const auto& address : core::look_up(name, family, (query.flags & FI_NUMERICHOST) != 0)) {
       Route& route = routes.emplace_back(hinted);
       os::SocketAddress& named = names_source ? route.source : route.destination;
-      // A service alone gives its port to the address in the hints.
+      // A service with no node sets the port of the address in the hints.
       const bool port_only = name.host.empty() && !named.empty();
       named = port_only ? named.with_port(address.port()) : address;
       route.destination = route.destination.as_destination();

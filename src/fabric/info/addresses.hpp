@@ -8,16 +8,18 @@
 
 namespace ndverbs::fabric {
 
-// Empty for a null pointer. Throws, naming `field`, unless it is IPv4 or IPv6.
+// Returns an empty address for a null pointer. Throws, naming `field`, unless the address is IPv4
+// or IPv6.
 os::SocketAddress read_address(const void* address, std::size_t length, const char* field);
 
-// The contract of fi_getname: as much as fits, the full size, and -FI_ETOOSMALL if that is more.
+// Follows fi_getname: copies as much as fits, stores the full size in `length`, and returns
+// -FI_ETOOSMALL if the address was cut.
 int write_address(const os::SocketAddress& address, void* buffer, std::size_t* length);
 
-// AF_UNSPEC for a format that allows both. Throws for one that is not IP.
+// Returns AF_UNSPEC for a format that allows both IPv4 and IPv6. Throws for one that is not IP.
 int family_of_format(std::uint32_t format);
 
-// What fi_getinfo was asked about.
+// The arguments of fi_getinfo.
 struct Query {
   std::uint32_t version;
   const char* node;
@@ -26,13 +28,14 @@ struct Query {
   const fi_info* hints;
 };
 
-// Either may be empty.
+// Either address may be empty.
 struct Route {
   os::SocketAddress source;
   os::SocketAddress destination;
 };
 
-// The meanings of a query, best first: a name may have several addresses. Throws if it has none.
+// Returns the routes that a query may mean, best first, since a name may have several addresses.
+// Throws if there is none.
 std::vector<Route> routes_of(const Query& query);
 
 }  // namespace ndverbs::fabric

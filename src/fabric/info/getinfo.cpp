@@ -18,8 +18,8 @@ struct Candidate {
   Route route;
 };
 
-// The devices that can serve a route, each with the source address filled in. The routes of
-// one query share `devices`, which is filled if there is no address to go by.
+// Returns the adapters that can serve a route, each with the source address filled in. `devices`
+// caches the machine's addresses for one query, and is filled only when a route names no address.
 std::vector<Candidate> candidates_for(const Route& route, int family,
                                       std::shared_ptr<const core::AdapterAddresses>& devices) {
   const os::SocketAddress& source = route.source;
@@ -63,7 +63,7 @@ class Search {
     });
   }
 
-  // Null if nothing was found.
+  // Returns the list of results, or null if nothing was found.
   fi_info* release() noexcept {
     fi_info* first = nullptr;
     for (; !found_.empty(); found_.pop_back()) {
@@ -81,14 +81,14 @@ class Search {
   }
 
  private:
-  // One address or adapter that fails hides no other.
+  // Runs a step and records its failure, so that one bad address or adapter does not hide the rest.
   template <class Step>
   void attempt(Step step) {
     try {
       step();
     } catch (const core::Error& error) {
       if (reason_.empty()) reason_ = error.what();
-      base::log(base::LogLevel::kDebug, "passed over: {}", error.what());
+      base::log(base::LogLevel::kDebug, "skipped: {}", error.what());
     }
   }
 
@@ -104,9 +104,9 @@ class Search {
     if (name != nullptr && candidate.device.driver->is_software()) core::note_software_wanted();
     const std::shared_ptr<core::Adapter> adapter = core::Adapter::open(candidate.device);
     std::optional<core::QueueSizes>& sizes = sizes_[adapter];
-    InfoBuilder offer(candidate.device, *adapter, query_.version);
-    apply_hints(offer, hints, query_.version);
-    const bool shared = offer.endpoint.rx_ctx_cnt == FI_SHARED_CONTEXT;
+    InfoBuilder builder(candidate.device, *adapter, query_.version);
+    apply_hints(builder, hints, query_.version);
+    const bool shared = builder.endpoint.rx_ctx_cnt == FI_SHARED_CONTEXT;
     core::QueueSizes chosen = sizes_in(hints);
     if (shared) chosen.rx_depth = 1;
     if (!sizes) sizes = sizes_that_open(*adapter, chosen);
@@ -115,21 +115,21 @@ class Search {
       fail(FI_ENODATA, "unsupported hint: tx_attr and rx_attr: {}",
            core::describe_refusal(*adapter, asked));
     }
-    offer.set_sizes(*sizes);
-    if (shared) offer.rx.size = shared_receive_sizes(*adapter, sizes_in(hints)).rx_depth;
-    offer.route = candidate.route;
-    found_.push_back(offer.publish());
+    builder.set_sizes(*sizes);
+    if (shared) builder.rx.size = shared_receive_sizes(*adapter, sizes_in(hints)).rx_depth;
+    builder.route = candidate.route;
+    found_.push_back(builder.publish());
   }
 
   const Query& query_;
-  // Also keeps each adapter open from one of its addresses to the next.
+  // Caches each adapter's queue sizes, and keeps it open from one of its addresses to the next.
   std::map<std::shared_ptr<core::Adapter>, std::optional<core::QueueSizes>> sizes_;
   std::vector<Info> found_;
   std::string reason_;
   std::string other_names_;
 };
 
-// Every provider sees every query, so a refusal is news only to a program that asked for us.
+// Every provider sees every query, so a mismatch is worth a warning only if the program named us.
 bool asks_for_us(const Query& query) {
   constexpr std::uint64_t kFromUtilityProvider = std::uint64_t{1} << 59;
   const fi_info* hints = query.hints;

@@ -4,7 +4,7 @@
 
 namespace ndverbs::fabric {
 
-// fi_getinfo: 0 and a list, or -FI_ENODATA and one log line with the reason.
+// Implements fi_getinfo. Returns 0 and a list, or -FI_ENODATA after logging the reason once.
 int get_info(const Query& query, fi_info*& found);
 
 }  // namespace ndverbs::fabric

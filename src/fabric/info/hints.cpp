@@ -21,7 +21,7 @@ void need_flags(const char* field, std::uint64_t asked, std::uint64_t offered, f
 
 void need_at_most(const char* field, std::size_t asked, std::size_t max) {
   if (asked > max)
-    fail(FI_ENODATA, "unsupported hint: {} is {}; the most is {}", field, asked, max);
+    fail(FI_ENODATA, "unsupported hint: {} is {}; the maximum is {}", field, asked, max);
 }
 
 template <class Attributes>
@@ -49,55 +49,55 @@ std::uint64_t granted_caps(std::uint64_t asked, std::uint64_t offered) {
   return (asked | kDomainCaps) & offered;
 }
 
-void check_tx_hints(const InfoBuilder& offer, const fi_tx_attr& asked) {
+void check_tx_hints(const InfoBuilder& builder, const fi_tx_attr& asked) {
   // As on Linux, the caps of the other direction are ignored.
-  need_flags("tx_attr->caps", asked.caps, offer.tx.caps | offer.rx.caps | kDomainCaps,
+  need_flags("tx_attr->caps", asked.caps, builder.tx.caps | builder.rx.caps | kDomainCaps,
              FI_TYPE_CAPS);
-  need_flags("tx_attr->op_flags", asked.op_flags, offer.tx.op_flags, FI_TYPE_OP_FLAGS);
-  need_flags("tx_attr->msg_order", asked.msg_order, offer.tx.msg_order, FI_TYPE_MSG_ORDER);
-  need_flags("tx_attr->comp_order", asked.comp_order, offer.tx.comp_order, FI_TYPE_MSG_ORDER);
-  need_limits(asked, offer.tx,
+  need_flags("tx_attr->op_flags", asked.op_flags, builder.tx.op_flags, FI_TYPE_OP_FLAGS);
+  need_flags("tx_attr->msg_order", asked.msg_order, builder.tx.msg_order, FI_TYPE_MSG_ORDER);
+  need_flags("tx_attr->comp_order", asked.comp_order, builder.tx.comp_order, FI_TYPE_MSG_ORDER);
+  need_limits(asked, builder.tx,
               {{"tx_attr->size", &fi_tx_attr::size},
                {"tx_attr->iov_limit", &fi_tx_attr::iov_limit},
                {"tx_attr->inject_size", &fi_tx_attr::inject_size},
                {"tx_attr->rma_iov_limit", &fi_tx_attr::rma_iov_limit}});
 }
 
-void check_rx_hints(const InfoBuilder& offer, const fi_rx_attr& asked) {
-  need_flags("rx_attr->caps", asked.caps, offer.tx.caps | offer.rx.caps | kDomainCaps,
+void check_rx_hints(const InfoBuilder& builder, const fi_rx_attr& asked) {
+  need_flags("rx_attr->caps", asked.caps, builder.tx.caps | builder.rx.caps | kDomainCaps,
              FI_TYPE_CAPS);
-  need_flags("rx_attr->op_flags", asked.op_flags, offer.rx.op_flags, FI_TYPE_OP_FLAGS);
-  need_flags("rx_attr->msg_order", asked.msg_order, offer.rx.msg_order, FI_TYPE_MSG_ORDER);
-  need_flags("rx_attr->comp_order", asked.comp_order, offer.rx.comp_order, FI_TYPE_MSG_ORDER);
+  need_flags("rx_attr->op_flags", asked.op_flags, builder.rx.op_flags, FI_TYPE_OP_FLAGS);
+  need_flags("rx_attr->msg_order", asked.msg_order, builder.rx.msg_order, FI_TYPE_MSG_ORDER);
+  need_flags("rx_attr->comp_order", asked.comp_order, builder.rx.comp_order, FI_TYPE_MSG_ORDER);
   need_limits(
-      asked, offer.rx,
+      asked, builder.rx,
       {{"rx_attr->size", &fi_rx_attr::size}, {"rx_attr->iov_limit", &fi_rx_attr::iov_limit}});
 }
 
-void apply_endpoint_hints(InfoBuilder& offer, const fi_ep_attr& asked) {
+void apply_endpoint_hints(InfoBuilder& builder, const fi_ep_attr& asked) {
   if (asked.type != FI_EP_UNSPEC && asked.type != FI_EP_MSG) {
-    fail(FI_ENODATA, "unsupported hint: ep_attr->type is {}; only FI_EP_MSG is offered",
+    fail(FI_ENODATA, "unsupported hint: ep_attr->type is {}; only FI_EP_MSG is supported",
          flag_names(asked.type, FI_TYPE_EP_TYPE));
   }
-  // Linux takes either name on either kind of card.
+  // Linux's verbs provider accepts either protocol name on either kind of card.
   if (asked.protocol != FI_PROTO_UNSPEC && asked.protocol != FI_PROTO_IWARP &&
       asked.protocol != FI_PROTO_RDMA_CM_IB_RC) {
     fail(FI_ENODATA, "unsupported hint: ep_attr->protocol is {}",
          flag_names(asked.protocol, FI_TYPE_PROTOCOL));
   }
   need_at_most("ep_attr->protocol_version", asked.protocol_version,
-               offer.endpoint.protocol_version);
+               builder.endpoint.protocol_version);
   if (asked.tx_ctx_cnt == FI_SHARED_CONTEXT) {
     fail(FI_ENODATA, "unsupported hint: ep_attr->tx_ctx_cnt asks for a shared transmit context");
   }
   if (asked.rx_ctx_cnt == FI_SHARED_CONTEXT) {
-    if (offer.domain.max_ep_srx_ctx == 0) {
+    if (builder.domain.max_ep_srx_ctx == 0) {
       fail(FI_ENODATA, "unsupported hint: ep_attr->rx_ctx_cnt: the adapter has no shared queues");
     }
-    offer.endpoint.rx_ctx_cnt = FI_SHARED_CONTEXT;
-    offer.rx.size = offer.shared_receive_depth;
+    builder.endpoint.rx_ctx_cnt = FI_SHARED_CONTEXT;
+    builder.rx.size = builder.shared_receive_depth;
   }
-  need_limits(asked, offer.endpoint,
+  need_limits(asked, builder.endpoint,
               {{"ep_attr->max_msg_size", &fi_ep_attr::max_msg_size},
                {"ep_attr->max_order_raw_size", &fi_ep_attr::max_order_raw_size},
                {"ep_attr->max_order_war_size", &fi_ep_attr::max_order_war_size},
@@ -107,13 +107,13 @@ void apply_endpoint_hints(InfoBuilder& offer, const fi_ep_attr& asked) {
                {"ep_attr->auth_key_size", &fi_ep_attr::auth_key_size}});
 }
 
-void apply_mr_mode(InfoBuilder& offer, const fi_info& hints, std::uint32_t version) {
+void apply_mr_mode(InfoBuilder& builder, const fi_info& hints, std::uint32_t version) {
   const int asked = hints.domain_attr->mr_mode;
   const bool basic = asked == FI_MR_BASIC || (version < kModernApi && asked == FI_MR_UNSPEC);
-  // The old mode bit counts where mr_mode has no bits of the newer kind.
+  // FI_LOCAL_MR in `mode` stands for FI_MR_LOCAL when mr_mode has none of libfabric 1.5's bits.
   const bool by_mode = basic || asked == FI_MR_UNSPEC;
   const bool registers = by_mode ? (hints.mode & FI_LOCAL_MR) != 0 : (asked & FI_MR_LOCAL) != 0;
-  const bool rma_target = (granted_caps(hints.caps, offer.info.caps) & kRmaTargetCaps) != 0;
+  const bool rma_target = (granted_caps(hints.caps, builder.info.caps) & kRmaTargetCaps) != 0;
   const bool has_target_bits = by_mode || (asked & kRmaTargetMrMode) == kRmaTargetMrMode;
   if (!registers || (!basic && (asked & (FI_MR_BASIC | FI_MR_SCALABLE)) != 0) ||
       (rma_target && !has_target_bits && (hints.caps & FI_RMA) != 0)) {
@@ -124,35 +124,36 @@ void apply_mr_mode(InfoBuilder& offer, const fi_info& hints, std::uint32_t versi
         "FI_LOCAL_MR in mode",
         static_cast<unsigned>(asked));
   }
-  if (by_mode) offer.info.mode |= FI_LOCAL_MR;
+  if (by_mode) builder.info.mode |= FI_LOCAL_MR;
   if (basic) {
-    offer.domain.mr_mode = FI_MR_BASIC;
+    builder.domain.mr_mode = FI_MR_BASIC;
   } else if (!has_target_bits) {
-    offer.domain.mr_mode = FI_MR_LOCAL;
-    offer.info.caps &= ~kRmaTargetCaps;
+    builder.domain.mr_mode = FI_MR_LOCAL;
+    builder.info.caps &= ~kRmaTargetCaps;
   }
 }
 
-// A write with CQ data uses up one of the peer's receives, and the program must say that it knows.
-void apply_cq_data(InfoBuilder& offer, const fi_info& hints) {
+// A write with CQ data consumes one of the peer's receives, which the program must accept by
+// setting the mode FI_RX_CQ_DATA.
+void apply_cq_data(InfoBuilder& builder, const fi_info& hints) {
   const std::uint64_t modes = hints.mode | (hints.rx_attr != nullptr ? hints.rx_attr->mode : 0);
   const std::size_t asked = hints.domain_attr != nullptr ? hints.domain_attr->cq_data_size : 0;
-  if (asked != 0 && offer.domain.cq_data_size == 0) {
+  if (asked != 0 && builder.domain.cq_data_size == 0) {
     fail(FI_ENODATA,
          "unsupported hint: domain_attr->cq_data_size is {}; this adapter has no immediate data",
          asked);
   }
-  need_at_most("domain_attr->cq_data_size", asked, offer.domain.cq_data_size);
-  if ((hints.mode & FI_RX_CQ_DATA) == 0) offer.info.mode &= ~FI_RX_CQ_DATA;
+  need_at_most("domain_attr->cq_data_size", asked, builder.domain.cq_data_size);
+  if ((hints.mode & FI_RX_CQ_DATA) == 0) builder.info.mode &= ~FI_RX_CQ_DATA;
   if ((modes & FI_RX_CQ_DATA) != 0) return;
   if (asked != 0)
     fail(FI_ENODATA, "unsupported hint: domain_attr->cq_data_size needs the mode FI_RX_CQ_DATA");
-  offer.rx.mode = offer.domain.cq_data_size = 0;
+  builder.rx.mode = builder.domain.cq_data_size = 0;
 }
 
-void apply_domain_hints(InfoBuilder& offer, const fi_domain_attr& asked) {
-  need_flags("domain_attr->caps", asked.caps, offer.domain.caps, FI_TYPE_CAPS);
-  need_limits(asked, offer.domain,
+void apply_domain_hints(InfoBuilder& builder, const fi_domain_attr& asked) {
+  need_flags("domain_attr->caps", asked.caps, builder.domain.caps, FI_TYPE_CAPS);
+  need_limits(asked, builder.domain,
               {{"domain_attr->cq_cnt", &fi_domain_attr::cq_cnt},
                {"domain_attr->ep_cnt", &fi_domain_attr::ep_cnt},
                {"domain_attr->tx_ctx_cnt", &fi_domain_attr::tx_ctx_cnt},
@@ -166,52 +167,52 @@ void apply_domain_hints(InfoBuilder& offer, const fi_domain_attr& asked) {
                {"domain_attr->mr_cnt", &fi_domain_attr::mr_cnt},
                {"domain_attr->auth_key_size", &fi_domain_attr::auth_key_size},
                {"domain_attr->max_err_data", &fi_domain_attr::max_err_data}});
-  if (asked.resource_mgmt == FI_RM_ENABLED && offer.domain.resource_mgmt != FI_RM_ENABLED) {
+  if (asked.resource_mgmt == FI_RM_ENABLED && builder.domain.resource_mgmt != FI_RM_ENABLED) {
     fail(FI_ENODATA,
          "unsupported hint: domain_attr->resource_mgmt is FI_RM_ENABLED, but a card may end the "
          "connection when a message finds no receive; if `ndverbs doctor` shows that this one does "
          "not, set NDVERBS_LATE_RECEIVES=on");
   }
-  // We meet the strongest of each model, and so any.
-  if (asked.threading != FI_THREAD_UNSPEC) offer.domain.threading = asked.threading;
-  if (asked.data_progress != FI_PROGRESS_UNSPEC) offer.domain.data_progress = asked.data_progress;
+  // The provider meets the strongest threading and progress models, and so any that is asked for.
+  if (asked.threading != FI_THREAD_UNSPEC) builder.domain.threading = asked.threading;
+  if (asked.data_progress != FI_PROGRESS_UNSPEC) builder.domain.data_progress = asked.data_progress;
   std::uint32_t control_progress = 0;  // libfabric 2 has a value that our enumeration lacks.
   std::memcpy(&control_progress, &asked.control_progress, sizeof control_progress);
-  if (control_progress == FI_PROGRESS_MANUAL) offer.domain.control_progress = FI_PROGRESS_MANUAL;
-  offer.domain.av_type = asked.av_type;
+  if (control_progress == FI_PROGRESS_MANUAL) builder.domain.control_progress = FI_PROGRESS_MANUAL;
+  builder.domain.av_type = asked.av_type;
 }
 
 }  // namespace
 
-void apply_hints(InfoBuilder& offer, const fi_info* hints, std::uint32_t version) {
+void apply_hints(InfoBuilder& builder, const fi_info* hints, std::uint32_t version) {
   if (version < kModernApi) {
-    offer.domain.mr_mode = FI_MR_BASIC;
-    offer.info.mode |= FI_LOCAL_MR;
+    builder.domain.mr_mode = FI_MR_BASIC;
+    builder.info.mode |= FI_LOCAL_MR;
   }
   if (hints == nullptr) {
-    // These are defaults for each call, and FI_INJECT among them would forbid large sends.
-    offer.tx.op_flags = FI_COMPLETION;
+    // op_flags are the defaults for each call, and FI_INJECT among them would forbid large sends.
+    builder.tx.op_flags = FI_COMPLETION;
     return;
   }
-  if (hints->ep_attr != nullptr) apply_endpoint_hints(offer, *hints->ep_attr);
-  need_flags("caps", hints->caps, offer.info.caps, FI_TYPE_CAPS);
+  if (hints->ep_attr != nullptr) apply_endpoint_hints(builder, *hints->ep_attr);
+  need_flags("caps", hints->caps, builder.info.caps, FI_TYPE_CAPS);
   if (hints->fabric_attr != nullptr) {
-    need_name("fabric_attr->name", hints->fabric_attr->name, offer.fabric_name);
+    need_name("fabric_attr->name", hints->fabric_attr->name, builder.fabric_name);
   }
   if (hints->domain_attr != nullptr) {
-    apply_domain_hints(offer, *hints->domain_attr);
-    apply_mr_mode(offer, *hints, version);
+    apply_domain_hints(builder, *hints->domain_attr);
+    apply_mr_mode(builder, *hints, version);
   }
-  apply_cq_data(offer, *hints);
-  if (hints->tx_attr != nullptr) check_tx_hints(offer, *hints->tx_attr);
-  if (hints->rx_attr != nullptr) check_rx_hints(offer, *hints->rx_attr);
+  apply_cq_data(builder, *hints);
+  if (hints->tx_attr != nullptr) check_tx_hints(builder, *hints->tx_attr);
+  if (hints->rx_attr != nullptr) check_rx_hints(builder, *hints->rx_attr);
 
-  offer.tx.op_flags = hints->tx_attr != nullptr ? hints->tx_attr->op_flags : 0;
-  offer.rx.op_flags = hints->rx_attr != nullptr ? hints->rx_attr->op_flags : 0;
-  offer.info.caps = granted_caps(hints->caps, offer.info.caps);
-  offer.tx.caps &= offer.info.caps;
-  offer.rx.caps &= offer.info.caps;
-  offer.info.handle = hints->handle;
+  builder.tx.op_flags = hints->tx_attr != nullptr ? hints->tx_attr->op_flags : 0;
+  builder.rx.op_flags = hints->rx_attr != nullptr ? hints->rx_attr->op_flags : 0;
+  builder.info.caps = granted_caps(hints->caps, builder.info.caps);
+  builder.tx.caps &= builder.info.caps;
+  builder.rx.caps &= builder.info.caps;
+  builder.info.handle = hints->handle;
 }
 
 }  // namespace ndverbs::fabric

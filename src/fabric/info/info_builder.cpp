@@ -131,7 +131,8 @@ std::optional<core::QueueSizes> sizes_that_open(const core::Adapter& adapter,
                                                 const core::QueueSizes& chosen) {
   const core::QueueSizes defaults = default_sizes();
   core::QueueSizes wanted = core::with_defaults(adapter, chosen, defaults);
-  // Our own defaults give way to a small adapter in silence, but a user's setting does not.
+  // Built-in defaults are cut to the adapter's maxima silently. A size from a user's setting is
+  // tried as it is, so that stepping it down is logged.
   for (const core::SizeField field : core::kSizeFields) {
     if (chosen.*field == 0 && defaults.*field != core::kDefaultSizes.*field)
       wanted.*field = defaults.*field;

@@ -1,4 +1,4 @@
-// An fi_info while it is being worked out.
+// Builds an fi_info.
 #pragma once
 
 #include <string>
@@ -15,17 +15,17 @@ inline constexpr std::uint64_t kDomainCaps = FI_LOCAL_COMM | FI_REMOTE_COMM;
 inline constexpr int kRmaTargetMrMode = FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
 
 struct InfoBuilder {
-  // All that the adapter can do, with its sizes at their maxima.
+  // Starts from all that the adapter can do, with its sizes at their maxima.
   InfoBuilder(const core::AdapterAddress& device, const core::Adapter& adapter,
               std::uint32_t version);
-  // It points into `info`, which must outlive it.
+  // Starts from a shallow copy of `info`, which must outlive the builder.
   explicit InfoBuilder(const fi_info& info);
 
-  // What differs from one adapter to the next, apart from sizes.
+  // Sets the attributes that depend on the adapter, apart from sizes.
   void set_device(const core::AdapterAddress& device, const core::Adapter& adapter);
   void set_sizes(const core::QueueSizes& sizes);
 
-  // A copy that libfabric has allocated.
+  // Returns the result as an fi_info that libfabric has allocated.
   Info publish();
 
   fi_info info{};
@@ -40,14 +40,14 @@ struct InfoBuilder {
   std::size_t shared_receive_depth = 0;
 };
 
-// The sizes in `info`, which may be null or incomplete; zero where it has none.
+// Returns the queue sizes in `info`, which may be null or incomplete. Missing sizes are zero.
 core::QueueSizes sizes_in(const fi_info* info) noexcept;
 
-// `chosen`, with defaults for the zeros among a shared receive context's two sizes.
+// Returns `chosen`, with a shared receive context's default depth and iov limit in place of zeros.
 core::QueueSizes shared_receive_sizes(const core::Adapter& adapter, const core::QueueSizes& chosen);
 
-// Sizes that open: `chosen` as they are, and defaults for its zeros, stepped down and logged if
-// need be. Empty if nothing opens with what was chosen.
+// Returns sizes with which a queue pair can be created. Nonzero sizes in `chosen` are kept; the
+// rest are defaults, stepped down and logged if need be. Empty if the chosen sizes cannot be met.
 std::optional<core::QueueSizes> sizes_that_open(const core::Adapter& adapter,
                                                 const core::QueueSizes& chosen);
 

@@ -70,10 +70,10 @@ CompletionQueue::CompletionQueue(Domain& domain, const fi_cq_attr& attributes, v
       wait_(attributes.wait_obj),
       queue_(domain.core(), attributes.size, [this] { wait_.wake(); }) {
   static constinit fi_ops base_ops =
-      object_ops<CompletionQueue>(kNotOffered, Call<&CompletionQueue::control>{});
+      object_ops<CompletionQueue>(kUnsupported, Call<&CompletionQueue::control>{});
   fid = {FI_CLASS_CQ, context, &base_ops};
   if ((attributes.flags & ~FI_AFFINITY) != 0) {
-    fail(FI_EINVAL, "completion queue flags {:#x} are not offered", attributes.flags);
+    fail(FI_EINVAL, "completion queue flags {:#x} are not supported", attributes.flags);
   }
   switch (attributes.format) {
     case FI_CQ_FORMAT_UNSPEC:
@@ -85,7 +85,8 @@ CompletionQueue::CompletionQueue(Domain& domain, const fi_cq_attr& attributes, v
   }
 }
 
-// A short cut for reading one entry. It starts in the form that takes no lock.
+// The fast path for reading one entry. The table points to the unlocked form, which jumps to the
+// locked one if the domain needs its lock.
 template <class Entry, class Result, bool Locked>
 NDVERBS_OUTLINE ssize_t CompletionQueue::read_one(fid_cq* handle, void* entry,
                                                   std::size_t count) noexcept {
@@ -145,7 +146,7 @@ ssize_t CompletionQueue::read_waiting(void* entries, std::size_t count, const vo
       signals_seen_.store(signals);
       break;
     }
-    // Arming says nothing of what came before it, so the queue is read once more before sleeping.
+    // Arming does not report earlier completions, so the queue is read once more before sleeping.
     if (armed_at) {
       if (last = wait_.sleep(*std::exchange(armed_at, {}), deadline); last != 0) break;
     } else {
@@ -169,7 +170,8 @@ ssize_t CompletionQueue::read_error(fi_cq_err_entry* entry, std::uint64_t) {
         entry->olen = 0;
         entry->err = completion.status == spi::kCanceled ? FI_ECANCELED : FI_EIO;
         entry->prov_errno = completion.status;
-        // There is no error data. A buffer that the program gave for it stays the program's.
+        // This provider has no error data. If the program supplied an err_data buffer, its pointer
+        // is kept.
         const bool modern = domain_->fabric().api_version >= kModernApi;
         if (!modern || std::exchange(entry->err_data_size, 0) == 0) entry->err_data = nullptr;
         return true;
@@ -177,8 +179,9 @@ ssize_t CompletionQueue::read_error(fi_cq_err_entry* entry, std::uint64_t) {
   return taken != 0 ? 1 : -FI_EAGAIN;
 }
 
-// A program that reposts each failed receive would go round for ever. Until it has read one, it may
-// still be taking messages that came before the end, and must be able to repost for them.
+// Makes later receives fail, or a program that reposts each failed receive would loop for ever.
+// This waits until the program reads a failed receive: before that it may still be taking messages
+// that arrived before the disconnect, and must be able to repost for them.
 void CompletionQueue::refuse_receives(std::uint32_t number) noexcept {
   if (core::QueuePair* queue_pair = domain_->core().queue_pairs().with_number(number))
     queue_pair->refuse_receives();

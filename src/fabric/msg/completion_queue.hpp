@@ -15,10 +15,11 @@ class CompletionQueue final : public fid_cq, public UseCounted {
   const Domain& domain() const noexcept { return *domain_; }
   core::CompletionQueue& core() noexcept { return queue_; }
 
-  // 0 if the program may sleep on the wait object.
+  // Returns 0 if the program may sleep on the wait object.
   int try_wait() noexcept;
 
-  // Keeps a closed endpoint's memory until the next one's, or until the queue closes.
+  // Keeps a closed endpoint's memory until another endpoint closes, or this queue does.
+  // Endpoint::close says why.
   using ClosedEndpoint = std::unique_ptr<struct fid, void (*)(struct fid*)>;
   void keep_closed_endpoint(ClosedEndpoint closed) noexcept {
     const core::DataGuard guard(lock_);
@@ -50,7 +51,7 @@ class CompletionQueue final : public fid_cq, public UseCounted {
   UseRef<Domain> domain_;
   bool waits_for_threshold_;
   WaitObject wait_;
-  // A signal ends every wait in progress, or else the next one.
+  // fi_cq_signal ends every wait in progress, or the next wait if there is none.
   std::atomic<std::uint64_t> signals_{0};
   std::atomic<std::uint64_t> signals_seen_{0};
   core::CompletionQueue queue_;

@@ -7,8 +7,8 @@ namespace {
 
 using RequestList = std::map<const fid*, std::shared_ptr<ConnectRequest>>;
 
-// A request is never destroyed with this held: that may close an adapter, and wait for the
-// dispatcher, which takes it too.
+// Never destroy a request with this mutex held: that may close an adapter and wait for the
+// dispatcher, which takes the mutex too.
 os::Mutex request_list_mutex;
 
 RequestList& listed_requests() {
@@ -29,8 +29,8 @@ ConnectRequest::ConnectRequest(const Fabric& fabric, std::unique_ptr<core::Conne
       local_(connector->local()),
       peer_(connector->peer()),
       connector_(std::move(connector)) {
-  static constinit fi_ops base_ops{sizeof(fi_ops), close_request, kNotOffered, kNotOffered,
-                                   kNotOffered,    nullptr,       kNotOffered};
+  static constinit fi_ops base_ops{sizeof(fi_ops), close_request, kUnsupported, kUnsupported,
+                                   kUnsupported,   nullptr,       kUnsupported};
   ops = &base_ops;
 }
 

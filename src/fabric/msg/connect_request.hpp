@@ -13,13 +13,13 @@ class Fabric;
 
 class ConnectRequest final : public fid {
  public:
-  // How many are listed, in the whole process.
+  // Returns the number of unanswered requests in the whole process.
   static std::size_t unanswered();
-  // Lists a new request. It outlives its passive endpoint, as on Linux, but not `fabric`.
+  // Lists a new request, which outlives its passive endpoint, as on Linux, but not `fabric`.
   static fid* remember(const Fabric& fabric, std::unique_ptr<core::Connector> connector);
-  // Null if `handle` is not a listed request.
+  // Returns null if `handle` is not a listed request.
   static std::shared_ptr<ConnectRequest> find(const fid* handle);
-  // Dropping the last reference to an unanswered request refuses it.
+  // Unlists a request. An unanswered one is rejected when its last reference is dropped.
   static void forget(const fid* handle) noexcept;
   static void forget_all(const Fabric& fabric) noexcept;
 
@@ -28,7 +28,7 @@ class ConnectRequest final : public fid {
   const os::SocketAddress& local() const noexcept { return local_; }
   const os::SocketAddress& peer() const noexcept { return peer_; }
 
-  // Calls `reply` with the connector, and unless that throws, the request is over.
+  // Calls `reply` with the connector. Unless that throws, the request is answered and is unlisted.
   template <class Reply>
   void answer(Reply reply) {
     const os::Guard guard(mutex_);

@@ -15,7 +15,7 @@ class FramedData {
  public:
   FramedData(const void* data, std::size_t length) {
     if (length > kMaxConnectionData) {
-      fail(FI_EINVAL, "{} bytes of connection data are too many; the most is {}", length,
+      fail(FI_EINVAL, "{} bytes of connection data are too many; the maximum is {}", length,
            kMaxConnectionData);
     }
     frame_[0] = static_cast<std::uint8_t>(length);
@@ -29,7 +29,7 @@ class FramedData {
   std::array<std::uint8_t, 1 + kMaxConnectionData> frame_{};
 };
 
-// The peer's length is not trusted: it gets no more than it sent, nor more than the limit.
+// The peer's length byte is not trusted: it is cut to the bytes that arrived, and to the limit.
 inline core::Bytes unframed(core::Bytes frame) noexcept {
   if (frame.empty()) return {};
   return frame.subspan(1, std::min({std::size_t{frame[0]}, frame.size() - 1, kMaxConnectionData}));

@@ -7,7 +7,7 @@
 namespace ndverbs::fabric {
 namespace {
 
-// libfabric's private table, as it has been since 1.14.1.
+// libfabric's private ofi_ops_flow_ctrl, whose layout has not changed since 1.14.1.
 struct FlowControlOps {
   std::size_t size;
   bool (*available)(fid_ep* endpoint);
@@ -86,7 +86,7 @@ int open_domain_ops(fid*, const char* name, std::uint64_t flags, void** ops, voi
       [](fid_ep* endpoint, std::uint64_t credits) { credits_of(endpoint).add(credits); },
       [](fid_domain* domain, SendCredits send) { object_of<Domain>(domain).send_credits = send; }};
   if (flags != 0) return -FI_EBADFLAGS;
-  // Older versions have another layout under the same name.
+  // Older versions of libfabric have another layout under the same name.
   if (name == nullptr || !base::equal_ignoring_case(name, "ofix_flow_ctrl_v1") ||
       fi_version() < FI_VERSION(1, 15)) {
     return -FI_ENOSYS;

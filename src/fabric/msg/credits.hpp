@@ -1,5 +1,6 @@
-// ofi_rxm's flow control. rxm sends and reads the credit messages; its core provider counts. A
-// stock peer expects this, and on iWARP a message that finds no receive ends the connection.
+// ofi_rxm's flow control. rxm sends and reads the credit messages, and the provider beneath it
+// keeps the counts. A stock peer expects this, and on iWARP a message that finds no receive ends
+// the connection.
 #pragma once
 
 #include <atomic>
@@ -10,15 +11,15 @@ namespace ndverbs::fabric {
 
 using SendCredits = ssize_t (*)(fid_ep* endpoint, std::uint64_t credits);
 
-// One endpoint's counts. Thread-safe. Until enable(), everything may be sent.
+// One endpoint's credit counts. Thread-safe. Sends are not limited until enable() is called.
 class Credits {
  public:
   void enable(std::uint64_t threshold) noexcept {
     threshold_.store(static_cast<std::int64_t>(threshold));
   }
 
-  // For each request that uses up one of the peer's receives. The last credit is kept for a credit
-  // message, or both sides could end up waiting.
+  // Takes a credit for a request that consumes one of the peer's receives. The last credit is kept
+  // for a credit message, or both sides could end up waiting.
   bool take(bool for_credit_message) noexcept {
     if (threshold_.load() == kDisabled) return true;
     if (peers_receives_.fetch_sub(1) > (for_credit_message ? 0 : 1)) return true;
@@ -34,7 +35,7 @@ class Credits {
   }
 
   void count_receive() noexcept { ++ungranted_; }
-  // Tells the peer of our new receives, if there are enough of them.
+  // Grants the peer credits for our new receives, once their number reaches the threshold.
   void grant(fid_ep* endpoint, SendCredits send) noexcept {
     std::int64_t count = ungranted_.load();
     if (count < threshold_.load() || count <= 0) return;
@@ -51,10 +52,11 @@ class Credits {
   std::atomic<std::int64_t> threshold_{kDisabled};
 };
 
-// fi_open_ops on a domain.
+// Implements fi_open_ops on a domain.
 int open_domain_ops(fid* domain, const char* name, std::uint64_t flags, void** ops, void* context);
 
-// Puts calls that keep the counts in place of the plain ones. Other programs pay nothing.
+// Replaces the endpoint's transfer calls with ones that count credits, so that programs without
+// ofi_rxm pay nothing for flow control.
 void use_credited_ops(fid_ep& endpoint) noexcept;
 
 }  // namespace ndverbs::fabric

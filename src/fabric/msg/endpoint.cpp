@@ -21,8 +21,9 @@ core::QueueSizes first_sizes(const core::Adapter& adapter, const fi_info& info) 
       .value_or(core::with_defaults(adapter, chosen, default_sizes()));
 }
 
-// On iWARP a request that waits for the peer takes a second place, for its Read. If that is the
-// default, the queue is deepened so that it still holds as many requests as the program was told.
+// On iWARP a request with a completion level in kPeerLevels takes a second queue entry, for the
+// RDMA Read that confirms it. If such a level is the default, the queue is doubled so that it still
+// takes as many requests as the program was told.
 core::QueueSizes sizes_to_open(const core::Adapter& adapter, const DataPath& path) {
   if ((path.default_flags & kPeerLevels) == 0 || !adapter.traits().may_be_iwarp())
     return path.sizes;
@@ -59,7 +60,7 @@ Endpoint::Endpoint(Domain& domain, const fi_info& info, void* context)
   fid = {FI_CLASS_EP, context, &base_ops};
   ops = &option_ops;
   cm = connection_ops();
-  refuse_transfers<FI_EOPBADSTATE>(*this);
+  fail_transfers<FI_EOPBADSTATE>(*this);
 
   if (info.ep_attr != nullptr && info.ep_attr->type != FI_EP_MSG &&
       info.ep_attr->type != FI_EP_UNSPEC) {
@@ -72,23 +73,26 @@ Endpoint::Endpoint(Domain& domain, const fi_info& info, void* context)
 Endpoint::~Endpoint() { release_resources(); }
 
 // ofi_rxm 1.17 reads the completion queue just after it has closed an endpoint, and posts on that
-// endpoint for each message that it finds. So under ofi_rxm a husk stays, which refuses every post.
+// endpoint for each message that it finds. So under ofi_rxm the closed endpoint's memory is kept,
+// and every post on it fails.
 int Endpoint::close(struct fid* handle) noexcept {
   auto& self = object_of<Endpoint>(handle);
   CompletionQueue::ClosedEndpoint closed(handle,
                                          [](struct fid* last) { close_object<Endpoint>(last); });
   if (self.domain_->send_credits == nullptr || !self.receive_queue_) return 0;
   CompletionQueue& queue = *self.receive_queue_;
-  refuse_transfers<FI_ENOTCONN>(self);
+  fail_transfers<FI_ENOTCONN>(self);
   self.release_resources();
   queue.keep_closed_endpoint(std::move(closed));
   return 0;
 }
 
-// Of all but the domain, which outlives any completion queue.
+// Releases everything except the domain. A closed endpoint may be kept by its completion queue, and
+// the domain outlives that.
 void Endpoint::release_resources() noexcept {
   {
-    // An event can be read before the call that caused it has returned on another thread.
+    // The lock waits for fi_connect or fi_accept on another thread, whose event the program may
+    // have read before that call returned.
     const os::Guard guard(mutex_);
     path.connection.reset();
   }

@@ -12,16 +12,16 @@
 
 namespace ndverbs::fabric {
 
-// What the data path needs of an endpoint. It is fixed by fi_enable, apart from default_flags.
+// The endpoint state that the data path reads. fi_enable fixes all of it except default_flags.
 struct DataPath {
   core::DataLock& lock;
   core::QueueSizes sizes;
   std::size_t max_length;
   bool has_immediates;
-  ULONG more_flag;  // What FI_MORE is to the adapter: nothing, unless it joins sends.
+  ULONG more_flag;  // The ND flag for FI_MORE, or 0 unless the adapter batches sends.
   std::uint64_t default_flags = 0;             // For the calls that take no flags.
-  std::uint64_t forced_flags = FI_COMPLETION;  // None with selective completion.
-  // The longest fi_send that can take the short cut, which knows only the usual flags.
+  std::uint64_t forced_flags = FI_COMPLETION;  // 0 with FI_SELECTIVE_COMPLETION.
+  // The longest fi_send that may take the fast path, or 0 if the default flags rule it out.
   std::size_t max_plain_send = 0;
   std::optional<core::Connection> connection;
 
@@ -41,7 +41,7 @@ class Endpoint final : public fid_ep, private core::Connection::Observer {
   ~Endpoint();
 
   const Domain& domain() const noexcept { return *domain_; }
-  // Shared receives are nobody's to promise to one peer.
+  // No credits with a shared receive queue: another connection could use the receive.
   bool counts_credits() const noexcept {
     return domain_->send_credits != nullptr && !shared_receive_;
   }
@@ -72,7 +72,7 @@ class Endpoint final : public fid_ep, private core::Connection::Observer {
   void accept(const void* data, std::size_t length);
   void shutdown(std::uint64_t flags);
   void on_connected(const core::PeerParams& reply) noexcept override;
-  void on_failed(HRESULT status, const core::PeerParams& refusal) noexcept override;
+  void on_failed(HRESULT status, const core::PeerParams& rejection) noexcept override;
   void on_ended(HRESULT cause) noexcept override;
   Event& next_event(core::Bytes frame) noexcept;
 

@@ -14,15 +14,15 @@ fi_ops_cm* Endpoint::connection_ops() noexcept {
       .getname = Call<&Endpoint::get_name>{},
       .getpeer = Call<&Endpoint::get_peer>{},
       .connect = Call<&Endpoint::connect>{},
-      .listen = kNotOffered,
+      .listen = kUnsupported,
       .accept = Call<&Endpoint::accept>{},
-      .reject = kNotOffered,
+      .reject = kUnsupported,
       .shutdown =
           [](fid_ep* endpoint, std::uint64_t flags) {
             const CFunction<int, fid_ep*, std::uint64_t> call = Call<&Endpoint::shutdown>{};
             return os::threads_have_ended() ? 0 : call(endpoint, flags);
           },
-      .join = kNotOffered};
+      .join = kUnsupported};
   return &table;
 }
 
@@ -45,7 +45,7 @@ void Endpoint::set_name(void* address, std::size_t length) {
   }
   const auto name = read_address(&required(static_cast<char*>(address), "addr"), length, "addr");
   bound_.reset();
-  // Which address a wildcard stands for depends on the destination.
+  // A wildcard is bound later, in fi_connect, since the source address depends on the destination.
   if (!name.is_wildcard()) {
     core::adapter_address_of(name);
     bound_ = std::make_unique<core::Connector>(domain_->core().adapter(), name);
@@ -117,8 +117,8 @@ void Endpoint::on_connected(const core::PeerParams& reply) noexcept {
   events_->push_first_of(spare_events_);
 }
 
-void Endpoint::on_failed(HRESULT status, const core::PeerParams& refusal) noexcept {
-  Event& event = next_event(refusal.data());
+void Endpoint::on_failed(HRESULT status, const core::PeerParams& rejection) noexcept {
+  Event& event = next_event(rejection.data());
   event.error = core::connect_error_number(status);
   event.status = status;
   events_->push_first_of(spare_events_);

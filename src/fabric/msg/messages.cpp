@@ -56,11 +56,11 @@ NDVERBS_OUTLINE ssize_t send_buffer(fid_ep* endpoint, const void* buffer, std::s
                                     void* descriptor, fi_addr_t, void* context) {
   DataPath& path = path_of(endpoint);
   const iovec vector{const_cast<void*>(buffer), length};
-  return transmit<kSend>(path, {&vector, &descriptor, 1}, context, usual_flags(path));
+  return transmit<kSend>(path, {&vector, &descriptor, 1}, context, implied_flags(path));
 }
 
-// Short cuts for fi_send and fi_recv with a registered buffer and room in the queue. Anything else
-// goes the long way. Each starts in the form that takes no lock.
+// Fast paths for fi_send and fi_recv with a registered buffer and a queue that is not full. The
+// table points to the unlocked forms, which jump to the locked ones if the domain needs its lock.
 template <bool Locked>
 NDVERBS_OUTLINE ssize_t send_plain(fid_ep* endpoint, const void* buffer, std::size_t length,
                                    void* descriptor, fi_addr_t to, void* context) {
@@ -88,17 +88,17 @@ NDVERBS_OUTLINE ssize_t send_plain(fid_ep* endpoint, const void* buffer, std::si
 template <bool Locked>
 NDVERBS_OUTLINE ssize_t receive_plain(fid_ep* endpoint, void* buffer, std::size_t length,
                                       void* descriptor, fi_addr_t from, void* context) {
-  constexpr auto kLongWay = receive_buffer<Endpoint>;
+  constexpr auto kSlowPath = receive_buffer<Endpoint>;
   DataPath& path = path_of(endpoint);
   if (!Locked && path.lock.engaged())
     return receive_plain<true>(endpoint, buffer, length, descriptor, from, context);
   if (Locked && !path.lock.try_lock_engaged())
-    return kLongWay(endpoint, buffer, length, descriptor, from, context);
+    return kSlowPath(endpoint, buffer, length, descriptor, from, context);
   core::QueuePair& queue_pair = path.connection->queue_pair();
   if (length - 1 >= path.max_length || descriptor == nullptr || !queue_pair.can_receive())
       [[unlikely]] {
     if (Locked) path.lock.unlock_engaged();
-    return kLongWay(endpoint, buffer, length, descriptor, from, context);
+    return kSlowPath(endpoint, buffer, length, descriptor, from, context);
   }
   const spi::Sge sge{buffer, static_cast<ULONG>(length), token_of(descriptor)};
   const HRESULT status = queue_pair.receive_into_room(context, &sge, 1);
@@ -109,7 +109,7 @@ NDVERBS_OUTLINE ssize_t receive_plain(fid_ep* endpoint, void* buffer, std::size_
 ssize_t send_vector(fid_ep* endpoint, const iovec* vector, void** descriptors, std::size_t count,
                     fi_addr_t, void* context) {
   DataPath& path = path_of(endpoint);
-  return transmit<kSend>(path, {vector, descriptors, count}, context, usual_flags(path));
+  return transmit<kSend>(path, {vector, descriptors, count}, context, implied_flags(path));
 }
 
 ssize_t send_message(fid_ep* endpoint, const fi_msg* message, std::uint64_t flags) {
@@ -130,7 +130,7 @@ ssize_t send_with_data(fid_ep* endpoint, const void* buffer, std::size_t length,
                        std::uint64_t data, fi_addr_t, void* context) {
   DataPath& path = path_of(endpoint);
   const iovec vector{const_cast<void*>(buffer), length};
-  return transmit<kSendWithData>(path, {&vector, &descriptor, 1}, context, usual_flags(path),
+  return transmit<kSendWithData>(path, {&vector, &descriptor, 1}, context, implied_flags(path),
                                  {.data = data});
 }
 
@@ -175,12 +175,12 @@ fi_ops_msg* shared_receive_ops() noexcept {
                                     receive_buffer<SharedReceive>,
                                     receive_vector<SharedReceive>,
                                     receive_message<SharedReceive>,
-                                    kNotOffered,
-                                    kNotOffered,
-                                    kNotOffered,
-                                    kNotOffered,
-                                    kNotOffered,
-                                    kNotOffered};
+                                    kUnsupported,
+                                    kUnsupported,
+                                    kUnsupported,
+                                    kUnsupported,
+                                    kUnsupported,
+                                    kUnsupported};
   return &table;
 }
 

@@ -12,7 +12,8 @@
 namespace ndverbs::fabric {
 namespace {
 
-// The handle in an fi_info may be a request that is gone, so its class cannot be read from it.
+// The handle in an fi_info may be a freed connection request, so its fclass cannot be read. Passive
+// endpoints are recognised by this set instead.
 os::Mutex open_passives_mutex;
 
 std::set<const fid*>& open_passives() {
@@ -41,17 +42,17 @@ PassiveEndpoint::PassiveEndpoint(Fabric& fabric, const fi_info& info, void* cont
   static constinit fi_ops base_ops = object_ops<PassiveEndpoint>(Call<&PassiveEndpoint::bind>{},
                                                                  Call<&PassiveEndpoint::control>{});
   static constinit fi_ops_ep option_ops =
-      endpoint_ops(get_passive_option, Refuse<FI_ENOPROTOOPT>{});
+      endpoint_ops(get_passive_option, FailWith<FI_ENOPROTOOPT>{});
   static constinit fi_ops_cm connection_ops{.size = sizeof(fi_ops_cm),
                                             .setname = Call<&PassiveEndpoint::set_name>{},
                                             .getname = Call<&PassiveEndpoint::get_name>{},
-                                            .getpeer = kNotOffered,
-                                            .connect = kNotOffered,
+                                            .getpeer = kUnsupported,
+                                            .connect = kUnsupported,
                                             .listen = Call<&PassiveEndpoint::listen>{},
-                                            .accept = kNotOffered,
+                                            .accept = kUnsupported,
                                             .reject = reject_request,
-                                            .shutdown = kNotOffered,
-                                            .join = kNotOffered};
+                                            .shutdown = kUnsupported,
+                                            .join = kUnsupported};
   fid = {FI_CLASS_PEP, context, &base_ops};
   ops = &option_ops;
   cm = &connection_ops;
@@ -131,7 +132,8 @@ void PassiveEndpoint::listen() {
   listening_ = true;
 }
 
-// Behind a wildcard there may be a smaller adapter than the one that our sizes were found for.
+// A wildcard listener may get a request on a smaller adapter than the one that its fi_info
+// describes, so queue sizes are found for each adapter.
 const core::QueueSizes& PassiveEndpoint::sizes_on(const core::AdapterAddress& device,
                                                   const core::Adapter& adapter) {
   if (const auto known = sizes_by_device_.find(device.name); known != sizes_by_device_.end()) {
@@ -152,14 +154,14 @@ const core::QueueSizes& PassiveEndpoint::sizes_on(const core::AdapterAddress& de
 void PassiveEndpoint::on_request(const core::AdapterAddress& device,
                                  std::unique_ptr<core::Connector> connector) {
   if (!core::has_room_for_request(ConnectRequest::unanswered())) return;
-  InfoBuilder peer_params(*info_);
-  peer_params.set_device(device, *connector->adapter());
-  peer_params.set_sizes(sizes_on(device, *connector->adapter()));
-  peer_params.route = {connector->local(), connector->peer()};
+  InfoBuilder builder(*info_);
+  builder.set_device(device, *connector->adapter());
+  builder.set_sizes(sizes_on(device, *connector->adapter()));
+  builder.route = {connector->local(), connector->peer()};
   const core::Bytes data = unframed(connector->peer_params().data());
 
   Events events(1);
-  events.front() = {FI_CONNREQ, &fid, peer_params.publish(), {data.begin(), data.end()}};
+  events.front() = {FI_CONNREQ, &fid, builder.publish(), {data.begin(), data.end()}};
   events.front().info->handle = ConnectRequest::remember(*fabric_, std::move(connector));
   events_->push_first_of(events);
 }

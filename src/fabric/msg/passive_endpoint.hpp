@@ -16,7 +16,7 @@ class PassiveEndpoint final : public fid_pep {
   PassiveEndpoint(Fabric& fabric, const fi_info& info, void* context);
   ~PassiveEndpoint();
 
-  // Null unless `handle` is an open passive endpoint.
+  // Returns null unless `handle` is an open passive endpoint.
   static PassiveEndpoint* find(struct fid* handle);
 
   // Gives up the bound address, for an endpoint that was opened with this as its handle.

@@ -12,7 +12,7 @@ ssize_t access_buffer(fid_ep* endpoint, Memory* buffer, std::size_t length, void
                       fi_addr_t, std::uint64_t address, std::uint64_t key, void* context) {
   DataPath& path = path_of(endpoint);
   const iovec vector{const_cast<void*>(buffer), length};
-  return transmit<Kind>(path, {&vector, &descriptor, 1}, context, usual_flags(path),
+  return transmit<Kind>(path, {&vector, &descriptor, 1}, context, implied_flags(path),
                         {address, key});
 }
 
@@ -20,7 +20,7 @@ template <core::Operation Kind>
 ssize_t access_vector(fid_ep* endpoint, const iovec* vector, void** descriptors, std::size_t count,
                       fi_addr_t, std::uint64_t address, std::uint64_t key, void* context) {
   DataPath& path = path_of(endpoint);
-  return transmit<Kind>(path, {vector, descriptors, count}, context, usual_flags(path),
+  return transmit<Kind>(path, {vector, descriptors, count}, context, implied_flags(path),
                         {address, key});
 }
 
@@ -45,7 +45,7 @@ ssize_t write_with_data(fid_ep* endpoint, const void* buffer, std::size_t length
                         void* context) {
   DataPath& path = path_of(endpoint);
   const iovec vector{const_cast<void*>(buffer), length};
-  return transmit<kWriteWithData>(path, {&vector, &descriptor, 1}, context, usual_flags(path),
+  return transmit<kWriteWithData>(path, {&vector, &descriptor, 1}, context, implied_flags(path),
                                   {address, key, data});
 }
 

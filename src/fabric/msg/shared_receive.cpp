@@ -7,8 +7,8 @@
 namespace ndverbs::fabric {
 namespace {
 
-// Completions go to the queue of the endpoint that a message came through, so there is nothing to
-// bind or enable. Programs do both, since other providers need it.
+// Completions go to the queue of the endpoint that a message came through, so a shared receive
+// context needs no bind or enable. Both succeed, since other providers need them.
 int bind_shared_receive(fid*, fid* object, std::uint64_t) {
   return object != nullptr && object->fclass == FI_CLASS_CQ ? 0 : -FI_EINVAL;
 }
@@ -30,14 +30,14 @@ SharedReceive::SharedReceive(Domain& domain, const fi_rx_attr& attributes, void*
   static constinit fi_ops base_ops =
       object_ops<SharedReceive>(bind_shared_receive, control_shared_receive);
   static constinit fi_ops_ep option_ops =
-      endpoint_ops(Refuse<FI_ENOPROTOOPT>{}, Refuse<FI_ENOPROTOOPT>{});
+      endpoint_ops(FailWith<FI_ENOPROTOOPT>{}, FailWith<FI_ENOPROTOOPT>{});
   static constinit fi_ops_cm connection_ops{
-      sizeof(fi_ops_cm), kNotOffered, kNotOffered, kNotOffered, kNotOffered,
-      kNotOffered,       kNotOffered, kNotOffered, kNotOffered, kNotOffered};
+      sizeof(fi_ops_cm), kUnsupported, kUnsupported, kUnsupported, kUnsupported,
+      kUnsupported,      kUnsupported, kUnsupported, kUnsupported, kUnsupported};
   fid = {FI_CLASS_SRX_CTX, context, &base_ops};
   ops = &option_ops;
   cm = &connection_ops;
-  refuse_transfers<FI_ENOSYS>(*this);
+  fail_transfers<FI_ENOSYS>(*this);
   msg = shared_receive_ops();
 }
 

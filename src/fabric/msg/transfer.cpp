@@ -2,17 +2,17 @@
 
 namespace ndverbs::fabric {
 
-ssize_t refuse_count(std::size_t count, std::size_t limit) noexcept {
+ssize_t count_error(std::size_t count, std::size_t limit) noexcept {
   base::warn("{} buffers are too many for one call; iov_limit is {}", count, limit);
   return -FI_EINVAL;
 }
 
-ssize_t refuse_length(std::size_t length, std::size_t limit, const char* name) noexcept {
+ssize_t length_error(std::size_t length, std::size_t limit, const char* name) noexcept {
   base::warn("{} bytes are too many for one call; {} is {}", length, name, limit);
   return -FI_EMSGSIZE;
 }
 
-ssize_t refuse_unregistered(std::size_t length, std::size_t inject_size) noexcept {
+ssize_t unregistered_error(std::size_t length, std::size_t inject_size) noexcept {
   base::warn(
       "a buffer of this {}-byte transfer has no descriptor: pass fi_mr_desc (only {} bytes "
       "may go without one)",
@@ -20,13 +20,13 @@ ssize_t refuse_unregistered(std::size_t length, std::size_t inject_size) noexcep
   return -FI_EINVAL;
 }
 
-ssize_t refuse_cq_data() noexcept {
+ssize_t cq_data_error() noexcept {
   base::warn("remote CQ data needs immediate data, which this adapter lacks: cq_data_size is 0");
   return -FI_EOPNOTSUPP;
 }
 
-ssize_t refuse_level() noexcept {
-  base::warn("FI_MATCH_COMPLETE and FI_COMMIT_COMPLETE are not offered; FI_DELIVERY_COMPLETE is");
+ssize_t level_error() noexcept {
+  base::warn("FI_MATCH_COMPLETE and FI_COMMIT_COMPLETE are not supported; FI_DELIVERY_COMPLETE is");
   return -FI_EBADFLAGS;
 }
 

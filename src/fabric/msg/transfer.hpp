@@ -1,5 +1,5 @@
-// The data path: from a libfabric call to one ND request on the program's own buffers. It is all
-// inline, so that each call pays only for the cases that its arguments allow.
+// The data path: from a libfabric call to one ND request on the program's own buffers. The code is
+// all inline, so that each call pays only for the cases that its arguments allow.
 #pragma once
 
 #include <algorithm>
@@ -11,11 +11,11 @@ namespace ndverbs::fabric {
 
 struct Buffers {
   const iovec* vector;
-  void* const* descriptors;  // May be null, as may each one.
+  void* const* descriptors;  // The array may be null, and so may each descriptor.
   std::size_t count;
 };
 
-// What goes to the peer beside the bytes. ND takes the low halves of the last two.
+// The remote address, key and CQ data of a request. ND takes the low 32 bits of the last two.
 struct Remote {
   std::uint64_t address = 0;
   std::uint64_t key = 0;
@@ -43,27 +43,26 @@ struct SgeList {
   bool registered = true;
 };
 
-// Each logs the cause, and returns the call's error.
-NDVERBS_COLD ssize_t refuse_count(std::size_t count, std::size_t limit) noexcept;
-NDVERBS_COLD ssize_t refuse_length(std::size_t length, std::size_t limit,
-                                   const char* name) noexcept;
-NDVERBS_COLD ssize_t refuse_unregistered(std::size_t length, std::size_t inject_size) noexcept;
-NDVERBS_COLD ssize_t refuse_cq_data() noexcept;
-NDVERBS_COLD ssize_t refuse_level() noexcept;
+// Each of these logs the cause, and returns the call's error.
+NDVERBS_COLD ssize_t count_error(std::size_t count, std::size_t limit) noexcept;
+NDVERBS_COLD ssize_t length_error(std::size_t length, std::size_t limit, const char* name) noexcept;
+NDVERBS_COLD ssize_t unregistered_error(std::size_t length, std::size_t inject_size) noexcept;
+NDVERBS_COLD ssize_t cq_data_error() noexcept;
+NDVERBS_COLD ssize_t level_error() noexcept;
 NDVERBS_COLD ssize_t post_failure(HRESULT status) noexcept;
 
 inline DataPath& path_of(fid_ep* endpoint) noexcept { return object_of<Endpoint>(endpoint).path; }
 
-// FI_COMPLETION in `flags` decides whether it is reported.
+// Posts a send, write or read. FI_COMPLETION in `flags` decides whether it is signaled.
 template <core::Operation Kind>
 NDVERBS_INLINE ssize_t transmit(DataPath& path, const Buffers& buffers, void* context,
                                 std::uint64_t flags, const Remote& remote = {}) noexcept {
-  if (Kind >= core::Operation::kSendWithImmediate && !path.has_immediates) return refuse_cq_data();
+  if (Kind >= core::Operation::kSendWithImmediate && !path.has_immediates) return cq_data_error();
   if (buffers.count > 1 && buffers.count > path.sizes.tx_sge) [[unlikely]] {
-    return refuse_count(buffers.count, path.sizes.tx_sge);
+    return count_error(buffers.count, path.sizes.tx_sge);
   }
   if ((flags & kUnsupportedLevels) != 0) [[unlikely]]
-    return refuse_level();
+    return level_error();
   const SgeList list(buffers);
   constexpr bool kCanInline = Kind != core::Operation::kRead;
   ULONG nd_flags = (flags & FI_FENCE) != 0 ? spi::kOpReadFence : 0;
@@ -71,13 +70,14 @@ NDVERBS_INLINE ssize_t transmit(DataPath& path, const Buffers& buffers, void* co
   if (kCanInline && list.length <= path.sizes.inline_size) {
     if (list.count != 0) nd_flags |= spi::kOpInline;
   } else if (kCanInline && (flags & FI_INJECT) != 0) [[unlikely]] {
-    return refuse_length(list.length, path.sizes.inline_size, "inject_size");
+    return length_error(list.length, path.sizes.inline_size, "inject_size");
   } else if (list.length > path.max_length) [[unlikely]] {
-    return refuse_length(list.length, path.max_length, "max_msg_size");
+    return length_error(list.length, path.max_length, "max_msg_size");
   } else if (!list.registered) [[unlikely]] {
-    return refuse_unregistered(list.length, kCanInline ? path.sizes.inline_size : 0);
+    return unregistered_error(list.length, kCanInline ? path.sizes.inline_size : 0);
   }
-  // A read's result is the peer's answer already. As on Linux, a level on it asks for a completion.
+  // A read completes only when the peer has answered, so it needs no confirmation. As on Linux, a
+  // completion level on a read makes it signaled.
   constexpr bool kIsRead = Kind == core::Operation::kRead;
   const bool reported = (flags & (kIsRead ? FI_COMPLETION | kPeerLevels : FI_COMPLETION)) != 0;
   const core::WorkRequest work{
@@ -96,32 +96,32 @@ NDVERBS_INLINE ssize_t transmit(DataPath& path, const Buffers& buffers, void* co
   return status == spi::kSuccess ? 0 : post_failure(status);
 }
 
-// The flags of a call that has none of its own, and of one that has.
-inline std::uint64_t usual_flags(const DataPath& path) noexcept {
+// Returns the flags for a call that takes none. given_flags serves the calls that do.
+inline std::uint64_t implied_flags(const DataPath& path) noexcept {
   return path.default_flags | path.forced_flags;
 }
 inline std::uint64_t given_flags(const DataPath& path, std::uint64_t flags) noexcept {
   // As on Linux, a default of FI_COMPLETION holds for every call. So does a default level, unless
   // the call names another.
   const bool has_level = (flags & (FI_INJECT_COMPLETE | kPeerLevels)) != 0;
-  return flags | (usual_flags(path) & (has_level ? FI_COMPLETION : FI_COMPLETION | kPeerLevels));
+  return flags | (implied_flags(path) & (has_level ? FI_COMPLETION : FI_COMPLETION | kPeerLevels));
 }
 
-// `post` is called with the list and its length.
+// Checks a receive's buffers, and calls `post` with their SGEs and the number of those.
 template <class Post>
 NDVERBS_INLINE ssize_t receive_into(const Buffers& buffers, std::size_t max_buffers,
                                     std::size_t max_length, Post post) noexcept {
   if (buffers.count > 1 && buffers.count > max_buffers) [[unlikely]] {
-    return refuse_count(buffers.count, max_buffers);
+    return count_error(buffers.count, max_buffers);
   }
   SgeList list(buffers);
   if (!list.registered) [[unlikely]] {
     // Linux verbs takes a null buffer of any length, and fabtests posts one for an empty message.
     if (list.count != 1 || list.entries[0].buffer != nullptr)
-      return refuse_unregistered(list.length, 0);
+      return unregistered_error(list.length, 0);
     list.count = 0;
   }
-  // No message is longer than the limit, so the room beyond it is never needed.
+  // No message is longer than max_length, so buffer space beyond that is left out.
   if (list.length > max_length) [[unlikely]] {
     for (spi::Sge& entry : std::span(list.entries, list.count)) {
       entry.length = static_cast<ULONG>(std::min<std::size_t>(entry.length, max_length));

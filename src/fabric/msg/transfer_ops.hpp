@@ -7,16 +7,16 @@ namespace ndverbs::fabric {
 
 fi_ops_msg* message_ops() noexcept;
 fi_ops_rma* rma_ops() noexcept;
-// For an endpoint with a shared receive context, and for that context.
+// The tables of an endpoint that is bound to a shared receive context, and of that context.
 fi_ops_msg* send_only_ops() noexcept;
 fi_ops_msg* shared_receive_ops() noexcept;
 
-// Makes messages and RMA fail with `Code`. The other kinds of transfer are never offered.
+// Makes messages and RMA fail with `Code`. The other kinds of transfer are always unsupported.
 template <int Code>
-void refuse_transfers(fid_ep& endpoint) noexcept {
-  constexpr Refuse<Code> kNo;
-  constexpr auto kNone = kNotOffered;
-  constexpr Refuse<FI_EOPNOTSUPP> kInvalid;
+void fail_transfers(fid_ep& endpoint) noexcept {
+  constexpr FailWith<Code> kNo;
+  constexpr auto kNone = kUnsupported;
+  constexpr FailWith<FI_EOPNOTSUPP> kInvalid;
   static constinit fi_ops_msg messages{
       sizeof messages, kNo, kNo, kNo, kNo, kNo, kNo, kNo, kNo, kNo};
   static constinit fi_ops_rma rma{sizeof rma, kNo, kNo, kNo, kNo, kNo, kNo, kNo, kNo, kNo};
