@@ -5,7 +5,8 @@ add_library(ibverbs SHARED ${sources})
 add_library(ndverbs::ibverbs ALIAS ibverbs)
 target_link_libraries(ibverbs PRIVATE ndverbs_core)
 add_dependencies(ibverbs softnd)
-# One unit, so that the data path is inlined across files. exports.map decides what is visible.
+# The library is one translation unit, so that the data path is inlined across files. exports.map
+# decides what is visible.
 set_target_properties(ibverbs PROPERTIES UNITY_BUILD_BATCH_SIZE 0 CXX_VISIBILITY_PRESET default)
 set(exports "${CMAKE_CURRENT_SOURCE_DIR}/exports.map")
 
@@ -37,7 +38,7 @@ file(CONFIGURE OUTPUT libibverbs.def CONTENT "LIBRARY libibverbs.dll\nEXPORTS\n$
 file(CONFIGURE OUTPUT librdmacm.def CONTENT "LIBRARY librdmacm.dll\nEXPORTS\n${forwarded}\n")
 target_sources(ibverbs PRIVATE "${CMAKE_CURRENT_BINARY_DIR}/libibverbs.def")
 
-# It has no code: each export forwards to libibverbs.dll.
+# librdmacm.dll has no code: each export forwards to libibverbs.dll.
 file(CONFIGURE OUTPUT empty.c CONTENT "")
 add_library(rdmacm SHARED "${CMAKE_CURRENT_BINARY_DIR}/empty.c"
                           "${CMAKE_CURRENT_BINARY_DIR}/librdmacm.def")

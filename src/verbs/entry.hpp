@@ -18,7 +18,7 @@ namespace ndverbs::verbs {
 
 using core::fail;
 
-// 0, or the error number itself, as most of libibverbs has it.
+// Returns 0 or the error number itself, as most of libibverbs does.
 template <class Body>
 int returning_errno(Body body) {
   try {
@@ -33,13 +33,13 @@ int returning_errno(Body body) {
   }
 }
 
-// 0, or -1 with errno set, as librdmacm has it.
+// Returns 0, or -1 with errno set, as librdmacm does.
 template <class Body>
 int returning_minus_one(Body body) {
   return returning_errno(body) == 0 ? 0 : -1;
 }
 
-// The body's pointer, or null with errno set.
+// Returns the body's pointer, or null with errno set.
 template <class Body>
 auto returning_pointer(Body body) {
   decltype(body()) result = nullptr;
@@ -47,18 +47,18 @@ auto returning_pointer(Body body) {
   return result;
 }
 
-// For what ND cannot do.
+// Fails with EOPNOTSUPP, naming what ND lacks and what to use instead.
 [[noreturn]] inline void unsupported(std::string_view what, std::string_view instead) {
   fail(EOPNOTSUPP, "NetworkDirect has no {}; {}", what, instead);
 }
 
-// Our object behind a handle. Each class derives from rdma-core's struct.
+// Returns our object behind a handle. Each class derives from rdma-core's struct.
 template <class Object, class Handle>
 Object& ours(Handle* handle) {
   return static_cast<Object&>(core::required(handle, "a handle"));
 }
 
-// For a call that destroys an object.
+// Runs a call that destroys an object, unless objects must be left alone, as at process exit.
 template <class Body>
 int destroying(Body body) {
   return core::leaves_objects_alone() ? 0 : returning_errno(body);

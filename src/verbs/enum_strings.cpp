@@ -71,10 +71,10 @@ constexpr const char* kCmEvents[] = {
     "RDMA_CM_EVENT_MULTICAST_JOIN",  "RDMA_CM_EVENT_MULTICAST_ERROR",
     "RDMA_CM_EVENT_ADDR_CHANGE",     "RDMA_CM_EVENT_TIMEWAIT_EXIT"};
 
-const char* word_for(int value, std::span<const char* const> words,
-                     const char* otherwise = "unknown") noexcept {
+const char* name_of(int value, std::span<const char* const> names,
+                    const char* otherwise = "unknown") noexcept {
   const auto index = static_cast<std::size_t>(value);
-  return index < words.size() ? words[index] : otherwise;
+  return index < names.size() ? names[index] : otherwise;
 }
 
 }  // namespace
@@ -82,14 +82,14 @@ const char* word_for(int value, std::span<const char* const> words,
 
 using namespace ndverbs::verbs;
 
-const char* ibv_node_type_str(ibv_node_type value) { return word_for(value, kNodeTypes); }
+const char* ibv_node_type_str(ibv_node_type value) { return name_of(value, kNodeTypes); }
 
-const char* ibv_port_state_str(ibv_port_state value) { return word_for(value, kPortStates); }
+const char* ibv_port_state_str(ibv_port_state value) { return name_of(value, kPortStates); }
 
-const char* ibv_event_type_str(ibv_event_type value) { return word_for(value, kAsyncEvents); }
+const char* ibv_event_type_str(ibv_event_type value) { return name_of(value, kAsyncEvents); }
 
-const char* ibv_wc_status_str(ibv_wc_status value) { return word_for(value, kStatuses); }
+const char* ibv_wc_status_str(ibv_wc_status value) { return name_of(value, kStatuses); }
 
 const char* rdma_event_str(rdma_cm_event_type value) {
-  return word_for(value, kCmEvents, "UNKNOWN EVENT");
+  return name_of(value, kCmEvents, "UNKNOWN EVENT");
 }

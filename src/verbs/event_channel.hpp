@@ -10,11 +10,12 @@
 
 namespace ndverbs::verbs {
 
-// Guards every mailbox and receipt. No other lock is taken inside it.
+// Guards every EventChannel and UnackedEvents. No other lock is taken inside it.
 inline os::Mutex event_mutex;
 
-// Items are made in advance and spliced in, so that delivering one cannot fail. Shared, because a
-// program may destroy a channel while another of its threads waits there. Calls hold event_mutex.
+// Items are made in advance and spliced in, so that delivering one cannot fail. A channel is held
+// by shared_ptr, because a program may destroy it while another of its threads waits there. Callers
+// hold event_mutex.
 template <class Item>
 class EventChannel {
  public:
@@ -32,8 +33,8 @@ class EventChannel {
     descriptor_.set(true);
   }
 
-  // The oldest item, alone in a list. Throws EAGAIN if there is none and the program has made the
-  // descriptor non-blocking.
+  // Returns the oldest item, alone in a list. Throws EAGAIN if there is none and the program has
+  // made the descriptor non-blocking.
   Items take(os::Lock& lock) {
     while (items_.empty()) {
       lock.unlock();
@@ -65,8 +66,8 @@ class EventChannel {
   Items items_;
 };
 
-// An object's events that the program has got and not acknowledged. Destroying the object waits
-// for them, as on Linux, so that no event names an object that is gone. Calls hold event_mutex.
+// Counts an object's events that the program has got and not acknowledged. Destroying the object
+// waits for them, as on Linux, so that no event names a freed object. Callers hold event_mutex.
 class UnackedEvents {
  public:
   void issue() noexcept { ++open_; }

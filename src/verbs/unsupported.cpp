@@ -37,34 +37,34 @@ constexpr MissingFeature kTuning{"moderation or rate limit for one queue",
                                  "set it in the adapter's driver"};
 constexpr MissingFeature kClock{"adapter clock", "use the system's clock"};
 
-int refuse(const MissingFeature& missing) {
+int unsupported_errno(const MissingFeature& missing) {
   return returning_errno([&] { unsupported(missing.what, missing.instead); });
 }
 
 std::nullptr_t unsupported_pointer(const MissingFeature& missing) {
-  refuse(missing);
+  unsupported_errno(missing);
   return nullptr;
 }
 
 int unsupported_minus_one(const MissingFeature& missing) {
-  refuse(missing);
+  unsupported_errno(missing);
   return -1;
 }
 
 template <const MissingFeature& Missing, class Result, class... Arguments>
-void set_refusal(Result (*&entry)(Arguments...)) noexcept {
+void set_entry(Result (*&entry)(Arguments...)) noexcept {
   entry = [](Arguments...) -> Result {
     if constexpr (std::is_pointer_v<Result>) {
       return unsupported_pointer(Missing);
     } else {
-      return refuse(Missing);
+      return unsupported_errno(Missing);
     }
   };
 }
 
 template <const MissingFeature& Missing, class... Entries>
-void unsupported_errno(Entries&... entries) noexcept {
-  (set_refusal<Missing>(entries), ...);
+void set_entries(Entries&... entries) noexcept {
+  (set_entry<Missing>(entries), ...);
 }
 
 }  // namespace
@@ -72,20 +72,20 @@ void unsupported_errno(Entries&... entries) noexcept {
 // The calls on an object that cannot be created need no entry.
 void set_unsupported(verbs_context& table) noexcept {
   table.sz = sizeof table;
-  unsupported_errno<kMemoryWindows>(table.context.ops.alloc_mw);
-  unsupported_errno<kOnDemand>(table.advise_mr);
-  unsupported_errno<kOtherMemory>(table.alloc_dm, table.reg_dm_mr, table.alloc_null_mr);
-  unsupported_errno<kExtendedPairs>(table.create_qp_ex);
-  unsupported_errno<kExtendedQueues>(table.create_cq_ex);
-  unsupported_errno<kXrc>(table.open_xrcd, table.open_qp, table.create_srq_ex, table.get_srq_num);
-  unsupported_errno<kSteering>(table.ibv_create_flow, table.create_flow_action_esp, table.create_wq,
-                               table.create_rwq_ind_table, table.create_counters);
-  unsupported_errno<kDomains>(table.alloc_td, table.alloc_parent_domain);
-  unsupported_errno<kTuning>(table.modify_cq, table.modify_qp_rate_limit);
-  unsupported_errno<kClock>(table.query_rt_values);
+  set_entries<kMemoryWindows>(table.context.ops.alloc_mw);
+  set_entries<kOnDemand>(table.advise_mr);
+  set_entries<kOtherMemory>(table.alloc_dm, table.reg_dm_mr, table.alloc_null_mr);
+  set_entries<kExtendedPairs>(table.create_qp_ex);
+  set_entries<kExtendedQueues>(table.create_cq_ex);
+  set_entries<kXrc>(table.open_xrcd, table.open_qp, table.create_srq_ex, table.get_srq_num);
+  set_entries<kSteering>(table.ibv_create_flow, table.create_flow_action_esp, table.create_wq,
+                         table.create_rwq_ind_table, table.create_counters);
+  set_entries<kDomains>(table.alloc_td, table.alloc_parent_domain);
+  set_entries<kTuning>(table.modify_cq, table.modify_qp_rate_limit);
+  set_entries<kClock>(table.query_rt_values);
   table.post_srq_ops = [](ibv_srq*, ibv_ops_wr* request, ibv_ops_wr** bad) {
     *bad = request;
-    return refuse(kXrc);
+    return unsupported_errno(kXrc);
   };
 }
 
@@ -103,17 +103,21 @@ int ibv_init_ah_from_wc(ibv_context*, std::uint8_t, ibv_wc*, ibv_grh*, ibv_ah_at
   return unsupported_minus_one(kDatagrams);
 }
 
-int ibv_destroy_ah(ibv_ah*) { return refuse(kDatagrams); }
+int ibv_destroy_ah(ibv_ah*) { return unsupported_errno(kDatagrams); }
 
 // Linux gives a negative error number here.
 int ibv_resolve_eth_l2_from_gid(ibv_context*, ibv_ah_attr*, std::uint8_t[ETHERNET_LL_SIZE],
                                 std::uint16_t*) {
-  return -refuse(kDatagrams);
+  return -unsupported_errno(kDatagrams);
 }
 
-int ibv_attach_mcast(ibv_qp*, const ibv_gid*, std::uint16_t) { return refuse(kMulticast); }
+int ibv_attach_mcast(ibv_qp*, const ibv_gid*, std::uint16_t) {
+  return unsupported_errno(kMulticast);
+}
 
-int ibv_detach_mcast(ibv_qp*, const ibv_gid*, std::uint16_t) { return refuse(kMulticast); }
+int ibv_detach_mcast(ibv_qp*, const ibv_gid*, std::uint16_t) {
+  return unsupported_errno(kMulticast);
+}
 
 int rdma_join_multicast(rdma_cm_id*, sockaddr*, void*) { return unsupported_minus_one(kMulticast); }
 
@@ -127,9 +131,9 @@ int rdma_init_qp_attr(rdma_cm_id*, ibv_qp_attr*, int*) { return unsupported_minu
 
 int rdma_establish(rdma_cm_id*) { return unsupported_minus_one(kByHand); }
 
-int ibv_set_ece(ibv_qp*, ibv_ece*) { return refuse(kEce); }
+int ibv_set_ece(ibv_qp*, ibv_ece*) { return unsupported_errno(kEce); }
 
-int ibv_query_ece(ibv_qp*, ibv_ece*) { return refuse(kEce); }
+int ibv_query_ece(ibv_qp*, ibv_ece*) { return unsupported_errno(kEce); }
 
 int rdma_set_local_ece(rdma_cm_id*, ibv_ece*) { return unsupported_minus_one(kEce); }
 
@@ -145,11 +149,11 @@ ibv_mr* ibv_import_mr(ibv_pd*, std::uint32_t) { return unsupported_pointer(kImpo
 
 ibv_dm* ibv_import_dm(ibv_context*, std::uint32_t) { return unsupported_pointer(kImports); }
 
-void ibv_unimport_pd(ibv_pd*) { refuse(kImports); }
+void ibv_unimport_pd(ibv_pd*) { unsupported_errno(kImports); }
 
-void ibv_unimport_mr(ibv_mr*) { refuse(kImports); }
+void ibv_unimport_mr(ibv_mr*) { unsupported_errno(kImports); }
 
-void ibv_unimport_dm(ibv_dm*) { refuse(kImports); }
+void ibv_unimport_dm(ibv_dm*) { unsupported_errno(kImports); }
 
 ibv_mr* ibv_reg_dmabuf_mr(ibv_pd*, std::uint64_t, std::size_t, std::uint64_t, int, int) {
   return unsupported_pointer(kOtherMemory);
@@ -157,7 +161,7 @@ ibv_mr* ibv_reg_dmabuf_mr(ibv_pd*, std::uint64_t, std::size_t, std::uint64_t, in
 
 // This code tells the program that its region is as it was.
 int ibv_rereg_mr(ibv_mr*, int, ibv_pd*, void*, std::size_t, int) {
-  refuse(kReregistration);
+  unsupported_errno(kReregistration);
   return IBV_REREG_MR_ERR_INPUT;
 }
 

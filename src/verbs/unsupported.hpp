@@ -5,7 +5,8 @@
 
 namespace ndverbs::verbs {
 
-// For the calls that rdma-core's headers make through a context's tables.
+// Fills the entries of a context's tables through which rdma-core's inline functions make such
+// calls.
 void set_unsupported(verbs_context& table) noexcept;
 
 }  // namespace ndverbs::verbs

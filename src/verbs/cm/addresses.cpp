@@ -62,7 +62,7 @@ int rdma_getaddrinfo(const char* node, const char* service, const rdma_addrinfo*
     found = address_info(node, service, hints != nullptr ? *hints : rdma_addrinfo{});
   });
   if (error == 0) return 0;
-  // A name that does not resolve gives getaddrinfo's code, and all else -1.
+  // A name that does not resolve gives getaddrinfo's code, and every other failure gives -1.
   return has_arguments && error == EINVAL ? EAI_NONAME : -1;
 }
 

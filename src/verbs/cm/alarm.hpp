@@ -14,7 +14,7 @@ class Alarm {
   Alarm(const Alarm&) = delete;
   Alarm& operator=(const Alarm&) = delete;
 
-  // The handler does not run after this.
+  // The handler does not run once the destructor has returned.
   ~Alarm() {
     os::Lock control(core::control_mutex);
     starter_.reap(control);

@@ -14,7 +14,7 @@ int locked_call(rdma_cm_id* id, Body body) {
   });
 }
 
-// A call that ends in an event, for which a synchronous id waits.
+// Runs a call that ends in an event, and on a synchronous id waits for that event.
 template <class Body>
 int completed_call(rdma_cm_id* id, Body body) {
   if (locked_call(id, body) != 0) return -1;
@@ -25,7 +25,7 @@ void set_option(CmId& id, int level, int name, const void* value, std::size_t le
   const bool is_byte = name == RDMA_OPTION_ID_TOS || name == RDMA_OPTION_ID_ACK_TIMEOUT;
   if (level != RDMA_OPTION_ID ||
       (!is_byte && name != RDMA_OPTION_ID_REUSEADDR && name != RDMA_OPTION_ID_AFONLY)) {
-    fail(ENOSYS, "option {} at level {} is not offered", name, level);
+    fail(ENOSYS, "option {} at level {} is not supported", name, level);
   }
   if (value == nullptr || length != (is_byte ? 1 : sizeof(int))) {
     fail(EINVAL, "option {} takes {}", name, is_byte ? "a uint8_t" : "an int");
@@ -95,7 +95,8 @@ int rdma_disconnect(rdma_cm_id* id) {
   if (os::threads_have_ended()) return 0;
   bool is_pending = false;
   if (locked_call(id, [&](CmId& own) { is_pending = own.disconnect(); }) != 0) return -1;
-  // Otherwise the event is there by now, unless an earlier call has taken it.
+  // A synchronous id waits for DISCONNECTED only if that event is pending or queued, since an
+  // earlier call may have taken it.
   auto& own = static_cast<CmId&>(*id);
   return returning_minus_one([&] {
     if (own.is_synchronous() && (is_pending || own.has_unread_event())) own.complete();
@@ -110,7 +111,7 @@ int rdma_set_option(rdma_cm_id* id, int level, int name, void* value, std::size_
   return locked_call(id, [&](CmId& own) { set_option(own, level, name, value, length); });
 }
 
-// The driver establishes a connection on its first message by itself.
+// rdma_notify has nothing to do: the driver establishes a connection on its first message.
 int rdma_notify(rdma_cm_id* id, ibv_event_type event) {
   return locked_call(id, [&](CmId&) {
     if (event != IBV_EVENT_COMM_EST) fail(EINVAL, "rdma_notify takes only IBV_EVENT_COMM_EST");

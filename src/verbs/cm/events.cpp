@@ -8,7 +8,7 @@
 namespace ndverbs::verbs {
 namespace {
 
-// Both under event_mutex.
+// event_mutex guards the open channels, and the events that the program has not acknowledged.
 auto& open_channels() {
   static auto& channels = *new std::map<const rdma_event_channel*, std::shared_ptr<CmEventChannel>>;
   return channels;
@@ -43,7 +43,7 @@ CmChannel::CmChannel() : rdma_event_channel{} {
 CmChannel::~CmChannel() {
   os::Lock lock(event_mutex);
   const auto closed = open_channels().extract(this);
-  lock.unlock();  // Unread requests are refused outside it.
+  lock.unlock();  // Unread connection requests are rejected outside the lock.
 }
 
 std::shared_ptr<CmEventChannel> CmChannel::event_channel_of(const rdma_event_channel* channel) {

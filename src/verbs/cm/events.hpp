@@ -16,10 +16,11 @@ struct CmEvent final : rdma_cm_event {
 
   void set_peer_params(const core::PeerParams& peers) noexcept;
 
-  CmId* owner = nullptr;  // Who waits for the acknowledgement. For a request, the listener.
-  std::list<CmEvent>::iterator place;  // While the program has it.
+  CmId* owner = nullptr;  // The id that waits for the acknowledgement: for a request, the listener.
+  // The event's place in lent_events(), until it is acknowledged.
+  std::list<CmEvent>::iterator place;
   core::PeerParams peer_params;
-  // A request has no id of its own until the program gets the event.
+  // A connection request has no id of its own until the program gets the event.
   std::unique_ptr<core::Connector> request;
   std::optional<core::AdapterAddress> device;
 };
@@ -27,8 +28,8 @@ struct CmEvent final : rdma_cm_event {
 using CmEventChannel = EventChannel<CmEvent>;
 
 struct CmChannel final : rdma_event_channel {
-  // Throws EBADF for a channel that has been destroyed. A program's event thread may well come
-  // back to one, and on Linux gets an error.
+  // Throws EBADF for a destroyed channel. A program's event thread may call rdma_get_cm_event on
+  // one, and on Linux gets an error.
   static std::shared_ptr<CmEventChannel> event_channel_of(const rdma_event_channel* channel);
 
   CmChannel();
@@ -37,7 +38,7 @@ struct CmChannel final : rdma_event_channel {
   CmChannel& operator=(const CmChannel&) = delete;
 };
 
-// Blocks as the channel's descriptor does.
+// Returns the next event. Blocks unless the program has made the descriptor non-blocking.
 rdma_cm_event* next_event(const rdma_event_channel* channel);
 void acknowledge(rdma_cm_event* event) noexcept;
 

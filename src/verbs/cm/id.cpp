@@ -8,14 +8,16 @@
 namespace ndverbs::verbs {
 namespace {
 
-// Linux's is of this order. Programs that exit or stop reading at DISCONNECTED count on a pause.
+// The delay from DISCONNECTED to TIMEWAIT_EXIT is about as long as on Linux. Programs that exit or
+// stop reading at DISCONNECTED count on it.
 constexpr std::chrono::seconds kTimewait{1};
 
-// The reasons in InfiniBand's reject message.
+// Reason codes of the InfiniBand CM's REJ message.
 constexpr int kNoSuchService = 8;
 constexpr int kRejectedByProgram = 28;
 
-// RDMA_MAX_RESP_RES and RDMA_MAX_INIT_DEPTH, which are equal, leave the number to us.
+// Converts an IRD or ORD. RDMA_MAX_RESP_RES and RDMA_MAX_INIT_DEPTH, which are equal, leave the
+// number to the library.
 ULONG read_limit(std::uint8_t asked, ULONG max, const char* field) {
   if (asked == RDMA_MAX_RESP_RES) return core::ReadLimits::kUnstated;
   if (asked > max) fail(EINVAL, "{} is {}; the adapter allows {}", field, asked, max);
@@ -50,7 +52,7 @@ CmId::~CmId() {
     }
   }
   timewait_.reset();
-  CmEventChannel::Items unread;  // Requests among them are refused outside the lock.
+  CmEventChannel::Items unread;  // Unread connection requests are rejected outside the lock.
   os::Lock lock(event_mutex);
   unread =
       event_channel_->withdraw([this](const CmEvent& waiting) { return waiting.owner == this; });
@@ -170,9 +172,10 @@ void CmId::on_delivery(CmEvent& delivered) {
   } else if (delivered.event == RDMA_CM_EVENT_ADDR_RESOLVED ||
              delivered.event == RDMA_CM_EVENT_ADDR_ERROR) {
     const os::Guard guard(id_mutex);
-    // Any other status is that of an earlier call, which failed at once.
-    const bool of_wait = delivered.status == 0 || delivered.status == -ETIMEDOUT;
-    if (stage_ == Stage::kResolvingAddress && of_wait) end_neighbour_wait(delivered.status == 0);
+    // Only these statuses come from the neighbour wait. Any other belongs to an earlier
+    // rdma_resolve_addr that failed at once.
+    const bool from_wait = delivered.status == 0 || delivered.status == -ETIMEDOUT;
+    if (stage_ == Stage::kResolvingAddress && from_wait) end_neighbour_wait(delivered.status == 0);
   } else if (delivered.event == RDMA_CM_EVENT_CONNECT_REQUEST) {
     --unread_requests_;
     auto child = std::make_unique<CmId>(is_synchronous() ? nullptr : channel, context, ps);
@@ -198,12 +201,12 @@ void CmId::post(rdma_cm_event_type type, int status, const core::PeerParams& pee
 void CmId::on_request(const core::AdapterAddress& found, std::unique_ptr<core::Connector> request) {
   if (!core::has_room_for_request(unread_requests_)) return;
   CmEventChannel::Items one(1);
-  CmEvent& arrival = one.front();
-  arrival.listen_id = arrival.owner = this;
-  arrival.event = RDMA_CM_EVENT_CONNECT_REQUEST;
-  arrival.set_peer_params(request->peer_params());
-  arrival.device = found;
-  arrival.request = std::move(request);
+  CmEvent& incoming = one.front();
+  incoming.listen_id = incoming.owner = this;
+  incoming.event = RDMA_CM_EVENT_CONNECT_REQUEST;
+  incoming.set_peer_params(request->peer_params());
+  incoming.device = found;
+  incoming.request = std::move(request);
   ++unread_requests_;
   const os::Guard guard(event_mutex);
   event_channel_->put(one);
@@ -214,19 +217,20 @@ void CmId::on_connected(const core::PeerParams& reply) noexcept {
   post(RDMA_CM_EVENT_ESTABLISHED, 0, reply);
 }
 
-void CmId::on_failed(HRESULT status, const core::PeerParams& refusal) noexcept {
+void CmId::on_failed(HRESULT status, const core::PeerParams& rejection) noexcept {
   observed_->on_ended(status);
   const int number = core::connect_error_number(status);
   if (number != ECONNREFUSED) {
     post(number == ETIMEDOUT ? RDMA_CM_EVENT_UNREACHABLE : RDMA_CM_EVENT_CONNECT_ERROR, -number);
   } else if (domain_->adapter()->traits().may_be_iwarp()) {
-    post(RDMA_CM_EVENT_REJECTED, -number, refusal);
-  } else if (refusal.reject_reason != 0) {
-    post(RDMA_CM_EVENT_REJECTED, static_cast<int>(refusal.reject_reason), refusal);
+    post(RDMA_CM_EVENT_REJECTED, -number, rejection);
+  } else if (rejection.reject_reason != 0) {
+    post(RDMA_CM_EVENT_REJECTED, static_cast<int>(rejection.reject_reason), rejection);
   } else {
-    // The adapter does not give the reason, but only a program's refusal has data, padding aside.
-    const bool has_data = std::ranges::any_of(refusal.data(), std::identity{});
-    post(RDMA_CM_EVENT_REJECTED, has_data ? kRejectedByProgram : kNoSuchService, refusal);
+    // The adapter does not give the REJ's reason, but only a reject by the peer's program has
+    // nonzero private data.
+    const bool has_data = std::ranges::any_of(rejection.data(), std::identity{});
+    post(RDMA_CM_EVENT_REJECTED, has_data ? kRejectedByProgram : kNoSuchService, rejection);
   }
 }
 

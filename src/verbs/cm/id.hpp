@@ -9,10 +9,10 @@
 
 namespace ndverbs::verbs {
 
-// Unless noted, a call is made with id_mutex held.
+// Unless noted, the methods are called with id_mutex held.
 class CmId final : public rdma_cm_id, private core::Connection::Observer {
  public:
-  // With no channel the id is synchronous. Constructed and destroyed without the lock.
+  // With no channel the id is synchronous. An id is constructed and destroyed without id_mutex.
   CmId(rdma_event_channel* events, void* user_context, rdma_port_space space);
   ~CmId();
 
@@ -24,14 +24,14 @@ class CmId final : public rdma_cm_id, private core::Connection::Observer {
   void connect(const rdma_conn_param* params);
   void accept(const rdma_conn_param* params);
   void reject(core::Bytes data);
-  // True if the event is still to come.
+  // Returns true if the DISCONNECTED event is still to come.
   bool disconnect();
   void set_one_family(bool one_family) noexcept { one_family_ = one_family; }
   void set_reuse_address(bool reuse);
   void attach(QueuePair& pair) noexcept;
   void detach() noexcept { qp = observed_ = nullptr; }
 
-  // These are called without the lock.
+  // The methods from here to on_delivery are called without id_mutex.
   void migrate(rdma_event_channel* events);
   // A synchronous id waits for the event of the call just made, and throws if that is a failure.
   void complete();
@@ -39,12 +39,12 @@ class CmId final : public rdma_cm_id, private core::Connection::Observer {
   bool is_synchronous() const noexcept { return own_channel_ != nullptr; }
   bool is_listening() const noexcept { return stage_ == Stage::kListening; }
   bool has_unread_event() const noexcept;
-  // The program is about to see `event`.
+  // Updates the id just before the program gets the event.
   void on_delivery(CmEvent& delivered);
 
   UnackedEvents unacked_events;
-  core::PathOptions path_options;  // A listener's go to each of its requests.
-  // From rdma_create_ep, for each request that this listener gets.
+  core::PathOptions path_options;  // Each request inherits its listener's options.
+  // The attributes given to rdma_create_ep, for the queue pair of each request to this listener.
   std::optional<ibv_qp_init_attr> queue_pair_template;
 
  private:
@@ -59,7 +59,8 @@ class CmId final : public rdma_cm_id, private core::Connection::Observer {
     kUsed
   };
 
-  // Resolving twice, connecting, ending and leaving the timewait state.
+  // An id reports at most address and route resolution, connection, disconnection and timewait
+  // exit.
   static constexpr std::size_t kMaxEvents = 5;
 
   void require(Stage stage, const char* call, const char* needed) const;
@@ -76,7 +77,7 @@ class CmId final : public rdma_cm_id, private core::Connection::Observer {
   void post(rdma_cm_event_type type, int status, const core::PeerParams& peer_params = {}) noexcept;
   void on_request(const core::AdapterAddress& found, std::unique_ptr<core::Connector> request);
   void on_connected(const core::PeerParams& reply) noexcept override;
-  void on_failed(HRESULT status, const core::PeerParams& refusal) noexcept override;
+  void on_failed(HRESULT status, const core::PeerParams& rejection) noexcept override;
   void on_ended(HRESULT cause) noexcept override;
 
   Stage stage_ = Stage::kNew;
@@ -90,16 +91,16 @@ class CmId final : public rdma_cm_id, private core::Connection::Observer {
   std::unique_ptr<core::Connector> connector_;
   std::optional<core::Listener> listener_;
   std::unique_ptr<NeighbourWait> neighbour_wait_;
-  std::optional<Alarm> timewait_;  // iWARP has no such state.
+  std::optional<Alarm> timewait_;  // Empty on iWARP, which has no timewait state.
   bool was_established_ = false;   // Under control_mutex.
-  QueuePair* observed_ = nullptr;  // Unlike `qp`, the program cannot write to this.
+  QueuePair* observed_ = nullptr;  // A copy of `qp` that the program cannot write to.
   std::atomic<std::size_t> unread_requests_{0};
   // Under event_mutex.
   std::shared_ptr<CmEventChannel> event_channel_;
   CmEventChannel::Items spare_events_;
 };
 
-// A program's socket address, whose length follows from its family. Empty for null.
+// Reads a program's socket address, whose length follows from its family. Null gives an empty one.
 os::SocketAddress address_of(const sockaddr* address);
 
 }  // namespace ndverbs::verbs

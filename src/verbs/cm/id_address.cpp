@@ -1,4 +1,4 @@
-// An id until it connects: its device, its port and its addresses.
+// The parts of CmId that come before connecting: its device, its port and its addresses.
 #include <cstring>
 
 #include "core/device/known_addresses.hpp"
@@ -9,7 +9,7 @@ namespace ndverbs::verbs {
 os::SocketAddress address_of(const sockaddr* address) {
   if (address == nullptr || address->sa_family == AF_UNSPEC) return {};
   if (const auto valid = os::SocketAddress::from(address, sizeof(sockaddr_in6))) return *valid;
-  fail(EAFNOSUPPORT, "address family {} is not offered; use the adapter's IP address",
+  fail(EAFNOSUPPORT, "address family {} is not supported; use the adapter's IP address",
        address->sa_family);
 }
 
@@ -46,11 +46,13 @@ void CmId::open_listener(const os::SocketAddress& address) {
       [this] { post(RDMA_CM_EVENT_DEVICE_REMOVAL, 0); }, one_family_);
 }
 
-// Only a listener picks a port for ND, and finds out whether another process has one.
+// Opens a listener, since in ND nothing else can pick a port or find out that another process has
+// it.
 os::SocketAddress CmId::reserve_port(const os::SocketAddress& address) {
   port_.require_free(address, port_.is_reusable());
   if (port_.is_used_by_another(address)) return address;
-  // The adapter may pick a port that one of our calls leaves from.
+  // The adapter may pick the source port of one of our outgoing connections, so try again if it
+  // does.
   constexpr int kAttempts = 16;
   for (int attempt = 0; attempt < kAttempts; ++attempt) {
     open_listener(address);
@@ -61,7 +63,7 @@ os::SocketAddress CmId::reserve_port(const os::SocketAddress& address) {
   return reserved;
 }
 
-// Whether it will listen or dial is not known yet.
+// The port is reserved as for a listener, since the id may go on to listen or to connect.
 void CmId::bind(const os::SocketAddress& address) {
   require(Stage::kNew, "rdma_bind_addr", "is not bound yet");
   if (address.empty()) fail(EINVAL, "rdma_bind_addr has no address");
@@ -78,7 +80,7 @@ void CmId::listen() {
   if (stage_ == Stage::kNew) bind(os::SocketAddress::wildcard(AF_INET));
   if (stage_ == Stage::kListening) return;
   require(Stage::kBound, "rdma_listen", "has not resolved an address");
-  // A listener shares its port with nobody.
+  // A listener cannot share its port, even with RDMA_OPTION_ID_REUSEADDR.
   if (port_.is_reusable()) port_.require_free(bound_, false);
   if (!listener_) open_listener(bound_);
   listener_->listen(0);
@@ -138,14 +140,15 @@ void CmId::end_neighbour_wait(bool resolved) {
   port_.set(bound_);
 }
 
-// The driver finds the path while it connects.
+// There is no route to resolve: the driver finds the path while it connects.
 void CmId::resolve_route() {
   require(Stage::kAddressResolved, "rdma_resolve_route", "has just resolved its address");
   stage_ = Stage::kRouteResolved;
   post(RDMA_CM_EVENT_ROUTE_RESOLVED, 0);
 }
 
-// A driver may choose the port only as it connects, and takes another if it cannot have ours.
+// A driver may choose the source port only as it connects, and takes another if the bound one is
+// unavailable.
 void CmId::learn_source(const os::SocketAddress& local) {
   if (chosen_port_ != 0 && local.port() != chosen_port_) {
     base::warn("the connection to {} leaves from port {}: the adapter could not use port {}",

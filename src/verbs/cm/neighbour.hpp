@@ -6,13 +6,14 @@
 
 namespace ndverbs::verbs {
 
-// ND leaves this to Connect, which takes no time-out, so we watch the system's own table instead.
+// ND leaves address resolution to Connect, which takes no timeout, so this class polls the system's
+// neighbour table instead.
 class NeighbourWait {
  public:
-  // Runs once, on the dispatcher's thread.
+  // The handler runs once, on the dispatcher's thread.
   using OnEnd = std::function<void(bool resolved)>;
 
-  // Null if there is nothing to wait for: the host is known, or is not on a link of ours.
+  // Returns null if there is nothing to wait for: the host is known, or is not on a local link.
   static std::unique_ptr<NeighbourWait> start(const os::SocketAddress& local,
                                               const os::SocketAddress& host,
                                               std::chrono::milliseconds timeout, OnEnd on_end);
@@ -27,9 +28,9 @@ class NeighbourWait {
   os::SocketAddress host_;
   std::chrono::milliseconds timeout_;
   OnEnd on_end_;
-  os::Deadline give_up_at_;
+  os::Deadline deadline_;
   std::chrono::milliseconds pause_{1};
-  Alarm alarm_;  // Last, so that it ends first.
+  Alarm alarm_;  // Declared last, so that it is stopped before the other members are destroyed.
 };
 
 }  // namespace ndverbs::verbs

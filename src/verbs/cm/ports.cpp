@@ -6,14 +6,14 @@
 
 namespace ndverbs::verbs {
 
-// It is never destroyed, since a program's own destructors may still destroy ids.
+// The table is never destroyed, since a program's own destructors may still destroy ids.
 PortUse::Table& PortUse::table() {
   alignas(Table) static std::byte storage[sizeof(Table)];
   static auto* const ports = new (storage) Table;
   return *ports;
 }
 
-bool PortUse::has_rival(const os::SocketAddress& address, bool reuse) const noexcept {
+bool PortUse::has_conflict(const os::SocketAddress& address, bool reuse) const noexcept {
   const auto [first, end] = table().equal_range(address.port());
   return std::any_of(first, end, [&](const Table::value_type& entry) {
     const PortUse& other = *entry.second;
@@ -24,7 +24,7 @@ bool PortUse::has_rival(const os::SocketAddress& address, bool reuse) const noex
 }
 
 void PortUse::require_free(const os::SocketAddress& address, bool reuse) const {
-  if (has_rival(address, reuse)) {
+  if (has_conflict(address, reuse)) {
     core::fail(EADDRINUSE, "cannot use {}: another id of this program has that port",
                address.text());
   }

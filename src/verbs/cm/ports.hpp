@@ -1,5 +1,5 @@
-// The ports that this process's ids have. ND reserves a listener's, but not one that a call leaves
-// from, and cannot share one.
+// The ports that this process's ids use. ND reserves a listener's port, but not the source port of
+// an outgoing connection, and cannot share a port.
 #pragma once
 
 #include <map>
@@ -8,7 +8,7 @@
 
 namespace ndverbs::verbs {
 
-// One id's entry. Every call is made with id_mutex held.
+// One id's entry in the port table. Every method is called with id_mutex held.
 class PortUse {
  public:
   PortUse() = default;
@@ -21,7 +21,7 @@ class PortUse {
   void set_reusable(bool reusable) noexcept { reusable_ = reusable; }
 
   bool is_used_by_another(const os::SocketAddress& address) const noexcept {
-    return has_rival(address, false);
+    return has_conflict(address, false);
   }
   // Throws EADDRINUSE unless this id may have `address`, shared with others only if `reuse`.
   void require_free(const os::SocketAddress& address, bool reuse) const;
@@ -33,7 +33,7 @@ class PortUse {
   using Table = std::multimap<std::uint16_t, const PortUse*>;
   static Table& table();
 
-  bool has_rival(const os::SocketAddress& address, bool reuse) const noexcept;
+  bool has_conflict(const os::SocketAddress& address, bool reuse) const noexcept;
 
   os::SocketAddress address_;  // Empty unless `place_` is in the table.
   Table::iterator place_;

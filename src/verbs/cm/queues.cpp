@@ -6,8 +6,8 @@
 namespace ndverbs::verbs {
 namespace {
 
-// For our own exported calls, which have logged the cause already.
-void passed(int result) {
+// Throws if one of our own exported calls failed. That call has logged the cause already.
+void throw_if_failed(int result) {
   if (result != 0) throw core::Error(os::program_errno(), "");
 }
 
@@ -69,12 +69,12 @@ Endpoint create_endpoint(const rdma_addrinfo& address, ibv_pd* pd, ibv_qp_init_a
   Endpoint id(new CmId(nullptr, nullptr, static_cast<rdma_port_space>(address.ai_port_space)));
   if (attributes != nullptr) attributes->qp_type = static_cast<ibv_qp_type>(address.ai_qp_type);
   if ((address.ai_flags & RAI_PASSIVE) != 0) {
-    passed(rdma_bind_addr(id.get(), address.ai_src_addr));
+    throw_if_failed(rdma_bind_addr(id.get(), address.ai_src_addr));
     if (pd != nullptr) id->pd = pd;
     if (attributes != nullptr) id->queue_pair_template = *attributes;
   } else {
-    passed(rdma_resolve_addr(id.get(), address.ai_src_addr, address.ai_dst_addr, 0));
-    passed(rdma_resolve_route(id.get(), 0));
+    throw_if_failed(rdma_resolve_addr(id.get(), address.ai_src_addr, address.ai_dst_addr, 0));
+    throw_if_failed(rdma_resolve_route(id.get(), 0));
     if (attributes != nullptr) create_queue_pair(*id, pd, *attributes);
   }
   return id;
@@ -141,7 +141,7 @@ int rdma_create_srq_ex(rdma_cm_id* id, ibv_srq_init_attr_ex* attributes) {
       unsupported("XRC or tag-matching queues", "use IBV_SRQT_BASIC");
     }
     ibv_srq_init_attr plain{attributes->srq_context, attributes->attr};
-    passed(
+    throw_if_failed(
         rdma_create_srq(id, (mask & IBV_SRQ_INIT_ATTR_PD) != 0 ? attributes->pd : nullptr, &plain));
   });
 }

@@ -80,7 +80,7 @@ ibv_cq* ibv_create_cq(ibv_context* context, int size, void* user_context, ibv_co
   });
 }
 
-// The real room follows the queue pairs, and so is always enough.
+// Only the reported size changes: the real capacity grows with the queue pairs that use the queue.
 int ibv_resize_cq(ibv_cq* cq, int size) {
   return returning_errno(
       [&] { cq->cqe = checked_depth(*ours<CompletionQueue>(cq).domain(), size); });

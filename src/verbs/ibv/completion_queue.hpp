@@ -29,12 +29,12 @@ class CompletionQueue final : public ibv_cq, public core::UseCounted {
   int request_event(bool solicited_only) noexcept;
   static CompletionQueue& next_event(CompletionChannel& channel);
 
-  // The working space of the poll that holds the data mutex.
+  // Scratch space for the poll that holds the data mutex.
   struct {
     ibv_wc* entry;
     std::tuple<spi::Result, spi::ManaResult> results;
   } polling{};
-  // By spi::RequestType. As a member, its address costs no instruction.
+  // Indexed by spi::RequestType. The table is a member so that its address costs no instruction.
   const std::uint32_t status_and_opcode[6][2] = {
       {IBV_WC_SUCCESS, IBV_WC_RECV},      {IBV_WC_SUCCESS, IBV_WC_SEND},
       {IBV_WC_SUCCESS, IBV_WC_BIND_MW},   {IBV_WC_SUCCESS, IBV_WC_LOCAL_INV},
@@ -51,7 +51,8 @@ class CompletionQueue final : public ibv_cq, public core::UseCounted {
   bool armed_ = false;
   std::size_t unread_events_ = 0;
   std::list<CompletionQueue*> item_{this};
-  std::optional<core::CompletionQueue> queue_;  // Ended first, so that nothing wakes us later.
+  // Destroyed first, so that on_wake cannot run later.
+  std::optional<core::CompletionQueue> queue_;
 };
 
 }  // namespace ndverbs::verbs

@@ -47,7 +47,7 @@ Device::Device(const core::AdapterAddress& found, int index)
   found.name.copy(dev_name, sizeof dev_name - 1);
 }
 
-// ND's adapter id is the card's GUID on some drivers, and all that there is on the others.
+// ND's adapter id is the card's GUID on some drivers, and the only identifier on the others.
 __be64 Device::guid() const noexcept {
   return core_.adapter_id +
          (core_.driver->is_software() ? static_cast<std::uint64_t>(index_ + 1) << 56 : 0);
@@ -93,7 +93,7 @@ void Context::report(const ibv_async_event& event, UnackedEvents* unacked_events
   try {
     std::list<AsyncEvent> one{{event, unacked_events}};
     const os::Guard guard(event_mutex);
-    // Each queue pair tells of the device's end, and once is enough.
+    // Every queue pair reports IBV_EVENT_DEVICE_FATAL, so an unread one is replaced.
     if (unacked_events == nullptr)
       events_->withdraw([](const AsyncEvent& unread) { return unread.unacked_events == nullptr; });
     events_->put(one);

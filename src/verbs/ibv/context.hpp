@@ -13,12 +13,12 @@ inline constexpr std::uint8_t kPort = 1;
 
 class Context;
 
-// Lives until the process ends.
+// A device lives until the process ends.
 class Device final : public ibv_device {
  public:
-  // The one device of that name.
+  // Returns the one Device for this name and adapter, and creates it on first use.
   static Device& of(const core::AdapterAddress& found);
-  // Those that the machine has now.
+  // Returns the devices that the machine has now.
   static std::vector<Device*> present();
 
   Device(const core::AdapterAddress& found, int index);
@@ -27,7 +27,7 @@ class Device final : public ibv_device {
   int index() const noexcept { return index_; }
   __be64 guid() const noexcept;
 
-  // The context of every rdma_cm id on this device.
+  // Returns the context that all rdma_cm ids on this device share.
   Context& shared_context();
   bool shares(const Context& context) const noexcept;
 
@@ -37,13 +37,13 @@ class Device final : public ibv_device {
   Context* shared_context_ = nullptr;
 };
 
-// An address as a GID, in which IPv4 has IPv6's mapped form.
+// Converts an address to a GID. An IPv4 address takes its IPv4-mapped IPv6 form.
 ibv_gid gid_of(const os::SocketAddress& address) noexcept;
 ibv_mtu mtu_of(const Device& device) noexcept;
 
 struct AsyncEvent {
   ibv_async_event event;
-  UnackedEvents* unacked_events;  // Of the object that it names, if any.
+  UnackedEvents* unacked_events;  // The count of the object that the event names, or null.
 };
 
 // The inline functions of <infiniband/verbs.h> look for more entry points just before a context.
@@ -57,14 +57,16 @@ class Context final : private ExtendedTable, public ibv_context {
 
   Device& owner() const noexcept { return static_cast<Device&>(*device); }
 
-  // The adapter is open only while an object holds this. A context is rarely closed, and an
-  // adapter that is closed has delivered what was sent.
+  // The adapter stays open only while some object holds the returned group. The context does not
+  // hold it: programs rarely close a context, and closing the adapter is what delivers the last
+  // sends.
   std::shared_ptr<core::QueueGroup> domain();
   ibv_pd* default_protection_domain();
 
-  // Loses the event if there is no memory for it.
+  // Queues an asynchronous event, or drops it if there is no memory.
   void report(const ibv_async_event& event, UnackedEvents* unacked_events) noexcept;
-  // For an object that is being destroyed.
+  // Withdraws the unread events of an object that is being destroyed, and waits until the rest are
+  // acknowledged.
   void settle_events(UnackedEvents& unacked_events) noexcept;
   void get_event(ibv_async_event& event);
 

@@ -1,6 +1,6 @@
-// A verbs request is nearly an ND request, so this passes on the program's own buffer and
-// its wr_id, and keeps no record, except of receives on an adapter that drops immediate data. The
-// adapter checks the limits.
+// A verbs request is nearly an ND request, so a post passes on the program's own buffers and wr_id.
+// Nothing is tracked, except receives on an adapter that drops immediate data. The adapter checks
+// the limits.
 #include "verbs/ibv/data_path.hpp"
 
 #include <bit>
@@ -23,7 +23,7 @@ const spi::Sge* buffers_of(const Request& request) noexcept {
   return reinterpret_cast<const spi::Sge*>(request.sg_list);
 }
 
-// The program's own list will do for such a request.
+// A request with one nonempty buffer can give ND the program's own sg_list.
 template <class Request>
 bool has_one_buffer(const Request& request) noexcept {
   return request.num_sge == 1 && request.sg_list->length != 0;
@@ -130,7 +130,7 @@ HRESULT receive_shared(SharedReceiveQueue& queue, const ibv_recv_wr& request) no
   });
 }
 
-// A verbs program cannot ask whether an adapter has immediate data. A receive with no room is the
+// A verbs program cannot ask whether an adapter has immediate data. A zero-length receive is the
 // one sign that it expects some, since such a receive can carry nothing else.
 NDVERBS_COLD void warn_of_dropped_immediates() noexcept {
   static std::atomic<bool> warned{false};
@@ -140,7 +140,7 @@ NDVERBS_COLD void warn_of_dropped_immediates() noexcept {
       "data: if the peer sends any, it is lost; put the value in a message");
 }
 
-HRESULT receive_own_recorded(QueuePair& pair, const ibv_recv_wr& request) noexcept {
+HRESULT receive_own_tracked(QueuePair& pair, const ibv_recv_wr& request) noexcept {
   return with_buffers(request, pair.connection().sizes().rx_sge,
                       [&](const spi::Sge* buffers, ULONG count) {
                         if (count == 0) warn_of_dropped_immediates();
@@ -148,14 +148,14 @@ HRESULT receive_own_recorded(QueuePair& pair, const ibv_recv_wr& request) noexce
                       });
 }
 
-HRESULT receive_shared_recorded(SharedReceiveQueue& queue, const ibv_recv_wr& request) noexcept {
+HRESULT receive_shared_tracked(SharedReceiveQueue& queue, const ibv_recv_wr& request) noexcept {
   return with_buffers(request, queue.core().sge(), [&](const spi::Sge* buffers, ULONG count) {
     if (count == 0) warn_of_dropped_immediates();
     return queue.core().receive(context_of(request), buffers, count);
   });
 }
 
-// A refused request has had no effect, so the long way can try it again and deal with the cause.
+// A failed ND post has had no effect, so the slow path can try it again and report the cause.
 template <class Request, HRESULT (*Post)(QueuePair&, const Request&)>
 NDVERBS_OUTLINE int unlock_and_post(QueuePair& pair) noexcept {
   auto* request = static_cast<Request*>(pair.posting.request);
@@ -173,8 +173,8 @@ NDVERBS_INLINE int unlock_and_return(os::Mutex& mutex, int result) noexcept {
   return mutex.release() ? wake_and_return(mutex, result) : result;
 }
 
-// A lone request that meets a free lock is the usual case. It is written so that every way out is a
-// jump, and only the queue pair's address has to be kept across the ND call.
+// The fast path: one request, with the lock already taken. Every exit is a tail call, so only the
+// queue pair's address has to be kept across the ND call.
 template <auto Post, class Request, class Issue>
 NDVERBS_INLINE int post_lone(QueuePair& pair, Request* request, Request** bad,
                              Issue issue) noexcept {
@@ -208,9 +208,9 @@ int post_receive(ibv_qp* qp, ibv_recv_wr* request, ibv_recv_wr** bad) noexcept {
   });
 }
 
-int post_recorded_receive(ibv_qp* qp, ibv_recv_wr* request, ibv_recv_wr** bad) noexcept {
-  return post_chain<QueuePair, ibv_recv_wr, receive_own_recorded>(static_cast<QueuePair&>(*qp),
-                                                                  request, bad);
+int post_tracked_receive(ibv_qp* qp, ibv_recv_wr* request, ibv_recv_wr** bad) noexcept {
+  return post_chain<QueuePair, ibv_recv_wr, receive_own_tracked>(static_cast<QueuePair&>(*qp),
+                                                                 request, bad);
 }
 
 template <auto Post>
@@ -220,7 +220,7 @@ int post_shared_receive(ibv_srq* srq, ibv_recv_wr* request, ibv_recv_wr** bad) {
 }
 
 template <core::Tracking Mode = kUntracked>
-NDVERBS_OUTLINE int poll_any(CompletionQueue& queue, int max, ibv_wc* entries) noexcept {
+NDVERBS_OUTLINE int poll_slow(CompletionQueue& queue, int max, ibv_wc* entries) noexcept {
   const bool remote_errors = queue.domain()->adapter()->traits().reports_remote_errors;
   queue.data_mutex().lock();
   const std::size_t count =
@@ -233,8 +233,9 @@ NDVERBS_OUTLINE int poll_any(CompletionQueue& queue, int max, ibv_wc* entries) n
   return static_cast<int>(count);
 }
 
-// The same for a success, from ND's own fields. A result begins with its status, its length and the
-// queue pair's context, whose top half is the number. An entry has those in the same order.
+// Fills an ibv_wc straight from a successful ND result. The result begins with its status, its
+// length and the queue pair's context, whose top half is the QPN; ibv_wc has vendor_err, byte_len
+// and qp_num at matching offsets, so one copy sets them.
 NDVERBS_INLINE void fill_success(CompletionQueue& queue, const spi::Result& result) noexcept {
   static_assert(offsetof(ibv_wc, opcode) == offsetof(ibv_wc, status) + 4 &&
                 offsetof(ibv_wc, byte_len) == offsetof(ibv_wc, vendor_err) + 4 &&
@@ -261,7 +262,7 @@ NDVERBS_OUTLINE int finish_empty_poll(CompletionQueue& queue) noexcept {
 
 NDVERBS_OUTLINE int unlock_and_poll(CompletionQueue& queue, ibv_wc* entry) noexcept {
   queue.data_mutex().unlock();
-  return poll_any(queue, 1, entry);
+  return poll_slow(queue, 1, entry);
 }
 
 template <class Result>
@@ -270,12 +271,12 @@ NDVERBS_OUTLINE int finish_failed_poll(CompletionQueue& queue) noexcept {
   return unlock_and_poll(queue, queue.polling.entry);
 }
 
-// Likewise for one completion that is a success.
+// The fast path of ibv_poll_cq, for one successful completion.
 template <class Result>
 int poll_queue(ibv_cq* cq, int max, ibv_wc* entry) noexcept {
   auto& queue = static_cast<CompletionQueue&>(*cq);
   if (max != 1 || !queue.data_mutex().try_lock()) [[unlikely]]
-    return poll_any(queue, max, entry);
+    return poll_slow(queue, max, entry);
   spi::IND2CompletionQueue* direct = queue.core().direct();
   if (direct == nullptr) [[unlikely]]
     return unlock_and_poll(queue, entry);
@@ -290,8 +291,8 @@ int poll_queue(ibv_cq* cq, int max, ibv_wc* entry) noexcept {
   return unlock_and_return(queue.data_mutex(), static_cast<int>(count));
 }
 
-int poll_recorded(ibv_cq* cq, int max, ibv_wc* entries) noexcept {
-  return poll_any<core::Tracking::kReceives>(static_cast<CompletionQueue&>(*cq), max, entries);
+int poll_tracked(ibv_cq* cq, int max, ibv_wc* entries) noexcept {
+  return poll_slow<core::Tracking::kReceives>(static_cast<CompletionQueue&>(*cq), max, entries);
 }
 
 int request_event(ibv_cq* cq, int solicited_only) {
@@ -303,11 +304,12 @@ int request_event(ibv_cq* cq, int solicited_only) {
 core::Tracking set_data_path(ibv_context_ops& ops, const core::Traits& traits) noexcept {
   ops.req_notify_cq = request_event;
   ops.post_send = post_send;
-  // Such an adapter can report more bytes than a receive holds, which only a record shows.
+  // An adapter that drops immediate data can report more bytes than a receive holds, which shows
+  // only if receives are tracked.
   if (traits.drops_immediates()) {
-    ops.poll_cq = poll_recorded;
-    ops.post_recv = post_recorded_receive;
-    ops.post_srq_recv = post_shared_receive<receive_shared_recorded>;
+    ops.poll_cq = poll_tracked;
+    ops.post_recv = post_tracked_receive;
+    ops.post_srq_recv = post_shared_receive<receive_shared_tracked>;
     return core::Tracking::kReceives;
   }
   ops.poll_cq = traits.has_immediates ? poll_queue<spi::ManaResult> : poll_queue<spi::Result>;

@@ -6,7 +6,7 @@
 
 namespace ndverbs::verbs {
 
-// Returns the records that these calls need the context's domain to keep.
+// Fills in the table, and returns the tracking that these calls need of the context's queue group.
 core::Tracking set_data_path(ibv_context_ops& ops, const core::Traits& traits) noexcept;
 
 }  // namespace ndverbs::verbs

@@ -1,4 +1,4 @@
-// What a device and its port are.
+// Queries of a device and its port.
 #include <algorithm>
 #include <cstring>
 
@@ -15,7 +15,7 @@ constexpr __be16 kDefaultPartition = 0xFFFF;
 
 int as_int(std::size_t limit) { return static_cast<int>(std::min<std::size_t>(limit, INT32_MAX)); }
 
-// The device's addresses as they are now. It has none while its link is down.
+// Returns the device's current addresses, of which there are none while its link is down.
 std::vector<os::LocalAddress> addresses_of(ibv_context* context, std::uint32_t port) {
   if (port != kPort) fail(EINVAL, "there is no port {}; a device has only port 1", port);
   std::vector<os::LocalAddress> found;
@@ -31,7 +31,7 @@ std::shared_ptr<core::Adapter> adapter_of(ibv_context* context) {
 }
 
 ibv_mtu largest_mtu_within(std::uint32_t link_mtu) {
-  constexpr std::uint32_t kHeaders = 96;  // IPv6, UDP and InfiniBand's own.
+  constexpr std::uint32_t kHeaders = 96;  // The IPv6, UDP and InfiniBand transport headers.
   int mtu = IBV_MTU_4096;
   while (mtu > IBV_MTU_256 && (128U << mtu) + kHeaders > link_mtu) --mtu;
   return static_cast<ibv_mtu>(mtu);

@@ -5,15 +5,15 @@
 namespace ndverbs::verbs {
 namespace {
 
-// ND takes no zero, and verbs may grant more than was asked for.
+// ND accepts no size of zero, and verbs may grant more than was asked for.
 core::QueueSizes sizes_of(const ibv_qp_cap& cap) {
   return {std::max(cap.max_send_wr, 1U), std::max(cap.max_recv_wr, 1U),
           std::max(cap.max_send_sge, 1U), std::max(cap.max_recv_sge, 1U), cap.max_inline_data};
 }
 
-// Linux's drivers grant inline room that was not asked for, and programs rely on it: siw gives 80
-// bytes, and rxe the space of the list of buffers.
-core::QueueSizes with_inline_room(const core::Adapter& adapter, core::QueueSizes sizes) {
+// Linux's drivers grant more max_inline_data than was asked for, and programs rely on it: siw gives
+// 80 bytes, and rxe the size of the SGE list.
+core::QueueSizes with_extra_inline(const core::Adapter& adapter, core::QueueSizes sizes) {
   const std::size_t usual = std::max<std::size_t>(80, sizes.tx_sge * sizeof(ibv_sge));
   sizes.inline_size =
       std::max(sizes.inline_size, std::min(usual, core::largest_sizes(adapter).inline_size));
@@ -73,11 +73,11 @@ QueuePair::QueuePair(ProtectionDomain& own_pd, ibv_qp_init_attr& attributes)
                         core::QueueSetup{own_pd.keys, granted, sends_->core(), receives_->core(),
                                          shared_ ? &shared_->core() : nullptr});
   };
-  const core::QueueSizes roomy = with_inline_room(*domain_->adapter(), sizes);
+  const core::QueueSizes preferred = with_extra_inline(*domain_->adapter(), sizes);
   try {
-    open(roomy);
+    open(preferred);
   } catch (const core::Error& error) {
-    if (error.number() != ENOMEM || roomy == sizes) throw;
+    if (error.number() != ENOMEM || preferred == sizes) throw;
     open(sizes);
   }
   attributes.cap = cap_of(connection_->sizes());
@@ -106,10 +106,11 @@ void QueuePair::on_ended(HRESULT cause) noexcept {
 }
 
 void QueuePair::modify(const ibv_qp_attr& attributes, int mask) {
-  // The adapter chooses these itself. Programs set them beside rdma_cm, and work without.
-  constexpr int kAdvice = IBV_QP_CUR_STATE | IBV_QP_ACCESS_FLAGS | IBV_QP_PKEY_INDEX | IBV_QP_PORT |
-                          IBV_QP_MIN_RNR_TIMER | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
-                          IBV_QP_RNR_RETRY;
+  // The adapter chooses these attributes itself, so they are ignored. Programs set them on queue
+  // pairs that rdma_cm connects, and work without them.
+  constexpr int kIgnored = IBV_QP_CUR_STATE | IBV_QP_ACCESS_FLAGS | IBV_QP_PKEY_INDEX |
+                           IBV_QP_PORT | IBV_QP_MIN_RNR_TIMER | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
+                           IBV_QP_RNR_RETRY;
   ibv_qp_attr now{};
   ibv_qp_init_attr initial{};
   query(now, initial);
@@ -118,10 +119,10 @@ void QueuePair::modify(const ibv_qp_attr& attributes, int mask) {
   if (next == IBV_QPS_ERR) {
     connection_->disconnect();
     direct_opcode.store(kNoOpcode);
-    // Until the flush the queue pair may still take shared receives, and its id then reports the
-    // end.
+    // While a disconnect is pending the queue pair may still take shared receives, so its id calls
+    // on_ended after the flush.
     if (!connection_->is_disconnecting()) on_ended(spi::kCanceled);
-  } else if ((mask & ~(IBV_QP_STATE | kAdvice)) != 0 || (next != now.qp_state && !initialises)) {
+  } else if ((mask & ~(IBV_QP_STATE | kIgnored)) != 0 || (next != now.qp_state && !initialises)) {
     unsupported("way to connect or reset a queue pair by hand",
                 "use rdma_create_qp with rdma_connect or rdma_accept");
   }
@@ -180,5 +181,6 @@ int ibv_destroy_qp(ibv_qp* qp) {
   return destroying([&] { delete &ours<QueuePair>(qp); });
 }
 
-// ND's flag says that the last byte is placed last, which is less than this call would promise.
+// ND's in-order flag says only that the last byte is placed last, which is less than this call
+// would promise.
 int ibv_query_qp_data_in_order(ibv_qp*, ibv_wr_opcode, std::uint32_t) { return 0; }

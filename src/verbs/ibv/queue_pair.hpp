@@ -7,20 +7,20 @@
 
 namespace ndverbs::verbs {
 
-// Guards rdma_cm's ids, and the links between them and queue pairs. It is the outermost lock.
+// Guards rdma_cm's ids, and the pointers between them and queue pairs. No lock is taken before it.
 inline os::Mutex id_mutex;
 
 class CmId;
 
 class QueuePair final : public ibv_qp {
  public:
-  // Writes the granted sizes back.
+  // Writes the granted sizes back to `attributes`.
   QueuePair(ProtectionDomain& own_pd, ibv_qp_init_attr& attributes);
   ~QueuePair();
 
   void modify(const ibv_qp_attr& attributes, int mask);
   void query(ibv_qp_attr& attributes, ibv_qp_init_attr& initial);
-  // Its connection has ended, or failed to begin.
+  // Called when the connection has ended, or could not be established.
   void on_ended(HRESULT cause) noexcept;
 
   // For the data path.
@@ -31,7 +31,8 @@ class QueuePair final : public ibv_qp {
   }
   bool has_immediates() const noexcept { return domain_->adapter()->traits().has_immediates; }
 
-  // IBV_WR_SEND once a send has found the connection open, so that one comparison tests both.
+  // direct_opcode is IBV_WR_SEND once a send has found the connection open, so that the fast path
+  // tests the opcode and the state with one comparison.
   static constexpr int kNoOpcode = -1;
   std::atomic<int> direct_opcode{kNoOpcode};
   // The arguments of the post that holds the data mutex.
@@ -51,8 +52,9 @@ class QueuePair final : public ibv_qp {
   os::Mutex& data_mutex_;
   bool signals_all_;
   std::atomic<bool> end_reported_{false};
-  std::array<std::uint8_t, 256> nd_flags_{};    // By the low byte of send_flags.
-  std::optional<core::Connection> connection_;  // Ended first, so that it reports nothing later.
+  std::array<std::uint8_t, 256> nd_flags_{};  // Indexed by the low byte of send_flags.
+  // Destroyed first, so that it reports nothing later.
+  std::optional<core::Connection> connection_;
 };
 
 }  // namespace ndverbs::verbs

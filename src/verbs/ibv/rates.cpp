@@ -8,7 +8,7 @@ constexpr int kNoValue = -1;
 
 struct Rate {
   ibv_rate code;
-  int multiple;  // Of 2.5 Gb/s, where Linux gives one.
+  int multiple;  // The multiple of 2.5 Gb/s, where Linux gives one.
   int megabits;  // The signalling rate.
 };
 

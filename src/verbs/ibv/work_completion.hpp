@@ -1,4 +1,4 @@
-// From a completion of core/ to an ibv_wc.
+// Converts a core::Completion to an ibv_wc.
 #pragma once
 
 #include "core/queue/work_request.hpp"
@@ -7,7 +7,7 @@
 namespace ndverbs::verbs {
 
 // ND's documents and drivers differ. Unless the adapter `reports_remote_errors`, it may give one
-// status for a bad key at either end, and the peer's is the likelier for a read or write.
+// status for a bad key at either end, and for a read or write a bad remote key is the likelier.
 NDVERBS_INLINE ibv_wc_status completion_status(HRESULT status, core::Operation operation,
                                                bool reports_remote_errors) noexcept {
   const bool remote = operation == core::Operation::kRead || operation == core::Operation::kWrite;
