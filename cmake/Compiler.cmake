@@ -30,7 +30,7 @@ if(NDVERBS_SANITIZE)
   set(sanitize -fsanitize=${NDVERBS_SANITIZE} -fno-sanitize=vptr -fno-sanitize-recover=all)
   add_compile_options(${sanitize} -fno-omit-frame-pointer)
   add_link_options(${sanitize})
-  add_compile_definitions(_GLIBCXX_ASSERTIONS)
+  add_compile_definitions(_GLIBCXX_ASSERTIONS NDVERBS_CHECKS_ASSERTIONS=true)
 endif()
 
 find_program(NDVERBS_CCACHE ccache)

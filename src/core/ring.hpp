@@ -6,6 +6,8 @@
 #include <cstddef>
 #include <memory>
 
+#include "base/assert.hpp"
+
 namespace ndverbs::core {
 
 template <class T>
@@ -29,9 +31,15 @@ class Ring {
 
   const T& operator[](std::size_t index) const noexcept { return items_[(head_ + index) & mask_]; }
   T& operator[](std::size_t index) noexcept { return items_[(head_ + index) & mask_]; }
-  void push(const T& item) noexcept { items_[tail_++ & mask_] = item; }
+  void push(const T& item) noexcept {
+    NDVERBS_ASSERT(size() < capacity());
+    items_[tail_++ & mask_] = item;
+  }
   // The value is valid until the next push.
-  const T& pop() noexcept { return items_[head_++ & mask_]; }
+  const T& pop() noexcept {
+    NDVERBS_ASSERT(!empty());
+    return items_[head_++ & mask_];
+  }
   void drop_newest(std::size_t count) noexcept { tail_ -= count; }
   // Starts again at the front, so that a large ring that is rarely full stays mostly untouched.
   void clear() noexcept { head_ = tail_ = 0; }

@@ -5,6 +5,7 @@
 #include <atomic>
 #include <cstdint>
 #include <mutex>
+#include <thread>
 
 #include "os/futex.hpp"
 #include "os/platform.hpp"
@@ -34,8 +35,15 @@ class Mutex {
   // A hint, since it may change at once.
   bool is_held() const noexcept { return (word_.load(std::memory_order_relaxed) & kHeld) != 0; }
 
-  // The lock is not fair, so a thread that takes it in a loop should step aside when this is true.
-  bool has_waiters() const noexcept { return word_.load(std::memory_order_relaxed) >= kWaiter; }
+  // The lock is not fair, so a thread that takes it in a loop calls this in between. The wait has a
+  // limit, since other threads may go on wanting the lock for ever.
+  void yield_to_waiters() const noexcept {
+    constexpr int kMaxYields = 100;
+    for (int yields = 0; word_.load(std::memory_order_relaxed) >= kWaiter && yields < kMaxYields;
+         ++yields) {
+      std::this_thread::yield();
+    }
+  }
 
  private:
   // The word is the held bit, and above it the number of waiters.

@@ -1,44 +1,35 @@
 #include "core/cm/connection.hpp"
 
-#include <algorithm>
-
 #include "base/first_send.hpp"
 #include "core/error.hpp"
-#include "core/queue/completion_queue.hpp"
 
 namespace ndverbs::core {
 namespace {
 
 // A Linux server may hand the request's depths to rdma_accept, which refuses any above its card's.
 // ConnectX has the fewest.
-constexpr ULONG kUsualReads = 16;
+constexpr ULONG kDefaultReads = 16;
 
 }  // namespace
 
-Connection::Connection(QueueGroup& group, const QueueSetup& setup)
-    : group_(group),
-      disconnection_(group.adapter()->dispatcher(), *this),
-      step_(group.adapter()->dispatcher(), [this](HRESULT status) { on_step(status); }),
-      failed_result_(group.adapter()->dispatcher(), [this](HRESULT status) { end(status); }),
-      grace_timer_(group.adapter()->dispatcher(), [this] {
-        const os::Guard data(group_.lock().mutex());
-        if (state() == State::kAwaitingFirstMessage) issue_deferred();
-      }) {
-  const os::Guard data(group_.lock().mutex());
-  queue_pair_.emplace(group, setup, static_cast<QueuePair::Owner&>(*this));
+Connection::Connection(QueuePair& queue_pair)
+    : queue_pair_(queue_pair),
+      adapter_(*queue_pair.group().adapter()),
+      disconnection_(adapter_.dispatcher(), *this),
+      step_(adapter_.dispatcher(), [this](HRESULT status) { on_step(status); }),
+      failed_result_(adapter_.dispatcher(), [this](HRESULT status) { end(status); }),
+      grace_timer_(adapter_.dispatcher(), [this] { queue_pair_.stop_deferring(); }) {
+  queue_pair_.set_failure_handler(this);
 }
 
 // A provider writes to an OVERLAPPED until its request is over: cancel, reap, and then release.
 Connection::~Connection() {
   abandon();
+  queue_pair_.set_failure_handler(nullptr);
   os::Lock control(control_mutex);
   if (connector_ && !was_established_) connector_->nd().CancelOverlappedRequests();
   for (OverlappedRequest* request : {&step_, &failed_result_}) request->reap(control);
   disconnection_.reap(control);
-  control.unlock();
-  connector_.reset();  // It may hold the queue pair.
-  const os::Guard data(group_.lock().mutex());
-  queue_pair_.reset();
 }
 
 os::SocketAddress Connection::local_address() const noexcept {
@@ -47,91 +38,82 @@ os::SocketAddress Connection::local_address() const noexcept {
 }
 
 void Connection::require_idle() const {
-  if (state() == State::kEnded) fail(EINVAL, "an endpoint connects only once; open a new one");
-  if (state() != State::kIdle) fail(EISCONN, "the endpoint is connected or connecting already");
+  if (state_ == State::kEnded) fail(EINVAL, "an endpoint connects only once; open a new one");
+  if (state_ != State::kIdle) fail(EISCONN, "the endpoint is connected or connecting already");
 }
 
 void Connection::begin(const Connector& connector, const ConnParams& params, ULONG max_data,
                        Observer& observer) {
   require_idle();
-  if (connector.adapter() != group_.adapter()) {
+  if (connector.adapter().get() != &adapter_) {
     fail(EINVAL, "the connection uses {}, which is not an address of {}", connector.local().host(),
-         group_.device().name);
+         queue_pair_.group().device().name);
   }
   if (params.data.size() > max_data) {
     fail(EINVAL, "{} bytes of private data are too many; the adapter takes {}", params.data.size(),
          max_data);
   }
-  const spi::AdapterInfo& info = group_.adapter()->info();
-  limit_reads(params.reads);
+  queue_pair_.limit_reads(params.reads);
   // Asking for more than the peer offered makes some drivers fail the Accept.
-  limit_reads(connector.peer_params().reads);
-  for (std::atomic<ULONG>* reads : {&inbound_reads_, &outbound_reads_}) {
-    if (reads->load() == ReadLimits::kUnstated) reads->store(kUsualReads);
-  }
-  limit_reads({info.max_inbound_read_limit, info.max_outbound_read_limit});
+  queue_pair_.limit_reads(connector.peer_params().reads);
+  const auto stated = [](ULONG reads) {
+    return reads == ReadLimits::kUnstated ? kDefaultReads : reads;
+  };
+  const ReadLimits reads = queue_pair_.read_limits();
+  queue_pair_.limit_reads({stated(reads.inbound), stated(reads.outbound)});
+  queue_pair_.limit_reads(
+      {adapter_.info().max_inbound_read_limit, adapter_.info().max_outbound_read_limit});
   observer_ = &observer;
-}
-
-void Connection::limit_reads(const ReadLimits& limits) noexcept {
-  inbound_reads_.store(std::min(inbound_reads_.load(), limits.inbound));
-  outbound_reads_.store(std::min(outbound_reads_.load(), limits.outbound));
 }
 
 void Connection::connect(std::unique_ptr<Connector>& from, const os::SocketAddress& to,
                          const ConnParams& params, Observer& observer) {
   os::Lock control(control_mutex);
-  begin(*from, params, group_.adapter()->info().max_caller_data, observer);
+  begin(*from, params, adapter_.info().max_caller_data, observer);
   connector_ = std::move(from);
   connector_->set_peer(to);
   state_.store(State::kConnecting);
-  control.unlock();  // As in accept().
+  control.unlock();  // The driver may be slow; see accept().
+  const ReadLimits reads = queue_pair_.read_limits();
   step_.start(connector_->nd(), [&](OVERLAPPED* request) {
-    return connector_->nd().Connect(&queue_pair_->nd(), to.get(), to.size(), inbound_reads_,
-                                    outbound_reads_, params.data.data(),
+    return connector_->nd().Connect(&queue_pair_.nd(), to.get(), to.size(), reads.inbound,
+                                    reads.outbound, params.data.data(),
                                     static_cast<ULONG>(params.data.size()), request);
   });
 }
 
 void Connection::accept(std::unique_ptr<Connector>& request, const ConnParams& params,
                         Observer& observer) {
-  DeferredSends held(sizes());
-  const auto grace = group_.adapter()->traits().defers_first_send ? base::first_send_grace()
-                                                                  : std::chrono::milliseconds(0);
+  DeferredSends room(queue_pair_.sizes());
+  const auto grace =
+      adapter_.traits().defers_first_send ? base::first_send_grace() : std::chrono::milliseconds(0);
   os::Lock control(control_mutex);
-  begin(*request, params, group_.adapter()->info().max_callee_data, observer);
+  begin(*request, params, adapter_.info().max_callee_data, observer);
   connector_ = std::move(request);
   connector_->set_answered();
-  {
-    // The first message can arrive before Accept finishes, and the program may answer it at once.
-    const os::Guard data(group_.lock().mutex());
-    group_.lock().share();
-    deferred_.emplace(std::move(held));
-    grace_ = grace;
-    state_.store(State::kAccepting);
-    watching_ = grace != std::chrono::milliseconds(0);
-    if (watching_) queue_pair_->receive_completions().watch();
-  }
+  state_.store(State::kAccepting);
+  queue_pair_.defer_sends(std::move(room), grace);
   // A driver may change the queue pair's state several times before it returns, and every wake-up
   // for a completion needs this lock.
   control.unlock();
+  const ReadLimits reads = queue_pair_.read_limits();
   step_.start(connector_->nd(), [&](OVERLAPPED* overlapped) {
-    return connector_->nd().Accept(&queue_pair_->nd(), inbound_reads_, outbound_reads_,
+    return connector_->nd().Accept(&queue_pair_.nd(), reads.inbound, reads.outbound,
                                    params.data.data(), static_cast<ULONG>(params.data.size()),
                                    overlapped);
   });
 }
 
 void Connection::on_step(HRESULT status) noexcept {
-  if (state() == State::kEnded) return;
-  if (state() == State::kConnecting &&
+  if (state_ == State::kEnded) return;
+  if (state_ == State::kConnecting &&
       (status == spi::kSuccess || status == spi::kConnectionRefused)) {
     connector_->read_peer_params();
   }
   if (status != spi::kSuccess) {
     end(status);
-  } else if (state() == State::kConnecting) {
-    limit_reads(connector_->peer_params().reads);
+  } else if (state_ == State::kConnecting) {
+    queue_pair_.limit_reads(connector_->peer_params().reads);
     state_.store(State::kCompleting);
     step_.start(connector_->nd(),
                 [&](OVERLAPPED* request) { return connector_->nd().CompleteConnect(request); });
@@ -141,12 +123,11 @@ void Connection::on_step(HRESULT status) noexcept {
 }
 
 void Connection::on_established() noexcept {
-  const bool accepted = state() == State::kAccepting;
-  {
-    const os::Guard data(group_.lock().mutex());
-    was_established_ = true;
-    start_deferring();
-  }
+  const bool accepted = state_.exchange(State::kEstablished) == State::kAccepting;
+  was_established_ = true;
+  // A peer may never send, or may begin with an RDMA Write, which leaves no result.
+  if (const auto grace = queue_pair_.set_established())
+    grace_timer_.start(os::Clock::now() + *grace);
   observer_->on_connected(accepted ? PeerParams{} : connector_->peer_params());
   disconnection_.watch(connector_->nd());
 }
@@ -175,50 +156,41 @@ void Connection::disconnect_and_report() noexcept {
 
 // `cause` is kCanceled when the program itself ends the connection.
 void Connection::end(HRESULT cause) noexcept {
-  State from = State::kEnded;
-  {
-    const os::Guard data(group_.lock().mutex());
-    from = state_.exchange(State::kEnded);
-    if (deferred_) cancel_deferred(0);
-  }
+  NDVERBS_ASSERT(control_mutex.is_held());
+  const State from = state_.exchange(State::kEnded);
   if (from == State::kEnded) return;
+  queue_pair_.set_error();
   grace_timer_.stop();
   // A program may exit, or reuse its buffers, when it hears of the end. So that waits for the
   // flush.
   const bool has_failed = !was_established_ && cause != spi::kCanceled;
   if (!has_failed) unreported_end_ = cause;
   if (was_established_) {
-    // Also when the peer hung up first: some drivers answer it only from inside this call.
-    disconnection_.start(queue_pair_->nd(), group_.adapter()->traits().may_be_iwarp());
+    // Disconnect is called after the peer's too, since some drivers answer that only inside the
+    // call.
+    disconnection_.start(queue_pair_.nd(), adapter_.traits().may_be_iwarp());
   } else {
     if (connector_) connector_->nd().CancelOverlappedRequests();
-    queue_pair_->nd().Flush();
+    queue_pair_.nd().Flush();
     on_flushed();
   }
   if (observer_ == nullptr || !has_failed) return;
-  // A refusal that carries data came from a program, so the protocol was the right one.
+  // A rejection that carries data came from a program, so the protocol was the right one.
   if (from == State::kConnecting && connector_->peer_params().length == 0) {
-    explain_software_failure(*group_.adapter(), connector_->peer(), cause);
+    explain_software_failure(adapter_, connector_->peer(), cause);
   }
   observer_->on_failed(cause,
                        from == State::kConnecting ? connector_->peer_params() : PeerParams{});
 }
 
 void Connection::on_flushed() noexcept {
-  {
-    const os::Guard data(group_.lock().mutex());
-    release_markers();
-  }
+  queue_pair_.set_flushed();
   report_end();
 }
 
 void Connection::report_end() noexcept {
   const auto cause = std::exchange(unreported_end_, std::nullopt);
   if (cause && observer_ != nullptr) observer_->on_ended(*cause);
-}
-
-void Connection::on_failure(HRESULT status) noexcept {
-  if (state() != State::kEnded) failed_result_.post(status);
 }
 
 }  // namespace ndverbs::core

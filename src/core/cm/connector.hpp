@@ -8,18 +8,11 @@
 #include <span>
 
 #include "core/device/adapter.hpp"
+#include "core/queue/work_request.hpp"
 
 namespace ndverbs::core {
 
 using Bytes = std::span<const std::uint8_t>;
-
-// The limits on outstanding RDMA Reads, as seen from our side: inbound is IRD, and outbound is ORD.
-struct ReadLimits {
-  static constexpr ULONG kUnstated = UINT32_MAX;
-
-  ULONG inbound = kUnstated;
-  ULONG outbound = kUnstated;
-};
 
 // The parameters that the peer sent with its request, reply or reject.
 struct PeerParams {

@@ -5,32 +5,32 @@
 namespace ndverbs::core {
 namespace {
 
-constexpr std::size_t kUsualDepth = 1024;
+constexpr std::size_t kDefaultDepth = 1024;
 // Room grows on demand, so a huge size need not pin its memory from the start.
-constexpr std::size_t kLargestFirstDepth = 65536;
+constexpr std::size_t kMaxFirstDepth = 65536;
 
 }  // namespace
 
 Reservation::Reservation(CompletionQueue& queue, std::size_t count)
-    : queue_(queue), part_(queue.reserve(count)), count_(count) {}
+    : queue_(queue), nd_queue_(queue.reserve(count)), count_(count) {}
 
-Reservation::~Reservation() { queue_.unreserve(part_, count_); }
+Reservation::~Reservation() { queue_.unreserve(nd_queue_, count_); }
 
 CompletionQueue::CompletionQueue(QueueGroup& group, std::size_t size, std::function<void()> wake)
     : group_(group),
       has_immediates_(group.adapter()->traits().has_immediates),
-      max_drained_(size == 0 ? kUsualDepth : std::clamp(size, kBatch, kLargestFirstDepth)),
+      max_drained_(size == 0 ? kDefaultDepth : std::clamp(size, kBatch, kMaxFirstDepth)),
       wake_(std::move(wake)) {
   drained_.reserve(max_drained_);
-  direct_ = add_nd_queue(std::max(max_drained_, kUsualDepth)).queue.get();
+  direct_ = add_nd_queue(std::max(max_drained_, kDefaultDepth)).queue.get();
 }
 
 CompletionQueue::~CompletionQueue() {
   os::Lock control(control_mutex);
-  for (const auto& part : nd_queues_) {
-    part->queue->CancelOverlappedRequests();
-    part->notify.reap(control);
-    part->notify_solicited.reap(control);
+  for (const auto& nd_queue : nd_queues_) {
+    nd_queue->queue->CancelOverlappedRequests();
+    nd_queue->notify.reap(control);
+    nd_queue->notify_solicited.reap(control);
   }
 }
 
@@ -44,12 +44,12 @@ NdQueue& CompletionQueue::add_nd_queue(std::size_t depth) {
                                             0,
                                             {adapter.dispatcher(), notified},
                                             {adapter.dispatcher(), notified}});
-  return *nd_queues_.emplace_back(std::move(part));
+  return *nd_queues_.emplace_back(std::move(nd_queue));
 }
 
 NdQueue& CompletionQueue::nd_queue_with_capacity(std::size_t count) {
-  for (const auto& part : nd_queues_) {
-    if (part->reserved + count <= part->depth) return *part;
+  for (const auto& nd_queue : nd_queues_) {
+    if (nd_queue->reserved + count <= nd_queue->depth) return *nd_queue;
   }
   const spi::AdapterInfo& info = group_.adapter()->info();
   NdQueue& last = *nd_queues_.back();
@@ -62,21 +62,21 @@ NdQueue& CompletionQueue::nd_queue_with_capacity(std::size_t count) {
   }
   NdQueue& added = add_nd_queue(doubled);
   direct_ = nullptr;
-  wake();  // Whoever waits has not armed the new part.
+  wake();  // Whoever waits has not armed the new ND queue.
   if (watchers_ != 0) arm();
   return added;
 }
 
 NdQueue& CompletionQueue::reserve(std::size_t count) {
   drained_.reserve(std::max(drained_.size(), max_drained_) + reserved_ + count);
-  NdQueue& part = nd_queue_with_capacity(count);
-  part.reserved += count;
+  NdQueue& nd_queue = nd_queue_with_capacity(count);
+  nd_queue.reserved += count;
   reserved_ += count;
-  return part;
+  return nd_queue;
 }
 
-void CompletionQueue::unreserve(NdQueue& part, std::size_t count) noexcept {
-  part.reserved -= count;
+void CompletionQueue::unreserve(NdQueue& nd_queue, std::size_t count) noexcept {
+  nd_queue.reserved -= count;
   reserved_ -= count;
 }
 
@@ -93,29 +93,29 @@ void CompletionQueue::push_drained(Completion completion) noexcept {
 }
 
 template <class Result>
-void CompletionQueue::drain_as(NdQueue& part, std::size_t limit) noexcept {
+void CompletionQueue::drain_as(NdQueue& nd_queue, std::size_t limit) noexcept {
   Result results[kBatch];
   while (drained_.size() < limit) {
     const auto asked = static_cast<ULONG>(std::min(limit - drained_.size(), kBatch));
-    const ULONG count = get_results(*part.queue, results, asked);
+    const ULONG count = get_results(*nd_queue.queue, results, asked);
     push_results<Result>({results, count});
     if (count < asked) return;
   }
 }
 
-void CompletionQueue::drain_up_to(NdQueue& part, std::size_t limit) noexcept {
+void CompletionQueue::drain_up_to(NdQueue& nd_queue, std::size_t limit) noexcept {
   if (has_immediates_) {
-    drain_as<spi::ManaResult>(part, limit);
+    drain_as<spi::ManaResult>(nd_queue, limit);
   } else {
-    drain_as<spi::Result>(part, limit);
+    drain_as<spi::Result>(nd_queue, limit);
   }
 }
 
-void CompletionQueue::drain(NdQueue& part) noexcept { drain_up_to(part, max_drained_); }
+void CompletionQueue::drain(NdQueue& nd_queue) noexcept { drain_up_to(nd_queue, max_drained_); }
 
-void CompletionQueue::drain_all(NdQueue& part) noexcept { drain_up_to(part, SIZE_MAX); }
+void CompletionQueue::drain_all(NdQueue& nd_queue) noexcept { drain_up_to(nd_queue, SIZE_MAX); }
 
-// Each time from another part first, so that a busy one starves none.
+// Each call begins with another ND queue, so that a busy one starves none.
 void CompletionQueue::drain_each(std::size_t limit) noexcept {
   ++next_nd_queue_;
   for (std::size_t step = 0; step < nd_queues_.size(); ++step) {
@@ -136,11 +136,11 @@ bool CompletionQueue::has_entries() noexcept {
 
 HRESULT CompletionQueue::arm(ULONG type) noexcept {
   if (const HRESULT failure = failure_.load(); failure != spi::kSuccess) return failure;
-  for (const auto& part : nd_queues_) {
+  for (const auto& nd_queue : nd_queues_) {
     // A pending request for solicited results would not do for any result.
-    (type == spi::kNotifyAny ? part->notify : part->notify_solicited)
-        .start(*part->queue,
-               [&](OVERLAPPED* request) { return part->queue->Notify(type, request); });
+    (type == spi::kNotifyAny ? nd_queue->notify : nd_queue->notify_solicited)
+        .start(*nd_queue->queue,
+               [&](OVERLAPPED* request) { return nd_queue->queue->Notify(type, request); });
   }
   return spi::kSuccess;
 }
@@ -152,7 +152,7 @@ void CompletionQueue::watch() noexcept {
 }
 
 void CompletionQueue::look_for_watchers() noexcept {
-  // With a full backlog nothing would be collected, and each arming would fire at once.
+  // If drained_ is full nothing can be drained, and each arming would fire at once.
   if (watchers_ == 0 || drained_.size() >= max_drained_) return;
   arm();
   drain_each(max_drained_);

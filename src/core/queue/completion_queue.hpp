@@ -22,7 +22,7 @@ struct NdQueue {
   OverlappedRequest notify_solicited;
 };
 
-// Unless noted, a call is made with the domain's lock held.
+// Unless noted, a call is made with the group's lock held.
 class CompletionQueue {
  public:
   // `wake` tells of something that may be new to poll: after arm(), or when entries appear that ND
@@ -41,7 +41,7 @@ class CompletionQueue {
                            : poll_nd_queue<Mode, spi::Result>(*direct_, max, take);
   }
 
-  // A short cut for one completion that is a success, with `Result` as the adapter gives it.
+  // The fast path, for one completion that is a success, with `Result` as the adapter gives it.
   // Whatever else comes up is left for poll().
   enum class One : std::uint8_t { kTaken, kNone, kAskPoll };
   template <Tracking Mode, class Result>
@@ -64,7 +64,7 @@ class CompletionQueue {
     return One::kAskPoll;
   }
 
-  // For a domain without records, which may take a result from this ND queue itself, and hands any
+  // A caller without tracking may take a result from this ND queue itself, and hands any
   // but a success to push_results(). Null while every result has to pass through poll().
   spi::IND2CompletionQueue* direct() const noexcept { return direct_; }
   template <class Result>
@@ -86,15 +86,16 @@ class CompletionQueue {
 
   // For queue pairs.
   NdQueue& reserve(std::size_t count);
-  void unreserve(NdQueue& part, std::size_t count) noexcept;
+  void unreserve(NdQueue& nd_queue, std::size_t count) noexcept;
   // Moves results out of ND, which frees their places in the queue pairs. drain() stops when the
   // program is a whole queue behind.
-  void drain(NdQueue& part) noexcept;
-  void drain_all(NdQueue& part) noexcept;
+  void drain(NdQueue& nd_queue) noexcept;
+  void drain_all(NdQueue& nd_queue) noexcept;
   // Adds an entry that ND did not make. Follow the last one with wake().
   void push_drained(Completion completion) noexcept;
   void wake() const noexcept { wake_(); }
-  // While anyone watches, the dispatcher collects, so that results are seen though nobody polls.
+  // While anyone watches, the dispatcher drains the queue, so that results are seen though nobody
+  // polls.
   void watch() noexcept;
   void unwatch() noexcept { --watchers_; }
 
@@ -156,8 +157,8 @@ class CompletionQueue {
   }
 
   template <class Result>
-  void drain_as(NdQueue& part, std::size_t limit) noexcept;
-  void drain_up_to(NdQueue& part, std::size_t limit) noexcept;
+  void drain_as(NdQueue& nd_queue, std::size_t limit) noexcept;
+  void drain_up_to(NdQueue& nd_queue, std::size_t limit) noexcept;
   void drain_each(std::size_t limit) noexcept;
   NdQueue& nd_queue_with_capacity(std::size_t count);
   NdQueue& add_nd_queue(std::size_t depth);
@@ -168,7 +169,7 @@ class CompletionQueue {
   QueueGroup& group_;
   spi::IND2CompletionQueue* direct_ = nullptr;
   bool has_immediates_;
-  Ring<Completion> drained_;  // Out of ND, and not yet taken.
+  Ring<Completion> drained_;  // Taken from ND, and not yet polled by the program.
   std::vector<std::unique_ptr<NdQueue>> nd_queues_;
   std::size_t next_nd_queue_ = 0;
   std::size_t max_drained_;

@@ -1,8 +1,6 @@
-// The lock of a domain's data path. A program that serialises its own calls pays for it only while
-// the dispatcher has business there too, which is while a connection holds back its sends.
+// The lock of a QueueGroup's data path. A program that serialises its own calls pays for it only
+// while the dispatcher uses the group too, which is while a queue pair has a FirstSendGate.
 #pragma once
-
-#include <thread>
 
 #include "os/mutex.hpp"
 
@@ -21,8 +19,8 @@ class DataLock {
     if (engaged_) unlock_engaged();
   }
 
-  // For short cuts, which come in two forms. The one for a lock that is not engaged skips it. The
-  // other gives way to the long way round unless it gets the lock at once.
+  // A fast path has two forms. One skips a lock that is not engaged. The other tries the lock once,
+  // and leaves the call to the slow path if that fails.
   bool engaged() const noexcept { return engaged_; }
   bool try_lock_engaged() noexcept { return mutex_.try_lock(); }
   void unlock_engaged() noexcept {
@@ -31,16 +29,11 @@ class DataLock {
     mutex_.unlock();
   }
 
-  // A thread that polls in a loop calls this when it found nothing, or it would starve the others.
-  void let_others_in() const noexcept {
-    while (mutex_.has_waiters()) std::this_thread::yield();
-  }
-
   // For set-up calls and the dispatcher. The dispatcher may touch the data path's state only
   // between share() and unshare().
   os::Mutex& mutex() noexcept { return mutex_; }
 
-  // Both with the mutex held; share() on a thread of the program.
+  // Both are called with the mutex held, and share() only on a thread of the program.
   void share() noexcept {
     if (sharers_++ == 0) engaged_ = true;
   }
@@ -48,7 +41,7 @@ class DataLock {
 
  private:
   os::Mutex mutex_;
-  bool engaged_;  // Only the program's threads touch it, and never if they may be several.
+  bool engaged_;  // Only the program's thread changes it, and never in a thread-safe group.
   std::size_t sharers_;
 };
 

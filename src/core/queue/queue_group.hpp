@@ -1,5 +1,5 @@
-// Completion queues and connections that share one data-path lock. Keys are the business of a
-// ProtectionDomain.
+// Completion queues and queue pairs that share one data-path lock and one table of numbers. It is
+// not a protection domain.
 #pragma once
 
 #include <memory>
@@ -11,10 +11,11 @@
 
 namespace ndverbs::core {
 
-// Whether queue pairs remember what is posted. With records, unwanted completions are dropped here,
-// and whatever is posted at a close completes as cancelled: libfabric's rules. Without them ND
-// carries the program's context and flags, and a close discards: the rules of verbs.
-// kReceives has those rules too, and notes each receive so that its length can be checked.
+// Whether queue pairs remember what is posted.
+//  - kOn has libfabric's rules: unwanted completions are dropped here, and whatever is posted at a
+//    close completes as cancelled.
+//  - kOff has the rules of verbs: ND carries the program's context and flags, and a close discards.
+//  - kReceives is kOff, but remembers each receive so that its length can be checked.
 enum class Tracking : std::uint8_t { kOff, kReceives, kOn };
 
 class QueueGroup {

@@ -6,53 +6,56 @@
 namespace ndverbs::core {
 namespace {
 
-[[noreturn]] void refuse_sizes(const Adapter& adapter, const QueueSizes& sizes) {
+[[noreturn]] void fail_for_sizes(const Adapter& adapter, const QueueSizes& sizes) {
   throw Error(ENOMEM, describe_refusal(adapter, sizes));
 }
 
 QueueSizes legal_sizes(const Adapter& adapter, const QueueSetup& setup) {
   QueueSizes sizes = setup.sizes;
   if (setup.shared_receives != nullptr) sizes.rx_depth = sizes.rx_sge = 0;
-  if (!within(sizes, largest_sizes(adapter))) refuse_sizes(adapter, sizes);
+  if (!within(sizes, largest_sizes(adapter))) fail_for_sizes(adapter, sizes);
   return sizes;
 }
 
 }  // namespace
 
-QueuePair::QueuePair(QueueGroup& group, const QueueSetup& setup, Owner& owner)
-    : adapter_(*group.adapter()),
+QueuePair::QueuePair(QueueGroup& group, const QueueSetup& setup)
+    : lifetime_lock_(group.lock().mutex()),
+      group_(group),
+      adapter_(*group.adapter()),
       sizes_(legal_sizes(adapter_, setup)),
       receive_limit_(sizes_.rx_depth),
       tracks_requests_(group.tracks_requests()),
       tracks_receives_(group.tracks_receives()),
       shared_receives_(setup.shared_receives),
-      owner_(owner),
       transmit_room_(setup.transmit_completions, sizes_.tx_depth),
       receive_room_(
           shared_receives_ != nullptr
               ? shared_receives_->room_in(setup.receive_completions)
               : std::make_shared<Reservation>(setup.receive_completions, sizes_.rx_depth)),
-      listing_(group.queue_pairs(), *this),
-      number_(QueuePairTable::number_of(listing_.id)) {
+      table_entry_(group.queue_pairs(), *this),
+      number_(QueuePairTable::number_of(table_entry_.id)) {
   if (tracks_requests_) {
     transmits_.reserve(sizes_.tx_depth);
-    // The request that first waits has given its place to the Read.
+    // One more, since a request in a queue of one gives its place to the confirming Read.
     if (adapter_.traits().may_be_iwarp()) unconfirmed_.reserve(sizes_.tx_depth + 1);
   }
   if (tracks_receives_) receives_.reserve(sizes_.rx_depth);
   const HRESULT status =
       create_queue_pair(adapter_, sizes_,
-                        {*receive_room_->part().queue, *transmit_room_.part().queue,
+                        {*receive_room_->nd_queue().queue, *transmit_room_.nd_queue().queue,
                          shared_receives_ != nullptr ? &shared_receives_->nd() : nullptr},
-                        reinterpret_cast<void*>(listing_.id), queue_pair_);
-  if (is_size_refusal(status)) refuse_sizes(adapter_, sizes_);
+                        reinterpret_cast<void*>(table_entry_.id), queue_pair_);
+  if (is_size_refusal(status)) fail_for_sizes(adapter_, sizes_);
   check(status, "create a queue pair");
   setup.pd.add(adapter_, *queue_pair_);
+  lifetime_lock_.unlock();
 }
 
 // A driver may discard the results of a queue pair that is released, or add the flushed ones only
-// then. So collect before and after, and make up the rest.
+// then. So the queues are drained before and after, and any request that is left is cancelled here.
 QueuePair::~QueuePair() {
+  lifetime_lock_.lock();
   closing_ = true;
   queue_pair_->Flush();
   drain_all();
@@ -62,25 +65,25 @@ QueuePair::~QueuePair() {
 }
 
 void QueuePair::drain_all() noexcept {
-  transmit_room_.queue().drain_all(transmit_room_.part());
-  receive_room_->queue().drain_all(receive_room_->part());
+  transmit_room_.queue().drain_all(transmit_room_.nd_queue());
+  receive_room_->queue().drain_all(receive_room_->nd_queue());
 }
 
 bool QueuePair::make_transmit_room(std::size_t count) noexcept {
-  transmit_room_.queue().drain(transmit_room_.part());
+  transmit_room_.queue().drain(transmit_room_.nd_queue());
   return transmits_.size() + count <= sizes_.tx_depth;
 }
 
 HRESULT QueuePair::make_receive_room() noexcept {
   if (receive_limit_ == 0) return spi::kConnectionInvalid;
-  receive_room_->queue().drain(receive_room_->part());
+  receive_room_->queue().drain(receive_room_->nd_queue());
   return can_receive() ? spi::kSuccess : spi::kNoMoreEntries;
 }
 
 std::optional<Completion> QueuePair::retire_slow(Completion result) noexcept {
   if (result.status != spi::kSuccess && result.status != spi::kCanceled)
-    owner_.on_failure(result.status);
-  if (is_receive(result.operation)) return retire_receive(result);
+    report_failure(result.status);
+  if (properties_of(result.operation).is_receive) return retire_receive(result);
   if (tracks_requests_) {
     finish_transmit(transmits_.pop(), result.status);
     return std::nullopt;
@@ -104,17 +107,18 @@ std::optional<Completion> QueuePair::retire_receive(Completion result) noexcept 
           "immediate data, which it cannot deliver; ending the connection",
           result.length, posted.capacity);
       result.status = spi::kBufferOverflow;
-      owner_.on_failure(result.status);
+      report_failure(result.status);
     }
   }
   if (result.status == spi::kSuccess) {
     receives_take_fast_path_ = !shared;
-    if (!std::exchange(has_received_, true)) owner_.on_first_message();
+    has_received_ = true;
+    if (gate_ && gate_->may_open()) open_gate();
   } else {
     result.length = result.immediate = 0;
     result.operation = Operation::kReceive;
   }
-  // A shared receive is not the closing queue pair's to discard.
+  // Verbs discards a closing queue pair's completions, but a shared receive belongs to the SRQ.
   if (closing_ && !tracks_requests_ && !shared) return std::nullopt;
   return result;
 }

@@ -1,8 +1,13 @@
-// An ND queue pair, with the record of what is posted on it. Every request that it accepts
-// completes exactly once, even if the queue pair is closed first.
+// An ND queue pair, its state, and what is posted on it. It exists before and after its connection.
+// With Tracking::kOn, every request that it accepts completes exactly once, even across a close.
 #pragma once
 
+#include <atomic>
+#include <vector>
+
+#include "base/assert.hpp"
 #include "core/device/queue_sizes.hpp"
+#include "core/queue/first_send_gate.hpp"
 #include "core/queue/queue_group.hpp"
 #include "core/queue/results.hpp"
 #include "core/queue/shared_receive_queue.hpp"
@@ -19,34 +24,62 @@ struct QueueSetup {
   SharedReceiveQueue* shared_receives = nullptr;  // With one, the rx sizes do not count.
 };
 
-// Every call, construction and destruction too, is made with the domain's lock held.
 class QueuePair {
  public:
-  // What the results tell of the connection.
-  class Owner {
+  enum class State : std::uint8_t {
+    kInit,       // Only receives can be posted.
+    kDeferring,  // Sends, Writes and Reads wait in the FirstSendGate.
+    kReady,
+    kError,
+  };
+
+  // Hears of a request that failed. It is called with the group's lock held, and never in kError.
+  class FailureHandler {
    public:
-    virtual void on_first_message() noexcept = 0;
     virtual void on_failure(HRESULT status) noexcept = 0;
 
    protected:
-    ~Owner() = default;
+    ~FailureHandler() = default;
   };
 
-  // Grants the sizes exactly, or throws ENOMEM with a set that fits.
-  QueuePair(QueueGroup& group, const QueueSetup& setup, Owner& owner);
-  // Cancels what is still posted.
+  // Grants the sizes exactly, or throws ENOMEM with a set that fits. The constructor and the
+  // destructor take the group's lock.
+  QueuePair(QueueGroup& group, const QueueSetup& setup);
+  // Cancels what is still posted. The queue pair's Connection must be destroyed first.
   ~QueuePair();
 
+  // These need no lock.
   spi::IND2QueuePair& nd() const noexcept { return *queue_pair_; }
+  QueueGroup& group() const noexcept { return group_; }
   const QueueSizes& sizes() const noexcept { return sizes_; }
   std::uint32_t number() const noexcept { return number_; }
-  CompletionQueue& receive_completions() const noexcept { return receive_room_->queue(); }
-  bool has_received() const noexcept { return has_received_; }
+  State state() const noexcept { return state_.load(std::memory_order_acquire); }
+  bool is_ready() const noexcept { return state() == State::kReady; }
+  ReadLimits read_limits() const noexcept { return {ird_.load(), ord_.load()}; }
 
-  // post() and receive() keep records. Without them there is only issue() and nd().
+  // A Connection moves the state with these, which take the group's lock.
+  void set_failure_handler(FailureHandler* handler) noexcept;
+  void limit_reads(const ReadLimits& limits) noexcept;
+  void defer_sends(DeferredSends room, FirstSendGate::Grace grace) noexcept;
+  // Returns the time after which to call stop_deferring(), if there is one.
+  FirstSendGate::Grace set_established() noexcept;
+  void stop_deferring() noexcept;
+  void set_error() noexcept;
+  // Follows set_error(), once ND's Flush has been called.
+  void set_flushed() noexcept;
+
+  // The data path. The caller holds the group's lock, has kept to sizes(), and asks for immediate
+  // data only if the adapter has it. Without tracking, a receive may go straight to nd(), and so
+  // may a Send while is_ready().
+  template <Tracking Mode>
   NDVERBS_INLINE HRESULT post(const WorkRequest& work) noexcept {
-    return has_transmit_room() ? post_into_room(work) : spi::kNoMoreEntries;
+    if (work.posted.operation == Operation::kRead) return post_read(work);
+    if (!is_ready()) [[unlikely]]
+      return post_slow(work);
+    return Mode == Tracking::kOn ? post_tracked(work) : issue(work);
   }
+  // Posts a tracked Send or Write that completes only when the peer has taken it.
+  HRESULT post_confirmed(WorkRequest work) noexcept;
 
   NDVERBS_INLINE HRESULT receive(void* context, const spi::Sge* sge, ULONG count) noexcept {
     if (!can_receive()) [[unlikely]] {
@@ -54,12 +87,12 @@ class QueuePair {
     }
     return receive_into_room(context, sge, count);
   }
-  // Makes receive() fail from now on. ND would take each and cancel it at once.
+  // Makes receive() fail from now on. ND would take each receive and cancel it at once.
   void refuse_receives() noexcept { receive_limit_ = 0; }
 
-  // The same, in two steps that call nothing but ND. The record comes first, so that nothing has
-  // to be remembered across that call.
-  bool can_post() const noexcept { return transmits_.size() < sizes_.tx_depth; }
+  // The fast paths of post() and receive(), each a test and a step that calls nothing but ND. The
+  // request is tracked first, so that nothing has to be kept in a register across ND's call.
+  bool can_post() const noexcept { return is_ready() && transmits_.size() < sizes_.tx_depth; }
   NDVERBS_INLINE HRESULT post_into_room(const WorkRequest& work) noexcept {
     transmits_.push(work.posted);
     const HRESULT status = issue(work);
@@ -78,11 +111,58 @@ class QueuePair {
     return status;
   }
 
-  // The steps of post(), for work that is issued later than it is accepted.
+  // A completion queue matches results to requests with these, with the group's lock held.
+  template <class Result>
+  NDVERBS_INLINE bool is_fast_path(const Result& result) const noexcept {
+    return result.status == spi::kSuccess &&
+           (is_transmit(result) || (is_plain_receive(result) && receives_take_fast_path_ &&
+                                    result.bytes_transferred <= receives_[0].capacity));
+  }
+
+  // Takes a result for which is_fast_path() holds. ND finishes each queue in order, so it belongs
+  // to the oldest request. False if the program is not to hear of it now; other entries may then
+  // have been pushed to the completion queue.
+  template <class Result>
+  NDVERBS_INLINE bool retire(const Result& result, Completion& completion) noexcept {
+    if (is_transmit(result)) {
+      const PendingRequest& posted = transmits_.pop();
+      NDVERBS_ASSERT(posted.context == result.request_context);
+      completion = {posted.context, spi::kSuccess, 0, 0, number_, posted.operation};
+      if (posted.report == Report::kSignaled) [[likely]]
+        return true;
+      if (posted.report == Report::kAfterRead || posted.report == Report::kConfirmation)
+          [[unlikely]]
+        finish_transmit(posted, spi::kSuccess);
+      return false;
+    }
+    completion = {receives_.pop().context, spi::kSuccess, result.bytes_transferred, 0, number_,
+                  Operation::kReceive};
+    NDVERBS_ASSERT(completion.context == result.request_context);
+    return true;
+  }
+
+  // Takes any result, with or without tracking.
+  NDVERBS_COLD std::optional<Completion> retire_slow(Completion result) noexcept;
+
+ private:
+  friend FirstSendGate;
+
+  // Keeps the queue pair in its group's table.
+  struct TableEntry {
+    TableEntry(QueuePairTable& queue_pairs, QueuePair& queue_pair)
+        : table(queue_pairs), id(table.add(queue_pair)) {}
+    ~TableEntry() { table.remove(id); }
+    QueuePairTable& table;
+    QueuePairTable::Id id;
+  };
+
+  NDVERBS_INLINE HRESULT post_tracked(const WorkRequest& work) noexcept {
+    return has_transmit_room() ? post_into_room(work) : spi::kNoMoreEntries;
+  }
   bool has_transmit_room(std::size_t count = 1) noexcept {
     return transmits_.size() + count <= sizes_.tx_depth || make_transmit_room(count);
   }
-  void record(const PendingRequest& posted) noexcept {
+  void track(const PendingRequest& posted) noexcept {
     if (tracks_requests_) transmits_.push(posted);
   }
   NDVERBS_INLINE HRESULT issue(const WorkRequest& work) noexcept {
@@ -104,86 +184,69 @@ class QueuePair {
                                          work.remote_address, token(), work.flags, work.immediate);
     }
   }
-  // Takes all that ND has for the completion queues, so that what is cancelled next comes after it.
-  void drain_all() noexcept;
-  // Cancels the latest requests, which were recorded and never issued.
-  void cancel_unissued(std::span<const WorkRequest> unissued) noexcept;
-
-  // Matches a result with its request, which ND finishes in order. False if the program is not to
-  // hear of it now; the completion queue may then have been given entries to keep.
-  // This is for a result that is_fast_path().
-  template <class Result>
-  NDVERBS_INLINE bool retire(const Result& result, Completion& completion) noexcept {
-    if (is_transmit(result)) {
-      const PendingRequest& posted = transmits_.pop();
-      completion = {posted.context, spi::kSuccess, 0, 0, number_, posted.operation};
-      if (posted.report == Report::kSignaled) [[likely]]
-        return true;
-      if (posted.report == Report::kAfterRead || posted.report == Report::kConfirmation)
-          [[unlikely]]
-        finish_transmit(posted, spi::kSuccess);
-      return false;
-    }
-    completion = {receives_.pop().context, spi::kSuccess, result.bytes_transferred, 0, number_,
-                  Operation::kReceive};
-    return true;
-  }
-
-  template <class Result>
-  NDVERBS_INLINE bool is_fast_path(const Result& result) const noexcept {
-    return result.status == spi::kSuccess &&
-           (is_transmit(result) || (is_plain_receive(result) && receives_take_fast_path_ &&
-                                    result.bytes_transferred <= receives_[0].capacity));
-  }
-
-  // The same for every case, records or none.
-  NDVERBS_COLD std::optional<Completion> retire_slow(Completion result) noexcept;
-
- private:
-  // Takes a place in the domain's table for as long as it lives.
-  struct Listing {
-    Listing(QueuePairTable& queue_pairs, QueuePair& queue_pair)
-        : table(queue_pairs), id(table.add(queue_pair)) {}
-    ~Listing() { table.remove(id); }
-    QueuePairTable& table;
-    QueuePairTable::Id id;
-  };
-
-  // Only on an adapter that has immediates.
+  // Only an adapter with immediate data has this interface.
   spi::IND2ManaQueuePair& mana() const noexcept {
     return static_cast<spi::IND2ManaQueuePair&>(nd());
   }
 
+  CompletionQueue& receive_completions() const noexcept { return receive_room_->queue(); }
   NDVERBS_COLD bool make_transmit_room(std::size_t count) noexcept;
   NDVERBS_COLD HRESULT make_receive_room() noexcept;
-
+  // Takes all of ND's results, so that whatever is cancelled next is reported after them.
+  void drain_all() noexcept;
   std::optional<Completion> retire_receive(Completion result) noexcept;
   void report(const PendingRequest& posted, HRESULT status, CompletionQueue& queue) const noexcept;
+  // Cancels the newest requests, which ND has never seen.
+  void cancel_unissued(std::span<const WorkRequest> unissued) noexcept;
   void cancel_all() noexcept;
+
+  // In queue_pair_state.cpp.
+  void open_gate() noexcept;
+  void report_failure(HRESULT status) noexcept;
+
+  // In posts.cpp.
+  NDVERBS_COLD HRESULT post_slow(WorkRequest work) noexcept;
+  HRESULT post_read(WorkRequest work) noexcept;
+  bool check_reads(const char* purpose) noexcept;
+
+  // In drain.cpp.
+  HRESULT post_marker(const PendingRequest& marker) noexcept;
+  HRESULT issue_marker(const PendingRequest& marker) noexcept;
 
   // In transmit_results.cpp. Each hands what the program is to hear to the completion queue.
   NDVERBS_OUTLINE void finish_transmit(PendingRequest posted, HRESULT status) noexcept;
   void await_confirmation(const PendingRequest& posted) noexcept;
   void report_unconfirmed(HRESULT status) noexcept;
 
+  // Held during construction and destruction. It is first, so that it covers every other member's.
+  os::Lock lifetime_lock_;
+  std::atomic<State> state_{State::kInit};
   spi::Ref<spi::IND2QueuePair> queue_pair_;
+  QueueGroup& group_;
   const Adapter& adapter_;
   QueueSizes sizes_;
   Ring<PendingRequest> transmits_;
   Ring<PendingRequest> receives_;
   std::size_t receive_limit_;
-  bool receives_take_fast_path_ = false;  // Past the first, and not shared.
+  bool receives_take_fast_path_ = false;  // True after the first receive, unless they are shared.
   bool has_received_ = false;
   bool tracks_requests_;
   bool tracks_receives_;
+  bool was_established_ = false;
+  bool is_flushed_ = false;
   bool closing_ = false;
+  bool warned_of_no_reads_ = false;
+  std::atomic<ULONG> ird_{ReadLimits::kUnstated};
+  std::atomic<ULONG> ord_{ReadLimits::kUnstated};
   SharedReceiveQueue* shared_receives_;
-  Owner& owner_;
+  FailureHandler* failure_handler_ = nullptr;
   Reservation transmit_room_;
   std::shared_ptr<Reservation> receive_room_;
-  Listing listing_;
+  TableEntry table_entry_;
   std::uint32_t number_;
-  Ring<PendingRequest> unconfirmed_;  // Finished by ND, and waiting for a Report::kConfirmation.
+  std::optional<FirstSendGate> gate_;
+  std::vector<PendingRequest> markers_;  // Posted in kError, and waiting for the flush.
+  Ring<PendingRequest> unconfirmed_;     // Finished by ND, and waiting for a Report::kConfirmation.
   HRESULT piece_failure_ = spi::kSuccess;
 };
 

@@ -1,5 +1,5 @@
-// Numbers a domain's queue pairs, and finds one from the context in an ND result. That context is
-// no pointer, because a result may outlive its queue pair.
+// Numbers a group's queue pairs, and finds one from the context in an ND result. That context is
+// not a pointer, because a result may outlive its queue pair.
 #pragma once
 
 #include <cstdint>

@@ -7,7 +7,7 @@ namespace ndverbs::core {
 class CompletionQueue;
 struct NdQueue;
 
-// Room in a completion queue. Made and destroyed with the domain's lock held.
+// Room in a completion queue. Made and destroyed with the group's lock held.
 class Reservation {
  public:
   Reservation(CompletionQueue& queue, std::size_t count);
@@ -16,11 +16,11 @@ class Reservation {
   Reservation& operator=(const Reservation&) = delete;
 
   CompletionQueue& queue() const noexcept { return queue_; }
-  NdQueue& part() const noexcept { return part_; }
+  NdQueue& nd_queue() const noexcept { return nd_queue_; }
 
  private:
   CompletionQueue& queue_;
-  NdQueue& part_;
+  NdQueue& nd_queue_;
   std::size_t count_;
 };
 

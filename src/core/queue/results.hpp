@@ -1,4 +1,4 @@
-// ND's two kinds of result, seen as one.
+// Reads ND's standard results and MANA's, which have immediate data, through the same functions.
 #pragma once
 
 #include "core/queue/queue_group.hpp"
@@ -31,11 +31,14 @@ inline bool is_transmit(const spi::ManaResult& result) noexcept {
   return result.request_type < spi::ManaRequestType::kReceive;
 }
 
-// What a result is of. After a failure, a receive's kind means nothing.
+// After a failure, only whether the operation is a receive can be trusted.
 inline Operation operation_of(const spi::Result& result) noexcept {
-  using enum Operation;
-  static constexpr Operation kByType[] = {kReceive, kSend, kSend, kSend, kRead, kWrite};
-  return kByType[static_cast<std::size_t>(result.request_type)];
+  switch (result.request_type) {
+    case spi::RequestType::kReceive: return Operation::kReceive;
+    case spi::RequestType::kRead: return Operation::kRead;
+    case spi::RequestType::kWrite: return Operation::kWrite;
+    default: return Operation::kSend;
+  }
 }
 
 inline Operation operation_of(const spi::ManaResult& result) noexcept {
@@ -49,7 +52,7 @@ inline Operation operation_of(const spi::ManaResult& result) noexcept {
   }
 }
 
-// A result as ND gave it, with no record behind it.
+// Converts a result without matching it to a tracked request.
 template <class Result>
 NDVERBS_INLINE Completion completion_of(const Result& result) noexcept {
   Completion completion{result.request_context,
@@ -59,8 +62,7 @@ NDVERBS_INLINE Completion completion_of(const Result& result) noexcept {
                         QueuePairTable::number_in(result.queue_pair_context),
                         operation_of(result)};
   if constexpr (requires { result.immediate; }) {
-    if (completion.operation >= Operation::kReceiveWithImmediate)
-      completion.immediate = result.immediate;
+    if (delivers_immediate(completion.operation)) completion.immediate = result.immediate;
   }
   return completion;
 }

@@ -21,14 +21,14 @@ SharedReceiveQueue::SharedReceiveQueue(QueueGroup& group, const ProtectionDomain
   check(adapter.create_shared_queue(static_cast<ULONG>(depth), static_cast<ULONG>(sge), queue_),
         "create a shared receive queue");
   pd.add(adapter, *queue_);
-  tracking_.resize(group.tracks_receives() ? depth : 0);
-  for (Record& record : tracking_) record.next_free = std::exchange(first_free_, &record);
+  records_.resize(group.tracks_receives() ? depth : 0);
+  for (Record& record : records_) record.next_free = std::exchange(first_free_, &record);
 }
 
 HRESULT SharedReceiveQueue::receive(void* context, const spi::Sge* sge, ULONG count) noexcept {
   for (auto room = rooms_.begin(); first_free_ == nullptr; ++room) {
     if (room == rooms_.end()) return spi::kNoMoreEntries;
-    if (const auto live = room->lock()) live->queue().drain(live->part());
+    if (const auto live = room->lock()) live->queue().drain(live->nd_queue());
   }
   const HRESULT status = queue_->Receive(first_free_, sge, count);
   if (status != spi::kSuccess) return status;

@@ -12,7 +12,7 @@
 
 namespace ndverbs::core {
 
-// Apart from construction and destruction, calls are made with the domain's lock held. It must
+// Apart from construction and destruction, calls are made with the group's lock held. It must
 // outlive its queue pairs. Receives that no message used are dropped with it, as on Linux.
 class SharedReceiveQueue {
  public:
@@ -23,7 +23,7 @@ class SharedReceiveQueue {
   std::size_t depth() const noexcept { return depth_; }
   std::size_t sge() const noexcept { return sge_; }
 
-  // Keeps a record. Without records there is only nd().
+  // Posts a tracked receive. Without tracking, use nd().
   HRESULT receive(void* context, const spi::Sge* sge, ULONG count) noexcept;
 
   // For queue pairs. All that use one completion queue share one reservation in it.
@@ -39,7 +39,7 @@ class SharedReceiveQueue {
 
   std::size_t depth_;
   std::size_t sge_;
-  std::vector<Record> tracking_;
+  std::vector<Record> records_;
   Record* first_free_ = nullptr;
   std::vector<std::weak_ptr<Reservation>> rooms_;
   spi::Ref<spi::IND2SharedReceiveQueue> queue_;

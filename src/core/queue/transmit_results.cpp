@@ -34,7 +34,7 @@ void QueuePair::await_confirmation(const PendingRequest& posted) noexcept {
   // The Read was put off, and now takes the place that this request has left.
   const HRESULT status = closing_ ? spi::kCanceled : post_into_room(kConfirmingRead);
   if (status == spi::kSuccess) return;
-  if (!closing_) owner_.on_failure(status);
+  if (!closing_) report_failure(status);
   report_unconfirmed(status == spi::kConnectionInvalid ? spi::kCanceled : status);
 }
 

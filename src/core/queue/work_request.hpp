@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <cstdint>
 
 #include "spi/nd.hpp"
@@ -15,16 +16,57 @@ enum class Operation : std::uint8_t {
   kRead,
   kSendWithImmediate,
   kWriteWithImmediate,
-  // What a receive turns out to have been used for.
+  // These two appear only in completions, for a receive that the peer used in that way.
   kReceiveWithImmediate,
   kWriteWithImmediateArrived,
+  kCount,
 };
 
-constexpr bool is_receive(Operation operation) noexcept {
-  return operation == Operation::kReceive || operation >= Operation::kReceiveWithImmediate;
+struct OperationProperties {
+  bool is_receive = false;
+  bool has_immediate = false;
+};
+
+constexpr OperationProperties properties_of(Operation operation) noexcept {
+  switch (operation) {
+    case Operation::kReceive: return {.is_receive = true};
+    case Operation::kSendWithImmediate:
+    case Operation::kWriteWithImmediate: return {.has_immediate = true};
+    case Operation::kReceiveWithImmediate:
+    case Operation::kWriteWithImmediateArrived: return {.is_receive = true, .has_immediate = true};
+    case Operation::kSend:
+    case Operation::kWrite:
+    case Operation::kRead:
+    case Operation::kCount: break;
+  }
+  return {};
 }
 
-// Whether the program hears how a request ended. ND is asked either way, to keep records in step.
+// Whether a completion carries immediate data from the peer.
+constexpr bool delivers_immediate(Operation operation) noexcept {
+  return properties_of(operation).is_receive && properties_of(operation).has_immediate;
+}
+
+// A lookup table that is made from a switch, so that the compiler finds a missing operation and
+// their order does not matter.
+template <class Value>
+class ByOperation {
+ public:
+  constexpr explicit ByOperation(Value (*value_of)(Operation)) {
+    for (std::size_t index = 0; index < values_.size(); ++index) {
+      values_[index] = value_of(static_cast<Operation>(index));
+    }
+  }
+  constexpr Value operator[](Operation operation) const noexcept {
+    return values_[static_cast<std::size_t>(operation)];
+  }
+
+ private:
+  std::array<Value, static_cast<std::size_t>(Operation::kCount)> values_{};
+};
+
+// Whether the program hears how a request ended. ND is asked for a result either way, so that
+// tracking stays in step.
 enum class Report : std::uint8_t {
   kSignaled,
   kUnsignaled,
@@ -38,7 +80,7 @@ struct PendingRequest {
   void* context;
   Operation operation;
   Report report;
-  std::uint32_t capacity;  // Of a receive, in bytes.
+  std::uint32_t capacity;  // A receive's size in bytes.
 };
 
 // The bytes that a receive's buffers hold, as far as a result can count.
@@ -55,7 +97,7 @@ struct WorkRequest {
   ULONG sge_count;
   ULONG flags;  // ND's kOp flags.
   std::uint64_t remote_address;
-  std::uint32_t remote_key;  // As Linux has it.
+  std::uint32_t remote_key;  // In the byte order that Linux uses.
   std::uint32_t immediate;   // In host order.
 };
 
@@ -63,11 +105,19 @@ struct WorkRequest {
 inline constexpr WorkRequest kConfirmingRead{
     .posted = {nullptr, Operation::kRead, Report::kConfirmation}, .remote_key = 1};
 
+// RDMA reads in flight, from our side's point of view.
+struct ReadLimits {
+  static constexpr ULONG kUnstated = UINT32_MAX;
+
+  ULONG inbound = kUnstated;
+  ULONG outbound = kUnstated;
+};
+
 struct Completion {
   void* context;
   HRESULT status;
-  std::uint32_t length;     // Of a receive that succeeded; otherwise 0.
-  std::uint32_t immediate;  // Likewise.
+  std::uint32_t length;     // The bytes received, or 0.
+  std::uint32_t immediate;  // 0 unless delivers_immediate().
   std::uint32_t queue_pair;
   Operation operation;
 };

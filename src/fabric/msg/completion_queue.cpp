@@ -3,21 +3,28 @@
 namespace ndverbs::fabric {
 namespace {
 
-// In the order of core::Operation.
-constexpr std::uint64_t kCompletionFlags[] = {FI_MSG | FI_RECV,
-                                              FI_MSG | FI_SEND,
-                                              FI_RMA | FI_WRITE,
-                                              FI_RMA | FI_READ,
-                                              FI_MSG | FI_SEND,
-                                              FI_RMA | FI_WRITE,
-                                              FI_MSG | FI_RECV | FI_REMOTE_CQ_DATA,
-                                              FI_RMA | FI_REMOTE_WRITE | FI_REMOTE_CQ_DATA};
+constexpr core::ByOperation<std::uint64_t> kCompletionFlags(
+    [](core::Operation operation) -> std::uint64_t {
+      using enum core::Operation;
+      switch (operation) {
+        case kReceive: return FI_MSG | FI_RECV;
+        case kSend:
+        case kSendWithImmediate: return FI_MSG | FI_SEND;
+        case kWrite:
+        case kWriteWithImmediate: return FI_RMA | FI_WRITE;
+        case kRead: return FI_RMA | FI_READ;
+        case kReceiveWithImmediate: return FI_MSG | FI_RECV | FI_REMOTE_CQ_DATA;
+        case kWriteWithImmediateArrived: return FI_RMA | FI_REMOTE_WRITE | FI_REMOTE_CQ_DATA;
+        case kCount: break;
+      }
+      return 0;
+    });
 
 template <class Entry>
 void fill_entry(Entry& entry, const core::Completion& completion) noexcept {
   entry.op_context = completion.context;
   if constexpr (requires { entry.flags; }) {
-    entry.flags = kCompletionFlags[static_cast<std::size_t>(completion.operation)];
+    entry.flags = kCompletionFlags[completion.operation];
     entry.len = completion.length;
   }
   if constexpr (requires { entry.data; }) {
@@ -101,7 +108,7 @@ NDVERBS_OUTLINE ssize_t CompletionQueue::read_one(fid_cq* handle, void* entry,
   if (Locked) self.lock_.unlock_engaged();
   if (found == kTaken) return 1;
   if (found == kAskPoll) return self.read<Entry>(entry, 1);
-  if (Locked) self.lock_.let_others_in();
+  if (Locked) self.lock_.mutex().yield_to_waiters();
   return -FI_EAGAIN;
 }
 
@@ -122,7 +129,7 @@ NDVERBS_OUTLINE ssize_t CompletionQueue::read(void* entries, std::size_t count) 
   if (count == 0 && queue_.has_entries()) nothing = 0;
   lock_.unlock();
   if (taken != 0) return static_cast<ssize_t>(taken);
-  lock_.let_others_in();
+  lock_.mutex().yield_to_waiters();
   return nothing;
 }
 

@@ -94,7 +94,8 @@ void Endpoint::release_resources() noexcept {
     // The lock waits for fi_connect or fi_accept on another thread, whose event the program may
     // have read before that call returned.
     const os::Guard guard(mutex_);
-    path.connection.reset();
+    connection_.reset();
+    path.queue_pair.reset();
   }
   if (events_) events_->withdraw(fid);
   // After a failed fi_enable the program may try the request again with other sizes, or reject it.
@@ -109,7 +110,7 @@ void Endpoint::release_resources() noexcept {
 
 void Endpoint::bind(struct fid* object, std::uint64_t flags) {
   const os::Guard guard(mutex_);
-  if (path.connection) fail(FI_EOPBADSTATE, "fi_ep_bind must come before fi_enable");
+  if (connection_) fail(FI_EOPBADSTATE, "fi_ep_bind must come before fi_enable");
   switch (required(object, "fid").fclass) {
     case FI_CLASS_CQ: bind_completion_queue(object_of<CompletionQueue>(object), flags); break;
     case FI_CLASS_SRX_CTX:
@@ -187,13 +188,13 @@ int Endpoint::set_option(int level, int name, const void* value, std::size_t len
     fail(FI_EINVAL, "a queue's depth and iov limit are at least 1");
   }
   const os::Guard guard(mutex_);
-  if (path.connection) fail(FI_EOPBADSTATE, "queue sizes can be set only before fi_enable");
+  if (connection_) fail(FI_EOPBADSTATE, "queue sizes can be set only before fi_enable");
   path.sizes.*field = size;
   return 0;
 }
 
 void Endpoint::enable() {
-  if (path.connection) return;
+  if (connection_) return;
   if (!events_) fail(FI_ENOEQ, "the endpoint needs an event queue: call fi_ep_bind first");
   const bool lacks_transmit = !transmit_queue_ && (caps_ & (FI_SEND | FI_READ | FI_WRITE)) != 0;
   const bool lacks_receive = !receive_queue_ && ((caps_ & FI_RECV) != 0 || !transmit_queue_);
@@ -205,12 +206,13 @@ void Endpoint::enable() {
     fail(FI_EOPBADSTATE, "rx_ctx_cnt is FI_SHARED_CONTEXT: bind a shared receive context first");
   }
   enable_failed_ = true;
-  path.connection.emplace(
+  path.queue_pair.emplace(
       domain_->core(),
       core::QueueSetup{domain_->pd(), sizes_to_open(domain_->adapter(), path),
                        (transmit_queue_ ? transmit_queue_ : receive_queue_)->core(),
                        (receive_queue_ ? receive_queue_ : transmit_queue_)->core(),
                        shared_receive_ ? &shared_receive_->core() : nullptr});
+  connection_.emplace(*path.queue_pair);
   enable_failed_ = false;
   path.note_flags();
   msg = shared_receive_ ? send_only_ops() : message_ops();

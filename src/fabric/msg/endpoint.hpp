@@ -23,7 +23,7 @@ struct DataPath {
   std::uint64_t forced_flags = FI_COMPLETION;  // 0 with FI_SELECTIVE_COMPLETION.
   // The longest fi_send that may take the fast path, or 0 if the default flags rule it out.
   std::size_t max_plain_send = 0;
-  std::optional<core::Connection> connection;
+  std::optional<core::QueuePair> queue_pair;
 
   void note_flags() noexcept {
     const std::uint64_t flags =
@@ -61,9 +61,7 @@ class Endpoint final : public fid_ep, private core::Connection::Observer {
   void enable();
 
   static fi_ops_cm* connection_ops() noexcept;
-  bool has_begun() const noexcept {
-    return path.connection && path.connection->state() != core::Connection::State::kIdle;
-  }
+  bool has_begun() const noexcept { return connection_ && !connection_->is_idle(); }
   void take_handle(struct fid& handle);
   void set_name(void* address, std::size_t length);
   int get_name(void* address, std::size_t* length);
@@ -91,6 +89,7 @@ class Endpoint final : public fid_ep, private core::Connection::Observer {
   bool needs_shared_receive_;
   bool enable_failed_ = false;
   Events spare_events_;
+  std::optional<core::Connection> connection_;  // Made by fi_enable.
 };
 
 }  // namespace ndverbs::fabric

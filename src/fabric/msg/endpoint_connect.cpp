@@ -55,7 +55,7 @@ void Endpoint::set_name(void* address, std::size_t length) {
 
 int Endpoint::get_name(void* address, std::size_t* length) {
   const os::Guard guard(mutex_);
-  if (has_begun()) local_ = path.connection->local_address();
+  if (has_begun()) local_ = connection_->local_address();
   return write_address(local_.empty() ? domain_->core().device().address() : local_, address,
                        length);
 }
@@ -76,13 +76,13 @@ void Endpoint::connect(const void* address, const void* data, std::size_t length
   if (destination.empty())
     fail(FI_EINVAL, "fi_connect has no address, and fi_info had no dest_addr");
   enable();
-  path.connection->require_idle();
+  connection_->require_idle();
 
   const os::SocketAddress source =
       core::source_address(domain_->core().device(), local_, destination);
   if (!bound_) bound_ = std::make_unique<core::Connector>(domain_->core().adapter(), source);
   peer_ = destination;
-  path.connection->connect(bound_, destination, {framed.bytes()}, *this);
+  connection_->connect(bound_, destination, {framed.bytes()}, *this);
 }
 
 void Endpoint::accept(const void* data, std::size_t length) {
@@ -92,7 +92,7 @@ void Endpoint::accept(const void* data, std::size_t length) {
     fail(FI_EOPBADSTATE, "fi_accept needs an endpoint opened from an FI_CONNREQ's info");
   enable();
   request_->answer(
-      [&](auto& connector) { path.connection->accept(connector, {framed.bytes()}, *this); });
+      [&](auto& connector) { connection_->accept(connector, {framed.bytes()}, *this); });
 }
 
 void Endpoint::shutdown(std::uint64_t flags) {
@@ -101,7 +101,7 @@ void Endpoint::shutdown(std::uint64_t flags) {
   if (!has_begun()) {
     fail(FI_ENOTCONN, "cannot shut down an endpoint that never connected");
   }
-  path.connection->disconnect();
+  connection_->disconnect();
 }
 
 Event& Endpoint::next_event(core::Bytes frame) noexcept {

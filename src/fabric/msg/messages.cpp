@@ -14,7 +14,7 @@ NDVERBS_INLINE ssize_t receive_on(Endpoint& endpoint, const Buffers& buffers,
   return receive_into(buffers, path.sizes.rx_sge, path.max_length,
                       [&](const spi::Sge* entries, ULONG count) {
                         const core::DataGuard guard(path.lock);
-                        return path.connection->receive(context, entries, count);
+                        return path.queue_pair->receive(context, entries, count);
                       });
 }
 
@@ -69,18 +69,18 @@ NDVERBS_OUTLINE ssize_t send_plain(fid_ep* endpoint, const void* buffer, std::si
     return send_plain<true>(endpoint, buffer, length, descriptor, to, context);
   if (Locked && !path.lock.try_lock_engaged())
     return send_buffer(endpoint, buffer, length, descriptor, to, context);
-  core::Connection& connection = *path.connection;
-  if (length - 1 >= path.max_plain_send || descriptor == nullptr || !connection.is_open() ||
-      !connection.queue_pair().can_post()) [[unlikely]] {
+  core::QueuePair& queue_pair = *path.queue_pair;
+  if (length - 1 >= path.max_plain_send || descriptor == nullptr || !queue_pair.can_post())
+      [[unlikely]] {
     if (Locked) path.lock.unlock_engaged();
     return send_buffer(endpoint, buffer, length, descriptor, to, context);
   }
   const spi::Sge sge{const_cast<void*>(buffer), static_cast<ULONG>(length), token_of(descriptor)};
-  const HRESULT status = connection.queue_pair().post_into_room(
-      {{context, kSend, core::Report::kSignaled},
-       &sge,
-       1,
-       length <= path.sizes.inline_size ? spi::kOpInline : 0});
+  const HRESULT status =
+      queue_pair.post_into_room({{context, kSend, core::Report::kSignaled},
+                                 &sge,
+                                 1,
+                                 length <= path.sizes.inline_size ? spi::kOpInline : 0});
   if (Locked) path.lock.unlock_engaged();
   return status == spi::kSuccess ? 0 : post_failure(status);
 }
@@ -94,7 +94,7 @@ NDVERBS_OUTLINE ssize_t receive_plain(fid_ep* endpoint, void* buffer, std::size_
     return receive_plain<true>(endpoint, buffer, length, descriptor, from, context);
   if (Locked && !path.lock.try_lock_engaged())
     return kSlowPath(endpoint, buffer, length, descriptor, from, context);
-  core::QueuePair& queue_pair = path.connection->queue_pair();
+  core::QueuePair& queue_pair = *path.queue_pair;
   if (length - 1 >= path.max_length || descriptor == nullptr || !queue_pair.can_receive())
       [[unlikely]] {
     if (Locked) path.lock.unlock_engaged();

@@ -57,7 +57,7 @@ inline DataPath& path_of(fid_ep* endpoint) noexcept { return object_of<Endpoint>
 template <core::Operation Kind>
 NDVERBS_INLINE ssize_t transmit(DataPath& path, const Buffers& buffers, void* context,
                                 std::uint64_t flags, const Remote& remote = {}) noexcept {
-  if (Kind >= core::Operation::kSendWithImmediate && !path.has_immediates) return cq_data_error();
+  if (core::properties_of(Kind).has_immediate && !path.has_immediates) return cq_data_error();
   if (buffers.count > 1 && buffers.count > path.sizes.tx_sge) [[unlikely]] {
     return count_error(buffers.count, path.sizes.tx_sge);
   }
@@ -90,8 +90,8 @@ NDVERBS_INLINE ssize_t transmit(DataPath& path, const Buffers& buffers, void* co
       static_cast<std::uint32_t>(remote.data)};
   path.lock.lock();
   const HRESULT status = !kIsRead && reported && (flags & kPeerLevels) != 0
-                             ? path.connection->post_confirmed(work)
-                             : path.connection->post<core::Tracking::kOn>(work);
+                             ? path.queue_pair->post_confirmed(work)
+                             : path.queue_pair->post<core::Tracking::kOn>(work);
   path.lock.unlock();
   return status == spi::kSuccess ? 0 : post_failure(status);
 }

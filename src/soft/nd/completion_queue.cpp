@@ -1,7 +1,5 @@
 #include "soft/nd/completion_queue.hpp"
 
-#include <thread>
-
 #include "soft/forked_child.hpp"
 
 namespace ndverbs::soft {
@@ -76,11 +74,7 @@ HRESULT CompletionQueue::Notify(ULONG type, OVERLAPPED* overlapped) noexcept {
 template <class Deliver>
 ULONG CompletionQueue::collect(ULONG capacity, Deliver deliver) {
   if (is_forked_child()) return 0;
-  // The lock is not fair, and a caller that spins here would keep it from those who wait.
-  constexpr int kMaxYields = 100;
-  for (int yields = 0; mutex().has_waiters() && yields < kMaxYields; ++yields) {
-    std::this_thread::yield();
-  }
+  mutex().yield_to_waiters();
   const os::Guard guard(mutex());
   if (ring_->empty()) adapter().set_batching(nullptr);
   if (ring_->empty()) reactor_.poll();

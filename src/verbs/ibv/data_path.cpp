@@ -84,25 +84,25 @@ NDVERBS_INLINE HRESULT post_as(QueuePair& pair, const ibv_send_wr& request) noex
   // ND refuses a flag that does not apply, where verbs ignores it.
   if constexpr (Kind == Operation::kRead) work.flags &= ~(spi::kOpInline | spi::kOpSolicitEvent);
   if constexpr (Kind == Operation::kWrite) work.flags &= ~spi::kOpSolicitEvent;
-  if constexpr (Kind >= Operation::kSendWithImmediate) {
+  if constexpr (core::properties_of(Kind).has_immediate) {
     if (!pair.has_immediates()) {
       base::warn("this adapter has no immediate data; put the value in the message");
       return spi::kNotSupported;
     }
     work.immediate = ntohl(request.imm_data);
   }
-  return with_buffers(request, pair.connection().sizes().tx_sge,
+  return with_buffers(request, pair.core().sizes().tx_sge,
                       [&](const spi::Sge* buffers, ULONG count) {
                         work.sge = buffers;
                         work.sge_count = count;
-                        return pair.connection().post<kUntracked>(work);
+                        return pair.core().post<kUntracked>(work);
                       });
 }
 
 HRESULT post_slow(QueuePair& pair, const ibv_send_wr& request) noexcept {
   switch (request.opcode) {
     case IBV_WR_SEND:
-      if (pair.connection().is_open()) pair.direct_opcode.store(IBV_WR_SEND);
+      if (pair.core().is_ready()) pair.direct_opcode.store(IBV_WR_SEND);
       return post_as<Operation::kSend>(pair, request);
     case IBV_WR_RDMA_WRITE: return post_as<Operation::kWrite>(pair, request);
     case IBV_WR_RDMA_READ: return post_as<Operation::kRead>(pair, request);
@@ -118,9 +118,9 @@ HRESULT post_slow(QueuePair& pair, const ibv_send_wr& request) noexcept {
 }
 
 HRESULT receive_own(QueuePair& pair, const ibv_recv_wr& request) noexcept {
-  return with_buffers(request, pair.connection().sizes().rx_sge,
+  return with_buffers(request, pair.core().sizes().rx_sge,
                       [&](const spi::Sge* buffers, ULONG count) {
-                        return pair.connection().nd().Receive(context_of(request), buffers, count);
+                        return pair.core().nd().Receive(context_of(request), buffers, count);
                       });
 }
 
@@ -141,10 +141,10 @@ NDVERBS_COLD void warn_of_dropped_immediates() noexcept {
 }
 
 HRESULT receive_own_tracked(QueuePair& pair, const ibv_recv_wr& request) noexcept {
-  return with_buffers(request, pair.connection().sizes().rx_sge,
+  return with_buffers(request, pair.core().sizes().rx_sge,
                       [&](const spi::Sge* buffers, ULONG count) {
                         if (count == 0) warn_of_dropped_immediates();
-                        return pair.connection().receive(context_of(request), buffers, count);
+                        return pair.core().receive(context_of(request), buffers, count);
                       });
 }
 
@@ -192,8 +192,8 @@ int post_send(ibv_qp* qp, ibv_send_wr* request, ibv_send_wr** bad) noexcept {
     return post_chain<QueuePair, ibv_send_wr, post_slow>(pair, request, bad);
   }
   return post_lone<post_slow>(pair, request, bad, [&] {
-    return pair.connection().nd().Send(context_of(*request), buffers_of(*request), 1,
-                                       pair.nd_flags(request->send_flags));
+    return pair.core().nd().Send(context_of(*request), buffers_of(*request), 1,
+                                 pair.nd_flags(request->send_flags));
   });
 }
 
@@ -204,7 +204,7 @@ int post_receive(ibv_qp* qp, ibv_recv_wr* request, ibv_recv_wr** bad) noexcept {
     return post_chain<QueuePair, ibv_recv_wr, receive_own>(pair, request, bad);
   }
   return post_lone<receive_own>(pair, request, bad, [&] {
-    return pair.connection().nd().Receive(context_of(*request), buffers_of(*request), 1);
+    return pair.core().nd().Receive(context_of(*request), buffers_of(*request), 1);
   });
 }
 
@@ -229,7 +229,7 @@ NDVERBS_OUTLINE int poll_slow(CompletionQueue& queue, int max, ibv_wc* entries) 
         return true;
       });
   queue.data_mutex().unlock();
-  if (count == 0) queue.domain()->lock().let_others_in();
+  if (count == 0) queue.data_mutex().yield_to_waiters();
   return static_cast<int>(count);
 }
 
@@ -256,7 +256,7 @@ NDVERBS_INLINE void fill_success(CompletionQueue& queue, const spi::ManaResult& 
 
 NDVERBS_OUTLINE int finish_empty_poll(CompletionQueue& queue) noexcept {
   queue.data_mutex().unlock();
-  queue.domain()->lock().let_others_in();
+  queue.data_mutex().yield_to_waiters();
   return 0;
 }
 

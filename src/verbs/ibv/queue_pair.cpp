@@ -69,7 +69,7 @@ QueuePair::QueuePair(ProtectionDomain& own_pd, ibv_qp_init_attr& attributes)
     throw core::Error(EINVAL, core::describe_refusal(*domain_->adapter(), sizes));
   }
   const auto open = [&](const core::QueueSizes& granted) {
-    connection_.emplace(*domain_,
+    queue_pair_.emplace(*domain_,
                         core::QueueSetup{own_pd.keys, granted, sends_->core(), receives_->core(),
                                          shared_ ? &shared_->core() : nullptr});
   };
@@ -80,8 +80,9 @@ QueuePair::QueuePair(ProtectionDomain& own_pd, ibv_qp_init_attr& attributes)
     if (error.number() != ENOMEM || preferred == sizes) throw;
     open(sizes);
   }
-  attributes.cap = cap_of(connection_->sizes());
-  handle = qp_num = connection_->number();
+  connection_.emplace(*queue_pair_);
+  attributes.cap = cap_of(queue_pair_->sizes());
+  handle = qp_num = queue_pair_->number();
   state = IBV_QPS_RESET;
   qp_type = IBV_QPT_RC;
 }
@@ -94,6 +95,7 @@ QueuePair::~QueuePair() {
       id->detach();
     }
     connection_.reset();
+    queue_pair_.reset();
   }
   pd_->owner().settle_events(unacked_events);
 }
@@ -130,11 +132,10 @@ void QueuePair::modify(const ibv_qp_attr& attributes, int mask) {
 }
 
 void QueuePair::query(ibv_qp_attr& attributes, ibv_qp_init_attr& initial) {
-  using enum core::Connection::State;
-  const core::Connection::State now = connection_->state();
-  if (now == kEnded) {
+  const core::QueuePair::State now = queue_pair_->state();
+  if (now == core::QueuePair::State::kError) {
     state = IBV_QPS_ERR;
-  } else if (now == kAccepting || now == kAwaitingFirstMessage || now == kOpen) {
+  } else if (now != core::QueuePair::State::kInit) {
     state = IBV_QPS_RTS;
   }
   attributes = {};
@@ -142,11 +143,11 @@ void QueuePair::query(ibv_qp_attr& attributes, ibv_qp_init_attr& initial) {
   attributes.path_mtu = mtu_of(pd_->owner().owner());
   attributes.qp_access_flags =
       IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ;
-  attributes.cap = cap_of(connection_->sizes());
+  attributes.cap = cap_of(queue_pair_->sizes());
   attributes.port_num = kPort;
-  if (now != kIdle) {
-    attributes.max_rd_atomic = static_cast<std::uint8_t>(connection_->read_limits().outbound);
-    attributes.max_dest_rd_atomic = static_cast<std::uint8_t>(connection_->read_limits().inbound);
+  if (!connection_->is_idle()) {
+    attributes.max_rd_atomic = static_cast<std::uint8_t>(queue_pair_->read_limits().outbound);
+    attributes.max_dest_rd_atomic = static_cast<std::uint8_t>(queue_pair_->read_limits().inbound);
   }
   initial = {qp_context, send_cq, recv_cq, srq, attributes.cap, qp_type, signals_all_};
 }

@@ -23,9 +23,11 @@ class QueuePair final : public ibv_qp {
   // Called when the connection has ended, or could not be established.
   void on_ended(HRESULT cause) noexcept;
 
+  core::Connection& connection() noexcept { return *connection_; }
+
   // For the data path.
   os::Mutex& data_mutex() const noexcept { return data_mutex_; }
-  core::Connection& connection() noexcept { return *connection_; }
+  core::QueuePair& core() noexcept { return *queue_pair_; }
   ULONG nd_flags(unsigned send_flags) const noexcept {
     return nd_flags_[static_cast<std::uint8_t>(send_flags)];
   }
@@ -53,6 +55,7 @@ class QueuePair final : public ibv_qp {
   bool signals_all_;
   std::atomic<bool> end_reported_{false};
   std::array<std::uint8_t, 256> nd_flags_{};  // Indexed by the low byte of send_flags.
+  std::optional<core::QueuePair> queue_pair_;
   // Destroyed first, so that it reports nothing later.
   std::optional<core::Connection> connection_;
 };

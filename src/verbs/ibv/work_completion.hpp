@@ -28,21 +28,32 @@ NDVERBS_INLINE ibv_wc_status completion_status(HRESULT status, core::Operation o
   }
 }
 
+inline constexpr core::ByOperation<ibv_wc_opcode> kOpcodes([](core::Operation operation) {
+  switch (operation) {
+    case core::Operation::kSend:
+    case core::Operation::kSendWithImmediate: return IBV_WC_SEND;
+    case core::Operation::kWrite:
+    case core::Operation::kWriteWithImmediate: return IBV_WC_RDMA_WRITE;
+    case core::Operation::kRead: return IBV_WC_RDMA_READ;
+    case core::Operation::kWriteWithImmediateArrived: return IBV_WC_RECV_RDMA_WITH_IMM;
+    case core::Operation::kReceive:
+    case core::Operation::kReceiveWithImmediate:
+    case core::Operation::kCount: break;
+  }
+  return IBV_WC_RECV;
+});
+
 // The fields that only InfiniBand's datagrams have are left alone.
 NDVERBS_INLINE void fill_entry(ibv_wc& entry, const core::Completion& completion,
                                bool reports_remote_errors) noexcept {
-  // In the order of core::Operation.
-  static constexpr ibv_wc_opcode kOpcodes[] = {
-      IBV_WC_RECV, IBV_WC_SEND,       IBV_WC_RDMA_WRITE, IBV_WC_RDMA_READ,
-      IBV_WC_SEND, IBV_WC_RDMA_WRITE, IBV_WC_RECV,       IBV_WC_RECV_RDMA_WITH_IMM};
   entry.wr_id = reinterpret_cast<std::uintptr_t>(completion.context);
   entry.status = completion_status(completion.status, completion.operation, reports_remote_errors);
-  entry.opcode = kOpcodes[static_cast<std::size_t>(completion.operation)];
+  entry.opcode = kOpcodes[completion.operation];
   entry.vendor_err = completion.status;
   entry.byte_len = completion.length;
   entry.qp_num = completion.queue_pair;
   entry.wc_flags = 0;
-  if (completion.operation >= core::Operation::kReceiveWithImmediate) {
+  if (core::delivers_immediate(completion.operation)) {
     entry.imm_data = htonl(completion.immediate);
     entry.wc_flags = IBV_WC_WITH_IMM;
   }

@@ -1,7 +1,7 @@
 // A verbs program may post to a queue pair that has ended, to learn that all before it has drained.
-// These are the parts of Connection that keep such a drain marker behind the flushed requests,
+// These are the parts of QueuePair that keep such a drain marker behind the flushed requests,
 // which a driver may report some time after Flush has returned.
-#include "core/cm/connection.hpp"
+#include "core/queue/queue_pair.hpp"
 
 namespace ndverbs::core {
 namespace {
@@ -11,8 +11,8 @@ WorkRequest work_of(const PendingRequest& marker) noexcept { return {.posted = m
 
 }  // namespace
 
-// Until the flush the driver would send it, or reset a connection that it is closing.
-HRESULT Connection::post_marker(const PendingRequest& marker) noexcept {
+// Until the flush the driver would send a marker, or reset a connection that it is closing.
+HRESULT QueuePair::post_marker(const PendingRequest& marker) noexcept {
   if (is_flushed_) return issue_marker(marker);
   if (markers_.size() == sizes().tx_depth) return spi::kNoMoreEntries;
   try {
@@ -24,22 +24,23 @@ HRESULT Connection::post_marker(const PendingRequest& marker) noexcept {
 }
 
 // Fails only while the send queue is full.
-HRESULT Connection::issue_marker(const PendingRequest& marker) noexcept {
+HRESULT QueuePair::issue_marker(const PendingRequest& marker) noexcept {
   const WorkRequest work = work_of(marker);
-  queue_pair_->drain_all();
+  drain_all();
   if (was_established_) {
-    const HRESULT status = queue_pair_->issue(work);
+    const HRESULT status = issue(work);
     if (status == spi::kSuccess || status == spi::kNoMoreEntries) return status;
   }
-  queue_pair_->cancel_unissued({&work, 1});
+  cancel_unissued({&work, 1});
   return spi::kSuccess;
 }
 
-void Connection::release_markers() noexcept {
+void QueuePair::set_flushed() noexcept {
+  const os::Guard data(group_.lock().mutex());
   is_flushed_ = true;
   for (const PendingRequest& marker : std::exchange(markers_, {})) {
     const WorkRequest work = work_of(marker);
-    if (issue_marker(marker) != spi::kSuccess) queue_pair_->cancel_unissued({&work, 1});
+    if (issue_marker(marker) != spi::kSuccess) cancel_unissued({&work, 1});
   }
 }
 

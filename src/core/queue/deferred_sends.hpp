@@ -1,7 +1,8 @@
-// Copies of the requests that a connection may not issue yet.
+// Copies of the requests that a queue pair may not issue yet.
 #pragma once
 
 #include <memory>
+#include <span>
 
 #include "core/device/queue_sizes.hpp"
 #include "core/queue/work_request.hpp"
@@ -10,7 +11,7 @@ namespace ndverbs::core {
 
 class DeferredSends {
  public:
-  // Room for a whole transmit queue, untouched until it is used.
+  // Allocates room for a whole send queue, whose pages stay untouched until they are used.
   explicit DeferredSends(const QueueSizes& sizes);
 
   // Copies the list of buffers, and the data itself if it is inline.

@@ -1,4 +1,4 @@
-#include "core/cm/deferred_sends.hpp"
+#include "core/queue/deferred_sends.hpp"
 
 #include <algorithm>
 
@@ -29,9 +29,9 @@ HRESULT DeferredSends::add(const WorkRequest& work) noexcept {
       inline_used_ += buffer.length;
     }
   }
-  WorkRequest& held = work_[count_++];
-  held = work;
-  held.sge = buffers.data();
+  WorkRequest& deferred = work_[count_++];
+  deferred = work;
+  deferred.sge = buffers.data();
   return spi::kSuccess;
 }
 
