@@ -24,7 +24,7 @@ def instructions(_: Lab) -> Rows:
             yield Figure(title, "", count, Target(most))
     for call, pattern in (("ibv_post_send", "send:"), ("ibv_post_recv", "receive:")):
         title = f"Instructions beyond ND's, `{call}` and `ibv_poll_cq`"
-        yield Figure(title, "", partial(programs.instructions, pattern), Target(66))
+        yield Figure(title, "", partial(programs.instructions, pattern), Target(72))
 
 
 def pingpong(lab: Lab) -> Rows:

@@ -21,6 +21,7 @@ struct InboundPort {
 // A RoCE peer answers to this port from another one, so even a client needs it open.
 constexpr InboundPort kRocePort{"RoCE", "UDP", IPPROTO_UDP, 4791};
 constexpr InboundPort kServePort{"iWARP", "TCP", IPPROTO_TCP, 7174};
+constexpr InboundPort kMapperPort{"iWARP", "UDP", IPPROTO_UDP, 3935};
 
 bool lists_port(std::string_view ports, unsigned port) {
   return std::ranges::any_of(base::split(ports, ','), [port](std::string_view range) {
@@ -38,7 +39,8 @@ bool applies(const Rule& rule, const InboundPort& port, const std::string& progr
   constexpr int kAnyProtocol = 256;
   if (rule.protocol != port.protocol && rule.protocol != kAnyProtocol) return false;
   const bool listed = lists_port(rule.ports, port.number);
-  if (rule.program.empty()) return listed;
+  const bool blocks_protocol = !rule.allows && rule.protocol == port.protocol && rule.ports == "*";
+  if (rule.program.empty()) return listed || blocks_protocol;
   return base::equal_ignoring_case(rule.program, program) &&
          (listed || rule.ports.empty() || rule.ports == "*");
 }
@@ -47,7 +49,15 @@ struct Passage {
   bool is_open;
   std::string why;
   std::string first_step;  // Where a new rule would not be enough.
+  bool is_open_to_all = true;
 };
+
+constexpr std::string_view kAnywhere = "anywhere";
+
+std::string_view senders_of(const Rule& rule) {
+  return rule.remote_addresses.empty() || rule.remote_addresses == "*" ? kAnywhere
+                                                                       : rule.remote_addresses;
+}
 
 Passage passage_through(const os::Firewall& firewall, const os::Firewall::Profile& profile,
                         const InboundPort& port, const std::string& program) {
@@ -60,8 +70,8 @@ Passage passage_through(const os::Firewall& firewall, const os::Firewall::Profil
   for (const Rule& rule : firewall.rules) {
     if ((rule.profiles & profile.bit) == 0 || !applies(rule, port, program)) continue;
     if (!rule.allows) {
-      return {false, fmt::format("the rule '{}' blocks it", rule.name),
-              "delete that rule, which overrules any other. Then, "};
+      return {false, fmt::format("the rule '{}' blocks it from {}", rule.name, senders_of(rule)),
+              "if that covers the peer, change that rule, which overrules any other. Then, "};
     }
     if (allowing == nullptr || rule.program.empty()) allowing = &rule;
   }
@@ -71,8 +81,9 @@ Passage passage_through(const os::Firewall& firewall, const os::Firewall::Profil
     return {false, fmt::format("the rule '{}' allows it for this program alone", allowing->name)};
   }
   return {true,
-          fmt::format("the rule '{}' allows it from {}", allowing->name,
-                      allowing->remote_addresses == "*" ? "anywhere" : allowing->remote_addresses)};
+          fmt::format("the rule '{}' allows it from {}", allowing->name, senders_of(*allowing)),
+          {},
+          senders_of(*allowing) == kAnywhere};
 }
 
 }  // namespace
@@ -100,9 +111,23 @@ void check_firewall(const std::optional<os::Firewall>& firewall, const Opening& 
   const Verdict if_closed = opening.is_roce ? Verdict::kWarn : Verdict::kNote;
   for (const os::Firewall::Profile& profile : firewall->profiles) {
     const Passage passage = passage_through(*firewall, profile, port, opening.program);
-    findings.add("firewall", passage.is_open ? Verdict::kPass : if_closed,
-                 fmt::format("{}: on {} networks {}", what, profile.name, passage.why),
-                 passage.is_open ? "" : passage.first_step + add_rule);
+    const std::string detail =
+        fmt::format("{}: on {} networks {}", what, profile.name, passage.why);
+    if (!passage.is_open) {
+      findings.add("firewall", if_closed, detail, passage.first_step + add_rule);
+    } else if (!passage.is_open_to_all) {
+      findings.add("firewall", Verdict::kNote, detail,
+                   "if that leaves out the peer, then " + add_rule);
+    } else {
+      findings.add("firewall", Verdict::kPass, detail);
+    }
+    if (!opening.is_roce && passage.is_open &&
+        !passage_through(*firewall, profile, kMapperPort, opening.program).is_open) {
+      findings.add(
+          "firewall", Verdict::kNote,
+          fmt::format("on {} networks inbound UDP {} is closed", profile.name, kMapperPort.number),
+          "open it too, or each connect from a Linux machine that runs iwpmd takes 10 s");
+    }
   }
 }
 

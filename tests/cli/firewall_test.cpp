@@ -13,7 +13,7 @@ Json finding_for(const os::Firewall& firewall, bool is_roce = true) {
   Output quiet(true);
   Findings findings(quiet);
   check_firewall(firewall, {is_roce, "192.0.2.2", "C:\\ndverbs.exe"}, findings);
-  return findings.json().at(0);
+  return findings.json().back();
 }
 
 std::string verdict_with(std::vector<os::Firewall::Rule> rules) {
@@ -46,6 +46,15 @@ TEST(Firewall, IsOpenOnlyByARuleForOurPortProtocolAndProfile) {
   EXPECT_EQ(finding_for({{{"public", kPublic, true, false, true}}, {open}})["verdict"], "warn");
   EXPECT_EQ(finding_for({{{"public", kPublic, false}}})["verdict"], "pass");
   EXPECT_EQ(finding_for({{{"public", kPublic, true, true}}})["verdict"], "pass");
+}
+
+TEST(Firewall, DoesNotPassWhereAPeerMayStillBeKeptOut) {
+  const os::Firewall::Rule open{"open", true, kPublic, kUdp, "4791"};
+  EXPECT_EQ(verdict_with({open, {"no UDP", false, kPublic, kUdp, "*"}}), "warn");
+  EXPECT_EQ(verdict_with({{"one peer", true, kPublic, kUdp, "4791", "", "192.0.2.9"}}), "note");
+  const os::Firewall only_tcp{{{"public", kPublic}}, {{"serve", true, kPublic, 6, "7174"}}};
+  EXPECT_EQ(finding_for(only_tcp, false)["detail"],
+            "on public networks inbound UDP 3935 is closed");
 }
 
 }  // namespace

@@ -13,7 +13,7 @@
 namespace ndverbs::test {
 namespace {
 
-constexpr double kMostExtraInstructions = 66;
+constexpr double kMostExtraInstructions = 72;
 
 template <class Interface>
 spi::Ref<Interface> nd_object(auto create) {

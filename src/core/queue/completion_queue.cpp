@@ -39,11 +39,11 @@ NdQueue& CompletionQueue::add_nd_queue(std::size_t depth) {
   depth = std::min<std::size_t>(depth, adapter.info().max_completion_queue_depth);
 
   const auto notified = [this](HRESULT status) { on_notified(status); };
-  std::unique_ptr<NdQueue> part(new NdQueue{adapter.create_completion_queue(depth),
-                                            depth,
-                                            0,
-                                            {adapter.dispatcher(), notified},
-                                            {adapter.dispatcher(), notified}});
+  std::unique_ptr<NdQueue> nd_queue(new NdQueue{adapter.create_completion_queue(depth),
+                                                depth,
+                                                0,
+                                                {adapter.dispatcher(), notified},
+                                                {adapter.dispatcher(), notified}});
   return *nd_queues_.emplace_back(std::move(nd_queue));
 }
 

@@ -101,9 +101,7 @@ NDVERBS_INLINE HRESULT post_as(QueuePair& pair, const ibv_send_wr& request) noex
 
 HRESULT post_slow(QueuePair& pair, const ibv_send_wr& request) noexcept {
   switch (request.opcode) {
-    case IBV_WR_SEND:
-      if (pair.core().is_ready()) pair.direct_opcode.store(IBV_WR_SEND);
-      return post_as<Operation::kSend>(pair, request);
+    case IBV_WR_SEND: return post_as<Operation::kSend>(pair, request);
     case IBV_WR_RDMA_WRITE: return post_as<Operation::kWrite>(pair, request);
     case IBV_WR_RDMA_READ: return post_as<Operation::kRead>(pair, request);
     case IBV_WR_SEND_WITH_IMM: return post_as<Operation::kSendWithImmediate>(pair, request);
@@ -186,12 +184,13 @@ NDVERBS_INLINE int post_lone(QueuePair& pair, Request* request, Request** bad,
 
 int post_send(ibv_qp* qp, ibv_send_wr* request, ibv_send_wr** bad) noexcept {
   auto& pair = static_cast<QueuePair&>(*qp);
-  if (request->next != nullptr || !has_one_buffer(*request) ||
-      request->opcode != pair.direct_opcode.load(std::memory_order_relaxed) ||
+  if (request->next != nullptr || !has_one_buffer(*request) || request->opcode != IBV_WR_SEND ||
       !pair.data_mutex().try_lock()) [[unlikely]] {
     return post_chain<QueuePair, ibv_send_wr, post_slow>(pair, request, bad);
   }
   return post_lone<post_slow>(pair, request, bad, [&] {
+    if (!pair.core().is_ready()) [[unlikely]]
+      return spi::kConnectionInvalid;
     return pair.core().nd().Send(context_of(*request), buffers_of(*request), 1,
                                  pair.nd_flags(request->send_flags));
   });

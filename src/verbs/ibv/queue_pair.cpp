@@ -94,14 +94,14 @@ QueuePair::~QueuePair() {
       connection_->disconnect_and_report();
       id->detach();
     }
-    connection_.reset();
-    queue_pair_.reset();
   }
+  // An iWARP card's Disconnect may take a second, which must not hold up other ids.
+  connection_.reset();
+  queue_pair_.reset();
   pd_->owner().settle_events(unacked_events);
 }
 
 void QueuePair::on_ended(HRESULT cause) noexcept {
-  direct_opcode.store(kNoOpcode);
   if (end_reported_.exchange(true)) return;
   if (cause == spi::kDeviceRemoved) pd_->owner().report({{}, IBV_EVENT_DEVICE_FATAL}, nullptr);
   if (shared_) pd_->owner().report({{.qp = this}, IBV_EVENT_QP_LAST_WQE_REACHED}, &unacked_events);
@@ -120,7 +120,6 @@ void QueuePair::modify(const ibv_qp_attr& attributes, int mask) {
   const bool initialises = now.qp_state == IBV_QPS_RESET && next == IBV_QPS_INIT;
   if (next == IBV_QPS_ERR) {
     connection_->disconnect();
-    direct_opcode.store(kNoOpcode);
     // While a disconnect is pending the queue pair may still take shared receives, so its id calls
     // on_ended after the flush.
     if (!connection_->is_disconnecting()) on_ended(spi::kCanceled);

@@ -33,10 +33,6 @@ class QueuePair final : public ibv_qp {
   }
   bool has_immediates() const noexcept { return domain_->adapter()->traits().has_immediates; }
 
-  // direct_opcode is IBV_WR_SEND once a send has found the connection open, so that the fast path
-  // tests the opcode and the state with one comparison.
-  static constexpr int kNoOpcode = -1;
-  std::atomic<int> direct_opcode{kNoOpcode};
   // The arguments of the post that holds the data mutex.
   struct {
     void* request;

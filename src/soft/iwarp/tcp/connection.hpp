@@ -140,7 +140,8 @@ class TcpConnection final : public Connection, private os::Poller::Watcher {
   bool hung_up_ = false;
   os::SocketError write_error_ = os::SocketError::kNone;
   std::uint32_t long_batches_ = 0;
-  Time last_read_{};  // Kept only where a reset discards input.
+  std::size_t unmeasured_bytes_ = 0;  // Written since long_batches_ last grew.
+  Time last_read_{};                  // Kept only where a reset discards input.
   Reactor::Timer stall_timer_;
   std::uint64_t receives_at_stall_ = 0;
   bool reported_stall_ = false;

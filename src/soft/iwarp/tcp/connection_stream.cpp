@@ -10,6 +10,8 @@ namespace {
 // What one connection may do before the others, and the lock's waiters, get their turn.
 constexpr int kReadsPerTurn = 32;
 constexpr int kBatchesPerTurn = 8;
+// A batch is a single aligned FPDU where the MSS is not a multiple of four.
+constexpr std::size_t kMinBytesPerTurn = std::size_t{128} * 1024;
 
 // A socket that was read more recently than this is not read again before a write.
 constexpr Duration kFreshInput = std::chrono::microseconds(200);
@@ -197,6 +199,7 @@ void TcpConnection::flush_output() {
 void TcpConnection::write_batches() {
   Sender& sender = stream_->sender();
   Batch& batch = transport_.batch();
+  std::size_t written = 0;
   for (int batches = 1; !awaiting_room_ && sender.has_work(); ++batches) {
     if (const Fault fault = sender.fill(batch); fault != Fault::kNone) [[unlikely]] {
       if (fault != Fault::kLocalFailure && stream_->receiver().fault() == Fault::kNone) {
@@ -217,9 +220,13 @@ void TcpConnection::write_batches() {
       continue;
     }
     if (output.error != os::SocketError::kWouldBlock) write_error_ = output.error;
-    awaiting_room_ = output.bytes < bytes || batches == kBatchesPerTurn;
+    written += bytes;
+    awaiting_room_ =
+        output.bytes < bytes || (batches >= kBatchesPerTurn && written >= kMinBytesPerTurn);
     // The segment size grows with the window at first, and later changes rarely.
-    if (bytes < kMaxFpduLimit / 4) continue;
+    unmeasured_bytes_ += bytes;
+    if (unmeasured_bytes_ < kMaxFpduLimit / 4) continue;
+    unmeasured_bytes_ = 0;
     ++long_batches_;
     if (std::has_single_bit(long_batches_) || long_batches_ % 1024 == 0) follow_segment_size();
   }

@@ -8,9 +8,12 @@ namespace ndverbs::soft::iwarp {
 
 // As often as a Linux caller repeats its request.
 constexpr Duration kMapperCheckInterval = std::chrono::seconds(1);
+// Any host can make us read the interface list, which holds up the adapter for milliseconds.
+constexpr Duration kAddressListLifetime = std::chrono::seconds(30);
 
 MapperServer::MapperServer(NetworkStack& stack, Bytes scratch, const os::SocketAddress& host)
     : stack_(stack),
+      scratch_(scratch),
       address_(host.with_port(kMapperPort)),
       socket_(stack.reactor(), scratch, *this),
       timer_(stack.reactor(), [this] { take_or_yield_port(); }) {
@@ -21,10 +24,24 @@ MapperServer::MapperServer(NetworkStack& stack, Bytes scratch, const os::SocketA
 void MapperServer::take_or_yield_port() noexcept {
   if (!stack_.settings().port_mapper.value_or(false) && os::kernel_has_iwarp_device()) {
     socket_.close();
-  } else if (!socket_.is_open()) {
+  } else if (!socket_.is_open() && per_address_.empty()) {
     socket_.open_at(address_);
+    if (!socket_.is_open() && address_.is_wildcard()) serve_each_address();
   }
   timer_.set(Clock::now() + kMapperCheckInterval);
+}
+
+// A socket on one address keeps a wildcard from being bound, and answers only for that address.
+void MapperServer::serve_each_address() noexcept {
+  const HRESULT status = guarded([this] {
+    for (const os::LocalAddress& local : os::local_addresses()) {
+      if (local.address.family() == address_.family() && !local.address.is_loopback()) {
+        per_address_.emplace_back(stack_, scratch_, local.address);
+      }
+    }
+    return spi::kSuccess;
+  });
+  if (status != spi::kSuccess) per_address_.clear();
 }
 
 // A wildcard socket also gets broadcasts, and one request must not draw an answer from every host.
@@ -38,7 +55,7 @@ bool MapperServer::serves(const os::SocketAddress& listener,
     });
   };
   if (const Time now = Clock::now(); !is_local() && now >= local_addresses_expiry_) {
-    local_addresses_expiry_ = now + kMapperCheckInterval;
+    local_addresses_expiry_ = now + kAddressListLifetime;
     guarded([this] {
       local_addresses_ = os::local_addresses();
       return spi::kSuccess;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <vector>
 
 #include "soft/iwarp/tcp/mapper_socket.hpp"
@@ -18,15 +19,18 @@ class MapperServer final : private MapperSocket::Events {
 
  private:
   void take_or_yield_port() noexcept;
+  void serve_each_address() noexcept;
   bool serves(const os::SocketAddress& listener, const os::SocketAddress& sender) noexcept;
   void on_message(const MapperMessage& message, const os::SocketAddress& from) noexcept override;
 
   NetworkStack& stack_;
+  Bytes scratch_;
   os::SocketAddress address_;
   std::vector<os::LocalAddress> local_addresses_;
   Time local_addresses_expiry_ = Time::min();
   MapperSocket socket_;
   Reactor::Timer timer_;
+  std::list<MapperServer> per_address_;  // In place of a wildcard that could not be bound.
 };
 
 }  // namespace ndverbs::soft::iwarp
