@@ -8,7 +8,8 @@
 
 namespace ndverbs::soft {
 
-// Owns a transport's links. One may be released from inside its own event, so it is freed later.
+// Owns a transport's connections. A connection may be released from inside its own event, so it is
+// freed later.
 template <class ConnectionType>
 class ConnectionList {
  public:
@@ -33,7 +34,7 @@ class ConnectionList {
     return std::ranges::any_of(live_, predicate);
   }
 
-  // A link may retire from inside its visit, but may take no other with it.
+  // `visit` may retire the connection that it is given, but no other.
   template <class Visit>
   void for_each(Visit visit) {
     for (auto next = live_.begin(); next != live_.end();) visit(*next++);

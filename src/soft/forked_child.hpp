@@ -5,7 +5,7 @@
 
 namespace ndverbs::soft {
 
-// Whether this process was forked while the adapter was open, which it then tells the user.
+// Whether this process was forked while the adapter was open. If so, warns the user once.
 inline bool is_forked_child() noexcept {
   if (!os::forked_at_work) [[likely]]
     return false;

@@ -7,7 +7,7 @@
 
 namespace ndverbs::soft {
 
-// The one barrier for exceptions, which all mean that something has run out.
+// Turns exceptions into a status. Every exception here means that a resource has run out.
 template <class Action>
 HRESULT guarded(Action action) noexcept {
   try {

@@ -18,8 +18,8 @@ inline constexpr std::uint32_t kMaxReadsInFlight = 128;
 // not yet collected. Both are counted for each listener.
 inline constexpr std::size_t kMaxPendingHandshakes = 4096;
 inline constexpr std::size_t kMaxWaitingRequests = 16384;
-// Peers that were refused or broke the protocol and have not closed, for each opening of the
-// adapter.
+// The limit, for each opening of the adapter, on peers that were rejected or broke the protocol and
+// have not closed their socket.
 inline constexpr std::size_t kMaxRejectedPeers = 1024;
 
 }  // namespace ndverbs::soft

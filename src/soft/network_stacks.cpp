@@ -16,8 +16,8 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr Duration kReleaseTimeout = 500ms;
-// At exit, for a lock, and for a peer that has all our data and has yet to answer our disconnect.
-// The second leaves room for RoCE to repeat its request twice.
+// How long an exit waits for a lock, and for a peer that has all our data but has not answered our
+// disconnect. The second leaves RoCE time to repeat its DREQ twice.
 constexpr Duration kLockTimeout = 2s;
 constexpr Duration kAnswerTimeout = 350ms;
 // An exit that takes longer than this says why.
@@ -34,7 +34,7 @@ using StackList = std::list<OpenStack>;
 
 os::Mutex stacks_mutex;
 
-// It is never destroyed, since a program may exit with its adapters open.
+// The list is never destroyed, since a program may exit with its adapters open.
 StackList& stacks() {
   alignas(StackList) static std::byte storage[sizeof(StackList)];
   static auto* const list = new (storage) StackList;
@@ -50,7 +50,7 @@ bool lock_for_exit(os::Mutex& mutex) {
   return true;
 }
 
-// Visits the devices that the exiting thread has locked.
+// Visits the stacks that the exiting thread has locked.
 template <class Visit>
 void for_each_exiting(Visit visit) {
   for (OpenStack& open : stacks()) {
@@ -58,8 +58,8 @@ void for_each_exiting(Visit visit) {
   }
 }
 
-// A peer that owes us an acknowledgement is waited for until its link's own time-out ends it. All
-// devices are served together, since one may be another's peer.
+// A peer that owes us an acknowledgement is waited for until its connection times out. All stacks
+// are served together, since one may be another's peer.
 void finish_closing_connections() {
   Time explain_at = Clock::now() + kSilentExitTime;
   for (Time deadline = Clock::now() + kAnswerTimeout; Clock::now() < deadline;) {
@@ -105,7 +105,7 @@ bool wait_for_closing_connections(NetworkStack& stack, Time deadline) {
   return stack.transport().undelivered_bytes() > 0;
 }
 
-// The links' own time-outs end this thread. os::at_exit() keeps its code loaded.
+// The connections' own timeouts end this thread. os::at_exit() keeps its code loaded.
 void finish_in_background(StackList::iterator open) {
   os::start_background_thread([open] {
     wait_for_closing_connections(open->stack, kNever);
@@ -117,7 +117,7 @@ void finish_in_background(StackList::iterator open) {
 void release_stack(StackList::iterator open) {
   os::Lock lock(stacks_mutex);
   if (--open->users > 0) return;
-  // The next RoCE device needs this one's port, so it has to wait.
+  // The next RoCE stack needs this one's UDP port, so the lock is kept to make it wait.
   if (open->stack.protocol() != spi::Transport::kRoce) lock.unlock();
   open->stack.reactor().stop();
   const bool goes_on = wait_for_closing_connections(open->stack, Clock::now() + kReleaseTimeout) &&

@@ -1,5 +1,5 @@
-// The life of this process's devices. A send on iWARP completes when TCP has taken it, so a device
-// may still owe its peers data when its adapter is released, or when the process exits.
+// The lifetime of this process's network stacks. A send on iWARP completes when TCP has taken it,
+// so a stack may still owe its peers data when its adapter is released, or when the process exits.
 #pragma once
 
 #include <memory>
@@ -8,7 +8,7 @@
 
 namespace ndverbs::soft {
 
-// RoCE has only one UDP port, so all openings share its device.
+// RoCE has only one UDP port, so all openings of a RoCE adapter share one stack.
 std::shared_ptr<NetworkStack> open_stack(spi::Transport protocol);
 
 }  // namespace ndverbs::soft

@@ -16,7 +16,7 @@ struct fmt::formatter<ndverbs::os::SocketAddress> : fmt::formatter<fmt::string_v
 
 namespace ndverbs::soft {
 
-// Lines that a peer can cause. They are rationed, so that it cannot flood the log.
+// Log lines that a peer can cause. They are rate-limited, so that a peer cannot flood the log.
 class PeerLog {
  public:
   static constexpr int kLinesPerPeriod = 10;

@@ -29,7 +29,7 @@ os::Poller::Watch Reactor::watch(os::SocketHandle socket, os::Poller::Watcher& w
 void Reactor::poll() {
   const std::uint32_t polls = polls_.load(std::memory_order_relaxed) + 1;
   polls_.store(polls, std::memory_order_relaxed);
-  // Left asleep on the sockets, the thread would be stirred by every packet that we take first.
+  // If the thread stayed asleep on the sockets, every packet that we take first would wake it.
   if (polls == kBusyPolls) poller_.wake();
 
   const Time now = Clock::now();
@@ -95,7 +95,7 @@ void Reactor::run() {
   }
 }
 
-// Without the lock, so that the callers never meet this thread.
+// The thread parks without the lock, so that polling callers never contend with it.
 void Reactor::park_thread(os::Lock& lock) {
   parked_ = 1;
   lock.unlock();
@@ -118,8 +118,8 @@ void Reactor::fire_timers(Time now) {
 
 void Reactor::forget_active(const os::Poller::Watcher& watcher) {
   if (active_.watcher == &watcher) active_ = {};
-  if (aside_.watcher == &watcher)
-    os::Poller::suspend_watch(*std::exchange(aside_, {}).entry, false);
+  if (suspended_.watcher == &watcher)
+    os::Poller::suspend_watch(*std::exchange(suspended_, {}).entry, false);
 }
 
 void Reactor::change_active(os::Poller::Watcher& watcher, os::Poller::Entry& entry) {
@@ -128,9 +128,9 @@ void Reactor::change_active(os::Poller::Watcher& watcher, os::Poller::Entry& ent
 }
 
 void Reactor::suspend_watch(const Source& source) {
-  if (source.entry == aside_.entry) return;
-  const Source before = std::exchange(aside_, source);
-  if (aside_.entry != nullptr) os::Poller::suspend_watch(*aside_.entry, true);
+  if (source.entry == suspended_.entry) return;
+  const Source before = std::exchange(suspended_, source);
+  if (suspended_.entry != nullptr) os::Poller::suspend_watch(*suspended_.entry, true);
   // A socket that cannot be watched again must not be left to hang.
   if (before.entry != nullptr && !os::Poller::suspend_watch(*before.entry, false)) {
     before.watcher->on_ready(os::kHungUp);

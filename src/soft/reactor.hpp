@@ -11,7 +11,7 @@
 
 namespace ndverbs::soft {
 
-// Who does an adapter's I/O: the callers while they poll, and a thread while they do not.
+// Does an adapter's I/O: on the callers' threads while they poll, and otherwise on its own thread.
 // Its mutex guards all of the adapter, and is held for every call here but stop().
 class Reactor {
  public:
@@ -35,9 +35,9 @@ class Reactor {
   }
   void forget_active(const os::Poller::Watcher& watcher);
 
-  // A caller has found nothing to do, and lends its thread.
+  // Does I/O on the thread of a caller that has found its completion queue empty.
   void poll();
-  // A caller is about to sleep.
+  // Hands the I/O back to the reactor's thread, because the caller is about to sleep.
   void resume_thread();
 
   // Ends the thread. Whoever still needs progress then calls wait().
@@ -67,11 +67,11 @@ class Reactor {
   os::Poller poller_;
   Timers timers_;
   Source active_;
-  Source aside_;  // The active one, while only polling callers look at it.
+  Source suspended_;  // The active socket, while only polling callers read it.
   Time next_sweep_{};
   Time many_active_until_{};
   Time sleeping_until_ = Time::min();
-  // Written under the lock, and read by the thread without it while it stands by.
+  // These two are written under the lock. The parked thread reads them without it.
   std::atomic<std::uint32_t> polls_{0};
   std::atomic<std::uint32_t> parked_{0};
   os::PreciseFutex parking_{parked_};
@@ -81,7 +81,7 @@ class Reactor {
   os::Thread thread_;
 };
 
-// Setting one allocates nothing. Its action runs outside any other callback.
+// Setting a timer allocates nothing. Its action runs outside any other callback.
 class Reactor::Timer {
  public:
   Timer(Reactor& reactor, std::function<void()> action);
@@ -90,7 +90,7 @@ class Reactor::Timer {
   ~Timer() { set(kNever); }
 
   Time when() const { return spare_.empty() ? place_->first : kNever; }
-  // kNever cancels it.
+  // kNever cancels the timer.
   void set(Time when);
 
  private:

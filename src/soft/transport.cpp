@@ -19,15 +19,14 @@ HRESULT status_of(os::SocketError error) {
   }
 }
 
-HRESULT refuse_forbidden_port(const os::SocketAddress& address) {
+HRESULT explain_forbidden_port(const os::SocketAddress& address) {
   if (!os::kWindows) {
     base::warn("listening on {} needs a privilege. Choose a port from 1024 up", address);
     return spi::kInvalidAddress;
   }
   base::warn(
-      "cannot listen on {}: another program holds that port, or Windows has reserved it. `netsh "
-      "int "
-      "ipv4 show excludedportrange tcp` lists the reserved ones",
+      "cannot listen on {}: another program holds that port, or Windows has reserved it. "
+      "`netsh int ipv4 show excludedportrange tcp` lists the reserved ones",
       address);
   return spi::kSharingViolation;
 }

@@ -13,17 +13,17 @@ namespace ndverbs::soft {
 
 class ConnectionEvents {
  public:
-  // The peer has accepted. The link waits for complete() or reject().
+  // The peer has accepted. The connection waits for complete() or reject().
   virtual void on_reply(ConnParams&& /*peers*/) noexcept {}
   virtual void on_established() noexcept {}
-  // The last event. `refusal` carries the private data of a peer that rejected us.
-  virtual void on_closed(HRESULT cause, ConnParams refusal) noexcept = 0;
+  // The last event. `rejection` carries the private data of a peer that rejected us.
+  virtual void on_closed(HRESULT cause, ConnParams rejection) noexcept = 0;
 
  protected:
   ~ConnectionEvents() = default;
 };
 
-// One connection. Failures are reported by on_closed(), after its queues have been let go.
+// One connection. Failures are reported by on_closed(), after its work queues have been detached.
 class Connection : public QueueDriver {
  public:
   struct Release {
@@ -35,20 +35,20 @@ class Connection : public QueueDriver {
   const os::SocketAddress& peer_address() const { return peer_; }
 
   // The active side: bind(), connect(), and complete() after the reply. If the local port is taken,
-  // the link uses another.
+  // bind() picks another.
   virtual HRESULT bind(const os::SocketAddress& local) = 0;
   virtual void connect(const os::SocketAddress& peer, WorkQueues& queues,
                        ConnParams ours) noexcept = 0;
   virtual void complete() noexcept = 0;
   // The passive side.
   virtual void accept(WorkQueues& queues, ConnParams ours) noexcept = 0;
-  // Instead of accept() or complete().
+  // Either side may call this instead of accept() or complete().
   virtual void reject(ConstBytes private_data) noexcept = 0;
 
  protected:
   ~Connection() = default;
 
-  // Ends the connection, with no further event. The link lives on for as long as it needs.
+  // Ends the connection, with no further event. The object lives on until its close is finished.
   virtual void release() noexcept = 0;
 
   ConnectionEvents* events_ = nullptr;
@@ -60,14 +60,14 @@ using ConnectionHandle = std::unique_ptr<Connection, Connection::Release>;
 
 class AcceptorEvents {
  public:
-  // Dropping the link refuses it.
+  // Dropping `connection` rejects the request.
   virtual void on_request(ConnectionHandle connection, ConnParams peers) noexcept = 0;
 
  protected:
   ~AcceptorEvents() = default;
 };
 
-// Where requests arrive.
+// The transport's side of a listener, where connection requests arrive.
 class Acceptor {
  public:
   virtual ~Acceptor() = default;
@@ -85,7 +85,7 @@ class Transport {
  public:
   virtual ~Transport() = default;
 
-  // The most private data in a request, in a reply and in a rejection.
+  // The maximum size of the private data in a request, in a reply and in a rejection.
   virtual std::uint32_t max_caller_data() const = 0;
   virtual std::uint32_t max_callee_data() const = 0;
   virtual std::uint32_t max_reject_data() const { return max_callee_data(); }
@@ -96,13 +96,13 @@ class Transport {
   virtual std::unique_ptr<Acceptor> create_acceptor(AcceptorEvents& events) = 0;
 
   // For the end of the process. Ends every connection, and every attempt at one, as if the client
-  // had disconnected it. A link that is still held reports on_closed() with spi::kCanceled.
+  // had disconnected it. A connection that is not yet released reports on_closed(spi::kCanceled).
   virtual void disconnect_all() noexcept = 0;
-  // Whether released links still have something to tell their peers.
+  // Whether released connections still have something to tell their peers.
   virtual bool has_closing_connections() const = 0;
   // For the end of the process. Closes what still waits for its peer, since Windows would reset it.
   virtual void abandon_closing_connections() noexcept {}
-  // Of completed sends, which the peer may not have yet.
+  // Bytes of completed sends that the peers may not have yet.
   virtual std::size_t undelivered_bytes() { return 0; }
 };
 
@@ -111,6 +111,6 @@ inline constexpr std::chrono::seconds kMaxTimeWithoutReceive{3};
 
 HRESULT status_of(os::SocketError error);
 // Logs why the system may have forbidden a TCP listener's port, and returns the status for it.
-HRESULT refuse_forbidden_port(const os::SocketAddress& address);
+HRESULT explain_forbidden_port(const os::SocketAddress& address);
 
 }  // namespace ndverbs::soft

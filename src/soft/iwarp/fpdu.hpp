@@ -1,4 +1,4 @@
-// The layout of a frame: MPA's length, the DDP and RDMAP header, payload, padding and CRC
+// The layout of an FPDU: MPA's length field, the DDP and RDMAP header, payload, padding and CRC
 // (RFC 5044, RFC 5041, RFC 5040).
 #pragma once
 
@@ -17,7 +17,7 @@ inline constexpr std::uint32_t kReadRequestBytes = 28;
 inline constexpr std::uint32_t kCrcBytes = 4;
 inline constexpr std::uint32_t kLongestTrailer = 3 + kCrcBytes;
 
-// The sizes of whole frames that we send. Any size is accepted.
+// Limits on the size of the FPDUs that we send. Any size is accepted from the peer.
 inline constexpr std::uint32_t kMinFpduLimit = 128;
 inline constexpr std::uint32_t kMaxFpduLimit = 64768;
 
@@ -30,7 +30,7 @@ enum class Opcode : std::uint8_t {
   kSendSolicited = 5,
   kSendSolicitedInvalidate = 6,
   kTerminate = 7,
-  // RFC 7306. These are only named when they are refused.
+  // RFC 7306's opcodes are unsupported. They are listed so that the log can name them.
   kImmediate = 8,
   kImmediateSolicited = 9,
   kAtomicRequest = 10,
@@ -41,8 +41,8 @@ inline constexpr std::uint32_t kSendQueueNumber = 0;
 inline constexpr std::uint32_t kReadQueueNumber = 1;
 inline constexpr std::uint32_t kTerminateQueueNumber = 2;
 
-// Names the sink of our Reads, and the target of the zero-length opening messages. Responses come
-// in order, so the sink needs no real key, and a Read may have many buffers.
+// The STag for the sink of our Reads, and for the target of the zero-length RTR messages. Responses
+// come in order, so the sink needs no real key, and a Read may have many buffers.
 inline constexpr std::uint32_t kPlaceholderStag = 1;
 
 // The control word that follows the length.
@@ -67,19 +67,20 @@ constexpr std::uint32_t trailer_bytes(std::uint32_t payload) {
   return padding_after(payload) + kCrcBytes;
 }
 
-// Fills in the CRC field of a frame that is whole in memory.
+// Fills in the CRC field of an FPDU that is contiguous in memory.
 inline void write_crc(Bytes fpdu, bool crc) {
   const ConstBytes covered = fpdu.first(fpdu.size() - kCrcBytes);
   store_little32(&fpdu[covered.size()], crc ? ~crc32c().extend(kCrcSeed, covered) : 0);
 }
 
+// An FPDU's length field, and its DDP and RDMAP header.
 struct Header {
   Opcode opcode = Opcode::kSend;
   bool last = true;
   std::uint32_t payload = 0;
-  std::uint32_t stag_or_queue = 0;
-  std::uint32_t msn = 0;     // Untagged frames only.
-  std::uint64_t offset = 0;  // An address if tagged, otherwise a place in the message.
+  std::uint32_t stag_or_queue = 0;  // The STag if tagged, otherwise the queue number (QN).
+  std::uint32_t msn = 0;            // The MSN, in untagged FPDUs only.
+  std::uint64_t offset = 0;         // The tagged offset (TO), or else the message offset (MO).
 
   [[nodiscard]] std::uint32_t size() const { return header_bytes(is_tagged(opcode)); }
   [[nodiscard]] std::uint32_t fpdu_size() const {

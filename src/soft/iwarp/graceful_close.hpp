@@ -11,12 +11,12 @@
 namespace ndverbs::soft::iwarp {
 
 // What is left of a stream that we have ended: its last bytes, and when our FIN may follow them.
-// siw can act on a FIN before the frame just ahead of it, and so lose that frame. The FIN therefore
+// siw can act on a FIN before the FPDU just ahead of it, and so lose that FPDU. The FIN therefore
 // waits for the peer to close first, to answer a closing Read, to have acknowledged everything a
-// while later, or for `patience` to run out.
+// while later, or for `timeout` to run out.
 class GracefulClose {
  public:
-  // For last bytes that the peer will answer, and for those that it will not.
+  // The timeouts for last bytes that the peer will answer, and for those that it will not.
   static constexpr Duration kAnswerTimeout = std::chrono::seconds(1);
   static constexpr Duration kPause = std::chrono::milliseconds(50);
 
@@ -26,7 +26,7 @@ class GracefulClose {
   PartialFpdu& last_bytes() { return last_bytes_; }
   Duration timeout() const { return timeout_; }
 
-  // Makes consume() look for the answer. The next frame starts after `skip` more bytes of input.
+  // Makes consume() look for the answer. The next FPDU starts after `skip` more bytes of input.
   void await_answer(std::size_t skip) {
     awaiting_ = true;
     skip_ = skip;

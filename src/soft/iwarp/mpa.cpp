@@ -22,9 +22,9 @@ constexpr unsigned kRevisionMask = 0x00ff;
 constexpr unsigned kPeerToPeerBit = 0x8000;
 constexpr unsigned kRtrWriteBit = 0x8000;
 constexpr unsigned kRtrReadBit = 0x4000;
-constexpr unsigned kDepthMask = 0x3fff;
+constexpr unsigned kIrdOrdMask = 0x3fff;
 
-ConstBytes startup_key(Role sender) {
+ConstBytes mpa_key(Role sender) {
   const std::string_view key = sender == Role::kInitiator ? "MPA ID Req Frame" : "MPA ID Rep Frame";
   return std::as_bytes(std::span(key));
 }
@@ -39,7 +39,8 @@ std::uint16_t depth(std::uint32_t reads) {
   return static_cast<std::uint16_t>(std::min(reads, kMaxReadsInFlight));
 }
 
-// Intel's driver checks the enhanced words even of a rejection, before it reads the private data.
+// Intel's driver checks the IRD and ORD words even of a rejection, before it reads the private
+// data.
 MpaFrame answer_in_kind(const MpaFrame& request) {
   MpaFrame reply;
   reply.revision = request.revision;
@@ -59,7 +60,7 @@ std::vector<std::byte> encode(const MpaFrame& frame, Role sender) {
   const auto put = [&bytes](std::size_t at, std::size_t word) {
     store_big(&bytes[at], static_cast<std::uint16_t>(word));
   };
-  std::ranges::copy(startup_key(sender), bytes.begin());
+  std::ranges::copy(mpa_key(sender), bytes.begin());
   put(kFlagsAt, bit_if(frame.markers, kMarkersBit) | bit_if(frame.crc, kCrcBit) |
                     bit_if(frame.rejected, kRejectedBit) | bit_if(frame.enhanced, kEnhancedBit) |
                     frame.revision);
@@ -78,13 +79,13 @@ MpaReader::MpaReader(Role sender) : sender_(sender), bytes_(kFixedBytes) {}
 MpaReader::Progress MpaReader::advance(std::size_t count) {
   filled_ += count;
   const std::size_t key_bytes = std::min(filled_, kFlagsAt);
-  if (!std::ranges::equal(startup_key(sender_).first(key_bytes), Bytes(bytes_).first(key_bytes))) {
+  if (!std::ranges::equal(mpa_key(sender_).first(key_bytes), Bytes(bytes_).first(key_bytes))) {
     return Progress::kMalformed;
   }
   if (filled_ == kFixedBytes) {
     const unsigned flags = load_big<std::uint16_t>(&bytes_[kFlagsAt]);
     const std::size_t length = load_big<std::uint16_t>(&bytes_[kLengthAt]);
-    // Some peers leave the enhanced words out of a rejection while its flags still claim them.
+    // Some peers leave the IRD and ORD words out of a rejection while its flags still claim them.
     const bool lacks_words =
         says_enhanced(flags) && length < kEnhancedBytes && (flags & kRejectedBit) == 0;
     if ((flags & kRevisionMask) > 2 || length > kLongestPrivateData || lacks_words) {
@@ -110,8 +111,8 @@ MpaFrame MpaReader::frame() const {
     frame.peer_to_peer = (inbound & kPeerToPeerBit) != 0;
     frame.rtr_write = (outbound & kRtrWriteBit) != 0;
     frame.rtr_read = (outbound & kRtrReadBit) != 0;
-    frame.ird = static_cast<std::uint16_t>(inbound & kDepthMask);
-    frame.ord = static_cast<std::uint16_t>(outbound & kDepthMask);
+    frame.ird = static_cast<std::uint16_t>(inbound & kIrdOrdMask);
+    frame.ord = static_cast<std::uint16_t>(outbound & kIrdOrdMask);
     data = data.subspan(kEnhancedBytes);
   }
   frame.private_data.assign(data.begin(), data.end());
@@ -123,10 +124,11 @@ MpaFrame make_request(const ConnParams& ours, bool want_crc, std::uint8_t revisi
   request.revision = revision;
   request.crc = want_crc;
   request.enhanced = revision == 2;
-  // Offered a Write too, Chelsio's driver sets its card up for that and then asks for the Read.
+  // Only a Read is offered as the RTR message. Offered a Write too, Chelsio's driver sets its card
+  // up for the Write and then asks for the Read.
   request.peer_to_peer = request.rtr_read = request.enhanced;
   request.ird = depth(ours.ird);
-  // The opening Read needs a place even if the client reads nothing.
+  // The RTR Read needs an ORD of one even if the client reads nothing.
   request.ord = depth(std::max(ours.ord, 1U));
   request.private_data = ours.private_data;
   return request;
@@ -152,7 +154,7 @@ MpaFrame make_rejection(const MpaFrame& request, ConstBytes private_data) {
 }
 
 ConnParams conn_params_in(const MpaFrame& peers) {
-  // Without the enhanced words, depths are whatever the two programs have agreed by other means.
+  // Without the enhanced words, IRD and ORD are whatever the programs have agreed by other means.
   return {.ird = peers.enhanced ? depth(peers.ord) : kMaxReadsInFlight,
           .ord = peers.enhanced ? depth(peers.ird) : kMaxReadsInFlight,
           .private_data = peers.private_data};

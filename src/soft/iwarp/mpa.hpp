@@ -1,4 +1,4 @@
-// The two start-up frames that turn a TCP connection into an iWARP stream (RFC 5044, RFC 6581).
+// The MPA Request and Reply, which turn a TCP connection into an iWARP stream (RFC 5044, RFC 6581).
 #pragma once
 
 #include <cstddef>
@@ -10,12 +10,12 @@
 
 namespace ndverbs::soft::iwarp {
 
-// siw takes 256 bytes with the enhanced words, and miscounts the last of them when it sends.
+// siw takes 256 bytes, including the IRD and ORD words, and miscounts the last byte when it sends.
 inline constexpr std::uint32_t kMaxPrivateData = 251;
 
 enum class Role : std::uint8_t { kInitiator, kResponder };
 
-// A request or a reply, with its read depths as its sender sees them.
+// An MPA Request or Reply, with the IRD and ORD of its sender.
 struct MpaFrame {
   std::uint8_t revision = 2;
   bool markers = false;
@@ -35,7 +35,7 @@ struct MpaFrame {
 
 std::vector<std::byte> encode(const MpaFrame& frame, Role sender);
 
-// Collects the peer's start-up frame. It never asks for a byte beyond it, since frames may follow.
+// Collects the peer's MPA Request or Reply. It never asks for a byte more, since FPDUs may follow.
 class MpaReader {
  public:
   enum class Progress : std::uint8_t { kIncomplete, kComplete, kMalformed };
@@ -45,7 +45,7 @@ class MpaReader {
   Bytes space() { return Bytes(bytes_).subspan(filled_); }
   Progress advance(std::size_t count);
   [[nodiscard]] bool untouched() const { return filled_ == 0; }
-  // Once complete.
+  // Valid once advance() has returned kComplete.
   [[nodiscard]] MpaFrame frame() const;
 
  private:
@@ -54,12 +54,12 @@ class MpaReader {
   std::size_t filled_ = 0;
 };
 
-// What the two start-up frames settle for the stream that follows.
+// What the MPA Request and Reply settle for the stream that follows.
 struct MpaParams {
   Role role = Role::kInitiator;
   bool crc = false;
   bool peer_to_peer = false;
-  // The zero-length messages with which an initiator opens the stream, in this order.
+  // The zero-length RTR (ready to receive) messages that an initiator sends first, in this order.
   bool sends_rtr_write = false;
   bool sends_rtr_read = false;
   std::uint32_t ord = 0;
@@ -73,7 +73,7 @@ MpaFrame make_reply(const MpaFrame& request, const ConnParams& ours, bool want_c
 MpaFrame make_rejection(const MpaFrame& request, ConstBytes private_data);
 ConnParams conn_params_in(const MpaFrame& peers);
 
-// Nothing if the reply demands what we cannot do.
+// Empty if the reply demands markers, or an RTR message that we cannot send.
 std::optional<MpaParams> initiator_params(const ConnParams& ours, bool want_crc,
                                           const MpaFrame& reply);
 MpaParams responder_params(const MpaFrame& request, const MpaFrame& reply);

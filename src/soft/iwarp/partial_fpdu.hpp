@@ -7,9 +7,9 @@
 
 namespace ndverbs::soft::iwarp {
 
-// A copy of the rest of a frame that the socket took only in part, with room for a last short
-// frame after it. Thanks to it a frame, once begun, needs neither its request nor the client's
-// memory.
+// A copy of the rest of an FPDU that the socket took only in part, with room for a Terminate or a
+// closing Read after it. Thanks to the copy, an FPDU that has begun needs neither its request nor
+// the client's memory.
 class PartialFpdu {
  public:
   [[nodiscard]] bool empty() const { return start_ == end_; }

@@ -22,7 +22,7 @@ std::size_t mapper_message_bytes(MapperMessage::Type type) {
                                                : MapperMessage::kOtherBytes;
 }
 
-// Nothing for an IPv4 address in IPv6's form, which an answer could not repeat.
+// Empty for an IPv4-mapped IPv6 address, which an answer could not repeat.
 std::optional<os::SocketAddress> load_mapper_address(int family, const std::byte* host,
                                                      const std::byte* port) {
   sockaddr_in ipv4{};
@@ -92,7 +92,7 @@ MapperTimeouts::Action MapperTimeouts::on_deadline(Time now) {
   return Action::kRepeat;
 }
 
-void MapperTimeouts::on_call_failed(Time now) {
+void MapperTimeouts::on_connect_failed(Time now) {
   repeat_at_ = std::min(repeat_at_, now + kFirstInterval);
   expires_at_ = now + kAnswerTimeout;
 }

@@ -29,17 +29,17 @@ struct MapperMessage {
   Type type = Type::kRequest;
   std::uint64_t handle = 0;
   os::SocketAddress caller;    // Of the same family as the listener.
-  os::SocketAddress listener;  // An accept gives the port to dial here.
+  os::SocketAddress listener;  // In an accept, this has the port to connect to.
 };
 
-// The answer to a request for a listener of this host, whose ports are never mapped. It needs no
-// knowledge of the listeners, so one process can answer for all.
+// The answer to a request for a listener of this host, whose ports are never mapped. Answering
+// needs no knowledge of the listeners, so one process can answer for all.
 std::optional<MapperMessage> answer_to(const MapperMessage& message);
 
 // When a caller repeats its request, and when it stops waiting for the answer.
 class MapperTimeouts {
  public:
-  // How long a call that has failed on the unmapped port waits for the mapper.
+  // How long a connect that has failed on the unmapped port waits for the mapper.
   static constexpr Duration kAnswerTimeout = std::chrono::milliseconds(200);
 
   enum class Action : std::uint8_t { kNone, kRepeat, kGiveUp };
@@ -50,7 +50,7 @@ class MapperTimeouts {
 
   [[nodiscard]] Time deadline() const { return std::min(repeat_at_, expires_at_); }
   Action on_deadline(Time now);
-  void on_call_failed(Time now);
+  void on_connect_failed(Time now);
 
  private:
   static constexpr Duration kFirstInterval = std::chrono::milliseconds(50);

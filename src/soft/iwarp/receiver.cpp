@@ -12,7 +12,7 @@ namespace {
 
 // Below this size a payload costs less to copy than a read of its own would.
 constexpr std::size_t kLongPayload = std::size_t{16} * 1024;
-// Read beyond a long payload: its trailer, the next header, and a short frame if one follows.
+// How much to read beyond a long payload: its trailer, the next header, and perhaps a short FPDU.
 constexpr std::size_t kLookahead = 1024;
 
 constexpr std::uint32_t kControlEnd = kControlAt + 2;
@@ -69,7 +69,7 @@ bool Receiver::fpdu_is_unexpected() const {
   return placer_.is_waiting() && (is_send(header_.opcode) || header_.opcode == Opcode::kWrite);
 }
 
-// Whatever follows the present frame may have to be kept.
+// Whatever follows the current FPDU may have to go into the unexpected queue.
 std::size_t Receiver::input_limit() const {
   return placer_.room() + (fpdu_is_unexpected() ? 0 : rest_of_fpdu());
 }
@@ -95,7 +95,7 @@ void Receiver::placed(ConstBytes direct) {
 
 void Receiver::count_payload(ConstBytes piece) {
   if (crc_) {
-    // Should the pages of a direct read have gone since, the frame fails its CRC.
+    // If the pages of a direct read have been freed since, the FPDU fails its CRC.
     const Crc& polynomial = crc32c();
     std::ignore = os::access_pages([&] { crc_state_ = polynomial.extend(crc_state_, piece); });
   }
@@ -137,7 +137,7 @@ void Receiver::take_header(ConstBytes& input) {
   if (crc_) {
     crc_state_ = crc32c().extend(kCrcSeed, {head_.data(), size});
   }
-  // A message's short last frame says nothing about what comes next.
+  // A message's short last FPDU says nothing about the size of what comes next.
   if (!inside_message_ || !header_.last) {
     fpdus_are_long_ = header_.payload >= kLongPayload;
   }
@@ -186,7 +186,7 @@ void Receiver::take_trailer(ConstBytes& input) {
   seen_fpdu_ = seen_fpdu_ || fault_ == Fault::kNone;
 }
 
-// For a fault in a frame whose header is whole.
+// Records a fault in an FPDU whose header has arrived whole.
 void Receiver::fail(Fault fault) {
   if (fault != Fault::kNone) [[unlikely]] {
     fault_ = fault;
@@ -241,9 +241,9 @@ bool Receiver::discards_response() const {
   return read == nullptr || read->length == 0;
 }
 
-Fault Receiver::begin_control(std::uint32_t queue, std::uint32_t number) const {
+Fault Receiver::begin_control(std::uint32_t queue, std::uint32_t msn) const {
   if (header_.stag_or_queue != queue) return Fault::kBadQueue;
-  if (header_.msn != number) return Fault::kBadMsn;
+  if (header_.msn != msn) return Fault::kBadMsn;
   return header_.offset == 0 && header_.last ? Fault::kNone : Fault::kBadOffset;
 }
 
@@ -265,8 +265,8 @@ Bytes Receiver::destination() {
     space = sends_.locate(*sender_.oldest_read(), response_offset_ + placed_);
     fail(space.empty() ? Fault::kLocalFailure : Fault::kNone);
   } else {
-    // Of a Terminate only the start matters, and of a discarded response nothing. The
-    // rest is written over itself.
+    // Only the start of a Terminate matters, and no part of a discarded response. The other bytes
+    // overwrite each other in head_.
     const std::uint32_t at = placed_ < kReadRequestBytes ? placed_ : kTerminateControlBytes;
     space = Bytes(head_).subspan(kUntaggedHeaderBytes + at);
   }

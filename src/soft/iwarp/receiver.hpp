@@ -7,7 +7,7 @@
 
 namespace ndverbs::soft::iwarp {
 
-// Parses the incoming stream, however it is split, and places its payloads.
+// Parses the incoming FPDUs, however TCP has split them, and places their payloads.
 class Receiver {
  public:
   // How to make the next read cheaply: first into `direct`, which is where that payload belongs,
@@ -19,10 +19,10 @@ class Receiver {
 
   Receiver(WorkQueues& queues, Sender& sender, bool crc);
 
-  // False while the backlog has no room for what comes next.
+  // False while the unexpected queue has no room for what comes next.
   [[nodiscard]] bool wants_input() const { return input_limit() > 0; }
-  // A caller that follows the plan keeps the backlog within its limits. Nothing else may be called
-  // between it and placed().
+  // A caller that follows the plan keeps the unexpected queue within its limits. Nothing else may
+  // be called between plan_read() and placed().
   ReadPlan plan_read();
   void placed(ConstBytes direct);
   // The socket could not write to `direct`. From now on all input is copied, which finds the fault.
@@ -38,14 +38,14 @@ class Receiver {
   [[nodiscard]] Fault fault() const { return fault_; }
   [[nodiscard]] bool fault_is_peers_report() const { return terminated_; }
   [[nodiscard]] std::string_view describe_fault() const;
-  // The start of the peer's Terminate as it arrived, or else of ours.
+  // The layer, error type and code of the peer's Terminate as it arrived, or else of ours.
   [[nodiscard]] std::uint16_t terminate_word() const;
-  // What a Terminate should quote of the frame at fault.
+  // What a Terminate should quote of the FPDU at fault.
   [[nodiscard]] ConstBytes terminated_header() const {
     return {head_.data(), terminated_header_bytes_};
   }
 
-  // Where the input stands: inside a header, or this many bytes before the next.
+  // The position in the input: inside an FPDU's header, or rest_of_fpdu() bytes before the next.
   ConstBytes unfinished_header() const {
     return {head_.data(), part_ == Part::kHeader ? gathered_ : 0};
   }
@@ -72,7 +72,7 @@ class Receiver {
   Fault begin_send();
   Fault begin_response();
   [[nodiscard]] bool discards_response() const;
-  [[nodiscard]] Fault begin_control(std::uint32_t queue, std::uint32_t number) const;
+  [[nodiscard]] Fault begin_control(std::uint32_t queue, std::uint32_t msn) const;
   Bytes destination();
   Fault finish_fpdu();
   Fault finish_read_request();
@@ -85,8 +85,8 @@ class Receiver {
 
   Part part_ = Part::kHeader;
   Header header_;
-  std::uint32_t gathered_ = 0;  // Of the header or the trailer.
-  std::uint32_t placed_ = 0;    // Of the payload.
+  std::uint32_t gathered_ = 0;  // Bytes of the header or the trailer so far.
+  std::uint32_t placed_ = 0;    // Bytes of the payload so far.
   std::uint32_t crc_state_ = 0;
   // The header, followed by the payload of a Read Request or a piece of a Terminate's.
   std::array<std::byte, kMaxTerminatedHeader> head_{};

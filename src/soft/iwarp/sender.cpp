@@ -31,7 +31,7 @@ void Sender::set_max_fpdu(std::uint32_t bytes) {
   max_fpdu_ = std::clamp(bytes, kMinFpduLimit, kMaxFpduLimit) & ~3U;
 }
 
-void Sender::align_frames(std::uint32_t segment_size) {
+void Sender::align_fpdus(std::uint32_t segment_size) {
   segment_size_ = segment_size >= max_fpdu_ ? segment_size : 0;
 }
 
@@ -39,10 +39,10 @@ std::uint32_t Sender::room_in_segment(std::size_t batch_offset) const {
   return segment_size_ - static_cast<std::uint32_t>(batch_offset % segment_size_);
 }
 
-// A frame is cut to fill its segment, so that one write can hold many segments. A very short
+// An FPDU is cut to fill its TCP segment, so that one write can hold many segments. A very short
 // message is not worth cutting, and goes into the next batch if it does not fit.
-std::uint32_t Sender::frame_limit_at(std::size_t batch_offset) const {
-  if (!aligns_frames()) return max_fpdu_;
+std::uint32_t Sender::fpdu_limit_at(std::size_t batch_offset) const {
+  if (!aligns_fpdus()) return max_fpdu_;
   return std::clamp(room_in_segment(batch_offset) & ~3U, kMinFpduLimit, max_fpdu_);
 }
 
@@ -57,12 +57,12 @@ Fault Sender::fill(Batch& batch) {
   const std::size_t enough = crc_ ? kBatchBytesWithCrc : kBatchBytes;
   while (!awaits_first_fpdu_ && batch.bytes() < enough && batch.has_room(max_fpdu_, 2 * kMaxSges)) {
     Cursor ahead = after_batch_;
-    Fpdu fpdu{.limit = frame_limit_at(batch.bytes())};
+    Fpdu fpdu{.limit = fpdu_limit_at(batch.bytes())};
     const bool found = next_fpdu(ahead, fpdu);
-    if (aligns_frames() && found && fpdu.header.fpdu_size() > room_in_segment(batch.bytes())) break;
+    if (aligns_fpdus() && found && fpdu.header.fpdu_size() > room_in_segment(batch.bytes())) break;
     const Batch::Mark before = batch.mark();
     if (const Fault fault = found ? append(batch, fpdu) : Fault::kNone; fault != Fault::kNone) {
-      // The frames before it still go out. The fault is met again at the start of a batch.
+      // The earlier FPDUs still go out. The fault is met again at the start of a batch.
       batch.rewind(before);
       return batch.bytes() == 0 ? fault : Fault::kNone;
     }
@@ -120,7 +120,7 @@ bool Sender::append_closing_read() {
   if (awaits_first_fpdu_ || read_limit_ == 0 || cursor_.reads_in_flight > 0 || cursor_.offset > 0)
     return false;
   Fpdu fpdu;
-  frame_read(cursor_, fpdu);
+  make_read_fpdu(cursor_, fpdu);
   std::byte* const start = partial_fpdu_.space();
   fpdu.header.store(start);
   ReadRequest{}.store(start + fpdu.header.size());
@@ -129,7 +129,7 @@ bool Sender::append_closing_read() {
   return true;
 }
 
-// Whole messages take turns, since peers forbid most ways of interleaving them.
+// Requests and Read Responses alternate as whole messages, since peers forbid most interleaving.
 bool Sender::next_fpdu(Cursor& cursor, Fpdu& fpdu) const {
   if (cursor.offset == 0) {
     if (std::exchange(cursor.empty_write, false)) {
@@ -137,7 +137,7 @@ bool Sender::next_fpdu(Cursor& cursor, Fpdu& fpdu) const {
       return true;
     }
     if (std::exchange(cursor.empty_read, false)) {
-      frame_read(cursor, fpdu);
+      make_read_fpdu(cursor, fpdu);
       return true;
     }
     const bool can_request = request_is_ready(cursor);
@@ -147,9 +147,9 @@ bool Sender::next_fpdu(Cursor& cursor, Fpdu& fpdu) const {
     cursor.responding = can_respond && !(can_request && cursor.responding);
   }
   if (cursor.responding) {
-    frame_response(cursor, fpdu);
+    make_response_fpdu(cursor, fpdu);
   } else {
-    frame_request(cursor, fpdu);
+    make_request_fpdu(cursor, fpdu);
   }
   return true;
 }
@@ -170,11 +170,11 @@ bool Sender::request_is_ready(Cursor& cursor) const {
   return false;
 }
 
-void Sender::frame_request(Cursor& cursor, Fpdu& fpdu) const {
+void Sender::make_request_fpdu(Cursor& cursor, Fpdu& fpdu) const {
   SendRequest& request = sends_[cursor.requests];
   fpdu.request = &request;
   if (request.type == spi::RequestType::kRead) {
-    frame_read(cursor, fpdu);
+    make_read_fpdu(cursor, fpdu);
   } else if (request.type == spi::RequestType::kWrite) {
     fpdu.header = {.opcode = Opcode::kWrite,
                    .stag_or_queue = request.remote_key,
@@ -192,7 +192,7 @@ void Sender::frame_request(Cursor& cursor, Fpdu& fpdu) const {
   cursor.follows_send = request.type == spi::RequestType::kSend;
 }
 
-void Sender::frame_response(Cursor& cursor, Fpdu& fpdu) const {
+void Sender::make_response_fpdu(Cursor& cursor, Fpdu& fpdu) const {
   const ReadRequest& read = responses_[cursor.responses].read;
   fpdu.response_to = &read;
   fpdu.header = {.opcode = Opcode::kReadResponse,
@@ -202,7 +202,7 @@ void Sender::frame_response(Cursor& cursor, Fpdu& fpdu) const {
   cursor.responses += fpdu.header.last ? 1 : 0;
 }
 
-void Sender::frame_read(Cursor& cursor, Fpdu& fpdu) {
+void Sender::make_read_fpdu(Cursor& cursor, Fpdu& fpdu) {
   fpdu.header = {.opcode = Opcode::kReadRequest,
                  .payload = kReadRequestBytes,
                  .stag_or_queue = kReadQueueNumber,
@@ -210,7 +210,7 @@ void Sender::frame_read(Cursor& cursor, Fpdu& fpdu) {
   ++cursor.reads_in_flight;
 }
 
-// Gives the frame as much of its message as fits.
+// Gives the FPDU as much of its message as fits.
 void Sender::cut(Cursor& cursor, Fpdu& fpdu, std::uint32_t message_length) {
   Header& header = fpdu.header;
   const std::uint32_t left = message_length - cursor.offset;
@@ -256,7 +256,7 @@ Fault Sender::append(Batch& batch, const Fpdu& fpdu) {
 
 Fault Sender::append_payload(Batch& batch, const Fpdu& fpdu, std::uint32_t& crc) {
   const ReadRequest* const read = fpdu.response_to;
-  // The client may change memory while a peer reads it, so a response's CRC needs a still copy.
+  // The client may change memory while a peer reads it, so a response's CRC is taken from a copy.
   const bool must_copy = copies_all_ || (crc_ && read != nullptr);
   const std::uint32_t end = fpdu.offset + fpdu.header.payload;
   for (std::uint32_t offset = fpdu.offset; offset < end;) {
@@ -288,13 +288,13 @@ Fault Sender::append_payload(Batch& batch, const Fpdu& fpdu, std::uint32_t& crc)
   return Fault::kNone;
 }
 
-// Moves the cursor past every frame that the socket has begun, and saves the rest of the last.
+// Moves the cursor past every FPDU that the socket has begun, and saves the rest of the last.
 void Sender::keep_partial_fpdu(Batch& batch, std::size_t written) {
   std::size_t fpdus_end = 0;
   Fpdu fpdu;
   while (fpdus_end < written) {
     sent_ = cursor_.requests;
-    fpdu = {.limit = frame_limit_at(fpdus_end)};
+    fpdu = {.limit = fpdu_limit_at(fpdus_end)};
     next_fpdu(cursor_, fpdu);
     fpdus_end += fpdu.header.fpdu_size();
   }

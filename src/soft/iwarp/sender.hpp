@@ -10,17 +10,17 @@
 
 namespace ndverbs::soft::iwarp {
 
-// Turns requests and the peer's Reads into frames, and completes requests in order.
+// Turns requests and the peer's Reads into FPDUs, and completes requests in order.
 class Sender {
  public:
   Sender(WorkQueues& queues, const MpaParams& params);
 
-  // The largest whole frame to send. Not between fill() and advance().
+  // Sets the size of the largest FPDU to send. Do not call it between fill() and advance().
   void set_max_fpdu(std::uint32_t bytes);
-  // Keeps each frame inside one TCP segment of this size, provided that each batch starts a
-  // segment. Zero, or less than the frame limit, turns that off. It follows set_max_fpdu().
-  void align_frames(std::uint32_t segment_size);
-  [[nodiscard]] bool aligns_frames() const { return segment_size_ != 0; }
+  // Keeps each FPDU inside one TCP segment of this size, provided that each batch starts a segment.
+  // Zero, or less than the FPDU limit, turns that off. Call it after set_max_fpdu().
+  void align_fpdus(std::uint32_t segment_size);
+  [[nodiscard]] bool aligns_fpdus() const { return segment_size_ != 0; }
 
   // Whether fill() might have anything to give.
   [[nodiscard]] bool has_work() const {
@@ -36,7 +36,7 @@ class Sender {
   // The socket could not read a batch's memory. From now on fill() copies it, and so finds the
   // request at fault.
   void copy_all_payloads() { copies_all_ = true; }
-  // Whether the stream has stopped inside a frame, whose memory went while it was being written.
+  // Whether the stream has stopped inside an FPDU, whose memory was freed while it was being sent.
   [[nodiscard]] bool is_truncated() const { return truncated_; }
   // Forgets the send queue, which is about to be flushed, and sends nothing more.
   void abandon() { abandoned_ = true; }
@@ -52,7 +52,7 @@ class Sender {
   // A zero-length Read that reaches siw while it is sending is answered from the buffer of its last
   // request, or ends the connection if that is not open to Reads. After this call such a Read stays
   // off the wire if it follows a Send, and TCP's acknowledgement stands for its response. Behind a
-  // Write it is still sent, since siw acknowledges a Write that it refuses.
+  // Write it is still sent, since TCP also acknowledges a Write to which siw denies access.
   void confirm_sends_by_tcp() { confirms_by_tcp_ = true; }
   [[nodiscard]] bool awaits_tcp_ack() const { return sent_ > 0 && sends_[0].awaits_tcp_ack; }
   // The peer has all that was written, or all before the Read that it is answering.
@@ -62,22 +62,22 @@ class Sender {
   bool queue_response(const ReadRequest& request);
 
   [[nodiscard]] bool awaits_rtr_response() const { return rtr_read_unanswered_; }
-  // The Read that the next response answers, if it is not the opening one. Null if there is none.
+  // The Read that the next response answers. Null if there is none, or if it is the RTR Read.
   [[nodiscard]] SendRequest* oldest_read() const;
   [[nodiscard]] bool awaits_response() const { return cursor_.reads_in_flight > 0; }
   void on_read_answered();
 
   // What must still be written after the stream has ended.
   PartialFpdu& partial_fpdu() { return partial_fpdu_; }
-  // Adds a zero-length Read to the tail. False if the rules allow none now.
+  // Adds a zero-length Read to partial_fpdu(). False if no Read may be sent now.
   bool append_closing_read();
 
  private:
-  // A place in the outgoing stream, always between two frames.
+  // A position in the outgoing stream, always between two FPDUs.
   struct Cursor {
-    std::uint32_t requests = 0;   // How many of the send queue's are wholly behind it.
-    std::uint32_t responses = 0;  // The same for responses_.
-    std::uint32_t offset = 0;     // In the message that it is inside.
+    std::uint32_t requests = 0;   // How many of the send queue's requests are wholly behind it.
+    std::uint32_t responses = 0;  // How many of responses_ are wholly behind it.
+    std::uint32_t offset = 0;     // Its offset in the current message.
     std::uint32_t send_msn = 1;
     std::uint32_t read_msn = 1;
     std::uint32_t reads_in_flight = 0;
@@ -93,7 +93,7 @@ class Sender {
   };
 
   struct Fpdu {
-    std::uint32_t limit = 0;  // The most that the whole frame may have.
+    std::uint32_t limit = 0;  // The maximum size of the whole FPDU.
     Header header;
     std::uint32_t offset = 0;
     SendRequest* request = nullptr;
@@ -101,14 +101,14 @@ class Sender {
   };
 
   std::uint32_t room_in_segment(std::size_t batch_offset) const;
-  std::uint32_t frame_limit_at(std::size_t batch_offset) const;
+  std::uint32_t fpdu_limit_at(std::size_t batch_offset) const;
 
   // These move only the cursor that they are given, so a partial write can retrace them.
   bool next_fpdu(Cursor& cursor, Fpdu& fpdu) const;
   bool request_is_ready(Cursor& cursor) const;
-  void frame_request(Cursor& cursor, Fpdu& fpdu) const;
-  void frame_response(Cursor& cursor, Fpdu& fpdu) const;
-  static void frame_read(Cursor& cursor, Fpdu& fpdu);
+  void make_request_fpdu(Cursor& cursor, Fpdu& fpdu) const;
+  void make_response_fpdu(Cursor& cursor, Fpdu& fpdu) const;
+  static void make_read_fpdu(Cursor& cursor, Fpdu& fpdu);
   static void cut(Cursor& cursor, Fpdu& fpdu, std::uint32_t message_length);
 
   Fault append(Batch& batch, const Fpdu& fpdu);

@@ -4,8 +4,9 @@
 
 namespace ndverbs::soft::iwarp {
 
-// A passive siw sends its reply before it starts to listen, so a prompt first frame can lie unread
-// until more arrives. Until the opening Read is answered we send more: empty Writes, ever rarer.
+// A passive siw sends its MPA Reply before it starts to read, so a prompt first FPDU can lie unread
+// until more arrives. Until the RTR Read is answered we therefore send zero-length Writes, at
+// growing intervals.
 constexpr auto kFirstWriteRepeatWait = std::chrono::milliseconds(20);
 constexpr auto kLastWriteRepeatWait = std::chrono::minutes(1);
 
@@ -53,10 +54,10 @@ GracefulClose Stream::finish(Fault fault) {
     return {std::move(partial_fpdu), GracefulClose::kAnswerTimeout};
   }
   if (!sender_.append_closing_read()) return {std::move(partial_fpdu), GracefulClose::kPause};
-  GracefulClose farewell(std::move(partial_fpdu), GracefulClose::kAnswerTimeout);
-  farewell.await_answer(receiver_.rest_of_fpdu());
-  farewell.consume(receiver_.unfinished_header());
-  return farewell;
+  GracefulClose graceful_close(std::move(partial_fpdu), GracefulClose::kAnswerTimeout);
+  graceful_close.await_answer(receiver_.rest_of_fpdu());
+  graceful_close.consume(receiver_.unfinished_header());
+  return graceful_close;
 }
 
 }  // namespace ndverbs::soft::iwarp

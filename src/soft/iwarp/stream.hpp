@@ -9,12 +9,12 @@
 
 namespace ndverbs::soft::iwarp {
 
-// One iWARP connection after its start-up frames: the two directions, and the rules for its first
-// moments. It does no I/O and reads no clock.
+// One iWARP connection after the MPA Request and Reply: the two directions, the RTR message and the
+// first-send rule. It does no I/O and reads no clock.
 class Stream {
  public:
-  // A responder holds its frames until the initiator's first, as iWARP demands. Outside
-  // peer-to-peer mode that frame may never come, so the hold ends after `grace`, if there is one.
+  // A responder sends no FPDU before the initiator's first, as iWARP demands. Outside peer-to-peer
+  // mode that FPDU may never come, so the wait ends after `grace`, if there is one.
   Stream(WorkQueues& queues, const MpaParams& params, Time now, std::optional<Duration> grace);
 
   Sender& sender() { return sender_; }
@@ -23,7 +23,7 @@ class Stream {
   // Gives the receiver `input`, and acts on what it finds.
   void consume(ConstBytes input);
 
-  // Whether the client may be told that the connection stands.
+  // Whether the client may be told that the connection is established.
   [[nodiscard]] bool established() const { return !needs_fpdu_ || receiver_.has_seen_fpdu(); }
 
   [[nodiscard]] Time deadline() const { return deadline_; }

@@ -7,7 +7,7 @@ namespace {
 
 constexpr unsigned kCarriesLengthAndHeader = 0xc000;
 constexpr unsigned kCarriesReadRequest = 0x2000;
-// The same flags where siw puts them, in bits that are reserved.
+// siw puts the header control flags here instead, in bits that are reserved.
 constexpr unsigned kSiwHeaderFlags = 0x0700;
 
 unsigned layer_and_type(Fault fault) { return static_cast<unsigned>(fault) >> 8U; }
@@ -40,7 +40,7 @@ Fault receive_fault(HRESULT status) {
 std::string_view describe(Fault fault) {
   switch (fault) {
     case Fault::kLocalFailure: return "a local request failed";
-    case Fault::kDdpFailure: return "the adapter failed, or a frame was too short for it";
+    case Fault::kDdpFailure: return "the adapter failed, or an FPDU was too short for it";
     case Fault::kReadUnknownKey:
     case Fault::kTaggedUnknownKey: return "a read or write named an unknown key";
     case Fault::kReadOutOfBounds:
@@ -48,24 +48,24 @@ std::string_view describe(Fault fault) {
     case Fault::kAccessForbidden: return "a read or write lacked the right to its region";
     case Fault::kBadRdmapVersion:
     case Fault::kTaggedVersion:
-    case Fault::kUntaggedVersion: return "a frame had an unknown protocol version";
-    case Fault::kUnexpectedOpcode: return "a frame had an unexpected opcode";
+    case Fault::kUntaggedVersion: return "an FPDU had an unknown protocol version";
+    case Fault::kUnexpectedOpcode: return "an FPDU had an unexpected opcode";
     case Fault::kStreamFailure: return "a read was malformed, or too many were in flight";
     case Fault::kCannotInvalidate: return "a Send with Invalidate could not be carried out";
     case Fault::kNoReceive: return "a message found no receive that could take it";
     case Fault::kBadQueue:
     case Fault::kBadMsn:
-    case Fault::kBadOffset: return "a frame was out of sequence";
+    case Fault::kBadOffset: return "an FPDU was out of sequence";
     case Fault::kMessageTooLong: return "a message was longer than its receive";
-    case Fault::kBadCrc: return "a frame had a wrong CRC";
-    case Fault::kBadFraming: return "a frame had an impossible length";
-    case Fault::kNoMatchingRtr: return "the two sides share no way to open a stream";
+    case Fault::kBadCrc: return "an FPDU had a wrong CRC";
+    case Fault::kBadFraming: return "an FPDU had an impossible length";
+    case Fault::kNoMatchingRtr: return "the two sides have no RTR message in common";
     case Fault::kNone: break;
   }
   return "an unlisted error";
 }
 
-// These are the answers of Mellanox's driver, against which programs were written.
+// The statuses are those of Mellanox's driver, against which programs were written.
 HRESULT request_status(Fault fault) {
   if (fault == Fault::kNoReceive) return spi::kIoTimeout;
   const unsigned kind = layer_and_type(fault);
@@ -95,8 +95,8 @@ std::uint32_t store_terminate(std::byte* to, Fault fault, ConstBytes terminated_
 
 Fault load_terminate(const std::byte* payload) {
   const unsigned word = load_big<std::uint16_t>(payload);
-  // siw exchanges the layer and the type. Its flags give it away, and so does a kind that no layer
-  // has. The kind alone is not enough otherwise: siw's unknown key is Intel's kDdpFailure.
+  // siw swaps the layer and the error type. Its flags reveal that, and so does 0x21, which is no
+  // valid pair. Other pairs are ambiguous: siw's invalid STag looks like Intel's kDdpFailure.
   const unsigned kind = word >> 8U;
   const bool exchanged =
       kind == 0x21 || (load_big<std::uint16_t>(payload + 2) & kSiwHeaderFlags) != 0;

@@ -37,7 +37,7 @@ enum class Fault : std::uint16_t {
 
 Fault read_fault(Access access);
 Fault write_fault(Access access);
-// For a receive that failed with `status`.
+// The fault to report for a receive that failed with `status`.
 Fault receive_fault(HRESULT status);
 
 std::string_view describe(Fault fault);
@@ -49,8 +49,8 @@ inline constexpr std::uint32_t kMaxTerminatedHeader = kUntaggedHeaderBytes + kRe
 inline constexpr std::uint32_t kLongestTerminate =
     kUntaggedHeaderBytes + kTerminateControlBytes + kMaxTerminatedHeader + kCrcBytes;
 
-// Writes a whole frame and returns its size. `culprit` is empty, or the header of the frame at
-// fault, followed by its payload if that is a Read Request.
+// Writes a whole Terminate FPDU and returns its size. `terminated_header` is empty, or the header
+// of the FPDU at fault, followed by its payload if that is a Read Request.
 std::uint32_t store_terminate(std::byte* to, Fault fault, ConstBytes terminated_header, bool crc);
 Fault load_terminate(const std::byte* payload);
 

@@ -38,7 +38,7 @@ HRESULT Adapter::Query(spi::AdapterInfo* info, ULONG* size) noexcept {
   if (std::exchange(*size, sizeof *info) < sizeof *info || info == nullptr) {
     return spi::kBufferOverflow;
   }
-  // The documents say the first version, and every client passes the second.
+  // ND's documents ask for version 1, but every client passes version 2.
   if (info->info_version != spi::kVersion2 && info->info_version != spi::kVersion1) {
     return spi::kInvalidParameter1;
   }
@@ -149,12 +149,12 @@ HRESULT Adapter::CreateListener(const GUID& iid, HANDLE file, void** object) noe
 
 ULONG Adapter::GetDetailFlags() noexcept {
   return spi::kDetailSoftware | spi::kDetailBatchesSends |
-         (domain_.keeps_first_send_rule ? spi::kDetailKeepsFirstSendRule : 0);
+         (state_.keeps_first_send_rule ? spi::kDetailKeepsFirstSendRule : 0);
 }
 
 void Adapter::DisableFeatures(ULONG flags) noexcept {
-  domain_.keeps_first_send_rule = (flags & spi::kDisableFirstSendRule) == 0;
-  domain_.allows_late_receives = (flags & spi::kDisableLateReceives) == 0;
+  state_.keeps_first_send_rule = (flags & spi::kDisableFirstSendRule) == 0;
+  state_.allows_late_receives = (flags & spi::kDisableLateReceives) == 0;
 }
 
 HRESULT Adapter::SetProtectionDomain(spi::IUnknown* object, UINT64 domain) noexcept {
@@ -172,7 +172,7 @@ HRESULT Adapter::SetProtectionDomain(spi::IUnknown* object, UINT64 domain) noexc
 
 void Adapter::EnableRemoteErrors() noexcept {
   const os::Guard guard(mutex());
-  domain_.reports_remote_errors = true;
+  state_.reports_remote_errors = true;
 }
 
 HRESULT Adapter::GetCounter(ULONG index, const char** name, UINT64* value) noexcept {
@@ -180,15 +180,15 @@ HRESULT Adapter::GetCounter(ULONG index, const char** name, UINT64* value) noexc
   if (name == nullptr || value == nullptr) return spi::kInvalidParameter;
   const os::Guard guard(mutex());
   const Counter own[] = {
-      {"sends", domain_.tally(kSend).requests},
-      {"bytes_sent", domain_.tally(kSend).bytes},
-      {"receives", domain_.tally(kReceive).requests},
-      {"bytes_received", domain_.tally(kReceive).bytes},
-      {"reads", domain_.tally(kRead).requests},
-      {"bytes_read", domain_.tally(kRead).bytes},
-      {"writes", domain_.tally(kWrite).requests},
-      {"bytes_written", domain_.tally(kWrite).bytes},
-      {"late_messages", domain_.late_messages},
+      {"sends", state_.tally(kSend).requests},
+      {"bytes_sent", state_.tally(kSend).bytes},
+      {"receives", state_.tally(kReceive).requests},
+      {"bytes_received", state_.tally(kReceive).bytes},
+      {"reads", state_.tally(kRead).requests},
+      {"bytes_read", state_.tally(kRead).bytes},
+      {"writes", state_.tally(kWrite).requests},
+      {"bytes_written", state_.tally(kWrite).bytes},
+      {"late_messages", state_.late_messages},
   };
   const std::span<const Counter> transports = stack_->transport().counters();
   if (index >= std::size(own) + transports.size()) return spi::kNoMoreEntries;

@@ -23,14 +23,15 @@ class Adapter final : public Object<spi::IND2Adapter>,
 
   Adapter(spi::IUnknown& provider, std::shared_ptr<NetworkStack> stack)
       : provider_(add_ref(provider)), stack_(std::move(stack)) {
-    domain_.unexpected_limit = stack_->settings().unexpected_limit;
+    state_.unexpected_limit = stack_->settings().unexpected_limit;
   }
 
   NetworkStack& stack() const { return *stack_; }
   os::Mutex& mutex() const { return stack_->reactor().mutex(); }
-  AdapterState& domain() { return domain_; }
+  AdapterState& state() { return state_; }
 
-  // The one queue pair whose requests wait for more. Naming another, or none, starts them.
+  // Names the one queue pair whose sends are being batched (kOpMore). Naming another, or none,
+  // transmits the batch.
   void set_batching(WorkQueues* queues) {
     if (batching_ != queues && batching_ != nullptr) batching_->transmit();
     batching_ = queues;
@@ -76,7 +77,7 @@ class Adapter final : public Object<spi::IND2Adapter>,
   // adapter, and never releases the adapters.
   Ref<spi::IUnknown> provider_;
   std::shared_ptr<NetworkStack> stack_;
-  AdapterState domain_{KeyTable(os::RandomNumbers())};
+  AdapterState state_{KeyTable(os::RandomNumbers())};
   WorkQueues* batching_ = nullptr;
   os::OverlappedFiles files_;
 };

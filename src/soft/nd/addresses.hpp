@@ -7,8 +7,8 @@ namespace ndverbs::soft {
 
 bool is_local(const os::SocketAddress& address);
 
-// Each sets `size` to what is needed, and fails if the buffer is smaller. Without `any` the list
-// is empty.
+// Each function sets `size` to what is needed, and fails if the buffer is smaller. If `any` is
+// false the list is empty.
 HRESULT report_address(const os::SocketAddress& address, sockaddr* buffer, ULONG* size);
 HRESULT report_local_addresses(bool any, SOCKET_ADDRESS_LIST* list, ULONG* size);
 

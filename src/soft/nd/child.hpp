@@ -78,7 +78,7 @@ class OverlappedChild : public Child<Interface> {
 // Overlapped requests that wait for the same event.
 class PendingRequests {
  public:
-  // With room for the usual few, since a client adds them while data is moving.
+  // Reserves room for a few requests, since a client adds them while data is moving.
   explicit PendingRequests(os::OverlappedFile& file) : file_(file) { requests_.reserve(4); }
 
   HRESULT add(OVERLAPPED* request) noexcept {

@@ -7,8 +7,9 @@ namespace {
 
 spi::ManaRequestType mana_type(const Completion& completion) {
   using enum spi::ManaRequestType;
-  if (completion.arrival == ReceiveInfo::Kind::kMessageWithImmediate) return kReceiveWithImmediate;
-  if (completion.arrival == ReceiveInfo::Kind::kWriteWithImmediate)
+  if (completion.receive_kind == ReceiveInfo::Kind::kMessageWithImmediate)
+    return kReceiveWithImmediate;
+  if (completion.receive_kind == ReceiveInfo::Kind::kWriteWithImmediate)
     return kWriteWithImmediateArrived;
   constexpr spi::ManaRequestType kByPlainType[] = {kReceive,    kSend, kBind,
                                                    kInvalidate, kRead, kWrite};
@@ -60,7 +61,7 @@ HRESULT CompletionQueue::Notify(ULONG type, OVERLAPPED* overlapped) noexcept {
   const os::Guard guard(mutex());
   adapter().set_batching(nullptr);
   if (ring_->overflowed()) return spi::kBufferOverflow;
-  // It never finishes inline: MS-MPI, with more than one adapter, would then sleep unarmed.
+  // Notify never finishes inline: MS-MPI, with more than one adapter, would then sleep unarmed.
   const HRESULT status = notifications_.add(overlapped);
   if (status != spi::kPending) return status;
   if (ring_->arm(kWakes[type])) {
@@ -83,7 +84,7 @@ ULONG CompletionQueue::collect(ULONG capacity, Deliver deliver) {
 
 ULONG CompletionQueue::GetResults(spi::Result* results, ULONG capacity) noexcept {
   return collect(capacity, [this, results](std::uint32_t index, const Completion& completion) {
-    if (completion.arrival != ReceiveInfo::Kind::kMessage &&
+    if (completion.receive_kind != ReceiveInfo::Kind::kMessage &&
         !std::exchange(warned_of_immediate_, true)) [[unlikely]] {
       base::warn(
           "the peer sent immediate data, which GetResults cannot deliver. GetManaResults does");
@@ -101,7 +102,7 @@ ULONG CompletionQueue::GetManaResults(spi::ManaResult* results, ULONG capacity) 
   });
 }
 
-// The queue pair that overflowed us is in the middle of its work, so they are all ended later.
+// The queue pair that caused the overflow is in the middle of its work, so a timer ends them all.
 void CompletionQueue::on_overflow() {
   base::warn("a completion queue overflowed, which ends its connections");
   notifications_.finish_all(spi::kBufferOverflow);

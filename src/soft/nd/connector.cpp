@@ -9,7 +9,7 @@
 namespace ndverbs::soft {
 namespace {
 
-// Linux and Windows ask three times for a link address, a second apart.
+// Linux and Windows ask three times for a neighbour's link-layer address, a second apart.
 constexpr Duration kNeighbourTimeout = std::chrono::seconds(3);
 
 ConstBytes private_bytes(const void* data, ULONG size) {
@@ -113,7 +113,7 @@ HRESULT Connector::Connect(spi::IUnknown* queue_pair, const sockaddr* address, U
     ConnParams ours = make_conn_params(ird, ord, private_bytes(data, data_size));
 
     peer_ = *peer;
-    queue_pair_.swap(pair);  // That of an earlier attempt must be released outside the lock.
+    queue_pair_.swap(pair);  // An earlier attempt's queue pair must be released outside the lock.
     begin_step(State::kConnecting, overlapped);
     neighbour_timer_.set(Clock::now() + kNeighbourTimeout);
     connection_->connect(peer_, queue_pair_->queues(), std::move(ours));
@@ -124,7 +124,7 @@ HRESULT Connector::Connect(spi::IUnknown* queue_pair, const sockaddr* address, U
 HRESULT Connector::CompleteConnect(OVERLAPPED* overlapped) noexcept {
   if (overlapped == nullptr) return spi::kInvalidParameter;
   const os::Guard guard(mutex());
-  if (const HRESULT refusal = status_unless(State::kReplied)) return refusal;
+  if (const HRESULT failure = status_unless(State::kReplied)) return failure;
   begin_step(State::kOpening, overlapped);
   connection_->complete();
   return spi::kPending;
@@ -138,7 +138,7 @@ HRESULT Connector::Accept(spi::IUnknown* queue_pair, ULONG ird, ULONG ord, const
   if (overlapped == nullptr) return spi::kInvalidParameter6;
 
   const os::Guard guard(mutex());
-  if (const HRESULT refusal = status_unless(State::kRequested)) return refusal;
+  if (const HRESULT failure = status_unless(State::kRequested)) return failure;
   if (pair->queues().state() != WorkQueues::State::kIdle) return spi::kConnectionActive;
   return guarded([&] {
     ConnParams ours = make_conn_params(ird, ord, private_bytes(data, data_size));
@@ -220,7 +220,8 @@ HRESULT Connector::NotifyDisconnect(OVERLAPPED* overlapped) noexcept {
   return disconnect_notices_.add(overlapped);
 }
 
-// It finishes at once: the client's memory is not touched again, and the link sees to the rest.
+// Disconnect finishes at once: the client's memory is not touched again, and the transport finishes
+// the close in the background.
 HRESULT Connector::Disconnect(OVERLAPPED* overlapped) noexcept {
   const os::Guard guard(mutex());
   if (!queue_pair_) return spi::kConnectionInvalid;
@@ -243,13 +244,13 @@ void Connector::on_established() noexcept {
   finish_step(spi::kSuccess);
 }
 
-void Connector::on_closed(HRESULT cause, ConnParams refusal) noexcept {
+void Connector::on_closed(HRESULT cause, ConnParams rejection) noexcept {
   if (state_ == State::kConnected) {
     disconnect_delay_.start(queue_pair_->queues(), peer_);
     return;
   }
   if (state_ == State::kConnecting) {
-    peers_ = std::move(refusal);
+    peers_ = std::move(rejection);
     may_repeat_ = cause == spi::kIoTimeout || cause == spi::kBadNetworkName;
   }
   state_ = State::kFailed;
@@ -282,8 +283,8 @@ void Connector::finish_step(HRESULT status) {
   if (step_ != nullptr) file().finish(std::exchange(step_, nullptr), status);
 }
 
-// A host that is not on its link need not be waited for as long as a program that is slow to
-// accept.
+// A host that does not answer ARP or neighbour discovery is absent, so the connect fails without
+// the long wait that a slow listener is allowed.
 void Connector::fail_if_host_is_absent() noexcept {
   if (os::neighbour_state(local_, peer_) != os::Neighbour::kUnresolved) return;
   connection_.reset();

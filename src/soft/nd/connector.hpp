@@ -18,7 +18,7 @@ class Connector final : public OverlappedChild<spi::IND2Connector>,
   Connector(Adapter& adapter, File file);
   ~Connector() override;
 
-  // For the listener, with the lock held. A null listener leaves the connector fresh again.
+  // The listener calls these with the lock held. await_request(nullptr) makes the connector fresh.
   bool is_fresh() const { return state_ == State::kFresh; }
   void await_request(Listener* listener);
   void take_request(ConnectionHandle connection, ConnParams peers);
@@ -53,7 +53,7 @@ class Connector final : public OverlappedChild<spi::IND2Connector>,
     kRequested,
     kOpening,  // Accept or CompleteConnect is pending.
     kConnected,
-    kFailed,  // It ended before it was connected.
+    kFailed,  // The connection ended before it was established.
     kDisconnected,
   };
 
@@ -63,7 +63,7 @@ class Connector final : public OverlappedChild<spi::IND2Connector>,
 
   void on_reply(ConnParams&& peers) noexcept override;
   void on_established() noexcept override;
-  void on_closed(HRESULT cause, ConnParams refusal) noexcept override;
+  void on_closed(HRESULT cause, ConnParams rejection) noexcept override;
 
   ConnParams make_conn_params(ULONG ird, ULONG ord, ConstBytes data) const;
   HRESULT bind_new_connection(os::SocketAddress local) noexcept;

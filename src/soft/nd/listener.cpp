@@ -36,9 +36,9 @@ HRESULT Listener::Bind(const sockaddr* address, ULONG size) noexcept {
   if (acceptor_) return spi::kAddressAlreadyAssociated;
   if (!local) return spi::kInvalidAddress;
   return guarded([&] {
-    std::unique_ptr<Acceptor> port = stack.transport().create_acceptor(*this);
-    const HRESULT status = port->bind(*local);
-    if (status == spi::kSuccess) acceptor_ = std::move(port);
+    std::unique_ptr<Acceptor> acceptor = stack.transport().create_acceptor(*this);
+    const HRESULT status = acceptor->bind(*local);
+    if (status == spi::kSuccess) acceptor_ = std::move(acceptor);
     return status;
   });
 }
@@ -60,7 +60,7 @@ HRESULT Listener::GetLocalAddress(sockaddr* address, ULONG* size) noexcept {
                    : spi::kAddressNotAssociated;
 }
 
-// It never finishes inline, even when a peer is waiting: MS-MPI would hang.
+// The call never finishes inline, even when a peer is waiting: MS-MPI would hang.
 HRESULT Listener::GetConnectionRequest(spi::IUnknown* connector, OVERLAPPED* overlapped) noexcept {
   const auto pending_accept = child_of<Connector>(adapter(), connector);
   if (!pending_accept) return spi::kInvalidParameter1;

@@ -23,10 +23,10 @@ class Listener final : public OverlappedChild<spi::IND2Listener>, private Accept
   HRESULT GetConnectionRequest(spi::IUnknown* connector, OVERLAPPED* overlapped) noexcept override;
 
  private:
-  // A peer that waits for the client to ask. It leaves the queue if it gives up.
+  // A connection request that the client has not yet collected. It leaves if the peer gives up.
   struct Request final : ConnectionEvents {
     explicit Request(std::list<Request>& owner) : queue(owner) {}
-    void on_closed(HRESULT /*cause*/, ConnParams /*refusal*/) noexcept override {
+    void on_closed(HRESULT /*cause*/, ConnParams /*rejection*/) noexcept override {
       queue.erase(place);
     }
 
@@ -36,7 +36,7 @@ class Listener final : public OverlappedChild<spi::IND2Listener>, private Accept
     ConnParams peers;
   };
 
-  // A client that waits for a peer.
+  // A GetConnectionRequest call that waits for a peer.
   struct PendingAccept {
     Connector* connector;
     OVERLAPPED* overlapped;

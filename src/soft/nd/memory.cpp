@@ -14,7 +14,7 @@ Rights right_if(ULONG flags, ULONG flag, Rights right) {
 MemoryRegion::~MemoryRegion() {
   const os::Guard guard(mutex());
   while (!windows_.empty()) (*windows_.begin())->invalidate();
-  if (key_ != 0) adapter().domain().keys.remove(key_);
+  if (key_ != 0) adapter().state().keys.remove(key_);
 }
 
 HRESULT MemoryRegion::Register(const void* buffer, SIZE_T length, ULONG flags,
@@ -32,7 +32,7 @@ HRESULT MemoryRegion::Register(const void* buffer, SIZE_T length, ULONG flags,
   const os::Guard guard(mutex());
   if (key_ != 0) return spi::kInvalidDeviceState;
   return guarded([&] {
-    key_ = adapter().domain().keys.add(buffer, length, rights, protection_domain_);
+    key_ = adapter().state().keys.add(buffer, length, rights, protection_domain_);
     return succeed(overlapped);
   });
 }
@@ -41,7 +41,7 @@ HRESULT MemoryRegion::Deregister(OVERLAPPED* overlapped) noexcept {
   const os::Guard guard(mutex());
   if (key_ == 0) return spi::kInvalidDeviceState;
   if (!windows_.empty()) return spi::kDeviceBusy;
-  adapter().domain().keys.remove(key_.exchange(0));
+  adapter().state().keys.remove(key_.exchange(0));
   return succeed(overlapped);
 }
 
@@ -61,10 +61,10 @@ HRESULT MemoryWindow::bind(const DomainKeys& keys, MemoryRegion& region, const v
   }
   const HRESULT status = guarded([&] {
     region.windows_.insert(this);
-    key_ = adapter().domain().keys.add(buffer, length,
-                                       right_if(flags, spi::kOpAllowRead, kRemoteRead) |
-                                           right_if(flags, spi::kOpAllowWrite, kRemoteWrite),
-                                       protection_domain_);
+    key_ = adapter().state().keys.add(buffer, length,
+                                      right_if(flags, spi::kOpAllowRead, kRemoteRead) |
+                                          right_if(flags, spi::kOpAllowWrite, kRemoteWrite),
+                                      protection_domain_);
     region_ = &region;
     return spi::kSuccess;
   });
@@ -75,7 +75,7 @@ HRESULT MemoryWindow::bind(const DomainKeys& keys, MemoryRegion& region, const v
 // The stale token stays readable, as it does on a card.
 void MemoryWindow::invalidate() noexcept {
   if (!is_bound()) return;
-  adapter().domain().keys.remove(key_);
+  adapter().state().keys.remove(key_);
   std::exchange(region_, nullptr)->windows_.erase(this);
 }
 

@@ -8,7 +8,7 @@
 
 namespace ndverbs::soft {
 
-// ND's remote token is the key in network byte order. The same swap leads back.
+// ND's remote token is the key in network byte order. This converts in either direction.
 inline UINT32 swap_remote_token(UINT32 value) { return base::byte_swap(value); }
 
 class MemoryWindow;

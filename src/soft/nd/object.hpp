@@ -20,7 +20,7 @@ template <class NdInterface>
 class Object : public NdInterface {
  public:
   using Interface = NdInterface;
-  // Only our own objects answer to this, so it makes a cast from IUnknown safe.
+  // Only our own objects answer to this interface id, so it makes a cast from IUnknown safe.
   static constexpr GUID kOwnIid{
       Interface::kIid.Data1, 0x50F7, 0x4E0D, {0x9B, 0x21, 0x6C, 0xD3, 0x58, 0xAE, 0x04, 0x7F}};
 

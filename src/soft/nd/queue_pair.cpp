@@ -12,7 +12,7 @@ QueuePair::QueuePair(Adapter& adapter, Parts parts, void* context, const SendQue
   ReceiveQueue& receives =
       shared ? parts_.shared_receives->receives() : own_receives_.emplace(receive_size);
   const os::Guard guard(mutex());
-  queues_.emplace(WorkQueueSetup{adapter.domain(), send_size, parts_.send_results->ring(), receives,
+  queues_.emplace(WorkQueueSetup{adapter.state(), send_size, parts_.send_results->ring(), receives,
                                  shared, parts_.receive_results->ring(), context});
   try {
     parts_.send_results->add_user(*queues_);
@@ -23,8 +23,8 @@ QueuePair::QueuePair(Adapter& adapter, Parts parts, void* context, const SendQue
   }
 }
 
-// Its connector holds a reference, so it has no connection by now, but for one whose last
-// messages are still in a socket.
+// A connector holds a reference to its queue pair, so by now the only possible connection is one
+// that has ended with its last messages still in the socket.
 QueuePair::~QueuePair() {
   const os::Guard guard(mutex());
   if (queues_->state() == WorkQueues::State::kDraining) queues_->abort(spi::kConnectionAborted);
@@ -116,7 +116,7 @@ HRESULT QueuePair::Invalidate(void* context, spi::IUnknown* window, ULONG flags)
   return queues_->post_send(request, {});
 }
 
-// Whether a request posted now would be neither refused nor cancelled.
+// Whether a request posted now would be accepted, and not cancelled.
 bool QueuePair::can_act_now() {
   return queues_->state() == WorkQueues::State::kOpen && !queues_->sends().full();
 }

@@ -15,7 +15,7 @@ struct AdapterState {
     std::uint64_t bytes = 0;
   };
 
-  // Of the requests that have succeeded.
+  // Only requests that have succeeded are counted.
   Tally& tally(spi::RequestType type) { return tallies[static_cast<std::size_t>(type)]; }
   void count(spi::RequestType type, std::uint32_t bytes) {
     ++tally(type).requests;

@@ -41,7 +41,7 @@ struct Completion {
   void* queue_pair_context = nullptr;
   void* request_context = nullptr;
   spi::RequestType type = spi::RequestType::kReceive;
-  ReceiveInfo::Kind arrival = ReceiveInfo::Kind::kMessage;
+  ReceiveInfo::Kind receive_kind = ReceiveInfo::Kind::kMessage;
   std::uint32_t immediate = 0;
   SlotCount* slots = nullptr;
 };
@@ -49,7 +49,7 @@ struct Completion {
 // The entries of a completion queue, and the rule for when they wake a waiting client.
 class CompletionRing {
  public:
-  // Ordered: each level is woken by all that wakes the one before.
+  // The levels are ordered: whatever wakes one level also wakes the later ones.
   enum class Wake : std::uint8_t { kNothing, kOverflow, kSolicited, kAny };
 
   class Observer {
@@ -91,7 +91,7 @@ class CompletionRing {
     }
   }
 
-  // Hands up to `most` entries, each with its index, to `deliver`.
+  // Hands up to `max` entries, each with its index, to `deliver`.
   template <class Deliver>
   std::uint32_t take(std::uint32_t max, Deliver deliver) {
     const std::uint32_t count = std::min(max, entries_.size());
@@ -103,7 +103,7 @@ class CompletionRing {
     return count;
   }
 
-  // True, and the ring stays unarmed, if an entry that has woken nobody yet is already waiting.
+  // Returns true, and leaves the ring unarmed, if it holds an entry that has not yet woken anybody.
   bool arm(Wake wake) {
     armed_ = std::max(armed_, wake);
     return announce();

@@ -13,7 +13,7 @@ namespace ndverbs::soft {
   return from.empty() || os::access_pages([&] { std::memcpy(to, from.data(), from.size()); });
 }
 
-// For a Write's payload, which is not empty.
+// Copies an RDMA Write's payload, which must not be empty, and stores its last byte last.
 [[nodiscard]] inline bool place_write(std::byte* to, ConstBytes from) {
   return os::access_pages([&] { copy_last_byte_last(to, from); });
 }

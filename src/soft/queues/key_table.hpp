@@ -26,7 +26,7 @@ enum class Access : std::uint8_t { kGranted, kUnknownKey, kOutOfBounds, kForbidd
 // memory whose key is gone is never touched again.
 class KeyTable {
  public:
-  // `draw` gives unpredictable numbers. A key is one of them whole, and never zero.
+  // `random` gives unpredictable numbers. All 32 bits of a key are random, and a key is never zero.
   explicit KeyTable(std::function<std::uint32_t()> random);
 
   std::uint32_t add(const void* start, std::size_t length, Rights rights,
@@ -59,7 +59,8 @@ class KeyTable {
 
   std::function<std::uint32_t()> random_;
   std::vector<Grant> grants_;  // Indexed by the low bits of the key, and at most half full.
-  std::vector<bool> taken_;  // For each grant. Small enough to stay in cache while add() searches.
+  // Which grants are in use. Small enough to stay in cache while add() searches.
+  std::vector<bool> taken_;
   std::uint32_t mask_ = kFirstSize - 1;
   std::size_t count_ = 0;
 };
@@ -78,7 +79,7 @@ class DomainKeys {
     return table_.check(key, address, length, wanted, domain_);
   }
 
-  // The memory that a peer names, or nothing if check() refuses it.
+  // The memory that a peer names, or an empty span if check() denies access.
   [[nodiscard]] Bytes locate(std::uint32_t key, std::uint64_t address, std::size_t length,
                              Rights wanted) const {
     if (check(key, address, length, wanted) != Access::kGranted) return {};

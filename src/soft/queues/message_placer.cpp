@@ -9,25 +9,25 @@
 namespace ndverbs::soft {
 
 MessagePlacer::MessagePlacer(ReceiveQueue& receives, ReceiveQueue::Waiter& waiter,
-                             AdapterState& domain, const DomainKeys& keys,
+                             AdapterState& adapter_state, const DomainKeys& keys,
                              CompletionRing& completions, void* queue_pair_context)
     : receives_(receives),
       waiter_(waiter),
-      domain_(domain),
+      adapter_state_(adapter_state),
       keys_(keys),
       completions_(completions),
       queue_pair_context_(queue_pair_context) {}
 
 MessagePlacer::~MessagePlacer() { close(false); }
 
-// A posted receive goes to a waiter at once, so the queue is empty whenever the backlog is not.
+// A posted receive goes to a waiter at once, so there is no receive while a message is waiting.
 bool MessagePlacer::begin() {
   if (!receives_.empty()) [[likely]] {
     claim();
     target_ = Target::kReceive;
     return true;
   }
-  if (!domain_.allows_late_receives || !unexpected_.begin({})) {
+  if (!adapter_state_.allows_late_receives || !unexpected_.begin({})) {
     failure_ = spi::kNoMemory;
     return false;
   }
@@ -57,11 +57,11 @@ void MessagePlacer::advance(std::uint32_t count) {
   }
 }
 
-void MessagePlacer::finish(const ReceiveInfo& arrival) {
+void MessagePlacer::finish(const ReceiveInfo& info) {
   if (std::exchange(target_, Target::kNone) == Target::kReceive) [[likely]] {
-    complete(spi::kSuccess, arrival);
+    complete(spi::kSuccess, info);
   } else {
-    unexpected_.finish(arrival);
+    unexpected_.finish(info);
     ++waiting_messages_;
   }
 }
@@ -86,7 +86,7 @@ bool MessagePlacer::deliver_unexpected() {
 
 bool MessagePlacer::deliver_message() {
   const UnexpectedQueue::Entry& message = unexpected_.take_oldest();
-  const bool whole = message.arrival.kind != ReceiveInfo::Kind::kUnfinished;
+  const bool whole = message.info.kind != ReceiveInfo::Kind::kUnfinished;
   if (!whole && target_ != Target::kUnexpected) {
     unexpected_.clear();  // The connection ended in the middle of it.
     return true;
@@ -96,7 +96,7 @@ bool MessagePlacer::deliver_message() {
     if (!copy_in(unexpected_.read())) return false;
   }
   if (whole) {
-    complete(spi::kSuccess, message.arrival);
+    complete(spi::kSuccess, message.info);
     --waiting_messages_;
   } else {
     target_ = Target::kReceive;
@@ -145,10 +145,10 @@ void MessagePlacer::claim() {
   filled_ = 0;
 }
 
-// Ends the receive with the reason if it has no more room.
+// If the receive is full or its buffer is not registered, fails it and returns an empty span.
 Bytes MessagePlacer::receive_space() {
   const Bytes space =
-      DomainKeys(domain_.keys, receives_.protection_domain())
+      DomainKeys(adapter_state_.keys, receives_.protection_domain())
           .locate({receive_.buffers.data(), receive_.buffer_count}, filled_, kLocalWrite);
   if (space.empty()) [[unlikely]] {
     fail_receive(filled_ == receive_.length ? spi::kDataOverrun : spi::kAccessViolation);
@@ -192,17 +192,17 @@ void MessagePlacer::fail_receive(HRESULT status) {
   complete(status);
 }
 
-void MessagePlacer::complete(HRESULT status, const ReceiveInfo& arrival) {
-  if (status == spi::kSuccess) domain_.count(spi::RequestType::kReceive, filled_);
+void MessagePlacer::complete(HRESULT status, const ReceiveInfo& info) {
+  if (status == spi::kSuccess) adapter_state_.count(spi::RequestType::kReceive, filled_);
   completions_.push({.status = status,
-                     .bytes = status == spi::kSuccess ? filled_ + arrival.written : 0,
+                     .bytes = status == spi::kSuccess ? filled_ + info.written : 0,
                      .queue_pair_context = queue_pair_context_,
                      .request_context = receive_.context,
                      .type = spi::RequestType::kReceive,
-                     .arrival = arrival.kind,
-                     .immediate = arrival.immediate,
+                     .receive_kind = info.kind,
+                     .immediate = info.immediate,
                      .slots = receive_.slots},
-                    arrival.solicited);
+                    info.solicited);
 }
 
 }  // namespace ndverbs::soft

@@ -14,7 +14,8 @@ struct ReceiveInfo {
   };
 
   std::uint32_t immediate = 0;
-  std::uint32_t written = 0;  // By such a Write, whose bytes go elsewhere.
+  // The length of a Write with immediate data, whose bytes go elsewhere.
+  std::uint32_t written = 0;
   Kind kind = Kind::kMessage;
   bool solicited = false;
 };

@@ -29,7 +29,7 @@ struct ReceiveQueueSize {
 // Posted receives, of one queue pair or shared by many.
 class ReceiveQueue {
  public:
-  // Something that holds a message for which there was no receive.
+  // A connection that has an unexpected message.
   class Waiter {
    public:
     Waiter(const Waiter&) = delete;
@@ -58,10 +58,10 @@ class ReceiveQueue {
   [[nodiscard]] bool empty() const { return receives_.empty(); }
   [[nodiscard]] std::uint32_t size() const { return receives_.size(); }
   [[nodiscard]] std::uint64_t total_posted() const { return total_posted_; }
-  // The protection domain that its buffers are registered in.
+  // The protection domain that the receives' buffers are registered in.
   [[nodiscard]] ProtectionDomain protection_domain() const { return protection_domain_; }
   void set_protection_domain(ProtectionDomain domain) { protection_domain_ = domain; }
-  // The queue is not empty.
+  // Takes the oldest receive. The queue must not be empty.
   void claim(ClaimedReceive& into);
 
   [[nodiscard]] bool has_waiters() const { return !waiters_.empty(); }
@@ -75,7 +75,7 @@ class ReceiveQueue {
   [[nodiscard]] bool is_low() const { return size() < threshold_; }
 
  private:
-  // Its buffer list follows it in memory.
+  // A receive's buffer list follows this record in memory.
   struct Posted {
     void* context;
     std::uint32_t length;

@@ -6,11 +6,11 @@
 
 namespace ndverbs::soft {
 
-SendQueue::SendQueue(const SendQueueSize& size, AdapterState& domain, const DomainKeys& keys,
+SendQueue::SendQueue(const SendQueueSize& size, AdapterState& adapter_state, const DomainKeys& keys,
                      CompletionRing& completions, void* queue_pair_context)
     : requests_(size.depth, std::max<std::size_t>(size.sges * sizeof(spi::Sge), size.inline_bytes)),
       limits_(size),
-      domain_(domain),
+      adapter_state_(adapter_state),
       keys_(keys),
       completions_(completions),
       queue_pair_context_(queue_pair_context) {}
@@ -55,15 +55,15 @@ Bytes SendQueue::locate(SendRequest& request, std::uint32_t offset) const {
 }
 
 void SendQueue::complete_oldest() {
-  domain_.count(requests_[0].type, requests_[0].length);
+  adapter_state_.count(requests_[0].type, requests_[0].length);
   finish_oldest(spi::kSuccess);
 }
 
 void SendQueue::flush() {
   while (!requests_.empty()) {
     HRESULT failure = requests_[0].status;
-    const bool refused_by_peer = failure == spi::kAccessViolation && !requests_[0].has_bad_buffer;
-    if (refused_by_peer && domain_.reports_remote_errors) failure = spi::kRemoteError;
+    const bool denied_by_peer = failure == spi::kAccessViolation && !requests_[0].has_bad_buffer;
+    if (denied_by_peer && adapter_state_.reports_remote_errors) failure = spi::kRemoteError;
     finish_oldest(failure == spi::kSuccess ? spi::kCanceled : failure);
   }
 }

@@ -17,7 +17,7 @@ struct SendRequest {
   std::uint64_t remote_address = 0;
   std::uint32_t remote_key = 0;
   std::optional<std::uint32_t> immediate;
-  // Anything else is why the request fails, which ends the connection when its turn comes.
+  // Any other status is why the request fails, which ends the connection when its turn comes.
   HRESULT status = spi::kSuccess;
   std::uint32_t length = 0;
   std::uint32_t buffer_count = 0;
@@ -43,7 +43,7 @@ struct SendQueueSize {
 
 class SendQueue {
  public:
-  SendQueue(const SendQueueSize& size, AdapterState& domain, const DomainKeys& keys,
+  SendQueue(const SendQueueSize& size, AdapterState& adapter_state, const DomainKeys& keys,
             CompletionRing& completions, void* queue_pair_context);
   SendQueue(const SendQueue&) = delete;
   SendQueue& operator=(const SendQueue&) = delete;
@@ -70,7 +70,7 @@ class SendQueue {
   SlotRing<SendRequest> requests_;
   SlotCount::Owner slots_ = SlotCount::create();
   SendQueueSize limits_;
-  AdapterState& domain_;
+  AdapterState& adapter_state_;
   const DomainKeys& keys_;
   CompletionRing& completions_;
   void* queue_pair_context_;

@@ -9,17 +9,17 @@
 namespace ndverbs::soft {
 namespace {
 
-// A new chunk is about as large as what the backlog holds, so one that holds little and never
-// empties costs little. It may hold the smallest chunk's worth whatever the others hold.
+// A new chunk is about as large as the queue's contents, so a queue that holds little and never
+// empties costs little. A queue may always hold kSmallestChunk bytes, whatever the others hold.
 constexpr std::size_t kSmallestChunk = 256;
 constexpr std::size_t kLargestChunk = std::size_t{32} * 1024;
 constexpr std::size_t kRecordBytes = sizeof(UnexpectedQueue::Entry);
 static_assert(kSmallestChunk % kRecordBytes == 0);
 
-// This part of the budget is for backlogs that are still small, so that large ones cannot take all.
+// This part of the budget is for queues that are still small, so that large ones cannot take all.
 constexpr std::size_t kReservedBytes = std::size_t{16} << 20U;
 constexpr std::size_t kSmallQueue = std::size_t{32} * 1024;
-// Below this total an emptied backlog keeps a chunk, so that a client that is always a little late
+// Below this total an emptied queue keeps a chunk, so that a client that is always a little late
 // does not allocate each time.
 constexpr std::size_t kIdleBytes = std::size_t{8} << 20U;
 
@@ -36,7 +36,7 @@ std::size_t next_record(std::size_t position) {
 
 }  // namespace
 
-// Its bytes follow it in memory.
+// A chunk's bytes follow this header in memory.
 struct UnexpectedQueue::Chunk {
   Bytes bytes() { return {reinterpret_cast<std::byte*>(this + 1), size}; }
 
@@ -44,8 +44,8 @@ struct UnexpectedQueue::Chunk {
   Chunk* next = nullptr;
 };
 
-// A backlog may hold as much as is left of the shared part of the budget. So one alone reaches its
-// limit, and each leaves as much for the others as it has taken.
+// A queue may hold as much as is left of the shared part of the budget. So a single queue reaches
+// its limit, and each of several leaves as much for the others as it has taken.
 std::size_t UnexpectedQueue::room(std::size_t limit) const {
   const std::size_t budget = (2 * std::max(limit, kDefaultLimit)) + kReservedBytes;
   const std::size_t left = excess(budget, process_bytes());

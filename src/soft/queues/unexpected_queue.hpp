@@ -8,16 +8,16 @@
 
 namespace ndverbs::soft {
 
-// Messages that arrived before their receives, and the Writes that followed them, oldest first. The
-// newest may still be arriving. They are packed into a chain of chunks, so memory follows what is
-// held, and all backlogs of the process share one budget.
+// Unexpected messages, which arrived before their receives, and the Writes that followed them,
+// oldest first. The newest may still be arriving. They are packed into a chain of chunks, so memory
+// use follows the contents. All unexpected queues of the process share one budget.
 class UnexpectedQueue {
  public:
   struct alignas(8) Entry {
     std::uint64_t address = 0;  // With `key`, the target of a Write.
     std::uint32_t key = 0;
     std::uint32_t unread = 0;
-    ReceiveInfo arrival{.kind = ReceiveInfo::Kind::kUnfinished};
+    ReceiveInfo info{.kind = ReceiveInfo::Kind::kUnfinished};
     bool is_write = false;
   };
 
@@ -31,11 +31,12 @@ class UnexpectedQueue {
   [[nodiscard]] bool empty() const { return added_ == removed_; }
   // Includes each entry's record, so that empty messages count too.
   [[nodiscard]] std::size_t bytes() const { return bytes_; }
-  // How many more bytes it should take, if it may hold `limit`. Never zero while it is empty.
+  // How many more bytes the queue should take, if it may hold `limit`. Never zero while it is
+  // empty.
   [[nodiscard]] std::size_t room(std::size_t limit) const;
-  // The memory that all backlogs of the process have taken.
+  // The memory that all unexpected queues of the process have taken.
   [[nodiscard]] static std::size_t process_bytes();
-  // Entries since the start.
+  // How many entries have ever been added, and removed.
   [[nodiscard]] std::uint64_t added() const { return added_; }
   [[nodiscard]] std::uint64_t removed() const { return removed_; }
 
@@ -43,7 +44,7 @@ class UnexpectedQueue {
   bool begin(const Entry& entry);
   Bytes space();
   void advance(std::uint32_t count);
-  void finish(const ReceiveInfo& arrival) { newest_->arrival = arrival; }
+  void finish(const ReceiveInfo& info) { newest_->info = info; }
 
   // Taking the oldest entry: take_oldest(), read() until that has nothing unread, then pop().
   const Entry& peek_oldest();
@@ -65,7 +66,7 @@ class UnexpectedQueue {
   std::size_t read_at_ = 0;   // In the first chunk.
   std::size_t write_at_ = 0;  // In the last chunk.
   Entry* newest_ = nullptr;
-  Entry oldest_;  // A copy, since its chunk may go before its bytes end.
+  Entry oldest_;  // A copy, since its chunk may be freed before all its bytes are read.
   std::uint64_t added_ = 0;
   std::uint64_t removed_ = 0;
   std::size_t bytes_ = 0;

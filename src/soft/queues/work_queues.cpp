@@ -6,11 +6,11 @@ namespace ndverbs::soft {
 
 WorkQueues::WorkQueues(const WorkQueueSetup& setup)
     : receives_are_shared_(setup.receives_are_shared),
-      domain_(setup.domain),
-      keys_(setup.domain.keys),
+      adapter_state_(setup.adapter_state),
+      keys_(setup.adapter_state.keys),
       receives_(setup.receives),
-      sends_(setup.send_size, setup.domain, keys_, setup.send_completions, setup.context),
-      placer_(setup.receives, *this, setup.domain, keys_, setup.receive_completions,
+      sends_(setup.send_size, setup.adapter_state, keys_, setup.send_completions, setup.context),
+      placer_(setup.receives, *this, setup.adapter_state, keys_, setup.receive_completions,
               setup.context) {}
 
 void WorkQueues::set_protection_domain(ProtectionDomain domain) {

@@ -8,14 +8,15 @@
 
 namespace ndverbs::soft {
 
-// Whatever carries a queue pair's traffic.
+// The connection that carries a queue pair's traffic, as its work queues see it.
 class QueueDriver {
  public:
   // The send queue has new requests.
   virtual void transmit() = 0;
-  // A message has left the backlog, so there is room again, and Reads behind it may be answered.
+  // An unexpected message was delivered, so there is room again, and Reads behind it may be
+  // answered.
   virtual void resume_receiving() = 0;
-  // Ends the connection for a local cause. spi::kCanceled is the client's own wish.
+  // Ends the connection for a local cause. spi::kCanceled means that the client asked for it.
   virtual void abort(HRESULT cause) = 0;
 
  protected:
@@ -24,7 +25,7 @@ class QueueDriver {
 
 class DrainObserver {
  public:
-  // No message of a connection that has ended waits for a receive any longer.
+  // The connection has ended, and all of its unexpected messages have now been received.
   virtual void on_drained() = 0;
 
  protected:
@@ -32,7 +33,7 @@ class DrainObserver {
 };
 
 struct WorkQueueSetup {
-  AdapterState& domain;
+  AdapterState& adapter_state;
   SendQueueSize send_size;
   CompletionRing& send_completions;
   ReceiveQueue& receives;
@@ -50,15 +51,15 @@ class WorkQueues final : private ReceiveQueue::Waiter {
 
   [[nodiscard]] State state() const { return state_; }
   [[nodiscard]] const DomainKeys& keys() const { return keys_; }
-  [[nodiscard]] const AdapterState& domain() const { return domain_; }
+  [[nodiscard]] const AdapterState& adapter_state() const { return adapter_state_; }
   SendQueue& sends() { return sends_; }
   MessagePlacer& placer() { return placer_; }
   [[nodiscard]] const ReceiveQueue& receives() const { return receives_; }
 
-  // A shared receive queue keeps its own.
+  // A shared receive queue keeps its own protection domain.
   void set_protection_domain(ProtectionDomain domain);
 
-  // After the end of the connection.
+  // Whether messages still wait for receives. Meaningful only after the connection has ended.
   [[nodiscard]] bool has_undelivered_messages() const {
     return state_ == State::kDraining || placer_.waiting_messages() > 0;
   }
@@ -79,10 +80,10 @@ class WorkQueues final : private ReceiveQueue::Waiter {
   void reserve(QueueDriver& driver);
   void release();
   void open(QueueDriver& driver);
-  // The peer has closed, but the driver has input that the backlog has no room for. This cancels
-  // the send queue's requests. The driver goes on to fill receives, and calls close() at the end.
+  // The peer has closed, but the driver has input that the unexpected queue has no room for. This
+  // cancels the send queue's requests. The driver goes on to fill receives, and then calls close().
   void drain();
-  // Cancels all requests. Whole messages in the backlog outlive a close with `keep_unexpected`.
+  // Cancels all requests. With `keep_unexpected`, whole unexpected messages stay deliverable.
   void close(bool keep_unexpected);
 
  private:
@@ -93,7 +94,7 @@ class WorkQueues final : private ReceiveQueue::Waiter {
   bool receives_are_shared_;
   QueueDriver* driver_ = nullptr;
   DrainObserver* drain_observer_ = nullptr;
-  const AdapterState& domain_;
+  const AdapterState& adapter_state_;
   DomainKeys keys_;
   ReceiveQueue& receives_;
   SendQueue sends_;

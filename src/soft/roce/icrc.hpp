@@ -7,7 +7,7 @@
 
 namespace ndverbs::soft::roce {
 
-// The IP and UDP headers around the datagrams of one direction, which the invariant CRC covers.
+// The IP and UDP headers around the datagrams of one direction, which the ICRC covers.
 class IcrcPseudoHeader {
  public:
   static constexpr std::size_t kIpv4Bytes = 20 + 8;
@@ -19,7 +19,7 @@ class IcrcPseudoHeader {
                    std::uint8_t traffic_class = 0);
   std::uint8_t traffic_class() const { return traffic_class_; }
 
-  // In each, `datagram` includes the place of its ICRC, and `id` is the IPv4 identification.
+  // In the next two, `datagram` includes its ICRC field, and `id` is the IPv4 identification.
   void write_icrc(Bytes datagram, std::uint16_t id);
   // A UDP socket does not show the identification, so `id` is a guess. If it is wrong, the ICRC
   // passes when some other identification explains it, which leaves a check of 16 bits.
@@ -31,7 +31,7 @@ class IcrcPseudoHeader {
   void describe(std::size_t datagram_bytes, std::uint16_t id);
   std::uint32_t icrc(Bytes datagram, std::uint16_t id);
 
-  // Eight bytes that stand for InfiniBand's local header, then the real ones. Each field that a
+  // Eight bytes that stand for InfiniBand's LRH, then the IP and UDP headers. Each field that a
   // router may change is all ones.
   std::array<std::byte, 8 + kIpv6Bytes> covered_{};
   bool ipv4_ = true;

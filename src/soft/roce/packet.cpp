@@ -21,8 +21,8 @@ constexpr std::uint16_t kDefaultPartition = 0xffff;
 constexpr std::uint16_t kFullMemberBit = 0x8000;
 constexpr std::uint32_t kGsiQkey = 0x80010000;
 
-// A run of opcodes goes first, middle, last, only; Sends and Writes double the last two for
-// their forms with an immediate.
+// The BTH opcodes of an operation go First, Middle, Last, Only. Sends and Writes have two `forms`
+// of Last and Only: without and with immediate data.
 unsigned place_in_run(const TransportHeaders& header, unsigned forms) {
   if (!header.last) return header.first ? 0 : 1;
   return 2 + (header.first ? forms : 0) + (header.has_immediate ? 1 : 0);
@@ -75,7 +75,7 @@ bool has_aeth(const TransportHeaders& header) {
          (header.operation == Operation::kReadResponse && (header.first || header.last));
 }
 
-// An immediate is always the last four bytes.
+// A MAD has a DETH of eight bytes. Immediate data is always the last four bytes.
 std::uint32_t size_of(const TransportHeaders& header) {
   return kBthBytes + (has_reth(header) ? 16 : 0) + (has_aeth(header) ? 4 : 0) +
          (header.operation == Operation::kMad ? 8 : 0) + (header.has_immediate ? 4 : 0);

@@ -10,19 +10,20 @@ namespace ndverbs::soft::roce {
 
 inline constexpr std::uint16_t kUdpPort = 4791;
 inline constexpr std::uint32_t kBthBytes = 12;
+// The BTH, a RETH and immediate data.
 inline constexpr std::uint32_t kLongestHeader = kBthBytes + 16 + 4;
 inline constexpr std::uint32_t kIcrcBytes = 4;
 inline constexpr std::uint32_t kSmallestMtu = 256;
 inline constexpr std::uint32_t kLargestMtu = 4096;
 inline constexpr std::uint32_t kGsiQpn = 1;
 
-// Sequence numbers have 24 bits on the wire. Here they have 64, so that they never wrap.
+// PSNs have 24 bits on the wire. Here they have 64, so that they never wrap.
 using Psn = std::uint64_t;
 inline constexpr std::uint32_t kPsnMask = 0xffffff;
-// Added to a first sequence number, so that those just before it are not negative.
+// Added to a starting PSN, so that those just before it are not negative.
 inline constexpr Psn kPsnOrigin = Psn{kPsnMask} + 1;
 
-// The number nearest to `nearby` whose low bits are `wire`.
+// The PSN nearest to `nearby` whose low 24 bits are `wire`.
 constexpr Psn widen(Psn wire, Psn nearby) {
   constexpr Psn kHalf = kPsnOrigin / 2;
   return nearby + ((wire - nearby + kHalf) & kPsnMask) - kHalf;
@@ -48,20 +49,21 @@ constexpr bool is_request(Operation operation) {
          operation == Operation::kReadRequest || operation == Operation::kUnsupportedRequest;
 }
 
-// A CNP's BTH is followed by so many zeros.
+// A CNP's BTH is followed by this many zero bytes.
 inline constexpr std::uint32_t kCnpReservedBytes = 16;
 
-// The first byte of an acknowledgement: a kind, and five bits that it explains.
+// The AETH's syndrome: a kind (ACK, RNR NAK or NAK), and five bits that depend on the kind.
 inline constexpr std::uint8_t kSyndromeKindMask = 0x60;
 inline constexpr std::uint8_t kSyndromeValueMask = 0x1f;
-inline constexpr std::uint8_t kAck = 0x1f;  // With no count of credits.
+inline constexpr std::uint8_t kAck = 0x1f;  // An ACK with no credit count.
 inline constexpr std::uint8_t kRnrNak = 0x20;
 inline constexpr std::uint8_t kSequenceError = 0x60;
 inline constexpr std::uint8_t kInvalidRequest = 0x61;
 inline constexpr std::uint8_t kAccessError = 0x62;
 inline constexpr std::uint8_t kOperationalError = 0x63;
 
-// Each field is on the wire only if the operation and its place in the message call for it.
+// The BTH and its extensions: the RETH (`address`, `key`, `length`), the AETH (`syndrome`, `msn`)
+// and immediate data. Each extension is on the wire only if the opcode calls for it.
 struct TransportHeaders {
   Operation operation = Operation::kSend;
   bool first = true;
@@ -78,7 +80,7 @@ struct TransportHeaders {
   std::uint32_t msn = 0;
   std::uint32_t immediate = 0;
 
-  // Gives the header's size.
+  // Returns the size of the headers.
   std::uint32_t store(std::byte* to, std::uint32_t payload) const;
   bool operator==(const TransportHeaders&) const = default;
 };

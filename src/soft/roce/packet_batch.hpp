@@ -11,8 +11,8 @@ namespace ndverbs::soft::roce {
 
 // How datagrams leave, which decides their IPv4 identification and so their ICRC.
 enum class Framing : std::uint8_t {
-  kUdp,           // One to a burst.
-  kUdpSegmented,  // Many to a burst, which the system cuts up.
+  kUdp,           // One datagram in each burst.
+  kUdpSegmented,  // Many datagrams in each burst, which the system cuts up.
   kRawIpv4,       // Behind IP and UDP headers of our own.
 };
 
@@ -24,7 +24,7 @@ class PacketBatch {
   bool full() const { return count_ == bursts_.size() || used_ > kStorageBytes - kLargestPacket; }
   std::span<const os::Burst> bursts() const { return {bursts_.data(), count_}; }
 
-  // Gives the place for the payload. Without commit() the packet is forgotten.
+  // Returns the space for the payload. Without commit() the packet is forgotten.
   Bytes begin(const TransportHeaders& header, std::uint32_t payload);
   void commit();
   void add(const TransportHeaders& header) {

@@ -26,7 +26,7 @@ constexpr Duration rnr_timer(unsigned code) {
   return kTick * ((2 + code % 2) << (code / 2 - 1));
 }
 
-// The shortest that is at least `wait`.
+// The code of the shortest RNR timer that is at least `wait`.
 constexpr std::uint8_t rnr_timer_code(Duration wait) {
   std::uint8_t code = 1;
   while (code < 31 && rnr_timer(code) < wait) ++code;

@@ -19,7 +19,7 @@ using base::store_little32;
 using Bytes = std::span<std::byte>;
 using ConstBytes = std::span<const std::byte>;
 
-// For a Write's payload, which is not empty: a client may wait for it by watching its last byte.
+// Copies a Write's payload, which must not be empty. A client may be polling its last byte.
 inline void copy_last_byte_last(std::byte* to, ConstBytes from) {
   std::memcpy(to, from.data(), from.size() - 1);
   std::atomic_ref(to[from.size() - 1]).store(from.back(), std::memory_order_release);

@@ -28,7 +28,7 @@ inline constexpr std::uint32_t kCrcSeed = 0xffffffff;
 // Castagnoli's polynomial, which iWARP uses.
 inline constexpr std::uint32_t kCrc32cPolynomial = 0x82f63b78;
 const Crc& crc32c();
-// Ethernet's, which RoCE uses.
+// Ethernet's polynomial, which RoCE's ICRC uses.
 inline constexpr std::uint32_t kCrc32Polynomial = 0xedb88320;
 const Crc& crc32();
 

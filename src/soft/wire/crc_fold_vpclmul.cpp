@@ -26,7 +26,8 @@ __m256i with_state(__m256i lanes, std::uint32_t state) {
                           _mm256_zextsi128_si256(_mm_cvtsi32_si128(static_cast<int>(state))));
 }
 
-// Four lanes, as if the first two were zero: their CRC is added to what follows them.
+// Loads four lanes as two: the CRC instruction absorbs the first two, and its result is added to
+// the lanes that follow.
 NDVERBS_INLINE __m256i load_absorbing(const std::byte* from, std::uint64_t state = 0) {
   const auto extend = [&](std::size_t offset) {
     std::uint64_t word = 0;
@@ -42,7 +43,7 @@ NDVERBS_INLINE __m256i load_absorbing(const std::byte* from, std::uint64_t state
 
 }  // namespace
 
-// Two lanes to an instruction. It shrinks the message to eight lanes, and leaves those to its twin.
+// Folds two lanes with each instruction, down to eight lanes, which fold_with_pclmul() finishes.
 void fold_with_vpclmul(const FoldFactors& factors, std::uint32_t state, const std::byte* data,
                        std::size_t size, std::byte* rest) {
   const __m256i step = load_step(factors.eight_lanes);

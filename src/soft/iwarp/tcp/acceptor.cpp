@@ -5,13 +5,13 @@
 namespace ndverbs::soft::iwarp {
 
 TcpAcceptor::TcpAcceptor(TcpTransport& transport, AcceptorEvents& events)
-    : transport_(transport), events_(events), rest_timer_(transport.stack().reactor(), [this] {
-        if (!os::Poller::set_interest(*watch_, os::kReadable)) rest();
+    : transport_(transport), events_(events), pause_timer_(transport.stack().reactor(), [this] {
+        if (!os::Poller::set_interest(*watch_, os::kReadable)) pause_accepting();
       }) {}
 
 HRESULT TcpAcceptor::bind(const os::SocketAddress& address) {
   const os::SocketError error = socket_.open_listener_at(address);
-  if (error == os::SocketError::kForbidden) return refuse_forbidden_port(address);
+  if (error == os::SocketError::kForbidden) return explain_forbidden_port(address);
   address_ = socket_.local_address();
   return status_of(error);
 }
@@ -27,7 +27,7 @@ HRESULT TcpAcceptor::listen() {
 
 void TcpAcceptor::on_ready(os::SocketEvents events) noexcept {
   if ((events & os::kHungUp) != 0) {  // The system could not go on watching the socket.
-    rest();
+    pause_accepting();
     return;
   }
   constexpr int kAcceptsPerTurn = 32;
@@ -43,13 +43,13 @@ void TcpAcceptor::on_ready(os::SocketEvents events) noexcept {
       transport_.stack().peer_log().write(base::LogLevel::kWarn,
                                           "cannot accept connections on {} for now: {}", address_,
                                           spi::status_name(status_of(error)));
-      rest();
+      pause_accepting();
     }
     return;
   }
 }
 
-// A good client speaks at once, so after the stragglers goes the one that has been silent longest.
+// Frees a socket: a lingering one, or else the oldest handshake, since a good client sends at once.
 bool TcpAcceptor::make_room() noexcept {
   if (transport_.lingering_sockets().close_one()) return true;
   if (handshakes_.empty()) return false;
@@ -75,18 +75,18 @@ os::SocketError TcpAcceptor::admit_one() noexcept try {
 }
 
 // The socket stays readable while we cannot accept, and watching it would spin.
-void TcpAcceptor::rest() noexcept {
+void TcpAcceptor::pause_accepting() noexcept {
   os::Poller::set_interest(*watch_, 0);
-  rest_timer_.set(Clock::now() + std::chrono::milliseconds(100));
+  pause_timer_.set(Clock::now() + std::chrono::milliseconds(100));
 }
 
 void TcpAcceptor::Handshake::on_reply(ConnParams&& peers) noexcept {
-  port.events_.on_request(std::move(connection), std::move(peers));
-  port.handshakes_.erase(place);
+  acceptor.events_.on_request(std::move(connection), std::move(peers));
+  acceptor.handshakes_.erase(place);
 }
 
-void TcpAcceptor::Handshake::on_closed(HRESULT /*cause*/, ConnParams /*refusal*/) noexcept {
-  port.handshakes_.erase(place);
+void TcpAcceptor::Handshake::on_closed(HRESULT /*cause*/, ConnParams /*rejection*/) noexcept {
+  acceptor.handshakes_.erase(place);
 }
 
 }  // namespace ndverbs::soft::iwarp

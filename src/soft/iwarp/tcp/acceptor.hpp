@@ -10,7 +10,7 @@ namespace ndverbs::soft::iwarp {
 class MapperServer;
 class TcpTransport;
 
-// A listening socket, and the connections on it that have not yet made their request.
+// A listening socket, and the connections on it that have not yet sent their MPA Request.
 class TcpAcceptor final : public Acceptor, private os::Poller::Watcher {
  public:
   TcpAcceptor(TcpTransport& transport, AcceptorEvents& events);
@@ -20,13 +20,13 @@ class TcpAcceptor final : public Acceptor, private os::Poller::Watcher {
   HRESULT listen() override;
 
  private:
-  // A link reports its request as if that were a reply.
+  // Observes a connection until its MPA Request arrives, which is reported by on_reply().
   struct Handshake final : ConnectionEvents {
-    explicit Handshake(TcpAcceptor& owner) : port(owner) {}
+    explicit Handshake(TcpAcceptor& owner) : acceptor(owner) {}
     void on_reply(ConnParams&& peers) noexcept override;
-    void on_closed(HRESULT cause, ConnParams refusal) noexcept override;
+    void on_closed(HRESULT cause, ConnParams rejection) noexcept override;
 
-    TcpAcceptor& port;
+    TcpAcceptor& acceptor;
     std::list<Handshake>::iterator place;
     ConnectionHandle connection;
   };
@@ -34,7 +34,7 @@ class TcpAcceptor final : public Acceptor, private os::Poller::Watcher {
   void on_ready(os::SocketEvents events) noexcept override;
   os::SocketError admit_one() noexcept;
   bool make_room() noexcept;
-  void rest() noexcept;
+  void pause_accepting() noexcept;
 
   TcpTransport& transport_;
   AcceptorEvents& events_;
@@ -42,7 +42,7 @@ class TcpAcceptor final : public Acceptor, private os::Poller::Watcher {
   os::TcpSocket socket_;
   os::Poller::Watch watch_;
   std::shared_ptr<MapperServer> mapper_;
-  Reactor::Timer rest_timer_;
+  Reactor::Timer pause_timer_;
   std::list<Handshake> handshakes_;  // Oldest first.
 };
 

@@ -1,4 +1,4 @@
-// A link's events, and its end.
+// A connection's socket and timer events, and its close.
 #include "soft/iwarp/tcp/connection.hpp"
 
 #include "soft/iwarp/tcp/transport.hpp"
@@ -24,10 +24,10 @@ void TcpConnection::on_ready(os::SocketEvents events) noexcept {
   } else if (state_ == State::kConnecting) {
     attempt([this] { on_tcp_connected(); });
   } else if (state_ == State::kAwaitingReply || state_ == State::kAwaitingRequest) {
-    attempt([this] { read_startup(); });
+    attempt([this] { read_mpa_frame(); });
   } else if (state_ == State::kRequested) {
-    // The initiator has given up, or has spoken out of turn.
-    if (socket_.receive(transport_.staging()).error != os::SocketError::kWouldBlock) end({});
+    // The initiator has given up, or has sent data before our MPA Reply.
+    if (socket_.receive(transport_.staging()).error != os::SocketError::kWouldBlock) tear_down({});
   }
 }
 
@@ -39,9 +39,9 @@ void TcpConnection::on_deadline() noexcept {
     send_fin_if_safe(now);
   } else if (state_ == State::kAwaitingMapping) {
     mapping_.cancel();
-    fail_call(call_failure_);
+    fail_connect(connect_failure_);
   } else if (now >= expires_at_) {
-    fail_start_up("it did not answer in time", {.cause = spi::kIoTimeout});
+    fail_handshake("it did not answer in time", {.cause = spi::kIoTimeout});
   } else {
     if (now >= stream_->deadline()) stream_->on_deadline(now);
     timer_.set(std::min(expires_at_, stream_->deadline()));
@@ -49,7 +49,8 @@ void TcpConnection::on_deadline() noexcept {
   }
 }
 
-// Where the system does not say, only the answer to the closing Read shows that all has arrived.
+// Where the system does not report unacknowledged bytes, only the answer to the closing Read shows
+// that all has arrived.
 std::size_t TcpConnection::undelivered_bytes() const {
   if (state_ != State::kStreaming && state_ != State::kLingering) return 0;
   const bool confirmed =
@@ -58,22 +59,22 @@ std::size_t TcpConnection::undelivered_bytes() const {
   return socket_.unacknowledged_bytes().value_or(confirmed ? 0 : 1);
 }
 
-// False if the link has ended instead.
+// Returns false, having ended the connection, if the socket cannot be watched.
 bool TcpConnection::set_interest(os::SocketEvents interest) {
   if (os::Poller::set_interest(*watch_, interest)) return true;
   if (state_ == State::kLingering) {
     close();
   } else {
-    end({.cause = spi::kInsufficientResources});
+    tear_down({.cause = spi::kInsufficientResources});
   }
   return false;
 }
 
 void TcpConnection::abort(HRESULT cause) {
-  end({.cause = cause,
-       .terminate = cause == spi::kCanceled ? Fault::kNone : receive_fault(cause),
-       .linger = state_ == State::kStreaming,
-       .keep_unexpected = false});
+  tear_down({.cause = cause,
+             .terminate = cause == spi::kCanceled ? Fault::kNone : receive_fault(cause),
+             .linger = state_ == State::kStreaming,
+             .keep_unexpected = false});
 }
 
 void TcpConnection::release() noexcept {
@@ -87,7 +88,7 @@ void TcpConnection::release() noexcept {
   if (state_ == State::kClosed) transport_.retire(place_);
 }
 
-void TcpConnection::end(const Ending& ending, ConnParams refusal) {
+void TcpConnection::tear_down(const Ending& ending, ConnParams rejection) {
   if (state_ >= State::kLingering) return;
   reactor_.forget_active(*this);
   if (stream_ && ending.linger) graceful_close_ = stream_->finish(ending.terminate);
@@ -110,7 +111,7 @@ void TcpConnection::end(const Ending& ending, ConnParams refusal) {
     close();
   }
   if (ConnectionEvents* const events = std::exchange(events_, nullptr)) {
-    events->on_closed(ending.cause, std::move(refusal));
+    events->on_closed(ending.cause, std::move(rejection));
   }
 }
 

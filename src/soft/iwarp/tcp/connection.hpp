@@ -14,8 +14,8 @@ namespace ndverbs::soft::iwarp {
 
 class TcpTransport;
 
-// Drives one connection's socket. The start-up frames are in tcp_link_start.cpp, the stream in
-// tcp_link_stream.cpp and tcp_link_acks.cpp, and the close in tcp_link.cpp.
+// Drives one connection's socket. The MPA exchange is in connection_start.cpp, the stream in
+// connection_stream.cpp and connection_acks.cpp, and the close in connection.cpp.
 class TcpConnection final : public Connection, private os::Poller::Watcher {
  public:
   explicit TcpConnection(TcpTransport& transport);
@@ -24,7 +24,7 @@ class TcpConnection final : public Connection, private os::Poller::Watcher {
   std::size_t undelivered_bytes() const;
   bool is_closed() const { return state_ == State::kClosed; }
   void end_if_ignored();
-  // Gives up the socket of a link that has ended.
+  // Closes the socket of a connection that has ended.
   void close();
 
   // Takes an accepted socket, and reports the peer's request by on_reply().
@@ -46,7 +46,7 @@ class TcpConnection final : public Connection, private os::Poller::Watcher {
     kNew,
     kConnecting,
     kAwaitingReply,
-    kAwaitingMapping,  // The call has failed, but the peer's mapper may yet name another port.
+    kAwaitingMapping,  // The connect has failed, but the peer's mapper may yet name another port.
     kReplied,
     kAwaitingRequest,
     kRequested,
@@ -61,11 +61,11 @@ class TcpConnection final : public Connection, private os::Poller::Watcher {
     HRESULT cause = spi::kConnectionAborted;
     Fault terminate = Fault::kNone;  // What to tell the peer.
     bool linger = false;             // Whether the peer may still be reading.
-    bool rejected = false;           // Whether we refused the peer, or what it sent.
-    bool keep_unexpected = true;     // Whether messages in the backlog stay deliverable.
+    bool rejected = false;           // Whether we rejected the peer, or what it sent.
+    bool keep_unexpected = true;     // Whether unexpected messages stay deliverable.
   };
 
-  struct CallFailure {
+  struct ConnectFailure {
     HRESULT cause = spi::kConnectionRefused;
     std::string_view reason;  // For the log, if there is more to say than the cause.
   };
@@ -74,20 +74,20 @@ class TcpConnection final : public Connection, private os::Poller::Watcher {
   void on_ready(os::SocketEvents events) noexcept override;
   void on_deadline() noexcept;
   bool set_interest(os::SocketEvents interest);
-  // Ends the link if `step` runs out of memory.
+  // Ends the connection if `step` runs out of memory.
   template <class Step>
   void attempt(Step step) noexcept;
 
   void start_connect();
   void on_tcp_connected();
   void on_mapping(std::uint16_t port);
-  void fail_call(const CallFailure& failure);
-  bool send_startup(const MpaFrame& frame, Role role);
-  void read_startup();
-  void on_startup_lost(os::SocketError error);
+  void fail_connect(const ConnectFailure& failure);
+  bool send_mpa_frame(const MpaFrame& frame, Role role);
+  void read_mpa_frame();
+  void on_handshake_lost(os::SocketError error);
   void take_reply(const MpaFrame& reply);
   void take_request();
-  void fail_start_up(std::string_view reason, const Ending& ending);
+  void fail_handshake(std::string_view reason, const Ending& ending);
 
   void start_stream(const MpaParams& params);
   void serve_stream(os::SocketEvents events);
@@ -107,7 +107,7 @@ class TcpConnection final : public Connection, private os::Poller::Watcher {
   void check_tcp_ack();
   bool has_stream() const { return stream_ != nullptr; }
 
-  void end(const Ending& ending, ConnParams refusal = {});
+  void tear_down(const Ending& ending, ConnParams rejection = {});
   void linger();
   void restart_close_timeout(Time now);
   void on_close_timeout(Time now);
@@ -126,11 +126,11 @@ class TcpConnection final : public Connection, private os::Poller::Watcher {
   WorkQueues* queues_ = nullptr;
 
   ConnParams ours_;
-  std::uint16_t dialed_port_ = 0;
+  std::uint16_t target_port_ = 0;
   MapperClient::Query mapping_;
-  CallFailure call_failure_;
+  ConnectFailure connect_failure_;
   std::uint8_t revision_ = 2;
-  std::optional<MpaReader> startup_;
+  std::optional<MpaReader> mpa_reader_;
   MpaFrame request_;
   MpaParams params_;
 
@@ -147,13 +147,13 @@ class TcpConnection final : public Connection, private os::Poller::Watcher {
   bool reported_stall_ = false;
   Reactor::Timer ack_timer_;
   Duration ack_wait_{};
-  bool ends_with_empty_write_ = false;  // Which was sent only to draw an acknowledgement.
+  bool ends_with_empty_write_ = false;  // That Write was sent only to draw a TCP acknowledgement.
 
   std::optional<GracefulClose> graceful_close_;
   Time fin_deadline_ = kNever;
   bool fin_sent_ = false;
   bool has_completed_request_ = false;
-  std::size_t undelivered_before_ = 0;  // When the time-out of the close last began.
+  std::size_t undelivered_before_ = 0;  // undelivered_bytes() when the close timeout last began.
   LingeringSockets::Ticket ticket_{*this};
 };
 
@@ -163,7 +163,7 @@ void TcpConnection::attempt(Step step) noexcept {
     step();
     return spi::kSuccess;
   });
-  if (status != spi::kSuccess) end({.cause = status});
+  if (status != spi::kSuccess) tear_down({.cause = status});
 }
 
 }  // namespace ndverbs::soft::iwarp

@@ -1,4 +1,4 @@
-// A link from its TCP connection to the end of the start-up frames.
+// A connection from TCP's connect to the end of the MPA Request and Reply.
 #include <algorithm>
 
 #include "soft/iwarp/tcp/transport.hpp"
@@ -31,7 +31,7 @@ void TcpConnection::connect(const os::SocketAddress& peer, WorkQueues& queues,
   ours_ = std::move(ours);
   expires_at_ = Clock::now() + transport_.stack().settings().timeout;
   timer_.set(expires_at_);
-  dialed_port_ = peer.port();
+  target_port_ = peer.port();
   attempt([this] {
     // Most peers have no mapper, and silence may be the only sign of that, so we do not wait.
     if (transport_.uses_port_mapper(peer_)) mapping_.start(local_, peer_);
@@ -39,39 +39,40 @@ void TcpConnection::connect(const os::SocketAddress& peer, WorkQueues& queues,
   });
 }
 
-// Whatever has taken our call on the unmapped port has sent no MPA reply, and is not the listener.
+// If the mapper names another port, whatever accepted our connect on the unmapped one has sent no
+// MPA Reply and is not the listener, so we connect again.
 void TcpConnection::on_mapping(std::uint16_t port) {
-  if (port == dialed_port_) {
-    if (state_ == State::kAwaitingMapping) fail_call(call_failure_);
+  if (port == target_port_) {
+    if (state_ == State::kAwaitingMapping) fail_connect(connect_failure_);
     return;
   }
   transport_.stack().peer_log().write(base::LogLevel::kInfo, "{} is mapped to TCP port {}", peer_,
                                       port);
-  dialed_port_ = port;
+  target_port_ = port;
   revision_ = 2;
   if (const HRESULT status = bind(local_); status == spi::kSuccess) {
     start_connect();
   } else {
-    end({.cause = status});
+    tear_down({.cause = status});
   }
 }
 
-void TcpConnection::fail_call(const CallFailure& failure) {
+void TcpConnection::fail_connect(const ConnectFailure& failure) {
   if (mapping_.is_pending()) {
     state_ = State::kAwaitingMapping;
-    call_failure_ = failure;
+    connect_failure_ = failure;
     watch_.reset();
     socket_.close();
-    mapping_.on_call_failed();
+    mapping_.on_connect_failed();
   } else if (failure.reason.empty()) {
-    end({.cause = failure.cause});
+    tear_down({.cause = failure.cause});
   } else {
-    fail_start_up(failure.reason, {.cause = failure.cause});
+    fail_handshake(failure.reason, {.cause = failure.cause});
   }
 }
 
 void TcpConnection::start_connect() {
-  const os::SocketAddress target = peer_.with_port(dialed_port_);
+  const os::SocketAddress target = peer_.with_port(target_port_);
   os::SocketError error = socket_.start_connect(target);
   // An earlier connection between the same two ports may still be winding down.
   const bool ports_taken =
@@ -79,12 +80,12 @@ void TcpConnection::start_connect() {
   if (ports_taken && bind(local_.with_port(0)) == spi::kSuccess)
     error = socket_.start_connect(target);
   if (error == os::SocketError::kRefused) {
-    fail_call({});
+    fail_connect({});
     return;
   }
   if (error != os::SocketError::kNone) {
     const bool no_route = error == os::SocketError::kNetworkUnreachable;
-    end({.cause = no_route ? spi::kBadNetworkName : status_of(error)});
+    tear_down({.cause = no_route ? spi::kBadNetworkName : status_of(error)});
     return;
   }
   state_ = State::kConnecting;
@@ -94,21 +95,21 @@ void TcpConnection::start_connect() {
 
 void TcpConnection::on_tcp_connected() {
   if (const os::SocketError error = socket_.connect_result(); error != os::SocketError::kNone) {
-    fail_call(
+    fail_connect(
         {.cause = error == os::SocketError::kReset ? spi::kConnectionRefused : status_of(error)});
     return;
   }
   local_ = socket_.local_address();
-  // TCP can connect a socket to itself when it dials an unused local port.
-  if (local_ == peer_.with_port(dialed_port_)) {
-    fail_call({});
+  // TCP can connect a socket to itself when it connects to an unused local port.
+  if (local_ == peer_.with_port(target_port_)) {
+    fail_connect({});
     return;
   }
   const Settings& settings = transport_.stack().settings();
   socket_.tune(settings.timeout);
   state_ = State::kAwaitingReply;
-  startup_.emplace(Role::kResponder);
-  if (send_startup(make_request(ours_, settings.crc, revision_), Role::kInitiator)) {
+  mpa_reader_.emplace(Role::kResponder);
+  if (send_mpa_frame(make_request(ours_, settings.crc, revision_), Role::kInitiator)) {
     set_interest(os::kReadable);
   }
 }
@@ -121,49 +122,49 @@ void TcpConnection::await_request(os::TcpSocket socket, const os::SocketAddress&
   expires_at_ = Clock::now() + std::min(kRequestTimeout, transport_.stack().settings().timeout);
   timer_.set(expires_at_);
   attempt([this] {
-    startup_.emplace(Role::kInitiator);
+    mpa_reader_.emplace(Role::kInitiator);
     watch_ = reactor_.watch(socket_.handle(), *this);
-    if (set_interest(os::kReadable)) read_startup();
+    if (set_interest(os::kReadable)) read_mpa_frame();
   });
 }
 
 // Nothing has been written before, so a healthy socket takes the whole frame.
-bool TcpConnection::send_startup(const MpaFrame& frame, Role role) {
+bool TcpConnection::send_mpa_frame(const MpaFrame& frame, Role role) {
   const std::vector<std::byte> bytes = encode(frame, role);
   if (socket_.send(ConstBytes(bytes)).bytes == bytes.size()) return true;
-  fail_call({});
+  fail_connect({});
   return false;
 }
 
-void TcpConnection::read_startup() {
+void TcpConnection::read_mpa_frame() {
   auto progress = MpaReader::Progress::kIncomplete;
   while (progress == MpaReader::Progress::kIncomplete) {
-    const os::Transfer input = socket_.receive(startup_->space());
+    const os::Transfer input = socket_.receive(mpa_reader_->space());
     if (input.bytes == 0) {
-      if (input.error != os::SocketError::kWouldBlock) on_startup_lost(input.error);
+      if (input.error != os::SocketError::kWouldBlock) on_handshake_lost(input.error);
       return;
     }
-    progress = startup_->advance(input.bytes);
+    progress = mpa_reader_->advance(input.bytes);
   }
   if (progress == MpaReader::Progress::kMalformed) {
-    fail_call({.reason = "it does not speak iWARP"});
+    fail_connect({.reason = "it does not speak iWARP"});
   } else if (state_ == State::kAwaitingReply) {
-    take_reply(startup_->frame());
+    take_reply(mpa_reader_->frame());
   } else {
     take_request();
   }
 }
 
-void TcpConnection::on_startup_lost(os::SocketError error) {
+void TcpConnection::on_handshake_lost(os::SocketError error) {
   const bool closed = error == os::SocketError::kNone || error == os::SocketError::kReset;
-  // A peer that knows only the first revision closes without a word.
+  // A peer that knows only MPA revision 1 closes without a reply.
   const bool retry =
-      closed && state_ == State::kAwaitingReply && startup_->untouched() && revision_ == 2;
+      closed && state_ == State::kAwaitingReply && mpa_reader_->untouched() && revision_ == 2;
   if (retry && bind(local_) == spi::kSuccess) {
     revision_ = 1;
     start_connect();
   } else {
-    fail_call({.cause = closed ? spi::kConnectionRefused : status_of(error)});
+    fail_connect({.cause = closed ? spi::kConnectionRefused : status_of(error)});
   }
 }
 
@@ -171,24 +172,24 @@ void TcpConnection::take_reply(const MpaFrame& reply) {
   mapping_.cancel();
   ConnParams peers = conn_params_in(reply);
   if (reply.rejected) {
-    end({.cause = spi::kConnectionRefused}, std::move(peers));
+    tear_down({.cause = spi::kConnectionRefused}, std::move(peers));
     return;
   }
   const auto params = initiator_params(ours_, transport_.stack().settings().crc, reply);
   if (!params) {
-    fail_start_up(reply.markers ? kWantsMarkers : describe(Fault::kNoMatchingRtr),
-                  {.cause = spi::kConnectionRefused});
+    fail_handshake(reply.markers ? kWantsMarkers : describe(Fault::kNoMatchingRtr),
+                   {.cause = spi::kConnectionRefused});
     return;
   }
   params_ = *params;
   state_ = State::kReplied;
   timer_.set(kNever);
-  // Frames that follow the reply wait in the socket until the client has completed the connection.
+  // FPDUs that follow the reply wait in the socket until the client has completed the connection.
   if (set_interest(0)) events_->on_reply(std::move(peers));
 }
 
 void TcpConnection::take_request() {
-  request_ = startup_->frame();
+  request_ = mpa_reader_->frame();
   ConnParams peers = conn_params_in(request_);
   state_ = State::kRequested;
   timer_.set(kNever);
@@ -203,11 +204,11 @@ void TcpConnection::take_request() {
 }
 
 // Anyone can reach a listening port, so a stranger there is not worth a warning.
-void TcpConnection::fail_start_up(std::string_view reason, const Ending& ending) {
+void TcpConnection::fail_handshake(std::string_view reason, const Ending& ending) {
   const bool stranger = state_ == State::kAwaitingRequest;
   transport_.stack().peer_log().write(stranger ? base::LogLevel::kInfo : base::LogLevel::kWarn,
                                       "no iWARP connection with {}: {}", peer_, reason);
-  end(ending);
+  tear_down(ending);
 }
 
 void TcpConnection::complete() noexcept {
@@ -219,7 +220,7 @@ void TcpConnection::accept(WorkQueues& queues, ConnParams ours) noexcept {
   queues.reserve(*this);
   attempt([&] {
     const MpaFrame reply = make_reply(request_, ours, transport_.stack().settings().crc);
-    if (send_startup(reply, Role::kResponder)) start_stream(responder_params(request_, reply));
+    if (send_mpa_frame(reply, Role::kResponder)) start_stream(responder_params(request_, reply));
   });
 }
 
@@ -227,9 +228,9 @@ void TcpConnection::accept(WorkQueues& queues, ConnParams ours) noexcept {
 void TcpConnection::reject(ConstBytes private_data) noexcept {
   attempt([&] {
     const bool told = state_ == State::kRequested &&
-                      send_startup(make_rejection(request_, private_data), Role::kResponder);
+                      send_mpa_frame(make_rejection(request_, private_data), Role::kResponder);
     if (told) graceful_close_.emplace(PartialFpdu(), GracefulClose::kAnswerTimeout);
-    end({.cause = spi::kConnectionRefused, .linger = told, .rejected = true});
+    tear_down({.cause = spi::kConnectionRefused, .linger = told, .rejected = true});
   });
 }
 

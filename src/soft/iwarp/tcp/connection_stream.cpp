@@ -1,4 +1,4 @@
-// A link's data path: moving bytes between its socket and its stream.
+// A connection's data path: moving bytes between its socket and its stream.
 #include <algorithm>
 #include <bit>
 
@@ -28,11 +28,11 @@ bool is_close(os::SocketError error) {
 void TcpConnection::start_stream(const MpaParams& params) {
   const Settings& settings = transport_.stack().settings();
   const Time now = Clock::now();
-  const auto grace = queues_->domain().keeps_first_send_rule ? settings.first_send_grace
-                                                             : std::chrono::milliseconds(0);
+  const auto grace = queues_->adapter_state().keeps_first_send_rule ? settings.first_send_grace
+                                                                    : std::chrono::milliseconds(0);
   stream_ = std::make_unique<Stream>(*queues_, params, now, grace);
   params_ = params;
-  startup_.reset();
+  mpa_reader_.reset();
   state_ = State::kStreaming;
   queues_->open(*this);
   follow_segment_size();
@@ -57,8 +57,8 @@ void TcpConnection::resume_receiving() {
   flush_output();
 }
 
-// After a hang-up the socket holds all that will ever come, so there is no further turn to wait
-// for.
+// After the peer has closed, the socket holds all that will ever come, so kReadsPerTurn does not
+// apply.
 void TcpConnection::receive() {
   if constexpr (os::kResetDiscardsInput) last_read_ = Clock::now();
   for (int reads = 0; hung_up_ || reads < kReadsPerTurn; ++reads) {
@@ -70,7 +70,7 @@ void TcpConnection::receive() {
   }
 }
 
-// The rest of the input stays in the socket, so that closing does not lift the backlog's limits.
+// The rest of the input stays in the socket, so that a close cannot overfill the unexpected queue.
 void TcpConnection::begin_draining() {
   note_lost_peer(write_error_);
   state_ = State::kDraining;
@@ -98,8 +98,8 @@ bool TcpConnection::read_once() {
   const Receiver::ReadPlan plan = receiver.plan_read();
   const Bytes staging =
       transport_.staging().first(std::min(plan.staged, transport_.staging().size()));
-  // Another adapter may have used up the shared budget since. An empty read would look like a
-  // close.
+  // Another adapter may have used up the budget for unexpected messages since wants_input(). A read
+  // of zero bytes would look like a close.
   if (plan.direct.empty() && staging.empty()) return true;
   const os::Transfer input = socket_.receive(plan.direct, staging);
   if (input.bytes > 0) {
@@ -140,9 +140,9 @@ bool TcpConnection::read_once() {
         "{} reset the connection inside a message: that one is lost, and so is any behind it",
         peer_);
   }
-  // A responder takes a close before the first frame as the initiator's rejection.
+  // A responder takes a close before the first FPDU as the initiator's rejection.
   const bool rejected = is_close(error) && params_.role == Role::kResponder;
-  end({.cause = rejected ? spi::kConnectionRefused : spi::kConnectionAborted});
+  tear_down({.cause = rejected ? spi::kConnectionRefused : spi::kConnectionAborted});
   return false;
 }
 
@@ -164,12 +164,12 @@ void TcpConnection::on_receive_fault() {
                                       receiver.describe_fault(), receiver.terminate_word());
   if (reported) {
     if (queues_->sends().size() > 0) queues_->sends()[0].status = request_status(fault);
-    end({});
+    tear_down({});
     return;
   }
-  // The peer's earlier Reads were sound, and should not be blamed for this.
+  // The peer's earlier Reads were valid, so their responses go out ahead of the Terminate.
   write_batches();
-  end({.terminate = fault, .linger = true, .rejected = true});
+  tear_down({.terminate = fault, .linger = true, .rejected = true});
 }
 
 // A write to a peer that has closed draws a reset, which on Windows discards the peer's last
@@ -206,12 +206,12 @@ void TcpConnection::write_batches() {
         transport_.stack().peer_log().write(
             base::LogLevel::kWarn, "ended the connection with {}: {}", peer_, describe(fault));
       }
-      end({.terminate = fault, .linger = true});
+      tear_down({.terminate = fault, .linger = true});
       return;
     }
     const std::size_t bytes = batch.bytes();
     const os::Transfer output =
-        bytes > 0 ? socket_.send(batch.slices(), sender.aligns_frames()) : os::Transfer{};
+        bytes > 0 ? socket_.send(batch.slices(), sender.aligns_fpdus()) : os::Transfer{};
     sender.advance(batch, output.bytes);
     if (bytes == 0) return;
     ends_with_empty_write_ = false;
@@ -236,9 +236,10 @@ void TcpConnection::follow_segment_size() {
   const auto& chosen = transport_.stack().settings().fpdu_bytes;
   const std::uint32_t segment = socket_.segment_size();
   stream_->sender().set_max_fpdu(chosen.value_or(segment != 0 ? segment : kAssumedSegmentSize));
-  // A card may leave frames that span segments to its driver (RFC 5044, FPDU alignment). A chosen
-  // frame size would not fill the segments, and each frame would need a write of its own.
-  stream_->sender().align_frames(params_.peer_may_be_card && !chosen ? segment : 0);
+  // A card may leave FPDUs that span segments to its driver (RFC 5044, FPDU alignment). An FPDU
+  // size from the settings would not fill the segments, and each FPDU would need a write of its
+  // own.
+  stream_->sender().align_fpdus(params_.peer_may_be_card && !chosen ? segment : 0);
 }
 
 // While we do not read, TCP holds the sender back.
@@ -269,8 +270,7 @@ void TcpConnection::report_stall() {
       base::LogLevel::kWarn,
       "{} is held back: the program has not received {} of its messages, nor what is still in the "
       "socket, and has posted no receive for {} s. A disconnect behind them cannot be seen until "
-      "it "
-      "does",
+      "it does",
       peer_, queues_->placer().waiting_messages(), kMaxTimeWithoutReceive.count());
 }
 

@@ -7,13 +7,13 @@ namespace ndverbs::soft::iwarp {
 
 class TcpConnection;
 
-// The links that have ended, and keep a socket only because their peer has not closed. Any peer can
-// stay like that, so they give way to new callers.
+// The connections that have ended, and keep a socket only because their peer has not closed. A peer
+// can stay like that for long, so these sockets are closed when new connections need them.
 class LingeringSockets {
   using Queue = std::list<TcpConnection*>;  // Oldest first.
 
  public:
-  // A link's place here. It is made with the link, so that ending one allocates nothing.
+  // A connection's list node. It is made with the connection, so that ending one allocates nothing.
   class Ticket {
    public:
     explicit Ticket(TcpConnection& connection) : home_{&connection} {}
@@ -26,7 +26,7 @@ class LingeringSockets {
    private:
     friend LingeringSockets;
 
-    // The first queue that it joins is the one that it stays in.
+    // A ticket stays in the first queue that it joins.
     void join(Queue& queue) {
       if (queue_ == &home_) (queue_ = &queue)->splice(queue.end(), home_);
     }
@@ -36,14 +36,14 @@ class LingeringSockets {
     Queue::iterator place_ = home_.begin();
   };
 
-  // A peer that was refused, or sent what we could not take.
+  // Adds a peer that was rejected, or that broke the protocol.
   void add_rejected(Ticket& ticket) { ticket.join(rejected_); }
-  // A peer that has been sent our FIN.
+  // Adds a peer that has been sent our FIN.
   void add_fin_sent(Ticket& ticket) { ticket.join(fin_sent_); }
 
-  // Leaves the unwelcome fewer than their limit.
+  // Closes the oldest rejected sockets until there is room for one more.
   void trim();
-  // False if none can go without the risk of losing a send to a good peer.
+  // False if no socket can be closed without the risk of losing a send to a good peer.
   bool close_one();
 
  private:

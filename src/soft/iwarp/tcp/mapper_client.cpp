@@ -49,9 +49,9 @@ void MapperClient::Query::start(const os::SocketAddress& caller,
   send(request_);
 }
 
-void MapperClient::Query::on_call_failed() {
+void MapperClient::Query::on_connect_failed() {
   if (result_) return;
-  timeouts_.on_call_failed(Clock::now());
+  timeouts_.on_connect_failed(Clock::now());
   timer_.set(timeouts_.deadline());
 }
 

@@ -27,7 +27,7 @@ class MapperClient final : private MapperSocket::Events {
   MapperSocket ipv6_;
 };
 
-// One connection's request for the port to dial.
+// One connection's request for the TCP port to connect to.
 class MapperClient::Query {
  public:
   // `on_result` is given the port, which is the one that was asked for unless a mapper has named
@@ -37,11 +37,11 @@ class MapperClient::Query {
   Query& operator=(const Query&) = delete;
   ~Query() { cancel(); }
 
-  // Does nothing if no socket can be had, since most peers can be reached without.
+  // Does nothing if no socket can be opened, since most peers can be reached without a mapper.
   void start(const os::SocketAddress& caller, const os::SocketAddress& listener);
   [[nodiscard]] bool is_pending() const { return pending_; }
   // From now on the result comes within MapperTimeouts::kAnswerTimeout.
-  void on_call_failed();
+  void on_connect_failed();
   void cancel();
 
  private:

@@ -48,8 +48,8 @@ void MapperSocket::on_ready(os::SocketEvents events) noexcept {
       }
     }
   }
-  while (const auto refusal = socket_.take_icmp_error((events & os::kHungUp) != 0)) {
-    events_.on_icmp_error(refusal->host);
+  while (const auto error = socket_.take_icmp_error((events & os::kHungUp) != 0)) {
+    events_.on_icmp_error(error->host);
   }
 }
 

@@ -9,7 +9,7 @@ namespace ndverbs::soft::iwarp {
 // Carries the port mapper's messages.
 class MapperSocket final : private os::Poller::Watcher {
  public:
-  // These may send, but may not close the socket.
+  // These events may send, but may not close the socket.
   class Events {
    public:
     virtual void on_message(const MapperMessage& message,

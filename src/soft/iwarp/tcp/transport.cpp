@@ -14,13 +14,13 @@ TcpTransport::TcpTransport(NetworkStack& stack)
 
 ConnectionHandle TcpTransport::create_connection() {
   if (inspection_.when() == kNever) inspection_.set(Clock::now() + stack_.settings().timeout);
-  // Not as a link ends: that may be inside connections_.for_each, where no other link may be
-  // closed.
+  // Trimming is done here and not when a connection ends, which may be inside
+  // connections_.for_each(), where no other connection may be closed.
   lingering_sockets_.trim();
   return connections_.create(*this);
 }
 
-// Keep-alives cover only an idle connection.
+// Ends connections whose peer acknowledges nothing. TCP's keep-alives cover only idle ones.
 void TcpTransport::inspect_connections() {
   connections_.for_each([](TcpConnection& connection) { connection.end_if_ignored(); });
   if (!connections_.empty()) inspection_.set(Clock::now() + stack_.settings().timeout / 4);

@@ -7,7 +7,7 @@
 
 namespace ndverbs::soft::iwarp {
 
-// iWARP over the system's TCP. It owns the links, which may outlive their ND objects.
+// iWARP over the system's TCP. It owns the connections, which may outlive their ND objects.
 class TcpTransport final : public Transport {
  public:
   explicit TcpTransport(NetworkStack& stack);
@@ -31,10 +31,10 @@ class TcpTransport final : public Transport {
     return stack_.settings().port_mapper.value_or(!host.is_loopback());
   }
   MapperClient& mapper_client() { return mapper_client_; }
-  // The listeners on one address share it.
+  // The listeners on one address share one server.
   std::shared_ptr<MapperServer> mapper_server_for(const os::SocketAddress& host);
 
-  // These serve one read or write at a time, so all links share them.
+  // These buffers serve one read or write at a time, so all connections share them.
   Batch& batch() { return *batch_; }
   Bytes staging() { return {staging_.get(), kStagingBytes}; }
 

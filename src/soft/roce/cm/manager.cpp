@@ -10,7 +10,7 @@ namespace {
 constexpr Duration kFirstResendWait = std::chrono::milliseconds(100);
 constexpr Duration kLastResendWait = std::chrono::seconds(2);
 
-// Without the private data, whose copy would allocate.
+// Copies all but the private data, whose copy would allocate.
 CmParams numbers_of(const CmParams& ours) noexcept {
   return {ours.qpn,
           ours.first_psn,
@@ -77,9 +77,10 @@ void ConnectionManager::State::establish(cm::Entry& entry) noexcept {
   if (entry.observer != nullptr) entry.observer->on_established();
 }
 
-void ConnectionManager::State::close(cm::Entry& entry, HRESULT cause, ConnParams refusal) noexcept {
+void ConnectionManager::State::close(cm::Entry& entry, HRESULT cause,
+                                     ConnParams rejection) noexcept {
   stop_timer(entry, cm::Phase::kClosed);
-  if (entry.observer != nullptr) entry.observer->on_closed(cause, std::move(refusal));
+  if (entry.observer != nullptr) entry.observer->on_closed(cause, std::move(rejection));
 }
 
 void ConnectionManager::State::finish_disconnect(cm::Entry& entry, Time now) noexcept {
@@ -112,7 +113,7 @@ void ConnectionManager::on_deadline(Time now) noexcept {
   while (cm::Entry* const entry = state_->table.due(now)) state_->on_due(*entry, now);
 }
 
-// A manager must answer a disconnect request for a connection that it does not know. This one names
+// A manager must answer a DREQ for a connection that it does not know. The probe is a DREQ for
 // queue pair 0, which no connection has.
 void ConnectionManager::probe(const Path& hosts) noexcept {
   const Id id = state_->unused_id();
@@ -193,7 +194,7 @@ void ConnectionManager::release(Id id, Time now) noexcept {
     return;
   }
   if (entry->phase != cm::Phase::kClosed) {
-    // Only a rejection for kTimeout can find a peer whose id we have not learnt.
+    // Only a REJ for kTimeout can find a peer whose id we have not learnt.
     const bool unanswered = entry->phase == cm::Phase::kRequesting;
     state_->send_rej(*entry, unanswered ? cm::Reason::kTimeout : cm::Reason::kConsumer);
   }

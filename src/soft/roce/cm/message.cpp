@@ -9,41 +9,41 @@ namespace {
 // Base version 1, class 7 in version 2, method Send.
 constexpr std::uint32_t kMadPreamble = 0x01070203;
 constexpr std::size_t kTransactionAt = 8;
-constexpr std::size_t kKindAt = 16;
+constexpr std::size_t kAttributeIdAt = 16;
 constexpr std::size_t kBodyAt = 24;
 
-// Offsets in the body. Each begins with the sender's id and, but for a request, the receiver's.
+// Offsets in the body, which begins with the sender's id and, except in a REQ, the receiver's.
 constexpr std::size_t kReceiverIdAt = 4;
 constexpr std::size_t kSubjectAt = 8;
-constexpr std::size_t kWaitAt = 9;
-constexpr std::size_t kDisconnectedPairAt = 8;
+constexpr std::size_t kServiceTimeoutAt = 9;
+constexpr std::size_t kDreqQpnAt = 8;
 
-namespace request_at {
-constexpr std::size_t kService = 8, kGuid = 16, kPairAndResources = 32, kDepth = 39,
+namespace req_at {
+constexpr std::size_t kService = 8, kGuid = 16, kQpnAndResources = 32, kDepth = 39,
                       kTimeoutAndTransport = 43, kPsnAndRetries = 44, kPartition = 48,
                       kMtuAndRnr = 50, kCmRetries = 51, kLids = 52, kSenderGid = 56,
                       kReceiverGid = 72, kTrafficClass = 92, kHopLimit = 93, kAckTimeout = 95;
 // rdma_cm's IP header takes the start of the private data.
 constexpr std::size_t kIpVersions = 140, kSourcePort = 142, kSource = 144, kDestination = 160,
                       kData = 176;
-}  // namespace request_at
+}  // namespace req_at
 
-namespace reply_at {
-constexpr std::size_t kPair = 12, kPsn = 20, kResources = 24, kDepth = 25, kAckDelay = 26,
-                      kRnr = 27, kGuid = 28, kData = 36;
-}  // namespace reply_at
+namespace rep_at {
+constexpr std::size_t kQpn = 12, kPsn = 20, kResources = 24, kDepth = 25, kAckDelay = 26, kRnr = 27,
+                      kGuid = 28, kData = 36;
+}  // namespace rep_at
 
-namespace reject_at {
+namespace rej_at {
 constexpr std::size_t kDetailLength = 9, kReason = 10, kDetail = 12, kData = 84;
-}  // namespace reject_at
+}  // namespace rej_at
 
 constexpr std::size_t kBodyBytes = kMadBytes - kBodyAt;
-static_assert(kBodyBytes - request_at::kData == kRequestDataBytes &&
-              kBodyBytes - reply_at::kData == kReplyDataBytes &&
-              kBodyBytes - reject_at::kData == kRejectDataBytes);
+static_assert(kBodyBytes - req_at::kData == kRequestDataBytes &&
+              kBodyBytes - rep_at::kData == kReplyDataBytes &&
+              kBodyBytes - rej_at::kData == kRejectDataBytes);
 
 constexpr std::uint64_t kTcpPortSpace = 0x0106;
-// The peer repeats a lost reply after about a second, up to 15 times.
+// With these in our REQ, the peer repeats a lost REP after about a second, up to 15 times.
 constexpr unsigned kResponseExponent = 18;
 constexpr unsigned kCmRetryCount = 15;
 // SIDR's status for a service that nobody offers.
@@ -55,7 +55,7 @@ std::uint16_t ip_versions(int family) { return family == AF_INET ? 0x40 : 0x60; 
 void put_octet(std::byte* to, unsigned value) { *to = static_cast<std::byte>(value); }
 std::uint8_t get_octet(const std::byte* from) { return std::to_integer<std::uint8_t>(*from); }
 
-// In 16 bytes, of which an IPv4 address takes the last four.
+// Writes a field of 16 bytes, of which an IPv4 address takes the last four.
 void put_host(std::byte* to, const os::SocketAddress& address) {
   const auto host = std::as_bytes(address.host_bytes());
   std::ranges::copy(host, to + 16 - host.size());
@@ -70,12 +70,12 @@ void put_data(std::byte* body, std::size_t offset, ConstBytes data) {
   std::ranges::copy(data.first(std::min(data.size(), kBodyBytes - offset)), body + offset);
 }
 
-void encode_request(std::byte* body, const Message& message, const Path& path) {
-  using namespace request_at;
+void encode_req(std::byte* body, const Message& message, const Path& path) {
+  using namespace req_at;
   const CmParams& ours = message.params;
   store_big<std::uint64_t>(body + kService, kTcpPortSpace << 16U | path.peer.port());
   store_big(body + kGuid, message.guid);
-  store_big<std::uint32_t>(body + kPairAndResources, ours.qpn << 8U | ours.responder_resources);
+  store_big<std::uint32_t>(body + kQpnAndResources, ours.qpn << 8U | ours.responder_resources);
   put_octet(body + kDepth, ours.initiator_depth);
   put_octet(body + kTimeoutAndTransport, kResponseExponent << 3U);  // Transport 0 is reliable.
   store_big<std::uint32_t>(body + kPsnAndRetries, ours.first_psn << 8U | kResponseExponent << 3U |
@@ -96,8 +96,8 @@ void encode_request(std::byte* body, const Message& message, const Path& path) {
   put_host(body + kDestination, path.peer);
 }
 
-void decode_request(const std::byte* body, int family, Message& message) {
-  using namespace request_at;
+void decode_req(const std::byte* body, int family, Message& message) {
+  using namespace req_at;
   CmParams& peers = message.params;
   const auto service = load_big<std::uint64_t>(body + kService);
   const unsigned mtu_code = get_octet(body + kMtuAndRnr) >> 4U;
@@ -105,8 +105,8 @@ void decode_request(const std::byte* body, int family, Message& message) {
   message.guid = load_big<std::uint64_t>(body + kGuid);
   message.service_port = static_cast<std::uint16_t>(service);
   message.source_port = load_big<std::uint16_t>(body + kSourcePort);
-  peers.qpn = load_big<std::uint32_t>(body + kPairAndResources) >> 8U;
-  peers.responder_resources = get_octet(body + kPairAndResources + 3);
+  peers.qpn = load_big<std::uint32_t>(body + kQpnAndResources) >> 8U;
+  peers.responder_resources = get_octet(body + kQpnAndResources + 3);
   peers.initiator_depth = get_octet(body + kDepth);
   peers.first_psn = load_big<std::uint32_t>(body + kPsnAndRetries) >> 8U;
   peers.retry_count = get_octet(body + kPsnAndRetries + 3) & 7U;
@@ -126,10 +126,10 @@ void decode_request(const std::byte* body, int family, Message& message) {
   }
 }
 
-void encode_reply(std::byte* body, const Message& message) {
-  using namespace reply_at;
+void encode_rep(std::byte* body, const Message& message) {
+  using namespace rep_at;
   const CmParams& ours = message.params;
-  store_big<std::uint32_t>(body + kPair, ours.qpn << 8U);
+  store_big<std::uint32_t>(body + kQpn, ours.qpn << 8U);
   store_big<std::uint32_t>(body + kPsn, ours.first_psn << 8U);
   put_octet(body + kResources, ours.responder_resources);
   put_octet(body + kDepth, ours.initiator_depth);
@@ -138,10 +138,10 @@ void encode_reply(std::byte* body, const Message& message) {
   store_big(body + kGuid, message.guid);
 }
 
-void decode_reply(const std::byte* body, Message& message) {
-  using namespace reply_at;
+void decode_rep(const std::byte* body, Message& message) {
+  using namespace rep_at;
   CmParams& peers = message.params;
-  peers.qpn = load_big<std::uint32_t>(body + kPair) >> 8U;
+  peers.qpn = load_big<std::uint32_t>(body + kQpn) >> 8U;
   peers.first_psn = load_big<std::uint32_t>(body + kPsn) >> 8U;
   peers.responder_resources = get_octet(body + kResources);
   peers.initiator_depth = get_octet(body + kDepth);
@@ -150,21 +150,21 @@ void decode_reply(const std::byte* body, Message& message) {
   message.guid = load_big<std::uint64_t>(body + kGuid);
 }
 
-void encode_reject(std::byte* body, const Message& message) {
+void encode_rej(std::byte* body, const Message& message) {
   put_octet(body + kSubjectAt, static_cast<unsigned>(message.subject) << 6U);
-  store_big(body + reject_at::kReason, static_cast<std::uint16_t>(message.reason));
+  store_big(body + rej_at::kReason, static_cast<std::uint16_t>(message.reason));
   // The sender may not know the receiver's id, so it says who it is.
   if (message.reason == Reason::kTimeout) {
-    put_octet(body + reject_at::kDetailLength, sizeof message.guid << 1U);
-    store_big(body + reject_at::kDetail, message.guid);
+    put_octet(body + rej_at::kDetailLength, sizeof message.guid << 1U);
+    store_big(body + rej_at::kDetail, message.guid);
   }
 }
 
-void decode_reject(const std::byte* body, Message& message) {
+void decode_rej(const std::byte* body, Message& message) {
   message.subject = static_cast<Subject>(get_octet(body + kSubjectAt) >> 6U);
-  message.reason = static_cast<Reason>(load_big<std::uint16_t>(body + reject_at::kReason));
-  message.guid = load_big<std::uint64_t>(body + reject_at::kDetail);
-  message.params.private_data.assign(body + reject_at::kData, body + kBodyBytes);
+  message.reason = static_cast<Reason>(load_big<std::uint16_t>(body + rej_at::kReason));
+  message.guid = load_big<std::uint64_t>(body + rej_at::kDetail);
+  message.params.private_data.assign(body + rej_at::kData, body + kBodyBytes);
 }
 
 }  // namespace
@@ -174,29 +174,27 @@ Datagram encode(const Message& message, ConstBytes private_data, const Path& pat
   std::byte* const body = mad.data() + kBodyAt;
   store_big(mad.data(), kMadPreamble);
   store_big(mad.data() + kTransactionAt, message.transaction);
-  store_big(mad.data() + kKindAt, static_cast<std::uint16_t>(message.kind));
+  store_big(mad.data() + kAttributeIdAt, static_cast<std::uint16_t>(message.kind));
   store_big(body, message.sender_id);
   store_big(body + kReceiverIdAt, message.receiver_id);
   switch (message.kind) {
     case Kind::kReq:
-      encode_request(body, message, path);
-      put_data(body, request_at::kData, private_data);
+      encode_req(body, message, path);
+      put_data(body, req_at::kData, private_data);
       break;
     case Kind::kRep:
-      encode_reply(body, message);
-      put_data(body, reply_at::kData, private_data);
+      encode_rep(body, message);
+      put_data(body, rep_at::kData, private_data);
       break;
     case Kind::kRej:
-      encode_reject(body, message);
-      put_data(body, reject_at::kData, private_data);
+      encode_rej(body, message);
+      put_data(body, rej_at::kData, private_data);
       break;
     case Kind::kMra:
       put_octet(body + kSubjectAt, static_cast<unsigned>(message.subject) << 6U);
-      put_octet(body + kWaitAt, message.wait_exponent << 3U);
+      put_octet(body + kServiceTimeoutAt, message.service_timeout << 3U);
       break;
-    case Kind::kDreq:
-      store_big<std::uint32_t>(body + kDisconnectedPairAt, message.params.qpn << 8U);
-      break;
+    case Kind::kDreq: store_big<std::uint32_t>(body + kDreqQpnAt, message.params.qpn << 8U); break;
     case Kind::kSidrRep:
       store_big<std::uint32_t>(body, message.receiver_id);
       store_big<std::uint32_t>(body + 4, kSidrUnsupported << 24U);
@@ -211,17 +209,19 @@ Datagram encode(const Message& message, ConstBytes private_data, const Path& pat
 std::optional<Message> decode(Mad mad, int family) {
   if (load_big<std::uint32_t>(mad.data()) != kMadPreamble) return std::nullopt;
   const std::byte* const body = mad.data() + kBodyAt;
-  Message message{.kind = static_cast<Kind>(load_big<std::uint16_t>(mad.data() + kKindAt)),
+  Message message{.kind = static_cast<Kind>(load_big<std::uint16_t>(mad.data() + kAttributeIdAt)),
                   .transaction = load_big<std::uint64_t>(mad.data() + kTransactionAt),
                   .sender_id = load_big<std::uint32_t>(body),
                   .receiver_id = load_big<std::uint32_t>(body + kReceiverIdAt)};
   switch (message.kind) {
-    case Kind::kReq: decode_request(body, family, message); return message;
-    case Kind::kRep: decode_reply(body, message); return message;
-    case Kind::kRej: decode_reject(body, message); return message;
-    case Kind::kMra: message.wait_exponent = get_octet(body + kWaitAt) >> 3U; return message;
+    case Kind::kReq: decode_req(body, family, message); return message;
+    case Kind::kRep: decode_rep(body, message); return message;
+    case Kind::kRej: decode_rej(body, message); return message;
+    case Kind::kMra:
+      message.service_timeout = get_octet(body + kServiceTimeoutAt) >> 3U;
+      return message;
     case Kind::kDreq:
-      message.params.qpn = load_big<std::uint32_t>(body + kDisconnectedPairAt) >> 8U;
+      message.params.qpn = load_big<std::uint32_t>(body + kDreqQpnAt) >> 8U;
       return message;
     case Kind::kRtu:
     case Kind::kSidrReq:

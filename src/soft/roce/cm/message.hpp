@@ -8,7 +8,7 @@
 
 namespace ndverbs::soft::roce::cm {
 
-// The datagram's attribute id.
+// The MAD's attribute id: REQ, MRA, REJ, REP, RTU, DREQ, DREP, SIDR_REQ or SIDR_REP.
 enum class Kind : std::uint16_t {
   kReq = 0x10,
   kMra,
@@ -21,7 +21,7 @@ enum class Kind : std::uint16_t {
   kSidrRep,
 };
 
-// What a rejection or a please-wait answers.
+// The message that a REJ or an MRA answers.
 enum class Subject : std::uint8_t { kReq, kRep, kOther };
 
 enum class Reason : std::uint16_t {
@@ -39,24 +39,25 @@ struct Message {
   std::uint64_t transaction = 0;
   std::uint32_t sender_id = 0;
   std::uint32_t receiver_id = 0;  // Zero until the sender has learnt it.
-  // Names the sender's adapter, in a request, a reply and a rejection for kTimeout.
+  // Names the sender's adapter, in a REQ, a REP and a REJ for kTimeout.
   std::uint64_t guid = 0;
-  // In a disconnect, only `qpn`, which is the receiver's. In a rejection, only private data.
+  // A DREQ uses only `qpn`, which is the receiver's. A REJ uses only the private data.
   CmParams params{};
   Subject subject = Subject::kOther;
-  // In a rejection; and in a decoded request, why it cannot be served.
+  // The reason in a REJ. In a decoded REQ, why it cannot be served.
   Reason reason = Reason::kNone;
-  std::uint8_t wait_exponent = 0;  // Of a please-wait: 4.096 us times two to this power.
-  std::uint16_t source_port = 0;   // Of a decoded request.
+  std::uint8_t service_timeout = 0;  // An MRA's service timeout: 4.096 us times two to this power.
+  std::uint16_t source_port = 0;     // The two ports are set only in a decoded REQ.
   std::uint16_t service_port = 0;
 };
 
 using Datagram = std::array<std::byte, kMadBytes>;
 
-// The sender of a request is `path.local`. Private data is cut to the message's room.
+// The sender of a REQ is `path.local`. Private data is cut to the message's room.
 Datagram encode(const Message& message, ConstBytes private_data, const Path& path) noexcept;
 
-// Empty unless it is one that we expect. `family` is that of the packet. Throws std::bad_alloc.
+// Empty unless the MAD is a CM message that we expect. `family` is that of the packet. Throws
+// std::bad_alloc.
 std::optional<Message> decode(Mad mad, int family);
 
 }  // namespace ndverbs::soft::roce::cm

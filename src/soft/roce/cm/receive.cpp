@@ -8,25 +8,25 @@ namespace ndverbs::soft::roce {
 namespace cm {
 namespace {
 
-// About 4.3 s, which Linux waits again for each of its remaining retries.
-constexpr std::uint8_t kOurWaitExponent = 20;
-// About 69 s. A peer may ask for hours.
-constexpr std::uint8_t kLongestWaitExponent = 24;
+// The service timeout in our MRA: about 4.3 s, which Linux waits for each of its remaining retries.
+constexpr std::uint8_t kOurServiceTimeout = 20;
+// The limit on a peer's MRA, which may ask for hours: about 69 s.
+constexpr std::uint8_t kMaxServiceTimeout = 24;
 
 bool comes_from_peer(const Entry& entry, const Path& hosts, const Message& message) noexcept {
-  // A request is rejected with no id when nobody listens.
+  // The REJ has no sender's id when nobody listens.
   const bool id_unknown =
       entry.peer_id == 0 || (message.kind == Kind::kRej && message.sender_id == 0);
   return entry.path.peer.same_host(hosts.peer) && entry.path.local.same_host(hosts.local) &&
          (id_unknown || message.sender_id == entry.peer_id);
 }
 
-// Obeyed once, so that a peer cannot keep us for ever.
+// Only the first MRA is obeyed, so that a peer cannot keep us waiting for ever.
 void on_mra(Entry& entry, const Message& message) noexcept {
   if (entry.phase != Phase::kRequesting && entry.phase != Phase::kAccepted) return;
   if (entry.has_obeyed_mra) return;
   entry.has_obeyed_mra = true;
-  entry.expires_at += timeout_of_exponent(std::min(message.wait_exponent, kLongestWaitExponent));
+  entry.expires_at += timeout_of_exponent(std::min(message.service_timeout, kMaxServiceTimeout));
 }
 
 }  // namespace
@@ -37,14 +37,14 @@ bool ConnectionManager::receive(const Path& hosts, Mad mad, Time now) noexcept {
     auto message = cm::decode(mad, hosts.peer.family());
     return message && state_->receive(hosts, *message, now);
   } catch (const std::exception&) {
-    return true;  // As if it had been lost. The peer sends it again.
+    return true;  // The message counts as lost, and the peer sends it again.
   }
 }
 
 bool ConnectionManager::State::receive(const Path& hosts, cm::Message& message, Time now) {
   using enum cm::Kind;
   if (message.kind == kReq) {
-    on_request(hosts, message, now);
+    on_req(hosts, message, now);
     return true;
   }
   if (message.kind == kSidrReq) {
@@ -64,13 +64,13 @@ bool ConnectionManager::State::receive(const Path& hosts, cm::Message& message, 
   }
   if (!cm::comes_from_peer(*entry, hosts, message)) return false;
   switch (message.kind) {
-    case kRep: on_reply(*entry, message); break;
-    case kRej: on_reject(*entry, message, now); break;
+    case kRep: on_rep(*entry, message); break;
+    case kRej: on_rej(*entry, message, now); break;
     case kMra: cm::on_mra(*entry, message); break;
     case kRtu:
       if (entry->phase == cm::Phase::kAccepted) establish(*entry);
       break;
-    case kDreq: return on_disconnect(*entry, message, now);
+    case kDreq: return on_dreq(*entry, message, now);
     case kDrep:
       if (entry->phase == cm::Phase::kDisconnecting) finish_disconnect(*entry, now);
       break;
@@ -94,7 +94,7 @@ void ConnectionManager::State::reply_without_state(const Path& hosts, const cm::
   host.send(hosts, cm::encode(answer, {}, hosts));
 }
 
-void ConnectionManager::State::on_request(const Path& hosts, cm::Message& request, Time now) {
+void ConnectionManager::State::on_req(const Path& hosts, cm::Message& request, Time now) {
   const cm::PeerKey key = cm::peer_key(hosts.peer, request);
   if (const cm::Entry* const known = table.find(key)) {
     on_duplicate(*known, cm::Subject::kReq);
@@ -120,21 +120,21 @@ void ConnectionManager::State::on_request(const Path& hosts, cm::Message& reques
   }
 }
 
-// The peer has not heard our answer, or there is none yet.
+// The peer has repeated its REQ or REP. Resends our answer, or sends an MRA if there is none yet.
 void ConnectionManager::State::on_duplicate(const cm::Entry& entry, cm::Subject subject) noexcept {
   const bool request = subject == cm::Subject::kReq;
   if (entry.phase == (request ? cm::Phase::kRequested : cm::Phase::kReplied)) {
-    cm::Message wait = message_for(entry, cm::Kind::kMra);
-    wait.subject = subject;
-    wait.wait_exponent = cm::kOurWaitExponent;
-    host.send(entry.path, cm::encode(wait, {}, entry.path));
+    cm::Message mra = message_for(entry, cm::Kind::kMra);
+    mra.subject = subject;
+    mra.service_timeout = cm::kOurServiceTimeout;
+    host.send(entry.path, cm::encode(mra, {}, entry.path));
   } else if (entry.last_kind == cm::Kind::kRej ||
              (request ? entry.phase == cm::Phase::kAccepted : entry.last_kind == cm::Kind::kRtu)) {
     host.send(entry.path, entry.last);
   }
 }
 
-void ConnectionManager::State::on_reply(cm::Entry& entry, cm::Message& reply) noexcept {
+void ConnectionManager::State::on_rep(cm::Entry& entry, cm::Message& reply) noexcept {
   if (entry.phase != cm::Phase::kRequesting) {
     on_duplicate(entry, cm::Subject::kRep);
     return;
@@ -145,9 +145,8 @@ void ConnectionManager::State::on_reply(cm::Entry& entry, cm::Message& reply) no
   entry.observer->on_reply(std::move(reply.params));
 }
 
-void ConnectionManager::State::on_reject(cm::Entry& entry, cm::Message& rejection,
-                                         Time now) noexcept {
-  // A late duplicate of our request was refused, after the first had been accepted.
+void ConnectionManager::State::on_rej(cm::Entry& entry, cm::Message& rejection, Time now) noexcept {
+  // A late duplicate of our REQ was rejected, after the first had been accepted.
   if (rejection.subject == cm::Subject::kReq && entry.phase != cm::Phase::kRequesting) return;
   if (entry.phase == cm::Phase::kDisconnecting) {
     finish_disconnect(entry, now);
@@ -161,12 +160,12 @@ void ConnectionManager::State::on_reject(cm::Entry& entry, cm::Message& rejectio
   }
 }
 
-bool ConnectionManager::State::on_disconnect(cm::Entry& entry, const cm::Message& request,
-                                             Time now) noexcept {
+bool ConnectionManager::State::on_dreq(cm::Entry& entry, const cm::Message& request,
+                                       Time now) noexcept {
   if (request.params.qpn != entry.qpn) return false;
   reply_without_state(entry.path, request, cm::Reason::kNone);
   const Id id = entry.id;
-  // Only a peer that was connected says this, so its ready message was lost.
+  // Only a peer that was connected sends a DREQ, so its RTU was lost.
   if (entry.phase == cm::Phase::kAccepted) establish(entry);
   cm::Entry* const still = table.find(id);
   if (still == nullptr) return true;

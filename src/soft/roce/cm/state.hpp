@@ -17,7 +17,7 @@ struct ConnectionManager::State {
   void stop_timer(cm::Entry& entry, cm::Phase phase) noexcept;
   void send_rej(cm::Entry& entry, cm::Reason reason, ConstBytes data = {}) noexcept;
   void establish(cm::Entry& entry) noexcept;
-  void close(cm::Entry& entry, HRESULT cause, ConnParams refusal = {}) noexcept;
+  void close(cm::Entry& entry, HRESULT cause, ConnParams rejection = {}) noexcept;
   void finish_disconnect(cm::Entry& entry, Time now) noexcept;
   void on_due(cm::Entry& entry, Time now) noexcept;
 
@@ -25,11 +25,11 @@ struct ConnectionManager::State {
   bool receive(const Path& hosts, cm::Message& message, Time now);
   void reply_without_state(const Path& hosts, const cm::Message& message,
                            cm::Reason reason) noexcept;
-  void on_request(const Path& hosts, cm::Message& request, Time now);
+  void on_req(const Path& hosts, cm::Message& request, Time now);
   void on_duplicate(const cm::Entry& entry, cm::Subject subject) noexcept;
-  void on_reply(cm::Entry& entry, cm::Message& reply) noexcept;
-  void on_reject(cm::Entry& entry, cm::Message& rejection, Time now) noexcept;
-  bool on_disconnect(cm::Entry& entry, const cm::Message& request, Time now) noexcept;
+  void on_rep(cm::Entry& entry, cm::Message& reply) noexcept;
+  void on_rej(cm::Entry& entry, cm::Message& rejection, Time now) noexcept;
+  bool on_dreq(cm::Entry& entry, const cm::Message& request, Time now) noexcept;
 
   Host& host;
   Duration timeout;

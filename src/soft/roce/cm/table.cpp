@@ -11,7 +11,7 @@ PeerKey peer_key(const os::SocketAddress& host, const Message& message) noexcept
 }
 
 Entry& Table::add(const Entry& entry) {
-  // Allocated aside, so that a failure leaves nothing behind.
+  // The index nodes are allocated first, so that a failure leaves nothing behind.
   Schedule slot{{entry.deadline, entry.id}};
   std::map<PeerKey, Id> name;
   if (entry.key) name.emplace(*entry.key, entry.id);

@@ -17,13 +17,13 @@ using PeerKey = std::tuple<std::array<std::uint8_t, 16>, std::uint64_t, std::uin
 PeerKey peer_key(const os::SocketAddress& host, const Message& message) noexcept;
 
 enum class Phase : std::uint8_t {
-  kRequesting,  // Active: our request is out.
-  kReplied,     // Active: the client is to answer the reply.
-  kRequested,   // Passive: the client is to answer the request.
-  kAccepted,    // Passive: our reply is out.
+  kRequesting,  // Active: our REQ is out.
+  kReplied,     // Active: the client is to answer the REP.
+  kRequested,   // Passive: the client is to answer the REQ.
+  kAccepted,    // Passive: our REP is out.
   kEstablished,
   kClosed,         // Over, but not yet released.
-  kDisconnecting,  // Released, and our disconnect request is out.
+  kDisconnecting,  // Released, and our DREQ is out.
   kTimeWait,       // Released, and kept only to answer duplicates.
 };
 
@@ -38,19 +38,19 @@ struct Entry {
   std::uint32_t qpn = 0;
   std::uint32_t peer_qpn = 0;
 
-  // What we sent last, for resending. A please-wait does not count.
+  // The last message that we sent, for resending. An MRA does not count.
   std::optional<Kind> last_kind{};
   Datagram last{};
   Duration resend_wait{};
   Time expires_at = kNever;
   bool has_obeyed_mra = false;
-  Time deadline = kNever;  // The table's to change.
+  Time deadline = kNever;  // Only Table may change this.
 };
 
 // Only add() allocates.
 class Table {
  public:
-  // Past this many, the oldest lingering entry is forgotten early.
+  // Past this many entries in kTimeWait, the oldest is forgotten early.
   static constexpr std::size_t kMaxTimeWait = 16384;
 
   Entry& add(const Entry& entry);
@@ -60,7 +60,7 @@ class Table {
   void set_deadline(Entry& entry, Time deadline) noexcept;
   void enter_time_wait(Entry& entry, Time until) noexcept;
   Time next_deadline() const noexcept;
-  // An entry whose deadline has come, or null. Forgets those that have lingered long enough.
+  // An entry whose deadline has come, or null. Forgets those whose time-wait is over.
   Entry* due(Time now) noexcept;
 
  private:
@@ -71,7 +71,7 @@ class Table {
 
   std::unordered_map<Id, Entry> entries_;
   std::map<PeerKey, Id> by_peer_;
-  // Each entry is in one of the two.
+  // Each entry is in exactly one of these schedules.
   Schedule live_;
   Schedule time_wait_;
 };

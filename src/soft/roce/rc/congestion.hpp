@@ -22,7 +22,8 @@ class Congestion {
                               kLongestWait);
   }
 
-  // For a packet that has not been sent before, and that the peer will answer.
+  // Starts a round-trip measurement on a packet that is sent for the first time and will be
+  // answered.
   void time(Psn psn, Time now) {
     if (timed_at_ != kNever) return;
     timed_psn_ = psn;
@@ -34,14 +35,15 @@ class Congestion {
     if (timed_at_ != kNever && unacknowledged > timed_psn_) {
       round_trip_ += (now - std::exchange(timed_at_, kNever) - round_trip_) / 4;
     }
-    // It doubles in each round trip until the first loss, and then gains a few packets in each.
+    // The window doubles in each round trip until the first loss, and then gains a few packets in
+    // each.
     earned_ += packets * (lossy_until_ == 0 ? window_ : kGainPerRoundTrip);
     const std::uint32_t gain = earned_ / window_;
     earned_ %= window_;
     window_ = std::min(window_ + gain, kLargestWindow);
   }
 
-  // One loss is enough to answer for all that was in flight with it.
+  // The window halves only once for all the packets that were in flight together.
   void on_loss(Psn unacknowledged, Psn unsent) {
     timed_at_ = kNever;
     if (unacknowledged < lossy_until_) return;

@@ -13,9 +13,9 @@ constexpr Duration kLongestNakDelay = std::chrono::milliseconds(10);
 // since each NAK uses up one of a card's retries.
 constexpr Duration kNakRepeatWait = std::chrono::milliseconds(20);
 constexpr Duration kLongestPause = std::chrono::milliseconds(40);
-// Twice rxe's window. A peer that sends so many past a gap is not waiting for us.
+// Twice rxe's window. A peer that sends this many packets past a gap is not waiting for ACKs.
 constexpr std::uint32_t kWindowlessRun = 256;
-// Fewer than this behind a gap mean that the network lost the packet, and not our socket.
+// Fewer packets than this behind a gap mean that the network lost the packet, and not our socket.
 constexpr std::uint32_t kShortRun = 32;
 // An RNR NAK keeps a requester from timing out, so it must not hide a path that loses a packet each
 // time.

@@ -14,10 +14,11 @@ struct QpAttributes {
   std::uint32_t peer_first_psn = 0;
   std::uint32_t mtu = 1024;
   std::uint32_t ord = 0;
-  std::uint8_t rnr_retries = 7;   // The peer's wish. Seven is without end.
+  std::uint8_t rnr_retries = 7;   // As the peer asked. Seven means no limit.
   std::uint8_t peer_retries = 7;  // How often the peer repeats a packet that gets no answer.
   Duration timeout = std::chrono::seconds(60);
-  // The program's own choice. A request then fails after eight of these, as on a card.
+  // Set if the program chose an ACK timeout. A request then fails after eight of them, as on a
+  // card.
   std::optional<Duration> ack_timeout;
 };
 

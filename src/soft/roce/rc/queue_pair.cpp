@@ -4,12 +4,12 @@
 
 namespace ndverbs::soft::roce {
 
-// A stopped peer is waited for this many times our patience. There is a limit because a host whose
+// A stopped peer is waited for this many times the timeout. There is a limit because a host whose
 // connection manager ignores probes looks the same after it has lost the connection.
 constexpr int kLongestStop = 60;
-// So many probes are duplicates, and the later ones new requests.
+// The first probes are duplicates. After this many go unanswered, a probe is a new request.
 constexpr int kDuplicateProbes = 3;
-// As cards pace their own.
+// Cards limit their CNPs to this rate too.
 constexpr Duration kShortestCnpInterval = std::chrono::microseconds(50);
 
 RcQueuePair::RcQueuePair(WorkQueues& queues, const QpAttributes& attributes, Time now)
@@ -110,9 +110,9 @@ std::string_view describe(Fault fault) {
     case Fault::kAccessViolation: return "the peer's read or write had a bad key, range or right";
     case Fault::kBadRequest: return "the peer's request was malformed or unsupported";
     case Fault::kBadResponse: return "a response did not match its read";
-    case Fault::kRemoteAccessError: return "the peer refused a key, range or right";
+    case Fault::kRemoteAccessError: return "the peer denied access for a bad key, range or right";
     case Fault::kRemoteInvalidRequest:
-      return "the peer refused a request, as it does a message longer than its receive";
+      return "the peer NAKed a request, as it does a message longer than its receive";
     case Fault::kRnrRetryExceeded: return "the peer had no receive, and allows no more retries";
     case Fault::kPeerSilent: return "the peer has stopped answering";
     case Fault::kNoProgress: return "packets are not getting through";

@@ -7,26 +7,26 @@
 
 namespace ndverbs::soft::roce {
 
-// A quiet peer is probed ten times in the second half of our patience.
+// An idle peer is probed ten times, from half of the timeout until its end.
 constexpr Duration probe_interval(Duration timeout) { return timeout / 20; }
 
-// One reliable connection: its two halves, and the watch on a peer that has gone quiet.
-// It does no I/O and reads no clock. After any call, fill() may have packets to give.
+// One reliable connection (RC): its requester, its responder, and the probing of an idle peer. It
+// does no I/O and reads no clock. After any call, fill() may have packets to give.
 class RcQueuePair {
  public:
-  // It only responds until start_sending().
+  // The queue pair only responds until start_sending(), as in the verbs state RTR.
   RcQueuePair(WorkQueues& queues, const QpAttributes& attributes, Time now);
   void start_sending() { sending_ = true; }
 
   void receive(const Packet& packet, Time now);
-  // There may be more if it leaves the outbox full.
+  // More packets may be waiting if this leaves `batch` full.
   void fill(PacketBatch& batch, Time now);
   Time deadline() const;
   void on_deadline(Time now);
 
   // Whether the peer has let a probe go unanswered.
   bool is_unanswered(Time now) const;
-  // The peer's process was stopped at that time, but alive. Our patience runs from there.
+  // The peer's process was stopped, but alive, at `seen`. The timeout restarts from there.
   void on_peer_stopped(Time seen);
 
   // Anything but kNone ends the connection. The peer is then owed final_ack().

@@ -53,7 +53,7 @@ Fault Requester::receive(const Packet& packet, Time now) {
     return take_nak(packet.header.syndrome, psn, now);
   }
   acknowledge_before(psn + 1, now);
-  // It has passed over a Read, whose response must be lost.
+  // The ACK is for a PSN beyond an unanswered Read, whose response must therefore be lost.
   if (unacknowledged_ <= psn && went_back_at_ == kNever) recover(now);
   return Fault::kNone;
 }
@@ -74,7 +74,8 @@ TransportHeaders Requester::probe() const {
           .psn = probe_has_psn_ ? unacknowledged_ : unacknowledged_ - 1};
 }
 
-// The client's requests wait for the probe's PSN to be acknowledged, and so hasten its repeats.
+// The client's requests wait until the probe's PSN is acknowledged, so while there are any the
+// probe is resent as quickly as a request.
 void Requester::repeat_probe(PacketBatch& batch, Time now) {
   if (sends_.size() == 0 || deadline_ != kNever || batch.full()) return;
   batch.add(probe());
@@ -124,7 +125,7 @@ TransportHeaders Requester::header_for(const SendRequest& request, std::uint32_t
   header.immediate = request.immediate.value_or(0);
   header.solicited =
       header.last && (is_send || header.has_immediate) && request.has(spi::kOpSolicitEvent);
-  // Several answers to a window keep it moving, and let one of them be lost.
+  // Asking for several ACKs in each window keeps it moving, and lets one of them be lost.
   const std::uint32_t window = congestion_.window();
   const Psn interval = window < 64 ? 4 : 16;
   header.ack_request =
@@ -149,7 +150,7 @@ bool Requester::for_each_piece(SendRequest& request, std::uint32_t offset, std::
   return true;
 }
 
-// False if it cannot go yet, or has failed.
+// False if the packet cannot be sent yet, or the request has failed.
 bool Requester::send_packet(PacketBatch& batch, SendRequest& request, Time now) {
   const auto index = static_cast<std::uint32_t>(next_ - current_start_);
   const bool is_read = request.type == spi::RequestType::kRead;
@@ -176,7 +177,7 @@ bool Requester::send_packet(PacketBatch& batch, SendRequest& request, Time now) 
   return true;
 }
 
-// Only its number places a response: a peer that starts again marks a middle packet as the first.
+// Only the PSN places a response: a peer that starts again marks a middle packet as First.
 Fault Requester::take_response(const Packet& packet, Psn psn, Time now) {
   acknowledge_before(psn, now);
   if (psn != unacknowledged_) {
@@ -201,9 +202,9 @@ Fault Requester::take_response(const Packet& packet, Psn psn, Time now) {
 Fault Requester::take_nak(std::uint8_t syndrome, Psn psn, Time now) {
   acknowledge_before(psn, now);
   if (syndrome == kSequenceError) {
-    // Each of these puts the deadline off, so a stream of them must not hide that nothing arrives.
+    // Each NAK puts the deadline off, so check here that a stream of them is not hiding a timeout.
     if (now >= expires_at_) return Fault::kNoProgress;
-    // One that comes sooner than our answer to the last could is a duplicate.
+    // A NAK that comes too soon to be an answer to our last resend is a duplicate.
     if (went_back_at_ == kNever || now - went_back_at_ >= congestion_.round_trip() / 2)
       recover(now);
     return Fault::kNone;

@@ -17,7 +17,7 @@ class Requester {
   Requester(SendQueue& sends, const QpAttributes& attributes);
 
   Fault fill(PacketBatch& batch, Time now);
-  // An acknowledgement or a Read's response.
+  // Takes an ACK, a NAK or a Read Response.
   Fault receive(const Packet& packet, Time now);
   void slow_down() { congestion_.on_loss(unacknowledged_, unsent_); }
 
@@ -28,18 +28,18 @@ class Requester {
     return attributes_.ack_timeout ? 8 * *attributes_.ack_timeout : attributes_.timeout;
   }
   bool awaits_ack() const { return unacknowledged_ < unsent_; }
-  // The time that the peer has to acknowledge begins again.
+  // Restarts the time that the peer has to acknowledge.
   void restart_timeout(Time now) {
     if (expires_at_ != kNever) expires_at_ = now + timeout();
   }
-  // Gives the oldest request, if there is one, this failure.
+  // Fails the oldest request, if there is one, with `status`.
   void fail_oldest_request(HRESULT status) { fail_request(unacknowledged_, status); }
 
-  // An empty Write, which the peer must acknowledge and its program does not see. Its PSN is a used
-  // one, which costs no state.
+  // A zero-length Write, which the peer must acknowledge and its program does not see. It normally
+  // repeats an old PSN, which costs no state.
   TransportHeaders probe() const;
-  // Gives the probe a new PSN, for a peer that may ignore duplicates. It does nothing while a
-  // request is outstanding, since that is a probe already.
+  // Gives the probe a new PSN, for a peer that may ignore duplicates. Does nothing while a request
+  // is outstanding, since that is a probe already.
   void give_probe_a_psn() { probe_has_psn_ = probe_has_psn_ || sends_.size() == 0; }
 
  private:
@@ -76,11 +76,11 @@ class Requester {
   Psn unsent_;
   std::uint32_t current_ = 0;  // The request that next_ is in, and its first packet.
   Psn current_start_;
-  SlotRing<Psn> read_ends_{kMaxReadsInFlight};  // Of the Read pieces before next_.
+  SlotRing<Psn> read_ends_{kMaxReadsInFlight};  // The end PSNs of the Read pieces before next_.
 
   Time deadline_ = kNever;
   Time expires_at_ = kNever;
-  Time went_back_at_ = kNever;  // Unless there has been progress since.
+  Time went_back_at_ = kNever;  // When we last resent, or kNever if there has been progress since.
   bool probe_has_psn_ = false;
   bool awaits_rnr_timer_ = false;
   std::uint8_t rnr_naks_ = 0;

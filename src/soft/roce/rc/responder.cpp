@@ -23,31 +23,32 @@ std::uint8_t syndrome_for(Fault fault) {
   return fault == Fault::kLocalFailure ? kOperationalError : kInvalidRequest;
 }
 
-ReceiveInfo arrival_of(const TransportHeaders& header, ReceiveInfo::Kind with_immediate,
-                       std::uint32_t written) {
+ReceiveInfo receive_info_of(const TransportHeaders& header, ReceiveInfo::Kind with_immediate,
+                            std::uint32_t written) {
   return {header.immediate, written,
           header.has_immediate ? with_immediate : ReceiveInfo::Kind::kMessage, header.solicited};
 }
 
 }  // namespace
 
-// We ask every peer to repeat without end after an RNR NAK. One that did not ask the same of us
-// may have set up its own queue pair with no retries either, so its late messages are kept for it.
+// We ask every peer to retry without limit after an RNR NAK. A peer that did not ask the same of us
+// may have no RNR retries itself, so its unexpected messages are queued instead of NAKed.
 Responder::Responder(WorkQueues& queues, const QpAttributes& attributes)
     : placer_(queues.placer()),
       keys_(queues.keys()),
-      keeps_late_messages_(queues.domain().allows_late_receives &&
+      keeps_late_messages_(queues.adapter_state().allows_late_receives &&
                            attributes.rnr_retries != kEndlessRetries),
       attributes_(attributes),
       expected_(kPsnOrigin + attributes.peer_first_psn),
-      gap_(queues.domain().allows_late_receives && attributes.rnr_retries == kEndlessRetries) {}
+      gap_(queues.adapter_state().allows_late_receives &&
+           attributes.rnr_retries == kEndlessRetries) {}
 
 Fault Responder::receive(const Packet& packet, Time now) {
   const TransportHeaders& header = packet.header;
   const Psn psn = widen(header.psn, expected_);
   if (psn != expected_) [[unlikely]] {
     if (psn < expected_) return on_duplicate(header, psn);
-    // What follows a packet that we were not ready for needs no further NAK.
+    // Packets that follow one that drew an RNR NAK need no further NAK.
     if (!last_nak_) gap_.on_later_packet(psn, expected_, now);
     return Fault::kNone;
   }
@@ -66,14 +67,14 @@ Fault Responder::receive(const Packet& packet, Time now) {
   const bool is_read = header.operation == Operation::kReadRequest;
   expected_ += is_read ? packets_for(header.length, attributes_.mtu) : 1;
   if (is_read) {
-    due_.reset();  // Its response acknowledges all before it.
+    due_.reset();  // The Read Response acknowledges all earlier packets.
   } else if (++unacknowledged_ >= kAckInterval || header.ack_request || due_) {
     due_ = kAck;
   }
   return Fault::kNone;
 }
 
-// An answer may not overtake a response, or the peer would think that lost.
+// An ACK or NAK may not overtake a Read Response, or the peer would think the response lost.
 Fault Responder::fill(PacketBatch& batch, Time now) {
   for (paused_ = false; !responses_.empty() && !batch.full();) {
     paused_ = responses_[0].paced && !pace_allows(now);
@@ -99,7 +100,7 @@ TransportHeaders Responder::final_ack() const {
   return answer(last_nak_ > kSequenceError ? *last_nak_ : kAck);
 }
 
-// A Read is simply done again. The peer will repeat every later one too.
+// A duplicate Read is simply done again. The peer will repeat every later Read too.
 Fault Responder::on_duplicate(const TransportHeaders& header, Psn psn) {
   if (header.operation != Operation::kReadRequest) {
     if (!due_) due_ = kAck;
@@ -120,14 +121,14 @@ Fault Responder::on_duplicate(const TransportHeaders& header, Psn psn) {
   return Fault::kNone;
 }
 
-// For a Read whose key was good when it first arrived.
+// Fails a Read whose key was valid when the request first arrived.
 Fault Responder::nak_access_error(Psn psn) {
   expected_ = psn;
   last_nak_ = kAccessError;
   return Fault::kAccessViolation;
 }
 
-// Sends and Writes can wait in the backlog behind a message, but a Read cannot.
+// Sends and Writes can wait in the unexpected queue behind a message, but a Read cannot.
 bool Responder::is_ready_for(const TransportHeaders& header) const {
   if (placer_.is_waiting()) {
     return header.operation != Operation::kReadRequest && placer_.room() > 0 &&
@@ -135,15 +136,15 @@ bool Responder::is_ready_for(const TransportHeaders& header) const {
   }
   const bool takes_receive =
       header.operation == Operation::kSend ? header.first : header.has_immediate;
-  // On a shared queue, connections whose messages are kept take every receive as it is posted. This
-  // one gets its turn only by keeping a message too.
+  // On a shared receive queue, connections with unexpected messages take every receive as it is
+  // posted. This connection gets its turn only by queueing a message too.
   return !takes_receive || placer_.has_receive() || keeps_late_messages_ ||
          placer_.receives_have_waiters();
 }
 
-// An RNR NAK may be fatal to a peer whose messages we keep, so at first it gets no answer. It is
-// asked for the packet again once the backlog is empty. It also repeats the packet by itself, and
-// the NAK comes before those retries run out.
+// An RNR NAK may be fatal to a peer whose unexpected messages we queue, so at first it gets no
+// answer. A PSN sequence NAK asks for the packet again once the unexpected queue is empty. The peer
+// also repeats the packet by itself, and we send the RNR NAK before those retries run out.
 void Responder::send_rnr_nak() {
   if (rnr_naks_ == 0 && !placer_.is_waiting()) placer_.count_late_message();
   last_nak_ = kRnrNak | (kShortestRnrTimer + (2 * rnr_naks_));
@@ -192,7 +193,7 @@ Fault Responder::take_send(const Packet& packet) {
   if (packet.header.first && !placer_.begin()) return placement_fault();
   if (!placer_.append(packet.payload)) return placement_fault();
   if (packet.header.last) {
-    placer_.finish(arrival_of(packet.header, ReceiveInfo::Kind::kMessageWithImmediate, 0));
+    placer_.finish(receive_info_of(packet.header, ReceiveInfo::Kind::kMessageWithImmediate, 0));
   }
   return Fault::kNone;
 }
@@ -217,7 +218,7 @@ Fault Responder::take_write(const Packet& packet) {
   if (packet.header.has_immediate) {
     if (!placer_.begin()) return placement_fault();
     placer_.finish(
-        arrival_of(packet.header, ReceiveInfo::Kind::kWriteWithImmediate, message_->length));
+        receive_info_of(packet.header, ReceiveInfo::Kind::kWriteWithImmediate, message_->length));
   }
   return Fault::kNone;
 }

@@ -14,10 +14,10 @@ class Responder {
  public:
   Responder(WorkQueues& queues, const QpAttributes& attributes);
 
-  // After a fault, fill() gives the refusal and nothing more may be received.
+  // After a fault, fill() gives the NAK and nothing more may be received.
   Fault receive(const Packet& packet, Time now);
   Fault fill(PacketBatch& batch, Time now);
-  // The last acknowledgement, or the refusal, for a connection that is ending.
+  // The last ACK, or the NAK, for a connection that is ending.
   TransportHeaders final_ack() const;
 
   // Whether fill() may have something to send once a receive has been posted.
@@ -66,10 +66,11 @@ class Responder {
 
   Psn expected_;
   std::uint32_t msn_ = 0;
-  std::optional<TransportHeaders> message_;  // The first packet of the one that is arriving.
+  std::optional<TransportHeaders> message_;  // The headers of the arriving message's first packet.
   std::uint32_t received_ = 0;
 
-  std::optional<std::uint8_t> due_;  // The answer that is waiting to leave.
+  // The AETH syndrome of the ACK or NAK that is waiting to leave.
+  std::optional<std::uint8_t> due_;
   std::uint32_t unacknowledged_ = 0;
   std::optional<std::uint8_t> last_nak_;  // Until the expected packet is accepted.
   std::uint8_t rnr_naks_ = 0;             // In a row, for the expected packet.
@@ -79,7 +80,7 @@ class Responder {
 
   // Duplicates can briefly double the count.
   SlotRing<Response> responses_{2 * kMaxReadsInFlight};
-  // Packets of long responses in each millisecond. It halves when one is asked for again.
+  // How many packets of long responses may go in each millisecond. A repeated Read halves this.
   std::uint32_t pace_ = kFastestPace / 8;
   std::uint32_t allowance_ = 0;
   Time pace_renewal_{};

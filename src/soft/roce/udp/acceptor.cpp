@@ -16,7 +16,7 @@ HRESULT UdpAcceptor::bind(const os::SocketAddress& address) {
   return spi::kSuccess;
 }
 
-// A wildcard covers the addresses that exist now, and is content with those that it can have.
+// A wildcard covers the addresses that exist now, and succeeds if any of them can be opened.
 HRESULT UdpAcceptor::open_endpoints(const os::SocketAddress& address) {
   UdpEndpoint* endpoint = nullptr;
   if (!address.is_wildcard()) return transport_.open_endpoint(address, endpoint);

@@ -6,7 +6,7 @@ namespace ndverbs::soft::roce {
 
 class UdpTransport;
 
-// A port of rdma_cm's space. Requests for all of them arrive on UDP port 4791.
+// A listening port in rdma_cm's port space. The REQs for all such ports arrive on UDP port 4791.
 class UdpAcceptor final : public Acceptor {
  public:
   UdpAcceptor(UdpTransport& transport, AcceptorEvents& events)
@@ -22,7 +22,7 @@ class UdpAcceptor final : public Acceptor {
     return spi::kSuccess;
   }
 
-  // Null until it listens.
+  // Null until listen() has been called.
   AcceptorEvents* listener() const { return listening_ ? &events_ : nullptr; }
 
  private:

@@ -4,7 +4,7 @@
 
 namespace ndverbs::soft::roce {
 
-// Whatever the program asks, we wait this long for an ACK: 268 ms. The peer may be software too.
+// Whatever the program asks, we wait at least 268 ms for an ACK, as the peer may be software too.
 constexpr std::uint8_t kMinOwnAckTimeout = 16;
 // After this much silence we suspect that the peer's process has ended.
 constexpr Duration kSuspectSilence = std::chrono::milliseconds(100);
@@ -60,7 +60,7 @@ void CmConnection::connect(const os::SocketAddress& peer, WorkQueues& queues,
                                        Clock::now());
     return spi::kSuccess;
   });
-  if (status != spi::kSuccess) end(status, false);
+  if (status != spi::kSuccess) tear_down(status, false);
 }
 
 void CmConnection::complete() noexcept {
@@ -69,7 +69,7 @@ void CmConnection::complete() noexcept {
     transport_.manager().complete(id_);
     return spi::kSuccess;
   });
-  if (status != spi::kSuccess) end(status, false);
+  if (status != spi::kSuccess) tear_down(status, false);
 }
 
 void CmConnection::accept(WorkQueues& queues, ConnParams ours) noexcept {
@@ -81,15 +81,15 @@ void CmConnection::accept(WorkQueues& queues, ConnParams ours) noexcept {
     transport_.manager().accept(id_, reply, Clock::now());
     return spi::kSuccess;
   });
-  if (status != spi::kSuccess) end(status, false);
+  if (status != spi::kSuccess) tear_down(status, false);
 }
 
 void CmConnection::reject(ConstBytes private_data) noexcept {
   transport_.manager().reject(id_, private_data);
-  end(spi::kConnectionRefused, false);
+  tear_down(spi::kConnectionRefused, false);
 }
 
-// Each side's read limits are cut to the other's, whichever speaks first.
+// Each side's IRD and ORD are cut to the other's, whichever speaks first.
 CmParams CmConnection::make_cm_params(ConnParams&& ours) {
   qpn_ = transport_.add_queue_pair(*this);
   attributes_.ord = std::min(attributes_.ord, ours.ord);
@@ -101,28 +101,28 @@ CmParams CmConnection::make_cm_params(ConnParams&& ours) {
     if (*ack_timeout == 0 || *ack_timeout > kMaxAckTimeout) ack_timeout = kMaxAckTimeout;
     attributes_.ack_timeout = timeout_of_exponent(std::max(*ack_timeout, kMinOwnAckTimeout));
   }
-  return {
-      .qpn = qpn_,
-      .first_psn = attributes_.peer_first_psn,
-      .responder_resources = static_cast<std::uint8_t>(std::min(ird_, ours.ird)),
-      .initiator_depth = static_cast<std::uint8_t>(attributes_.ord),
-      .rnr_retry_count = static_cast<std::uint8_t>(queues_->domain().allows_late_receives ? 7 : 0),
-      .ack_timeout = ack_timeout.value_or(kDefaultAckTimeout),
-      .traffic_class = traffic_class_,
-      .mtu = attributes_.mtu,
-      .private_data = std::move(ours.private_data)};
+  return {.qpn = qpn_,
+          .first_psn = attributes_.peer_first_psn,
+          .responder_resources = static_cast<std::uint8_t>(std::min(ird_, ours.ird)),
+          .initiator_depth = static_cast<std::uint8_t>(attributes_.ord),
+          .rnr_retry_count =
+              static_cast<std::uint8_t>(queues_->adapter_state().allows_late_receives ? 7 : 0),
+          .ack_timeout = ack_timeout.value_or(kDefaultAckTimeout),
+          .traffic_class = traffic_class_,
+          .mtu = attributes_.mtu,
+          .private_data = std::move(ours.private_data)};
 }
 
 ConnParams CmConnection::adopt(CmParams&& peers) {
-  ConnParams offer{std::min<std::uint32_t>(peers.initiator_depth, kMaxReadsInFlight),
-                   std::min<std::uint32_t>(peers.responder_resources, kMaxReadsInFlight),
-                   std::move(peers.private_data)};
+  ConnParams peer_params{std::min<std::uint32_t>(peers.initiator_depth, kMaxReadsInFlight),
+                         std::min<std::uint32_t>(peers.responder_resources, kMaxReadsInFlight),
+                         std::move(peers.private_data)};
   attributes_.peer_qpn = peers.qpn;
   attributes_.first_psn = peers.first_psn;
   attributes_.rnr_retries = peers.rnr_retry_count;
-  attributes_.ord = std::min(attributes_.ord, offer.ord);
-  ird_ = offer.ird;
-  return offer;
+  attributes_.ord = std::min(attributes_.ord, peer_params.ord);
+  ird_ = peer_params.ird;
+  return peer_params;
 }
 
 void CmConnection::open() {
@@ -142,35 +142,35 @@ void CmConnection::on_established() noexcept {
   transmit();
 }
 
-void CmConnection::on_closed(HRESULT cause, ConnParams&& refusal) noexcept {
+void CmConnection::on_closed(HRESULT cause, ConnParams&& rejection) noexcept {
   if (cause == spi::kIoTimeout) {
     transport_.stack().peer_log().write(
         base::LogLevel::kWarn, "no RoCE connection with {}: it did not answer in time", peer_);
   } else if (cause == spi::kInvalidBufferSize) {
     transport_.stack().peer_log().write(
         base::LogLevel::kWarn,
-        "no RoCE connection with {}: it refuses a RoCE MTU of {}. Lower NDVERBS_SOFT_ROCE_MTU",
+        "no RoCE connection with {}: it rejects a RoCE MTU of {}. Lower NDVERBS_SOFT_ROCE_MTU",
         peer_, attributes_.mtu);
     cause = spi::kConnectionRefused;
   }
-  end(cause == spi::kConnectionDisconnected ? spi::kConnectionAborted : cause, true,
-      std::move(refusal));
+  tear_down(cause == spi::kConnectionDisconnected ? spi::kConnectionAborted : cause, true,
+            std::move(rejection));
 }
 
 void CmConnection::on_icmp_error(os::SocketError error) {
-  // The refusal may be older than this link, from a peer that has since opened its port again. If
-  // the port is still closed, the next packet or repeat will bring another.
+  // The ICMP error may be older than this connection, from a peer that has since opened its port
+  // again. If the port is still closed, the next packet or repeat will bring another.
   if (id_ == 0 || began_at_drain_ == endpoint_->times_drained()) return;
   if (error != os::SocketError::kRefused) {
-    // As in TCP, only a call gives up at once. An open connection may outlast a change of routes.
-    if (!queue_pair_ && queues_ != nullptr) end(status_of(error), false);
+    // As in TCP, only a connect gives up at once. An open connection may outlast a route change.
+    if (!queue_pair_ && queues_ != nullptr) tear_down(status_of(error), false);
     return;
   }
   transport_.stack().peer_log().write(base::LogLevel::kWarn,
                                       "no RoCE connection with {}: nothing there has UDP port {}",
                                       peer_, kUdpPort);
   if (queue_pair_) queue_pair_->requester().fail_oldest_request(spi::kIoTimeout);
-  end(spi::kConnectionRefused, true);
+  tear_down(spi::kConnectionRefused, true);
 }
 
 void CmConnection::receive(const Packet& packet, Time now) {
@@ -206,7 +206,7 @@ void CmConnection::transmit_in(const IcrcPseudoHeader& pseudo_header) {
           "the side that connects, here with NDVERBS_SOFT_ROCE_MTU",
           peer_, attributes_.mtu);
       queue_pair_->requester().fail_oldest_request(spi::kInvalidBufferSize);
-      end(spi::kConnectionAborted, true);
+      tear_down(spi::kConnectionAborted, true);
       return;
     }
   } while (batch.full());
@@ -214,7 +214,7 @@ void CmConnection::transmit_in(const IcrcPseudoHeader& pseudo_header) {
   if (queue_pair_->fault() != Fault::kNone) [[unlikely]] {
     end_for_fault();
   } else if (established_ && queue_pair_->deadline() < timer_.when()) {
-    // A deadline that moves later is met early and set again, which is cheaper than moving it.
+    // The timer only moves earlier. Letting it fire early is cheaper than moving it each time.
     timer_.set(queue_pair_->deadline());
   }
 }
@@ -244,19 +244,19 @@ void CmConnection::end_for_fault() {
     log.write(base::LogLevel::kWarn, "ended the RoCE connection with {}: {}", peer_,
               describe(fault));
   }
-  end(spi::kConnectionAborted, true);
+  tear_down(spi::kConnectionAborted, true);
 }
 
 void CmConnection::release() noexcept {
   events_ = nullptr;
-  end(spi::kCanceled, false);
+  tear_down(spi::kCanceled, false);
   transport_.retire(place_);
 }
 
-void CmConnection::end(HRESULT cause, bool keep_unexpected, ConnParams refusal) {
+void CmConnection::tear_down(HRESULT cause, bool keep_unexpected, ConnParams rejection) {
   timer_.set(kNever);
   if (queue_pair_) {
-    // Ahead of the disconnect request, so that the peer completes all that we have received.
+    // A last ACK goes ahead of the DREQ, so that the peer completes all that we have received.
     PacketBatch& batch = transport_.batch();
     batch.start(pseudo_header_, endpoint_->framing());
     if (established_) batch.add(queue_pair_->final_ack());
@@ -270,7 +270,7 @@ void CmConnection::end(HRESULT cause, bool keep_unexpected, ConnParams refusal) 
   transport_.remove_queue_pair(std::exchange(qpn_, 0));
   if (id_ != 0) transport_.manager().release(std::exchange(id_, 0), Clock::now());
   if (ConnectionEvents* const events = std::exchange(events_, nullptr)) {
-    events->on_closed(cause, std::move(refusal));
+    events->on_closed(cause, std::move(rejection));
   }
 }
 

@@ -12,20 +12,20 @@ namespace ndverbs::soft::roce {
 class UdpEndpoint;
 class UdpTransport;
 
-// Joins one connection's engine to the connection manager and to its endpoint.
+// Joins one RC queue pair to the connection manager and to its UDP endpoint.
 class CmConnection final : public Connection, private ConnectionManager::Observer {
  public:
   explicit CmConnection(UdpTransport& transport);
   void set_place(std::list<CmConnection>::iterator place) { place_ = place; }
 
-  // Makes this the passive side of a request, and gives what that offers.
+  // Makes this the passive side of a REQ, and returns the peer's parameters.
   ConnParams take_request(UdpEndpoint& endpoint, ConnectionManager::Id id, const Path& path,
                           CmParams&& peers);
   bool is_between(const UdpEndpoint& endpoint, const os::SocketAddress& peer) const {
     return endpoint_ == &endpoint && peer_.same_host(peer);
   }
   bool is_open() const { return queue_pair_ != nullptr; }
-  // Follow one or more of these with answer().
+  // Call answer() after one or more calls of receive().
   void receive(const Packet& packet, Time now);
   void answer();
   bool discards(const TransportHeaders& header) const {
@@ -33,9 +33,9 @@ class CmConnection final : public Connection, private ConnectionManager::Observe
   }
   void on_socket_empty();
   void on_icmp_error(os::SocketError error);
-  // Does nothing to a link that is only bound.
+  // Does nothing to a connection that is only bound.
   void disconnect() {
-    if (id_ != 0) end(spi::kCanceled, false);
+    if (id_ != 0) tear_down(spi::kCanceled, false);
   }
 
   HRESULT bind(const os::SocketAddress& local) override;
@@ -49,13 +49,13 @@ class CmConnection final : public Connection, private ConnectionManager::Observe
   void resume_receiving() override {
     if (queue_pair_ && queue_pair_->responder().awaits_receives()) transmit();
   }
-  void abort(HRESULT cause) override { end(cause, false); }
+  void abort(HRESULT cause) override { tear_down(cause, false); }
 
  private:
   void release() noexcept override;
   void on_reply(CmParams&& peers) noexcept override;
   void on_established() noexcept override;
-  void on_closed(HRESULT cause, ConnParams&& refusal) noexcept override;
+  void on_closed(HRESULT cause, ConnParams&& rejection) noexcept override;
 
   HRESULT find_route();
   CmParams make_cm_params(ConnParams&& ours);
@@ -64,12 +64,13 @@ class CmConnection final : public Connection, private ConnectionManager::Observe
   void transmit_in(const IcrcPseudoHeader& pseudo_header);
   void on_deadline();
   void end_for_fault();
-  void end(HRESULT cause, bool keep_unexpected, ConnParams refusal = {});
+  void tear_down(HRESULT cause, bool keep_unexpected, ConnParams rejection = {});
 
   UdpTransport& transport_;
   std::list<CmConnection>::iterator place_;
   UdpEndpoint* endpoint_ = nullptr;
-  std::uint64_t began_at_drain_ = 0;  // The endpoint's count, at the time of the request.
+  // The endpoint's times_drained() when the REQ was sent or received.
+  std::uint64_t began_at_drain_ = 0;
   IcrcPseudoHeader pseudo_header_;
   ConnectionManager::Id id_ = 0;
   std::uint32_t qpn_ = 0;

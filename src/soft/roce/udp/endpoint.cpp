@@ -101,7 +101,7 @@ void UdpEndpoint::watch_again_soon() {
 }
 
 void UdpEndpoint::on_ready(os::SocketEvents events) noexcept {
-  // It may mean that the system could not go on watching the socket.
+  // kHungUp may mean that the system could not go on watching the socket.
   const bool hung_up = (events & os::kHungUp) != 0;
   if (hung_up) watch_again_soon();
   constexpr int kReadsPerTurn = 16;
@@ -112,7 +112,7 @@ void UdpEndpoint::on_ready(os::SocketEvents events) noexcept {
       transport_.stack().reactor().note_active(*this, *watch_);
       transport_.take(*this, bursts);
     }
-    // A refusal waits for all that arrived before it.
+    // ICMP errors are reported only after all the packets that arrived before them.
     if (bursts.size() < transport_.received_bursts().size() && !report_icmp_errors(hung_up)) {
       report_empty_socket();
       return;
@@ -120,7 +120,7 @@ void UdpEndpoint::on_ready(os::SocketEvents events) noexcept {
   }
 }
 
-// False if there was none.
+// False if there was no error to report.
 bool UdpEndpoint::report_icmp_errors(bool hung_up) noexcept {
   bool any = false;
   for (; const auto failure = socket_.take_icmp_error(hung_up); any = true) {

@@ -30,9 +30,9 @@ class UdpEndpoint final : private os::Poller::Watcher {
                                     std::optional<std::uint32_t> flow = {}) const;
   Framing framing() const;
   os::SocketError send(const os::SocketAddress& peer, const PacketBatch& batch);
-  // Has the transport tell that queue pair when the socket is next empty.
+  // Asks the transport to tell queue pair `qpn` when the socket is next empty.
   void report_empty_socket_to(std::uint32_t qpn);
-  // How often the socket has been left with no packet or refusal unread.
+  // How often the socket has been left with no packet or ICMP error unread.
   std::uint64_t times_drained() const { return times_drained_; }
 
  private:
@@ -46,7 +46,7 @@ class UdpEndpoint final : private os::Poller::Watcher {
   os::SocketAddress address_;
   std::uint32_t mtu_ = kLargestMtu;
   std::uint64_t times_drained_ = 0;
-  // Those that find no place here are served by their own deadlines.
+  // Queue pair numbers. A queue pair that finds no place here is served by its own deadline.
   std::array<std::uint32_t, 64> awaiting_empty_socket_{};
   std::size_t awaiting_count_ = 0;
   os::UdpSocket socket_;

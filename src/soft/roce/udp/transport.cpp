@@ -52,12 +52,12 @@ UdpEndpoint* UdpTransport::find_endpoint(const os::SocketAddress& local) {
   return nullptr;
 }
 
-// Random, so that packets of an earlier connection find no new one.
+// Queue pair numbers are random, so that packets of an earlier connection find no new one.
 std::uint32_t UdpTransport::add_queue_pair(CmConnection& connection) {
   while (true) {
-    const std::uint32_t number = random() & kPsnMask;
-    const bool reserved = number <= kGsiQpn || number == kPsnMask;
-    if (!reserved && queue_pairs_.emplace(number, &connection).second) return number;
+    const std::uint32_t qpn = random() & kPsnMask;
+    const bool reserved = qpn <= kGsiQpn || qpn == kPsnMask;
+    if (!reserved && queue_pairs_.emplace(qpn, &connection).second) return qpn;
   }
 }
 
@@ -67,13 +67,13 @@ std::uint16_t UdpTransport::free_port() {
   const std::uint32_t start = random();
   for (std::uint32_t step = 0; step < kCount; ++step) {
     const auto port = static_cast<std::uint16_t>(kFirst + (start + step) % kCount);
-    if (!ports_.contains(port)) return port;
+    if (!acceptors_.contains(port)) return port;
   }
   throw std::length_error("no port is free");
 }
 
 UdpAcceptor* UdpTransport::find_acceptor(const os::SocketAddress& address) const {
-  for (auto [entry, end] = ports_.equal_range(address.port()); entry != end; ++entry) {
+  for (auto [entry, end] = acceptors_.equal_range(address.port()); entry != end; ++entry) {
     const os::SocketAddress bound = entry->second->address();
     if (bound.family() == address.family() &&
         (bound.is_wildcard() || address.is_wildcard() || bound.same_host(address))) {
@@ -83,12 +83,15 @@ UdpAcceptor* UdpTransport::find_acceptor(const os::SocketAddress& address) const
   return nullptr;
 }
 
-void UdpTransport::add_acceptor(UdpAcceptor& port) { ports_.emplace(port.address().port(), &port); }
+void UdpTransport::add_acceptor(UdpAcceptor& acceptor) {
+  acceptors_.emplace(acceptor.address().port(), &acceptor);
+}
 
-void UdpTransport::remove_acceptor(const UdpAcceptor& port) {
-  const auto [first, end] = ports_.equal_range(port.address().port());
-  const auto entry = std::find_if(first, end, [&](const auto& one) { return one.second == &port; });
-  if (entry != end) ports_.erase(entry);
+void UdpTransport::remove_acceptor(const UdpAcceptor& acceptor) {
+  const auto [first, end] = acceptors_.equal_range(acceptor.address().port());
+  const auto entry =
+      std::find_if(first, end, [&](const auto& one) { return one.second == &acceptor; });
+  if (entry != end) acceptors_.erase(entry);
 }
 
 void UdpTransport::take(UdpEndpoint& endpoint, std::span<os::ReceivedBurst> bursts) noexcept {
@@ -111,27 +114,27 @@ void UdpTransport::take(UdpEndpoint& endpoint, std::span<os::ReceivedBurst> burs
       }
       ++place;
     } while (!rest.empty());
-    // A long burst is a good part of a window, and the sender is waiting to hear of it.
+    // A long burst is a good part of a window, and the sender is waiting for its ACK.
     if (place > 1) answer_current();
   }
   answer_current();
 }
 
-// The sooner these are out of the socket, the sooner the peer can resend, so their ICRC is skipped.
+// Packets behind a gap skip the ICRC check: the sooner they are read, the sooner the peer resends.
 bool UdpTransport::will_be_discarded(const TransportHeaders& header) const {
-  return current_ != nullptr && header.qpn == current_number_ && current_->discards(header);
+  return current_ != nullptr && header.qpn == current_qpn_ && current_->discards(header);
 }
 
 void UdpTransport::route(UdpEndpoint& endpoint, const os::SocketAddress& from, const Packet& packet,
                          Time now) {
-  const std::uint32_t number = packet.header.qpn;
-  if (current_ == nullptr || number != current_number_) {
+  const std::uint32_t qpn = packet.header.qpn;
+  if (current_ == nullptr || qpn != current_qpn_) {
     answer_current();
-    const auto found = queue_pairs_.find(number);
-    if (found != queue_pairs_.end()) std::tie(current_number_, current_) = *found;
+    const auto found = queue_pairs_.find(qpn);
+    if (found != queue_pairs_.end()) std::tie(current_qpn_, current_) = *found;
   }
   if (packet.header.operation == Operation::kMad) {
-    const bool sound = number == kGsiQpn && packet.payload.size() == kMadBytes &&
+    const bool sound = qpn == kGsiQpn && packet.payload.size() == kMadBytes &&
                        manager().receive({endpoint.address(), from}, Mad(packet.payload), now);
     if (!sound) count(Drop::kMalformed);
     silent_hosts_.on_mad({endpoint.address(), from}, now);
@@ -173,8 +176,8 @@ void UdpTransport::send(const Path& path, Mad mad) noexcept {
 bool UdpTransport::on_request(ConnectionManager::Id id, const Path& path,
                               CmParams&& peers) noexcept {
   UdpEndpoint* const endpoint = find_endpoint(path.local);
-  const UdpAcceptor* const port = find_acceptor(path.local);
-  if (exiting_ || endpoint == nullptr || port == nullptr || port->listener() == nullptr)
+  const UdpAcceptor* const acceptor = find_acceptor(path.local);
+  if (exiting_ || endpoint == nullptr || acceptor == nullptr || acceptor->listener() == nullptr)
     return false;
   if (peers.mtu > endpoint->mtu()) {
     stack_.peer_log().write(
@@ -187,9 +190,9 @@ bool UdpTransport::on_request(ConnectionManager::Id id, const Path& path,
   }
   return guarded([&] {
            ConnectionHandle connection = create_connection();
-           ConnParams offer = static_cast<CmConnection&>(*connection)
-                                  .take_request(*endpoint, id, path, std::move(peers));
-           port->listener()->on_request(std::move(connection), std::move(offer));
+           ConnParams peer_params = static_cast<CmConnection&>(*connection)
+                                        .take_request(*endpoint, id, path, std::move(peers));
+           acceptor->listener()->on_request(std::move(connection), std::move(peer_params));
            return spi::kSuccess;
          }) == spi::kSuccess;
 }

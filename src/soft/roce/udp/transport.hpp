@@ -13,7 +13,7 @@ namespace ndverbs::soft::roce {
 
 class UdpAcceptor;
 
-// RoCEv2 over the system's UDP: the endpoints, and the way from a packet to its link.
+// RoCEv2 over the system's UDP: the endpoints, and the way from a packet to its connection.
 class UdpTransport final : public Transport, private ConnectionManager::Host {
  public:
   explicit UdpTransport(NetworkStack& stack);
@@ -31,7 +31,7 @@ class UdpTransport final : public Transport, private ConnectionManager::Host {
   NetworkStack& stack() { return stack_; }
   SilentHosts& silent_hosts() { return silent_hosts_; }
   std::uint32_t random() { return random_(); }
-  // The caller may be about to change its deadline, so that is looked at again soon.
+  // The caller may be about to change the manager's deadline, so the timer is set to read it again.
   ConnectionManager& manager() {
     manager_timer_.set(Time{});
     return manager_;
@@ -40,20 +40,20 @@ class UdpTransport final : public Transport, private ConnectionManager::Host {
   // An endpoint stays open for as long as the transport lasts.
   HRESULT open_endpoint(const os::SocketAddress& local, UdpEndpoint*& endpoint);
   std::uint32_t add_queue_pair(CmConnection& connection);
-  void remove_queue_pair(std::uint32_t number) { queue_pairs_.erase(number); }
+  void remove_queue_pair(std::uint32_t qpn) { queue_pairs_.erase(qpn); }
   void retire(std::list<CmConnection>::iterator connection) { connections_.retire(connection); }
 
   std::uint16_t free_port();
-  // One whose address overlaps `address`.
+  // An acceptor whose address overlaps `address`, or null.
   UdpAcceptor* find_acceptor(const os::SocketAddress& address) const;
-  void add_acceptor(UdpAcceptor& port);
-  void remove_acceptor(const UdpAcceptor& port);
+  void add_acceptor(UdpAcceptor& acceptor);
+  void remove_acceptor(const UdpAcceptor& acceptor);
 
   void take(UdpEndpoint& endpoint, std::span<os::ReceivedBurst> bursts) noexcept;
   void on_socket_empty(std::uint32_t qpn) noexcept;
   void on_icmp_error(const UdpEndpoint& endpoint, const os::IcmpError& failure) noexcept;
 
-  // These serve one system call at a time, so all endpoints share them.
+  // These buffers serve one system call at a time, so all endpoints share them.
   PacketBatch& batch() { return batch_; }
   std::byte* receive_storage() { return receive_storage_.get(); }
   std::span<os::ReceivedBurst> received_bursts() { return received_bursts_; }
@@ -85,13 +85,13 @@ class UdpTransport final : public Transport, private ConnectionManager::Host {
   Reactor::Timer manager_timer_;
   SilentHosts silent_hosts_;
   Psn gsi_psn_ = 0;
-  std::multimap<std::uint16_t, UdpAcceptor*> ports_;
+  std::multimap<std::uint16_t, UdpAcceptor*> acceptors_;
   std::unordered_map<std::uint32_t, CmConnection*> queue_pairs_;
   ConnectionList<CmConnection> connections_;
   bool exiting_ = false;
-  // A run of packets for one link is answered once, at its end.
+  // A run of packets for one connection is answered once, at its end.
   CmConnection* current_ = nullptr;
-  std::uint32_t current_number_ = 0;
+  std::uint32_t current_qpn_ = 0;
 };
 
 }  // namespace ndverbs::soft::roce
