@@ -1,4 +1,4 @@
-// The connection manager's messages, mixed with the client's calls and time-outs.
+// The connection manager's messages, mixed with the client's calls and timeouts.
 #include <list>
 
 #include "soft/roce/cm/message.hpp"
@@ -14,8 +14,8 @@ namespace cm = soft::roce::cm;
 enum CmStep : unsigned {
   kMessage,
   kConnect,
-  kAgree,
-  kRefuse,
+  kAccept,
+  kReject,
   kFirstPacket,
   kRelease,
   kWait,
@@ -58,11 +58,18 @@ class CmClient final : private ConnectionManager::Host {
 
  private:
   struct Side final : ConnectionManager::Observer {
-    enum State : std::uint8_t { kCalling, kReplied, kAsked, kAgreed, kEstablished, kClosed };
+    enum State : std::uint8_t {
+      kConnecting,
+      kReplied,
+      kRequested,
+      kAccepted,
+      kEstablished,
+      kClosed
+    };
 
-    void on_reply(CmParams&& /*peers*/) noexcept override { move(kCalling, kReplied); }
-    void on_established() noexcept override { move(kAgreed, kEstablished); }
-    void on_closed(HRESULT /*cause*/, soft::ConnParams&& /*refusal*/) noexcept override {
+    void on_reply(CmParams&& /*peers*/) noexcept override { move(kConnecting, kReplied); }
+    void on_established() noexcept override { move(kAccepted, kEstablished); }
+    void on_closed(HRESULT /*cause*/, soft::ConnParams&& /*rejection*/) noexcept override {
       check(std::exchange(state, kClosed) != kClosed, "a connection closes once");
     }
     void move(State from, State to) {
@@ -70,21 +77,21 @@ class CmClient final : private ConnectionManager::Host {
     }
 
     ConnectionManager::Id id = 0;
-    State state = kCalling;
+    State state = kConnecting;
   };
 
   void act(unsigned which, std::list<Side>::iterator side) {
-    const bool undecided = side->state == Side::kReplied || side->state == Side::kAsked;
-    if (which == kAgree && undecided) {
-      if (std::exchange(side->state, Side::kAgreed) == Side::kAsked) {
+    const bool undecided = side->state == Side::kReplied || side->state == Side::kRequested;
+    if (which == kAccept && undecided) {
+      if (std::exchange(side->state, Side::kAccepted) == Side::kRequested) {
         manager_.accept(side->id, {.qpn = 2}, now_);
       } else {
         manager_.complete(side->id);
       }
-    } else if (which == kRefuse && undecided) {
+    } else if (which == kReject && undecided) {
       side->state = Side::kClosed;
       manager_.reject(side->id, {});
-    } else if (which == kFirstPacket && side->state == Side::kAgreed) {
+    } else if (which == kFirstPacket && side->state == Side::kAccepted) {
       manager_.on_first_packet(side->id);
     } else if (which == kRelease) {
       manager_.release(side->id, now_);
@@ -103,7 +110,7 @@ class CmClient final : private ConnectionManager::Host {
     if (path.local.port() != fuzzed_path().local.port()) return false;
     Side& side = sides_.emplace_back();
     side.id = id;
-    side.state = Side::kAsked;
+    side.state = Side::kRequested;
     manager_.observe(id, side);
     return true;
   }
@@ -134,7 +141,7 @@ std::vector<Data> cm_seeds() {
             cm::encode({kind, 1, 9, id, 1, {.qpn = 2}, cm::Subject::kReq}, {}, fuzzed_path());
         append(seed, {kMessage, 200});
         append(seed, soft::ConstBytes(mad).first(200));
-        append(seed, {kAgree, 0, kWait});
+        append(seed, {kAccept, 0, kWait});
       }
     }
   }

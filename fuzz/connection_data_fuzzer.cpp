@@ -1,4 +1,4 @@
-// A peer's private data, as the provider unframes it and the command then reads it.
+// A peer's private data, as the provider strips its length and the command then reads it.
 #include "cli/protocol.hpp"
 #include "fabric/msg/connection_data.hpp"
 #include "target.hpp"

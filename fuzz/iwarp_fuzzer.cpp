@@ -1,4 +1,4 @@
-// The frames of an established iWARP stream, mixed with the client's calls and partial writes.
+// The FPDUs of an established iWARP stream, mixed with the client's calls and partial writes.
 #include "soft/iwarp/stream.hpp"
 #include "victim.hpp"
 
@@ -9,21 +9,21 @@ namespace iwarp = soft::iwarp;
 
 enum IwarpStep : unsigned {
   kRawBytes = Victim::kActions,
-  kWholeFrame,
+  kWholeFpdu,
   kWritable,
   kTimer,
   kIwarpSteps
 };
 
-// A frame whose length and CRC are right, and which may be far longer than the input that made it.
-Data whole_frame(Input& input, bool crc) {
+// An FPDU whose length and CRC are right, and which may be far longer than the input that made it.
+Data whole_fpdu(Input& input, bool crc) {
   const auto length = input.number<std::uint16_t>();
   const std::uint32_t covered = iwarp::kLengthFieldBytes + length;
-  Data frame(covered + iwarp::trailer_bytes(covered));
-  soft::store_big(frame.data(), length);
-  std::ranges::copy(input.bytes(std::min<std::size_t>(length, 46)), &frame[iwarp::kControlAt]);
-  iwarp::write_crc(frame, crc);
-  return frame;
+  Data fpdu(covered + iwarp::trailer_bytes(covered));
+  soft::store_big(fpdu.data(), length);
+  std::ranges::copy(input.bytes(std::min<std::size_t>(length, 46)), &fpdu[iwarp::kControlAt]);
+  iwarp::write_crc(fpdu, crc);
+  return fpdu;
 }
 
 void feed(iwarp::Stream& stream, soft::ConstBytes bytes) {
@@ -41,14 +41,14 @@ void run_iwarp(Input input) {
   static const auto batch = std::make_unique_for_overwrite<iwarp::Batch>();
   const unsigned mode = input.number();
   const bool responder = (mode & 2U) != 0;
-  const iwarp::MpaParams terms{responder ? iwarp::Role::kResponder : iwarp::Role::kInitiator,
-                               (mode & 1U) != 0,
-                               (mode & 4U) != 0,
-                               false,
-                               !responder && (mode & 8U) != 0,
-                               (mode >> 4U) % 4};
+  const iwarp::MpaParams params{responder ? iwarp::Role::kResponder : iwarp::Role::kInitiator,
+                                (mode & 1U) != 0,
+                                (mode & 4U) != 0,
+                                false,
+                                !responder && (mode & 8U) != 0,
+                                (mode >> 4U) % 4};
   Victim victim((mode & 64U) != 0);
-  iwarp::Stream stream(victim.queues, terms, {}, std::chrono::seconds(1));
+  iwarp::Stream stream(victim.queues, params, {}, std::chrono::seconds(1));
   stream.sender().set_max_fpdu(mode < 128 ? 1024 : 65536);
 
   iwarp::Fault fault = iwarp::Fault::kNone;
@@ -56,8 +56,8 @@ void run_iwarp(Input input) {
     const unsigned step = input.number() % kIwarpSteps;
     if (step == kRawBytes) {
       feed(stream, input.bytes(input.number()));
-    } else if (step == kWholeFrame) {
-      feed(stream, whole_frame(input, terms.crc));
+    } else if (step == kWholeFpdu) {
+      feed(stream, whole_fpdu(input, params.crc));
     } else if (step == kWritable) {
       fault = stream.sender().fill(*batch);
       const std::size_t room = input.number<std::uint16_t>();
@@ -93,7 +93,7 @@ std::vector<Data> iwarp_seeds() {
       header.store(start.data());
       iwarp::ReadRequest{5, 0, 3000, 2, Victim::kAddress + 2 * Victim::kSpacing}.store(&start[20]);
       start.resize(std::min<std::size_t>(start.size(), header.size() + header.payload));
-      append(seed, {kWritable, 4, 0, 2, 0xff, 0xff, 0, kWholeFrame});
+      append(seed, {kWritable, 4, 0, 2, 0xff, 0xff, 0, kWholeFpdu});
       append(seed, start);
     }
   }

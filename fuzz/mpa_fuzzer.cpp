@@ -1,4 +1,4 @@
-// iWARP's start-up frames.
+// The MPA Request and Reply.
 #include "soft/iwarp/mpa.hpp"
 #include "target.hpp"
 
@@ -9,7 +9,7 @@ using soft::iwarp::MpaFrame;
 using soft::iwarp::MpaReader;
 using soft::iwarp::Role;
 
-std::optional<MpaFrame> read_startup(Input input, Role sender, std::size_t step) {
+std::optional<MpaFrame> read_mpa_frame(Input input, Role sender, std::size_t step) {
   MpaReader reader(sender);
   while (!input.empty()) {
     const soft::ConstBytes piece = input.bytes(std::min(step, reader.space().size()));
@@ -24,17 +24,18 @@ std::optional<MpaFrame> read_startup(Input input, Role sender, std::size_t step)
 void run_mpa(Input input) {
   const std::size_t step = 1 + input.number();
   for (const Role sender : {Role::kInitiator, Role::kResponder}) {
-    const std::optional<MpaFrame> frame = read_startup(input, sender, step);
-    check(frame == read_startup(input, sender, 1), "the split changes nothing");
+    const std::optional<MpaFrame> frame = read_mpa_frame(input, sender, step);
+    check(frame == read_mpa_frame(input, sender, 1), "the split changes nothing");
     if (!frame) continue;
-    check(frame == read_startup(Input(encode(*frame, sender)), sender, step),
+    check(frame == read_mpa_frame(Input(encode(*frame, sender)), sender, step),
           "it encodes as it was");
     const soft::ConnParams ours{16, 16, {}};
-    const auto terms = initiator_params(ours, false, *frame);
-    check(!terms || terms->ord <= ours.ord, "our limit holds");
+    const auto params = initiator_params(ours, false, *frame);
+    check(!params || params->ord <= ours.ord, "our limit holds");
     const MpaFrame reply = make_reply(*frame, ours, false);
-    check(read_startup(Input(encode(reply, Role::kResponder)), Role::kResponder, step).has_value(),
-          "our reply is well formed");
+    check(
+        read_mpa_frame(Input(encode(reply, Role::kResponder)), Role::kResponder, step).has_value(),
+        "our reply is well formed");
   }
 }
 

@@ -1,4 +1,4 @@
-// The packets of an established RoCE connection, mixed with the client's calls and time-outs.
+// The packets of an established RoCE connection, mixed with the client's calls and timeouts.
 #include "soft/roce/rc/queue_pair.hpp"
 #include "victim.hpp"
 

@@ -12,15 +12,15 @@ namespace ndverbs::fuzz {
 
 using Data = std::vector<std::byte>;
 
-// It gives zeros once it has run out.
+// A fuzzer's input, which gives zeros once it has run out.
 class Input {
  public:
   explicit Input(soft::ConstBytes bytes) : rest_(bytes) {}
 
   bool empty() const { return rest_.empty(); }
 
-  soft::ConstBytes bytes(std::size_t most) {
-    const soft::ConstBytes taken = rest_.first(std::min(most, rest_.size()));
+  soft::ConstBytes bytes(std::size_t max_bytes) {
+    const soft::ConstBytes taken = rest_.first(std::min(max_bytes, rest_.size()));
     rest_ = rest_.subspan(taken.size());
     return taken;
   }

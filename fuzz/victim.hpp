@@ -11,7 +11,7 @@
 namespace ndverbs::fuzz {
 
 // The memory lies at a fixed address and the keys are 1, 2 and 3, so that an input can name them.
-// Its thirds are open to the peer, readable by it, and for the client's requests.
+// The three regions are open to the peer, readable by the peer, and for the client's requests.
 class Victim : private soft::CompletionRing::Observer, private soft::QueueDriver {
  public:
   static constexpr std::uintptr_t kAddress = 0x10000000;
@@ -20,11 +20,11 @@ class Victim : private soft::CompletionRing::Observer, private soft::QueueDriver
   static constexpr unsigned kActions = 6;
 
   explicit Victim(bool small_unexpected_limit) {
-    if (small_unexpected_limit) domain_.unexpected_limit = 300;
+    if (small_unexpected_limit) adapter_state_.unexpected_limit = 300;
     constexpr soft::Rights kRights[] = {soft::kRemoteRead | soft::kRemoteWrite, soft::kRemoteRead,
                                         soft::kLocalRead | soft::kLocalWrite};
     for (std::uint32_t key = 1; key <= 3; ++key) {
-      domain_.keys.add(region(key), kRegionBytes, kRights[key - 1]);
+      adapter_state_.keys.add(region(key), kRegionBytes, kRights[key - 1]);
       protect(key, key == 2 ? PROT_READ : PROT_READ | PROT_WRITE);
     }
     queues.open(*this);
@@ -42,7 +42,8 @@ class Victim : private soft::CompletionRing::Observer, private soft::QueueDriver
     using enum spi::RequestType;
     if (action == 0) {
       const std::uint32_t key = 1 + input.number() % 3;
-      if (domain_.keys.check(key, 0, 0, 0) != soft::Access::kUnknownKey) domain_.keys.remove(key);
+      if (adapter_state_.keys.check(key, 0, 0, 0) != soft::Access::kUnknownKey)
+        adapter_state_.keys.remove(key);
       protect(key, PROT_NONE);
     } else if (action == 1) {
       collect();
@@ -87,7 +88,7 @@ class Victim : private soft::CompletionRing::Observer, private soft::QueueDriver
       auto& posted = posted_[done.type == spi::RequestType::kReceive ? 1 : 0];
       check(!posted.empty() && posted.front().first == done.request_context,
             "requests end once and in order");
-      check(done.arrival == soft::ReceiveInfo::Kind::kWriteWithImmediate ||
+      check(done.receive_kind == soft::ReceiveInfo::Kind::kWriteWithImmediate ||
                 done.bytes <= posted.front().second,
             "a message fits its receive");
       posted.pop_front();
@@ -100,7 +101,7 @@ class Victim : private soft::CompletionRing::Observer, private soft::QueueDriver
   void resume_receiving() override {}
   void abort(HRESULT /*cause*/) override { aborted_ = true; }
 
-  soft::AdapterState domain_{soft::KeyTable([key = 0U]() mutable { return ++key; })};
+  soft::AdapterState adapter_state_{soft::KeyTable([key = 0U]() mutable { return ++key; })};
   soft::CompletionRing completions_{32, *this};
   soft::ReceiveQueue receives_{{16, 2}};
   std::deque<std::pair<void*, std::uint32_t>> posted_[2];
@@ -109,7 +110,7 @@ class Victim : private soft::CompletionRing::Observer, private soft::QueueDriver
 
  public:
   soft::WorkQueues queues{
-      {domain_, {16, 2, 0}, completions_, receives_, false, completions_, nullptr}};
+      {adapter_state_, {16, 2, 0}, completions_, receives_, false, completions_, nullptr}};
 };
 
 // For a seed: the client posts one of each kind of request.

@@ -6,7 +6,8 @@
 
 namespace ndverbs::test {
 
-// It repeats after a prime number of bytes, which is quick to make and hides no misplaced block.
+// The pattern repeats after a prime number of bytes, so it is quick to make and hides no misplaced
+// block.
 Data pattern(std::size_t size, std::uint32_t seed) {
   constexpr std::size_t kPeriod = 8191;
   Data bytes(size);

@@ -1,4 +1,4 @@
-// Frames written out from the RFCs' diagrams, with no help from the code under test.
+// MPA frames and FPDUs written out from the RFCs' diagrams, with no help from the code under test.
 #pragma once
 
 #include "soft/data.hpp"

@@ -45,8 +45,8 @@ struct CmSide final : roce::ConnectionManager::Host, roce::ConnectionManager::Ob
     events.emplace_back("reply");
   }
   void on_established() noexcept override { events.emplace_back("established"); }
-  void on_closed(HRESULT cause, soft::ConnParams&& offer) noexcept override {
-    refusal = std::move(offer);
+  void on_closed(HRESULT cause, soft::ConnParams&& params) noexcept override {
+    rejection = std::move(params);
     events.push_back(spi::status_text(cause));
   }
 
@@ -58,11 +58,11 @@ struct CmSide final : roce::ConnectionManager::Host, roce::ConnectionManager::Ob
   std::uint32_t id = 0;
   CmEvents events;
   roce::CmParams peers;
-  soft::ConnParams refusal;
+  soft::ConnParams rejection;
 };
 
 struct CmNetwork {
-  void dial() { client.id = client.manager.connect(client.path, request, client, now); }
+  void begin_connect() { client.id = client.manager.connect(client.path, request, client, now); }
   void deliver(CmSide& from, CmSide& to) {
     for (const auto& mad : std::exchange(from.batch, {}))
       EXPECT_TRUE(to.manager.receive(to.path, mad, now));
@@ -79,7 +79,7 @@ struct CmNetwork {
     }
   }
   void reach_reply() {
-    dial();
+    begin_connect();
     exchange();
     server.manager.accept(server.id, reply, now);
     exchange();
@@ -107,7 +107,7 @@ auto cm_numbers(const roce::CmParams& of) {
                     of.rnr_retry_count, of.retry_count, of.ack_timeout, of.traffic_class, of.mtu);
 }
 
-TEST_F(RoceCm, CarriesBothAnnouncementsAndDisconnects) {
+TEST_F(RoceCm, CarriesBothSidesParamsAndDisconnects) {
   establish();
   EXPECT_EQ(cm_numbers(server.peers), cm_numbers(request));
   EXPECT_EQ(server.peers.private_data, request.private_data);
@@ -122,7 +122,7 @@ TEST_F(RoceCm, CarriesBothAnnouncementsAndDisconnects) {
 }
 
 TEST_F(RoceCm, RequestHasRdmaCmsServiceAndIpHeader) {
-  dial();
+  begin_connect();
   const auto bytes = [&](std::ptrdiff_t at, std::ptrdiff_t count) {
     return Data(client.batch[0].begin() + at, client.batch[0].begin() + at + count);
   };
@@ -134,7 +134,7 @@ TEST_F(RoceCm, RequestHasRdmaCmsServiceAndIpHeader) {
 }
 
 TEST_F(RoceCm, LostRejectionIsRepeatedWithItsData) {
-  dial();
+  begin_connect();
   exchange();
   server.manager.reject(server.id, text("no"));
   server.manager.release(server.id, now);
@@ -142,22 +142,22 @@ TEST_F(RoceCm, LostRejectionIsRepeatedWithItsData) {
   pass(150ms);
   exchange();
   EXPECT_EQ(client.events, CmEvents{refused});
-  EXPECT_EQ(client.refusal.private_data, text("no") + Data(146));
-  EXPECT_EQ(client.refusal.reject_reason, 28);
+  EXPECT_EQ(client.rejection.private_data, text("no") + Data(146));
+  EXPECT_EQ(client.rejection.reject_reason, 28);
   EXPECT_EQ(server.events, CmEvents{requested});
 }
 
-TEST_F(RoceCm, PortWithNoListenerRefuses) {
+TEST_F(RoceCm, PortWithNoListenerRejects) {
   client.path.peer = cm_host(2, 9);
-  dial();
+  begin_connect();
   exchange();
   EXPECT_EQ(client.events, CmEvents{refused});
-  EXPECT_EQ(client.refusal.reject_reason, 8);
+  EXPECT_EQ(client.rejection.reject_reason, 8);
   EXPECT_TRUE(server.events.empty());
 }
 
 TEST_F(RoceCm, SilentPeerTimesOutAndIsForgotten) {
-  dial();
+  begin_connect();
   pass(kCmTimeout - 1ms);
   EXPECT_TRUE(client.events.empty());
   pass(2ms);
@@ -167,8 +167,8 @@ TEST_F(RoceCm, SilentPeerTimesOutAndIsForgotten) {
   EXPECT_EQ(client.manager.deadline(), soft::kNever);
 }
 
-TEST_F(RoceCm, SlowServerAsksForMoreTime) {
-  dial();
+TEST_F(RoceCm, SlowServerSendsAnMra) {
+  begin_connect();
   pass(150ms);
   deliver(client, server);
   EXPECT_EQ(server.last_sent(), CmKind::kMra);
@@ -178,8 +178,8 @@ TEST_F(RoceCm, SlowServerAsksForMoreTime) {
   EXPECT_EQ(server.events, CmEvents{requested});
 }
 
-TEST_F(RoceCm, AbandonedRequestOrReplyIsRefused) {
-  dial();
+TEST_F(RoceCm, AbandonedRequestOrReplyIsRejected) {
+  begin_connect();
   client.manager.release(client.id, now);
   exchange();
   EXPECT_EQ(std::exchange(server.events, {}), (CmEvents{requested, refused}));
@@ -189,7 +189,7 @@ TEST_F(RoceCm, AbandonedRequestOrReplyIsRefused) {
   EXPECT_EQ(server.events, (CmEvents{requested, refused}));
 }
 
-TEST_F(RoceCm, FirstPacketStandsInForTheReadyMessage) {
+TEST_F(RoceCm, FirstPacketStandsInForTheRtu) {
   reach_reply();
   server.manager.on_first_packet(server.id);
   client.manager.complete(client.id);
@@ -233,7 +233,7 @@ TEST_F(RoceCm, ProbeIsAnsweredAndEndsNothing) {
   EXPECT_EQ(server.events.back(), "established");
 }
 
-TEST_F(RoceCm, OldestLingeringConnectionMakesRoom) {
+TEST_F(RoceCm, OldestTimeWaitEntryMakesRoom) {
   roce::cm::Table table;
   for (std::uint32_t id = 1; id <= roce::cm::Table::kMaxTimeWait + 1; ++id) {
     table.enter_time_wait(table.add({.id = id}), now + id * 1ms);
@@ -256,7 +256,7 @@ TEST(RoceCmSimulation, EachEventComesOnceThroughLossDuplicationAndReordering) {
   for (std::uint32_t seed = 0; seed < 300; ++seed) {
     std::mt19937 random(seed);
     CmNetwork net;
-    net.dial();
+    net.begin_connect();
     for (int step = 0; step < 200; ++step) {
       cm_deliver_badly(net.client, net.server, net.now, random);
       cm_deliver_badly(net.server, net.client, net.now, random);

@@ -45,7 +45,7 @@ IwarpCard::Startup IwarpCard::parse(const Data& bytes, std::string_view key) con
   card_rule(frame.revision() >= 1 && frame.revision() <= setup_.revision, "a revision it knows");
   // Chelsio allows 256, and then keeps the length in one byte.
   card_rule(length <= (is_intel() ? 512 : 255), "less private data");
-  card_rule(bytes.size() == 20 + length, "the whole start-up frame, and nothing behind it");
+  card_rule(bytes.size() == 20 + length, "the whole MPA frame, and nothing behind it");
   // Intel goes by the revision alone.
   const bool enhanced = frame.revision() == 2 && (is_intel() || (frame.flags & kCardEnhanced) != 0);
   if (enhanced) {

@@ -26,7 +26,7 @@ class IwarpCard {
     Data private_data;
   };
 
-  // Ethernet's, on IPv4 with no TCP options. Intel takes no longer FPDU.
+  // Ethernet's MSS, on IPv4 with no TCP options. Intel takes no FPDU that is longer.
   static constexpr std::size_t kSegmentBytes = 1460;
 
   explicit IwarpCard(const Setup& setup) : setup_(setup) {}
@@ -42,7 +42,7 @@ class IwarpCard {
 
   // One write of the peer's, which starts a segment.
   void take_write(const Data& bytes);
-  // Intel's driver puts such FPDUs together in software.
+  // FPDUs that span segments, which Intel's driver puts together in software.
   std::size_t unaligned_fpdus() const { return unaligned_fpdus_; }
 
  private:

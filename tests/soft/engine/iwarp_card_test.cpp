@@ -45,10 +45,10 @@ TEST_P(AnIwarpCard, TakesOurRequestAndTheRtrMessageThatFollows) {
       const soft::ConnParams ours{reads, reads, longest};
       const iwarp::MpaFrame reply = call(card, ours);
       EXPECT_EQ(reply.private_data, longest);
-      const iwarp::MpaParams terms = initiator_params(ours, false, reply).value();
-      EXPECT_TRUE(terms.crc);
-      EXPECT_FALSE(terms.peer_may_be_siw);
-      StreamRig rig(terms);
+      const iwarp::MpaParams params = initiator_params(ours, false, reply).value();
+      EXPECT_TRUE(params.crc);
+      EXPECT_FALSE(params.peer_may_be_siw);
+      StreamRig rig(params);
       deliver(rig, card);
     }
   }
@@ -101,10 +101,10 @@ TEST_P(AnIwarpCard, ThatAsksForNoCrcTakesOurReplyIfWeDo) {
 
 TEST_P(AnIwarpCard, GetsOnlyWholeFpdusInEachSegment) {
   IwarpCard card(setup());
-  const iwarp::MpaParams terms = initiator_params({16, 16}, false, call(card, {16, 16})).value();
-  EXPECT_TRUE(terms.peer_may_be_card);
-  StreamRig rig(terms, IwarpCard::kSegmentBytes);
-  rig.stream.sender().align_frames(IwarpCard::kSegmentBytes);
+  const iwarp::MpaParams params = initiator_params({16, 16}, false, call(card, {16, 16})).value();
+  EXPECT_TRUE(params.peer_may_be_card);
+  StreamRig rig(params, IwarpCard::kSegmentBytes);
+  rig.stream.sender().align_fpdus(IwarpCard::kSegmentBytes);
   for (std::uintptr_t number = 0; number < 200; ++number) {
     const std::size_t size = number % 3 == 0 ? 4096 + number : number * 7 % 300;
     if (number % 2 == 0) {
@@ -118,12 +118,12 @@ TEST_P(AnIwarpCard, GetsOnlyWholeFpdusInEachSegment) {
   EXPECT_EQ(card.unaligned_fpdus(), 0U);
 }
 
-TEST(AlignedFrames, SurviveAPartialWriteAnywhere) {
+TEST(AlignedFpdus, SurviveAPartialWriteAnywhere) {
   for (const std::uint32_t segment : {300, 301}) {
     for (std::size_t room = 1; room < 1000; room += 3) {
       StreamRig from({.crc = true}, segment);
       StreamRig to({.crc = true});
-      from.stream.sender().align_frames(segment);
+      from.stream.sender().align_fpdus(segment);
       std::vector<std::pair<Data, Region*>> messages;
       for (const std::uint32_t size : {40, 700, 8, 150, 290}) {
         messages.emplace_back(pattern(size, size), &to.receive(size, size));

@@ -12,7 +12,7 @@ using soft::iwarp::MpaReader;
 using soft::iwarp::Role;
 
 // Feeds one byte at a time. Empty if the frame is malformed.
-std::optional<MpaFrame> parse_startup(const Data& bytes, Role sender) {
+std::optional<MpaFrame> parse_mpa_frame(const Data& bytes, Role sender) {
   MpaReader reader(sender);
   for (std::size_t i = 0; i < bytes.size(); ++i) {
     EXPECT_LE(reader.space().size(), std::max<std::size_t>(bytes.size(), 20) - i);
@@ -26,12 +26,12 @@ std::optional<MpaFrame> parse_startup(const Data& bytes, Role sender) {
 
 Data reply_to(const Data& request, bool crc = false) {
   const soft::ConnParams ours{16, 16, text("ok")};
-  return encode(make_reply(parse_startup(request, Role::kInitiator).value(), ours, crc),
+  return encode(make_reply(parse_mpa_frame(request, Role::kInitiator).value(), ours, crc),
                 Role::kResponder);
 }
 
-std::optional<soft::iwarp::MpaParams> terms_after(const Data& reply) {
-  return initiator_params({16, 16}, false, parse_startup(reply, Role::kResponder).value());
+std::optional<soft::iwarp::MpaParams> params_after(const Data& reply) {
+  return initiator_params({16, 16}, false, parse_mpa_frame(reply, Role::kResponder).value());
 }
 
 TEST(Mpa, ARequestOffersPeerToPeerModeAndAtLeastOneRead) {
@@ -45,32 +45,32 @@ TEST(Mpa, ARequestOffersPeerToPeerModeAndAtLeastOneRead) {
 TEST(Mpa, AReplyAnswersEachKindOfInitiatorInKind) {
   // siw, with its own large-frame bit, which must not come back.
   EXPECT_EQ(reply_to(mpa_request("1802 0004 0080 0080")), mpa_reply("1002 0006 0010 0010 6f6b"));
-  // Chelsio: CRC, and ready by Read.
+  // Chelsio: CRC, and a Read as the RTR message.
   EXPECT_EQ(reply_to(mpa_request("5002 0004 8004 4020")), mpa_reply("5002 0006 8010 4004 6f6b"));
-  // Intel, with depths that are not negotiated.
+  // Intel, with an IRD and ORD that are not negotiated.
   EXPECT_EQ(reply_to(mpa_request("5002 0004 bfff ffff")), mpa_reply("5002 0006 8010 4010 6f6b"));
-  // Ready by Write, and no reads at all.
+  // A Write as the RTR message, and no reads at all.
   EXPECT_EQ(reply_to(mpa_request("1002 0004 8000 8000")), mpa_reply("1002 0006 8001 8000 6f6b"));
-  // Our own, which thus learns that it has not reached siw.
+  // Our own initiator, which learns from the two RTR bits that it has not reached siw.
   EXPECT_EQ(reply_to(mpa_request("1002 0004 8010 4010")), mpa_reply("1002 0006 8010 c010 6f6b"));
   EXPECT_EQ(reply_to(mpa_request("0001 0000"), true), mpa_reply("4001 0002 6f6b"));
 }
 
 TEST(Mpa, ARejectionKeepsTheEnhancedWords) {
-  const auto request = parse_startup(mpa_request("1002 0004 0080 0080"), Role::kInitiator);
+  const auto request = parse_mpa_frame(mpa_request("1002 0004 0080 0080"), Role::kInitiator);
   EXPECT_EQ(encode(make_rejection(*request, text("no")), Role::kResponder),
             mpa_reply("3002 0006 0001 0000 6e6f"));
-  const auto intels = parse_startup(mpa_request("5002 0004 8010 c010"), Role::kInitiator);
+  const auto intels = parse_mpa_frame(mpa_request("5002 0004 8010 c010"), Role::kInitiator);
   EXPECT_EQ(encode(make_rejection(*intels, {}), Role::kResponder),
             mpa_reply("3002 0004 8001 4000"));
-  EXPECT_TRUE(parse_startup(mpa_reply("3002 0000"), Role::kResponder)->rejected);
+  EXPECT_TRUE(parse_mpa_frame(mpa_reply("3002 0000"), Role::kResponder)->rejected);
 }
 
 TEST(Mpa, TheReplyDecidesHowTheStreamOpens) {
   const auto opening = [](std::string_view reply) {
-    const auto terms = terms_after(mpa_reply(reply)).value();
-    return std::string(terms.sends_rtr_write ? "W" : "") + (terms.sends_rtr_read ? "R" : "") +
-           std::to_string(terms.ord) + (terms.crc ? " crc" : "");
+    const auto params = params_after(mpa_reply(reply)).value();
+    return std::string(params.sends_rtr_write ? "W" : "") + (params.sends_rtr_read ? "R" : "") +
+           std::to_string(params.ord) + (params.crc ? " crc" : "");
   };
   EXPECT_EQ(opening("5002 0004 8001 8001"), "WR1 crc");  // As siw answered in the lab.
   EXPECT_EQ(opening("1002 0004 8020 4020"), "R16");
@@ -78,14 +78,14 @@ TEST(Mpa, TheReplyDecidesHowTheStreamOpens) {
   EXPECT_EQ(opening("1002 0004 8000 8000"), "W0");
   EXPECT_EQ(opening("0001 0000"), "W16");
   EXPECT_EQ(opening("4001 0000"), "R16 crc");
-  EXPECT_FALSE(terms_after(mpa_reply("9002 0004 8001 8001")));  // Markers.
-  EXPECT_FALSE(terms_after(mpa_reply("1002 0004 c001 0001")));  // Ready by Send alone.
+  EXPECT_FALSE(params_after(mpa_reply("9002 0004 8001 8001")));  // Markers.
+  EXPECT_FALSE(params_after(mpa_reply("1002 0004 c001 0001")));  // A Send as the only RTR message.
 }
 
-TEST(Mpa, NonsenseIsRefusedAtOnce) {
+TEST(Mpa, NonsenseIsMalformedAtOnce) {
   for (const Data& bad : {text("G"), mpa_reply("0001 0000"), mpa_request("0003 0000"),
                           mpa_request("0001 0201"), mpa_request("1002 0003")}) {
-    EXPECT_FALSE(parse_startup(bad, Role::kInitiator));
+    EXPECT_FALSE(parse_mpa_frame(bad, Role::kInitiator));
   }
 }
 

@@ -52,10 +52,10 @@ std::string mapper_schedule(MapperTimeouts timeouts) {
   return events;
 }
 
-TEST(PortMapping, ARequestIsRepeatedFourTimesAndAFailedCallWaitsBriefly) {
+TEST(PortMapping, ARequestIsRepeatedFourTimesAndAFailedConnectWaitsBriefly) {
   MapperTimeouts timeouts{soft::Time{}};
   EXPECT_EQ(mapper_schedule(timeouts), "50 250 1050 4250 ");
-  timeouts.on_call_failed(soft::Time{} + std::chrono::milliseconds(10));
+  timeouts.on_connect_failed(soft::Time{} + std::chrono::milliseconds(10));
   EXPECT_EQ(mapper_schedule(timeouts), "50 end 210");
 }
 

@@ -6,7 +6,7 @@ QueueRig::QueueRig() { queues.open(*this); }
 
 Region& QueueRig::region(Data bytes, soft::Rights rights) {
   Region& added = regions_.emplace_back(Region{std::move(bytes)});
-  added.key = domain.keys.add(added.bytes.data(), added.bytes.size(), rights);
+  added.key = adapter_state.keys.add(added.bytes.data(), added.bytes.size(), rights);
   return added;
 }
 

@@ -43,11 +43,11 @@ class QueueRig : private soft::CompletionRing::Observer, private soft::QueueDriv
 
   Dones done();
 
-  soft::AdapterState domain{soft::KeyTable(std::mt19937(7))};
+  soft::AdapterState adapter_state{soft::KeyTable(std::mt19937(7))};
   soft::CompletionRing completions{4 * kDepth, *this};
   soft::ReceiveQueue receives{{kDepth, 4}};
   soft::WorkQueues queues{
-      {domain, {kDepth, 4, 64}, completions, receives, false, completions, nullptr}};
+      {adapter_state, {kDepth, 4, 64}, completions, receives, false, completions, nullptr}};
   int wakes = 0;
   HRESULT aborted = spi::kSuccess;
 

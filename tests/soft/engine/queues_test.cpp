@@ -8,7 +8,7 @@ namespace {
 
 using soft::Access;
 
-// Hands a whole or unfinished message to the inbox, as an engine would.
+// Hands a whole or unfinished message to the MessagePlacer, as an engine would.
 void arrive(QueueRig& rig, soft::ConstBytes bytes, bool whole = true, bool solicited = false) {
   soft::MessagePlacer& placer = rig.queues.placer();
   ASSERT_TRUE(placer.begin());
@@ -51,41 +51,40 @@ TEST(KeyTable, ARangeThatWrapsIsOutOfBounds) {
 TEST(UnexpectedQueue, KeepsRandomMessagesWholeAndInOrder) {
   std::mt19937 random(2);
   QueueRig rig;
-  std::deque<Data> held;
+  std::deque<Data> unexpected;
   for (std::uint32_t step = 0; step < 1500; ++step) {
-    if (held.empty() || random() % 2 == 0) {
+    if (unexpected.empty() || random() % 2 == 0) {
       // Sizes near a chunk's bring records and payloads up against its end.
       const std::size_t sizes[] = {random() % 20, 32'750 + random() % 20, random() % 70'000};
-      arrive(rig, held.emplace_back(pattern(sizes[random() % 3], step)));
+      arrive(rig, unexpected.emplace_back(pattern(sizes[random() % 3], step)));
     } else {
-      const Region& into = rig.receive(1, held.front().size());
+      const Region& into = rig.receive(1, unexpected.front().size());
       ASSERT_EQ(rig.done().size(), 1U);
-      ASSERT_TRUE(into.bytes == held.front());
-      held.pop_front();
+      ASSERT_TRUE(into.bytes == unexpected.front());
+      unexpected.pop_front();
     }
-    ASSERT_EQ(rig.queues.placer().unexpected_bytes() == 0, held.empty());
+    ASSERT_EQ(rig.queues.placer().unexpected_bytes() == 0, unexpected.empty());
   }
 }
 
 TEST(UnexpectedQueue, ManyThatNeverEmptyStayWithinTheBudgetOfTheProcess) {
   constexpr std::uint32_t kMessageBytes = 4000;
-  std::vector<soft::UnexpectedQueue> backlogs(2000);
+  std::vector<soft::UnexpectedQueue> queues(2000);
   std::size_t peak = 0;
   for (int round = 0; round < 40; ++round) {
-    for (soft::UnexpectedQueue& backlog : backlogs) {
-      while (backlog.room(soft::UnexpectedQueue::kDefaultLimit) > 0 ||
-             backlog.added() < round + 2U) {
-        backlog.begin({});
-        const std::size_t room = backlog.room(soft::UnexpectedQueue::kDefaultLimit);
+    for (soft::UnexpectedQueue& queue : queues) {
+      while (queue.room(soft::UnexpectedQueue::kDefaultLimit) > 0 || queue.added() < round + 2U) {
+        queue.begin({});
+        const std::size_t room = queue.room(soft::UnexpectedQueue::kDefaultLimit);
         for (std::size_t left = std::min<std::size_t>(room, kMessageBytes); left > 0;) {
-          const std::size_t piece = std::min(left, backlog.space().size());
-          backlog.advance(piece);
+          const std::size_t piece = std::min(left, queue.space().size());
+          queue.advance(piece);
           left -= piece;
         }
       }
       peak = std::max(peak, soft::UnexpectedQueue::process_bytes());
-      for (const auto& oldest = backlog.take_oldest(); oldest.unread > 0;) backlog.read();
-      backlog.pop();
+      for (const auto& oldest = queue.take_oldest(); oldest.unread > 0;) queue.read();
+      queue.pop();
     }
   }
   EXPECT_GT(peak, 40U << 20U);
@@ -102,7 +101,7 @@ TEST(UnexpectedQueue, OnlyWholeMessagesOutliveThePeer) {
   EXPECT_EQ(rig.done(), (Dones{{1, spi::kSuccess, 5}, {2, spi::kCanceled}}));
 }
 
-TEST(UnexpectedQueue, AHeldMessageThatOverrunsItsReceiveEndsTheConnection) {
+TEST(UnexpectedQueue, AnUnexpectedMessageThatOverrunsItsReceiveEndsTheConnection) {
   QueueRig rig;
   arrive(rig, pattern(5));
   arrive(rig, pattern(1));

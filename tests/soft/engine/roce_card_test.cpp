@@ -47,7 +47,7 @@ TEST(RoceCard, OutlastsAPauseOfOursWithTheAckTimeoutThatWeAskFor) {
 TEST(RoceCard, OneThatIgnoresDuplicateProbesKeepsItsIdleConnection) {
   RoceRig rig;
   RoceRig card;
-  const auto pass_new_packets = [&, expected = kRoceTerms.first_psn]() mutable {
+  const auto pass_new_packets = [&, expected = kRoceAttributes.first_psn]() mutable {
     for (const Data& datagram : rig.output()) {
       if (header_of(datagram).psn != expected) continue;
       expected = (expected + 1) & roce::kPsnMask;
@@ -95,11 +95,11 @@ TEST(RoceCard, PausesEndWhenLossesAreNoLongerOverruns) {
 }
 
 TEST(RoceCard, ALongAckTimeoutDoesNotKeepAnIdleConnectionToADeadHost) {
-  roce::QpAttributes terms = kRoceTerms;
-  terms.ack_timeout = 1h;
-  RoceRig rig(terms);
+  roce::QpAttributes attributes = kRoceAttributes;
+  attributes.ack_timeout = 1h;
+  RoceRig rig(attributes);
   for (; rig.connection.fault() == roce::Fault::kNone; rig.output()) rig.reach_deadline();
-  EXPECT_EQ(rig.now, soft::Time{} + terms.timeout);
+  EXPECT_EQ(rig.now, soft::Time{} + attributes.timeout);
 }
 
 TEST(RoceCard, MarkedPacketsDrawOneCnpInFiftyMicroseconds) {
@@ -118,9 +118,9 @@ TEST(RoceCard, MarkedPacketsDrawOneCnpInFiftyMicroseconds) {
 
 TEST(RoceCard, AProgramsAckTimeoutEndsARequestAfterEightOfThem) {
   for (const soft::Duration timeout : {soft::Duration(300ms), soft::Duration(20s)}) {
-    roce::QpAttributes terms = kRoceTerms;
-    terms.ack_timeout = timeout;
-    RoceRig rig(terms);
+    roce::QpAttributes attributes = kRoceAttributes;
+    attributes.ack_timeout = timeout;
+    RoceRig rig(attributes);
     rig.send(1, {});
     for (rig.output(); rig.connection.fault() == roce::Fault::kNone; rig.output())
       rig.reach_deadline();

@@ -10,8 +10,8 @@ namespace roce = soft::roce;
 
 using Datagrams = std::vector<Data>;
 
-// Both directions start just before the sequence numbers wrap.
-inline constexpr roce::QpAttributes kRoceTerms{
+// Both directions start just before the PSNs wrap.
+inline constexpr roce::QpAttributes kRoceAttributes{
     .peer_qpn = 0x123456, .first_psn = 0xfffffe, .peer_first_psn = 0xfffffe, .mtu = 256, .ord = 4};
 
 inline roce::TransportHeaders header_of(const Data& datagram) {
@@ -20,11 +20,12 @@ inline roce::TransportHeaders header_of(const Data& datagram) {
 
 class RoceRig : public QueueRig {
  public:
-  explicit RoceRig(const roce::QpAttributes& terms = kRoceTerms) : connection(queues, terms, now) {
+  explicit RoceRig(const roce::QpAttributes& attributes = kRoceAttributes)
+      : connection(queues, attributes, now) {
     connection.start_sending();
   }
 
-  // As after a read that has emptied the socket.
+  // The packets that are sent after a read that has emptied the socket.
   Datagrams output() {
     connection.responder().gap().on_socket_empty(now);
     return output_while_reading();
@@ -52,7 +53,7 @@ class RoceRig : public QueueRig {
     connection.on_deadline(now);
   }
 
-  // As its link would after a fault. Gives the packet that the peer is owed.
+  // Closes the queues as CmConnection would after a fault. Returns the final ACK or NAK.
   Data end() {
     batch_.start({}, roce::Framing::kUdp);
     batch_.add(connection.final_ack());

@@ -18,7 +18,7 @@ struct Weather {
 
 // What one end asks for, and what must come of it.
 struct Player {
-  explicit Player(const roce::QpAttributes& terms) : rig(terms) {}
+  explicit Player(const roce::QpAttributes& attributes) : rig(attributes) {}
 
   void plan(Player& peer, std::mt19937& random) {
     for (std::uintptr_t number = 0; number < kRequestsEach; ++number) {
@@ -70,7 +70,7 @@ class Simulation {
  public:
   Simulation(unsigned seed, Weather weather) : random_(seed), weather_(weather) {
     for (Player& player : players) {
-      if (random_() % 2 == 0) player.rig.domain.unexpected_limit = 500;
+      if (random_() % 2 == 0) player.rig.adapter_state.unexpected_limit = 500;
     }
     players[0].plan(players[1], random_);
     players[1].plan(players[0], random_);
@@ -92,8 +92,8 @@ class Simulation {
   }
 
  private:
-  roce::QpAttributes terms() {
-    roce::QpAttributes chosen = kRoceTerms;
+  roce::QpAttributes attributes() {
+    roce::QpAttributes chosen = kRoceAttributes;
     chosen.ord = 1 + random_() % 4;
     return chosen;
   }
@@ -132,7 +132,7 @@ class Simulation {
   std::multimap<soft::Time, std::pair<std::size_t, Data>> flying_;
 
  public:
-  Player players[2]{Player(terms()), Player(terms())};
+  Player players[2]{Player(attributes()), Player(attributes())};
 };
 
 TEST(RoceSimulation, DeliversEverythingOnceAndInOrderWithLossUpToATenth) {

@@ -10,7 +10,7 @@ Data without_icrc(Data datagram) {
   return datagram;
 }
 
-// The syndrome and the sequence number of the one packet in `datagrams`.
+// The AETH syndrome and the PSN of the one packet in `datagrams`.
 std::pair<int, roce::Psn> answer_in(const Datagrams& datagrams) {
   EXPECT_EQ(datagrams.size(), 1U);
   const roce::TransportHeaders header = header_of(datagrams.at(0));
@@ -111,8 +111,8 @@ TEST(Roce, APathThatLosesOnlyFullPacketsEndsTheConnectionThoughNaksKeepComing) {
   RoceRig from;
   RoceRig to;
   to.receive(1, 1000);
-  from.send(2, pattern(kRoceTerms.mtu + 1));
-  const soft::Time limit = from.now + kRoceTerms.timeout;
+  from.send(2, pattern(kRoceAttributes.mtu + 1));
+  const soft::Time limit = from.now + kRoceAttributes.timeout;
   while (from.connection.fault() == roce::Fault::kNone && from.now <= limit) {
     to.input(from.output().back());
     to.now = from.now += 4ms;
@@ -121,12 +121,12 @@ TEST(Roce, APathThatLosesOnlyFullPacketsEndsTheConnectionThoughNaksKeepComing) {
   EXPECT_EQ(from.connection.fault(), roce::Fault::kNoProgress);
 }
 
-TEST(Roce, NotReadyIsRetriedAfterThePeersWaitAsOftenAsItAllows) {
+TEST(Roce, AnRnrNakIsRetriedAfterThePeersWaitAsOftenAsItAllows) {
   const std::pair<const char*, soft::Duration> waits[] = {
       {"21", 10us}, {"2c", 640us}, {"2f", 1920us}, {"3f", 491'520us}, {"20", 655'360us}};
-  roce::QpAttributes terms = kRoceTerms;
-  terms.rnr_retries = std::size(waits);
-  RoceRig rig(terms);
+  roce::QpAttributes attributes = kRoceAttributes;
+  attributes.rnr_retries = std::size(waits);
+  RoceRig rig(attributes);
   rig.send(1, {});
   const Datagrams sent = rig.output();
   for (const auto& [syndrome, wait] : waits) {
@@ -157,7 +157,7 @@ TEST(Roce, ALateReceiveDrawsRnrNaksWithGrowingWaitsAndNothingOvertakes) {
   }
   EXPECT_EQ(from.done(), Dones{});
   EXPECT_EQ(target.bytes, Data(8));
-  EXPECT_EQ(to.domain.late_messages, 1U);
+  EXPECT_EQ(to.adapter_state.late_messages, 1U);
   const Region& into = to.receive(3, 10);
   to.input(from.output());
   from.input(to.output());
@@ -166,9 +166,9 @@ TEST(Roce, ALateReceiveDrawsRnrNaksWithGrowingWaitsAndNothingOvertakes) {
 }
 
 constexpr roce::QpAttributes without_rnr_retries() {
-  roce::QpAttributes terms = kRoceTerms;
-  terms.rnr_retries = 0;
-  return terms;
+  roce::QpAttributes attributes = kRoceAttributes;
+  attributes.rnr_retries = 0;
+  return attributes;
 }
 
 TEST(Roce, APeerWithNoRnrRetriesGetsNoRnrNakAndNothingOvertakesItsLateMessages) {
@@ -216,7 +216,7 @@ TEST(Roce, OnASharedQueueAConnectionWhoseMessagesAreKeptDoesNotStarveAnother) {
   RoceRig from;
   RoceRig to;
   soft::WorkQueues other(
-      {to.domain, {1, 1, 0}, to.completions, to.receives, true, to.completions, nullptr});
+      {to.adapter_state, {1, 1, 0}, to.completions, to.receives, true, to.completions, nullptr});
   for (int message = 0; message < 5; ++message) {
     other.placer().begin();
     other.placer().finish({});
@@ -230,24 +230,24 @@ TEST(Roce, OnASharedQueueAConnectionWhoseMessagesAreKeptDoesNotStarveAnother) {
   EXPECT_EQ(to.done(), (Dones{{3}, {4, spi::kSuccess, 10}}));
 }
 
-TEST(Roce, AFullBacklogAnswersNotReady) {
+TEST(Roce, AFullUnexpectedQueueDrawsAnRnrNak) {
   RoceRig from;
-  roce::QpAttributes terms = without_rnr_retries();
-  terms.peer_retries = 0;
-  RoceRig to(terms);
-  to.domain.unexpected_limit = 300;
+  roce::QpAttributes attributes = without_rnr_retries();
+  attributes.peer_retries = 0;
+  RoceRig to(attributes);
+  to.adapter_state.unexpected_limit = 300;
   from.send(1, pattern(1000));
   to.input(from.output());
-  const Datagrams refusal = to.output();
-  EXPECT_EQ(answer_in(refusal), answer(0x28, 0));
-  from.input(refusal);
+  const Datagrams nak = to.output();
+  EXPECT_EQ(answer_in(nak), answer(0x28, 0));
+  from.input(nak);
   const Region& into = to.receive(2, 1000);
   from.reach_deadline();
   to.input(from.output());
   EXPECT_EQ(into.bytes, pattern(1000));
 }
 
-TEST(Roce, ARefusalFailsItsOwnRequestAndChangesNoMemory) {
+TEST(Roce, ANakFailsItsOwnRequestAndChangesNoMemory) {
   const auto attempt = [](auto post, HRESULT expected) {
     RoceRig from;
     RoceRig to;
@@ -270,7 +270,7 @@ TEST(Roce, ARefusalFailsItsOwnRequestAndChangesNoMemory) {
   attempt([](RoceRig& rig, const Region&) { rig.send(2, pattern(11)); }, spi::kDataError);
 }
 
-TEST(Roce, ARepeatedReadWhoseKeyHasGoneIsRefused) {
+TEST(Roce, ARepeatedReadWhoseKeyHasGoneDrawsANak) {
   RoceRig from;
   RoceRig to;
   const Region& source = to.region(Data(8));
@@ -278,7 +278,7 @@ TEST(Roce, ARepeatedReadWhoseKeyHasGoneIsRefused) {
   const Datagrams request = from.output();
   to.input(request);
   EXPECT_EQ(to.output().size(), 1U);
-  to.domain.keys.remove(source.key);
+  to.adapter_state.keys.remove(source.key);
   to.input(request);
   EXPECT_EQ(to.connection.fault(), roce::Fault::kAccessViolation);
   from.input(to.end());
@@ -292,7 +292,7 @@ TEST(Roce, APeerWithTwiceTheLimitOfReadsInFlightMayAskForNoMore) {
     ASSERT_EQ(rig.connection.fault(), roce::Fault::kNone);
     Data request(32);
     roce::TransportHeaders{.operation = roce::Operation::kReadRequest,
-                           .psn = kRoceTerms.peer_first_psn + asked}
+                           .psn = kRoceAttributes.peer_first_psn + asked}
         .store(request.data(), 0);
     rig.input(request);
   }
@@ -301,8 +301,8 @@ TEST(Roce, APeerWithTwiceTheLimitOfReadsInFlightMayAskForNoMore) {
 
 TEST(Roce, PacketsThatMakeNoMessageAreInvalidRequests) {
   for (const Data& packet : {
-           hex("0200ffff 00000002 00fffffe") + Data(8),       // A last with no first.
-           hex("0000ffff 00000002 00fffffe") + Data(8),       // A first that is short.
+           hex("0200ffff 00000002 00fffffe") + Data(8),       // A Last with no First.
+           hex("0000ffff 00000002 00fffffe") + Data(8),       // A First that is short.
            hex("0400ffff 00000002 00fffffe") + Data(264),     // More than the MTU.
            hex("0a00ffff 00000002 00fffffe") + Data(16 + 8),  // More than the Write's length.
            hex("1400ffff 00000002 00fffffe") + Data(32),      // An atomic.

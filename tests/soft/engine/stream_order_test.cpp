@@ -14,15 +14,15 @@ TEST(StreamOrder, WritesAndReadsWaitBehindAMessageHoweverTheInputIsSplit) {
     from.send(1, pattern(300, 1));
     from.write(2, pattern(200, 2), memory.address(), memory.key);
     const Region& sink = from.read(3, 300, memory.address(), memory.key);
-    const Data frames = from.output();
-    const std::size_t early = std::min(split, frames.size());
+    const Data fpdus = from.output();
+    const std::size_t early = std::min(split, fpdus.size());
 
-    to.input(soft::ConstBytes(frames).first(early));
+    to.input(soft::ConstBytes(fpdus).first(early));
     ASSERT_EQ(to.output(), Data());
     ASSERT_EQ(memory.bytes, Data(300));
     const spi::Sge sge = memory.sge();
     EXPECT_OK(to.queues.post_receive(tag(4), {&sge, 1}));
-    to.input(soft::ConstBytes(frames).subspan(early));
+    to.input(soft::ConstBytes(fpdus).subspan(early));
     exchange(to, from);
 
     Data expected = pattern(300, 1);
@@ -38,10 +38,10 @@ TEST(StreamOrder, AMessageGoesOnArrivingWhileTheOneBeforeItIsDelivered) {
   StreamRig to;
   from.send(1, pattern(7));
   from.send(2, pattern(1000));
-  const Data frames = from.output();
-  to.input(soft::ConstBytes(frames).first(100));
+  const Data fpdus = from.output();
+  to.input(soft::ConstBytes(fpdus).first(100));
   to.receive(3, 7);
-  to.input(soft::ConstBytes(frames).subspan(100));
+  to.input(soft::ConstBytes(fpdus).subspan(100));
   EXPECT_EQ(to.receive(4, 1000).bytes, pattern(1000));
 }
 
@@ -69,7 +69,7 @@ TEST(StreamOrder, AWriteWhoseRegionGoesWhileItWaitsEndsTheConnection) {
   from.write(2, pattern(8), target.address(), target.key);
   from.send(3, {});
   exchange(from, to);
-  to.domain.keys.remove(target.key);
+  to.adapter_state.keys.remove(target.key);
   to.receive(4, 0);
   to.receive(5, 0);
   EXPECT_STATUS(to.aborted, spi::kAccessViolation);
@@ -77,17 +77,17 @@ TEST(StreamOrder, AWriteWhoseRegionGoesWhileItWaitsEndsTheConnection) {
   EXPECT_EQ(target.bytes, Data(8));
 }
 
-TEST(StreamOrder, AllBacklogsShareOneBudgetAndEachConnectionStillMoves) {
+TEST(StreamOrder, AllUnexpectedQueuesShareOneBudgetAndEachConnectionStillMoves) {
   constexpr std::size_t kSize = 20 << 20;
-  StreamRig from(kPlainTerms, iwarp::kMaxFpduLimit);
+  StreamRig from(kPlainParams, iwarp::kMaxFpduLimit);
   from.send(1, pattern(kSize));
-  const Data frames = from.output();
+  const Data fpdus = from.output();
 
   std::list<StreamRig> crowd(40);
   std::size_t total = 0;
   soft::ConstBytes unread;
   for (StreamRig& rig : crowd) {
-    unread = rig.input(frames);
+    unread = rig.input(fpdus);
     total += rig.queues.placer().unexpected_bytes();
     ASSERT_GT(rig.queues.placer().unexpected_bytes(), 16'000U);
   }

@@ -12,15 +12,15 @@ namespace ndverbs::test {
 
 namespace iwarp = soft::iwarp;
 
-// An initiator that opens with nothing, so a test sees only its own frames.
-inline constexpr iwarp::MpaParams kPlainTerms{.ord = 4};
+// An initiator that sends no RTR message, so a test sees only its own FPDUs.
+inline constexpr iwarp::MpaParams kPlainParams{.ord = 4};
 
 class StreamRig : public QueueRig {
  public:
-  explicit StreamRig(const iwarp::MpaParams& terms = kPlainTerms, std::uint32_t frame_limit = 128,
+  explicit StreamRig(const iwarp::MpaParams& params = kPlainParams, std::uint32_t fpdu_limit = 128,
                      std::optional<soft::Duration> grace = std::nullopt)
-      : stream(queues, terms, soft::Time{}, grace) {
-    stream.sender().set_max_fpdu(frame_limit);
+      : stream(queues, params, soft::Time{}, grace) {
+    stream.sender().set_max_fpdu(fpdu_limit);
   }
 
   // What a socket that takes at most `room` bytes would be given.
@@ -41,7 +41,8 @@ class StreamRig : public QueueRig {
     return written;
   }
 
-  // Arrives all at once, and is read as the receiver's plans ask. Gives what it has no room for.
+  // `bytes` arrive all at once, and are read as the receiver's plans ask. Returns what it has no
+  // room for.
   soft::ConstBytes input(soft::ConstBytes bytes) {
     while (!bytes.empty() && fault() == iwarp::Fault::kNone && stream.receiver().wants_input()) {
       const auto plan = stream.receiver().plan_read();
@@ -76,7 +77,7 @@ class StreamRig : public QueueRig {
   std::unique_ptr<iwarp::Batch> batch_ = std::make_unique_for_overwrite<iwarp::Batch>();
 };
 
-// Until neither has more to say.
+// Passes bytes both ways until neither end has more to send.
 inline void exchange(StreamRig& a, StreamRig& b) {
   for (bool spoke = true; spoke;) {
     const Data forth = a.output();

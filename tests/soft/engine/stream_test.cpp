@@ -9,7 +9,7 @@ using iwarp::Fault;
 
 constexpr iwarp::MpaParams kWithCrc{.crc = true, .ord = 4};
 
-TEST(Stream, WritesTheStandardFrames) {
+TEST(Stream, WritesTheStandardFpdus) {
   StreamRig rig;
   rig.send(1, text("hello"));
   EXPECT_EQ(rig.output(), hello_send());
@@ -24,7 +24,7 @@ TEST(Stream, WritesTheStandardFrames) {
   EXPECT_EQ(rig.done(), (Dones{{1}, {2}, {3}}));
 }
 
-// Every kind of message, in one frame and in several, with every amount of padding.
+// Every kind of message, in one FPDU and in several, with every amount of padding.
 struct Conversation {
   Conversation() {
     from.send(1, pattern(209, 1));
@@ -86,11 +86,11 @@ TEST(Stream, TheSocketMayTakeAnyNumberOfBytesAtATime) {
 TEST(Stream, WithTheCrcOnNoFlippedBitGivesWrongData) {
   StreamRig sender(kWithCrc);
   sender.send(1, text("hello"));
-  const Data frame = sender.output();
-  for (std::size_t bit = 0; bit < 8 * frame.size(); ++bit) {
+  const Data fpdu = sender.output();
+  for (std::size_t bit = 0; bit < 8 * fpdu.size(); ++bit) {
     StreamRig rig(kWithCrc);
     rig.receive(1, 5);
-    Data damaged = frame;
+    Data damaged = fpdu;
     damaged[bit / 8] ^= std::byte{1} << (bit % 8);
     rig.input(damaged + Data(70'000));
     EXPECT_NE(rig.fault(), Fault::kNone) << bit;
@@ -109,7 +109,7 @@ TEST(Stream, ASendCompletesOnlyWhenItsLastByteIsWritten) {
 }
 
 TEST(Stream, LongPayloadsAreReadStraightIntoTheirBuffers) {
-  StreamRig from(kPlainTerms, 65536);
+  StreamRig from(kPlainParams, 65536);
   StreamRig to;
   for (std::uint32_t seed = 0; seed < 2; ++seed) {
     to.placed_directly = 0;
@@ -137,7 +137,7 @@ TEST(Stream, AReceiveMayBePostedAtAnyPointInItsMessage) {
   }
 }
 
-TEST(Opening, AnInitiatorNudgesEverMoreRarelyUntilItsReadIsAnswered) {
+TEST(StreamStart, AnInitiatorRepeatsAnEmptyWriteEverMoreRarelyUntilItsRtrReadIsAnswered) {
   StreamRig rig({.sends_rtr_write = true, .sends_rtr_read = true, .ord = 1});
   EXPECT_EQ(rig.output(), empty_write() + empty_read());
   for (const auto due : {20ms, 60ms, 140ms}) {
@@ -155,7 +155,7 @@ TEST(Opening, AnInitiatorNudgesEverMoreRarelyUntilItsReadIsAnswered) {
   EXPECT_EQ(rig.done(), Dones{});
 }
 
-TEST(Opening, AResponderSendsNothingBeforeTheFirstFrame) {
+TEST(StreamStart, AResponderSendsNothingBeforeTheFirstFpdu) {
   StreamRig rig({.role = iwarp::Role::kResponder, .peer_to_peer = true}, 128, 250ms);
   rig.send(1, text("hello"));
   EXPECT_EQ(rig.output(), Data{});
@@ -166,9 +166,9 @@ TEST(Opening, AResponderSendsNothingBeforeTheFirstFrame) {
   EXPECT_EQ(rig.output(), empty_response() + hello_send());
 }
 
-TEST(Opening, OutsidePeerToPeerModeTheHoldEndsAfterTheGrace) {
-  const iwarp::MpaParams terms{.role = iwarp::Role::kResponder};
-  StreamRig patient(terms, 128, 250ms);
+TEST(StreamStart, OutsidePeerToPeerModeTheFirstSendWaitEndsAfterTheGrace) {
+  const iwarp::MpaParams params{.role = iwarp::Role::kResponder};
+  StreamRig patient(params, 128, 250ms);
   patient.send(1, text("hello"));
   EXPECT_TRUE(patient.stream.established());
   EXPECT_EQ(patient.output(), Data{});
@@ -176,15 +176,15 @@ TEST(Opening, OutsidePeerToPeerModeTheHoldEndsAfterTheGrace) {
   patient.stream.on_deadline(patient.stream.deadline());
   EXPECT_EQ(patient.output(), hello_send());
 
-  StreamRig hasty(terms, 128, 0ms);
+  StreamRig hasty(params, 128, 0ms);
   hasty.send(1, text("hello"));
   EXPECT_EQ(hasty.output(), hello_send());
-  EXPECT_EQ(StreamRig(terms, 128, std::nullopt).stream.deadline(), soft::kNever);
+  EXPECT_EQ(StreamRig(params, 128, std::nullopt).stream.deadline(), soft::kNever);
 }
 
 TEST(GracefulClose, FindsTheAnswerToItsReadWhereverTheInputStood) {
   StreamRig peer;
-  peer.send(1, Data(150, std::byte{0x42}));  // It looks like responses to a careless parser.
+  peer.send(1, Data(150, std::byte{0x42}));  // A careless parser would take it for responses.
   const Data bytes = peer.output() + empty_response();
   const std::size_t answered_at = bytes.size() - empty_response().size() + 4;
   for (std::size_t split = 0; split < answered_at; ++split) {
@@ -211,7 +211,7 @@ TEST(GracefulClose, OnlyPausesWhereAReadIsNotAllowed) {
   }
 }
 
-TEST(Terminate, NamesWhatWasWrongWithAFrame) {
+TEST(Terminate, NamesWhatWasWrongWithAnFpdu) {
   const std::pair<const char*, Fault> cases[] = {
       {"0011 4143", Fault::kBadFraming},
       {"000d c140", Fault::kBadFraming},
@@ -231,14 +231,14 @@ TEST(Terminate, NamesWhatWasWrongWithAFrame) {
       {"000e c142 00000001 0000000000000000", Fault::kUnexpectedOpcode},
       {"0012 4147 00000000 00000002 00000001 00000000", Fault::kBadFraming},
   };
-  for (const auto& [frame, fault] : cases) {
+  for (const auto& [fpdu, fault] : cases) {
     StreamRig rig;
-    rig.input(hex(frame));
-    EXPECT_EQ(rig.fault(), fault) << frame;
+    rig.input(hex(fpdu));
+    EXPECT_EQ(rig.fault(), fault) << fpdu;
   }
 }
 
-TEST(Terminate, FollowsTheFrameThatWasBegunAndQuotesTheCulprit) {
+TEST(Terminate, FollowsTheFpduThatWasBegunAndQuotesTheBadHeader) {
   StreamRig rig;
   rig.receive(1, 4);
   rig.send(2, text("hello"));

@@ -6,7 +6,7 @@ namespace {
 
 using iwarp::Fault;
 
-constexpr std::size_t kReadFrameBytes = 52;
+constexpr std::size_t kReadFpduBytes = 52;
 
 struct BadAccess {
   soft::Rights rights;
@@ -47,7 +47,7 @@ TEST(RemoteAccess, ARegionThatGoesInMidTransferIsNotTouchedAgain) {
   Region& target = to.region(Data(100));
   from.write(1, Data(100, std::byte{1}), target.address(), target.key);
   to.input(from.output(16 + 40));
-  to.domain.keys.remove(target.key);
+  to.adapter_state.keys.remove(target.key);
   to.input(from.output());
   EXPECT_EQ(to.fault(), Fault::kTaggedUnknownKey);
   EXPECT_EQ(target.bytes, Data(40, std::byte{1}) + Data(60));
@@ -58,14 +58,14 @@ TEST(RemoteAccess, ARegionThatGoesInMidTransferIsNotTouchedAgain) {
   const Region& sink = reader.read(1, 300, source.address(), source.key);
   owner.input(reader.output());
   reader.input(owner.output(20));
-  owner.domain.keys.remove(source.key);
+  owner.adapter_state.keys.remove(source.key);
   std::ranges::fill(source.bytes, std::byte{0xee});
   reader.input(owner.output());
   EXPECT_EQ(owner.send_fault, Fault::kReadUnknownKey);
   EXPECT_EQ(sink.bytes, pattern(108) + Data(192));
 }
 
-TEST(Reads, StayWithinTheAgreedDepthAndCompleteInOrder) {
+TEST(Reads, StayWithinTheOrdAndCompleteInOrder) {
   StreamRig from({.ord = 2});
   StreamRig to;
   const Region& source = to.region(pattern(8));
@@ -74,7 +74,7 @@ TEST(Reads, StayWithinTheAgreedDepthAndCompleteInOrder) {
   }
   from.send(4, {});
   const Data requests = from.output();
-  EXPECT_EQ(requests.size(), 2 * kReadFrameBytes);
+  EXPECT_EQ(requests.size(), 2 * kReadFpduBytes);
   to.input(requests);
   exchange(from, to);
   EXPECT_EQ(from.done(), (Dones{{1}, {2}, {3}, {4}}));
@@ -88,7 +88,7 @@ TEST(Reads, HoldBackAFencedRequestButNoOther) {
   from.send(2, text("hello"));
   from.send(3, text("fence"), spi::kOpReadFence);
   const Data unfenced = from.output();
-  EXPECT_EQ(unfenced.size(), kReadFrameBytes + hello_send().size());
+  EXPECT_EQ(unfenced.size(), kReadFpduBytes + hello_send().size());
   EXPECT_EQ(from.done(), Dones{});
   to.input(unfenced);
   exchange(from, to);

@@ -1,4 +1,4 @@
-// An iWARP listener among callers that take and never give back. Each case has a process of its
+// An iWARP listener among many peers that connect and never close. Each case has a process of its
 // own.
 #include <malloc.h>
 #include <sys/resource.h>
@@ -21,7 +21,7 @@ using namespace std::chrono_literals;
 
 constexpr rlim_t kAmpleDescriptors = 2 * soft::kMaxPendingHandshakes + 100;
 
-// So that no time-out does the work that a case expects of a limit.
+// The timeout is long, so that it cannot do the work that a case expects of a limit.
 const Environment kQuietAndPatient{{"NDVERBS_LOG_LEVEL", "off"},
                                    {"NDVERBS_SOFT_TIMEOUT_MS", "3600000"}};
 
@@ -57,7 +57,8 @@ TEST(Crowd, OfTwoThousandSilentAndHalfSpokenAndMoreNonsenseCallersDoesNotKeepAGo
   Pair pair;
   const Listening listening(pair.passive_host);
   std::vector<TcpSocket> crowd;
-  const std::size_t heap_before = mallinfo2().uordblks;  // It does not see a sanitizer's heap.
+  // mallinfo2 does not see a sanitizer's heap.
+  const std::size_t heap_before = mallinfo2().uordblks;
   const Log log([&] {
     const std::string_view openings[] = {"GET / HTTP/1.1\r\n", "MPA ID Req", ""};
     for (int i = 0; i < 3000; ++i) crowd.emplace_back(caller_of(listening)).write(openings[i % 3]);
@@ -87,7 +88,7 @@ TEST(Crowd, PastTheLimitOfHandshakesLosesItsOldest) {
   EXPECT_TRUE(is_still_held(crowd.back()));
 }
 
-TEST(Crowd, WithNoDescriptorLeftAListenerDropsTheSilentOrRestsButNeverSpins) {
+TEST(Crowd, WithNoDescriptorLeftAListenerDropsTheSilentOrPausesButNeverSpins) {
   if (delegated_to_child({})) return;
   Pair pair;
   const Listening listening(pair.passive_host);
@@ -108,9 +109,9 @@ TEST(Crowd, WithNoDescriptorLeftAListenerDropsTheSilentOrRestsButNeverSpins) {
   limit_descriptors(kAmpleDescriptors);
 }
 
-// Each caller stays after `offend` has had it turned away.
+// Each caller keeps its socket open after `offend` has had it rejected.
 template <class Offend>
-void expect_the_unwelcome_to_be_bounded_and_give_way(Offend offend) {
+void expect_rejected_peers_to_be_bounded_and_give_way(Offend offend) {
   if (delegated_to_child(kQuietAndPatient)) return;
   limit_descriptors(kAmpleDescriptors);
   Host host;
@@ -124,8 +125,8 @@ void expect_the_unwelcome_to_be_bounded_and_give_way(Offend offend) {
   expect_room_with_no_descriptor_left(listening, host);
 }
 
-TEST(Crowd, OfRefusedCallersIsBoundedAndGivesWay) {
-  expect_the_unwelcome_to_be_bounded_and_give_way(
+TEST(Crowd, OfRejectedCallersIsBoundedAndGivesWay) {
+  expect_rejected_peers_to_be_bounded_and_give_way(
       [](const TcpSocket& caller, const Listening&, Host&) {
         say(caller, mpa_request("8001 0000"));  // It asks for markers.
         ASSERT_EQ(caller.read(16), "MPA ID Rep Frame");
@@ -133,7 +134,7 @@ TEST(Crowd, OfRefusedCallersIsBoundedAndGivesWay) {
 }
 
 TEST(Crowd, OfPeersThatBrokeTheProtocolIsBoundedAndGivesWay) {
-  expect_the_unwelcome_to_be_bounded_and_give_way(
+  expect_rejected_peers_to_be_bounded_and_give_way(
       [](const TcpSocket& caller, const Listening& listening, Host& host) {
         End end(host);
         accept_caller(caller, listening, end);

@@ -12,7 +12,7 @@ TEST(Path, ACutLinkIsNoticed) {
   const PrivateNetwork network;
   ConnectedPair roce(setting("NDVERBS_SOFT", "roce"));
   ConnectedPair iwarp;
-  // The time-out runs from the cut, and a send posted after it is only cancelled. Filling this much
+  // The timeout runs from the cut, and a send posted after it is only cancelled. Filling this much
   // memory can take as long under a sanitizer, so it comes first.
   const spi::Sge on_iwarp = iwarp.active_host.memory(Data(8 << 20)).sge();
   const spi::Sge on_roce = roce.active_host.memory(Data(8 << 20)).sge();
@@ -30,7 +30,7 @@ TEST(Path, ACutLinkIsNoticed) {
   EXPECT_FALSE(log.has_line({"MTU"}));
 }
 
-TEST(Path, ACallToAHostThatIsNotOnTheLinkDoesNotWaitForTheTimeOut) {
+TEST(Path, ACallToAHostThatIsNotOnTheLinkDoesNotWaitForTheTimeout) {
   if (delegated_to_child({})) return;
   const PrivateNetwork network;
   network.add_empty_link();
@@ -80,7 +80,7 @@ TEST(Path, ARoceMtuThatTheListenerCannotCarryIsNamedToTheCaller) {
     pair.active.begin_connect(listening.address);
     EXPECT_STATUS(pair.active.step.wait(), spi::kConnectionRefused);
   });
-  EXPECT_TRUE(log.has_line({"refuses a RoCE MTU of 4096", "NDVERBS_SOFT_ROCE_MTU"}));
+  EXPECT_TRUE(log.has_line({"rejects a RoCE MTU of 4096", "NDVERBS_SOFT_ROCE_MTU"}));
 }
 
 }  // namespace

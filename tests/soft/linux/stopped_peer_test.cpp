@@ -26,7 +26,7 @@ struct StoppedPeer : testing::Test {
 
   std::unique_ptr<Process> start_peer() const {
     auto started = start_child(rendezvous.port());
-    rendezvous.accept().close();  // It is listening now.
+    rendezvous.accept().close();  // The child is listening now.
     return started;
   }
 

@@ -5,7 +5,7 @@
 
 #include "soft/nd/client.hpp"
 
-// The linker sends this program's calls of sendmmsg to the second.
+// The linker sends this program's calls of sendmmsg to test_sendmmsg.
 int system_sendmmsg(int fd, mmsghdr* messages, unsigned count, int flags) asm("__real_sendmmsg");
 // NOLINTNEXTLINE(misc-use-internal-linkage): called from elsewhere.
 int test_sendmmsg(int fd, mmsghdr* messages, unsigned count, int flags) asm("__wrap_sendmmsg");

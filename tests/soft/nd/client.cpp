@@ -11,7 +11,7 @@ namespace {
 constexpr ULONG kClientSges = 8;
 constexpr ULONG kClientInline = 256;
 
-// It outlasts exit(), which a case may call with its adapter open.
+// The library stays loaded through exit(), which a case may call with its adapter open.
 struct SoftModule : os::Module {
   using os::Module::operator=;
   ~SoftModule() { pin(); }

@@ -19,7 +19,7 @@ inline constexpr ULONG kAllRights = spi::kMrRemoteWrite | spi::kMrRemoteRead;
 void require(HRESULT status);
 os::SocketAddress address_of(const char* host, std::uint16_t port = 0);
 
-// From the library itself, which is loaded when it is needed.
+// These call the library's own exports, and load it when it is needed.
 HRESULT get_soft_class(const GUID& iid, void** object);
 bool soft_can_unload();
 void unload_soft();
@@ -77,7 +77,7 @@ struct Memory {
 struct Host {
   explicit Host(const Environment& settings = {});
 
-  // It lasts as long as the host.
+  // Registers memory that lasts as long as the host.
   Memory& memory(Data bytes, ULONG flags = kAllRights);
   spi::Ref<spi::IND2MemoryRegion> region() const;
   spi::Ref<spi::IND2MemoryWindow> window() const;

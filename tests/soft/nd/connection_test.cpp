@@ -29,12 +29,12 @@ TEST(Connecting, CarriesPrivateDataAndReadLimitsBothWays) {
   }
 }
 
-TEST(Connecting, AWildcardListenerReportsTheAddressThatWasDialled) {
+TEST(Connecting, AWildcardListenerReportsTheAddressThatThePeerConnectedTo) {
   for (const char* host : {"127.0.0.1", "::1"}) {
     Pair pair;
-    const os::SocketAddress dialled = address_of(host);
-    Listening listening(pair.passive_host, os::SocketAddress::wildcard(dialled.family()));
-    listening.address = dialled.with_port(listening.address.port());
+    const os::SocketAddress target = address_of(host);
+    Listening listening(pair.passive_host, os::SocketAddress::wildcard(target.family()));
+    listening.address = target.with_port(listening.address.port());
     connect(pair.active, pair.passive, listening);
     EXPECT_EQ(address_from(*pair.passive.connector, kLocalAddress), listening.address);
     EXPECT_EQ(address_from(*pair.active.connector, kPeerAddress), listening.address);
@@ -81,7 +81,7 @@ TEST(Connecting, ARejectionBringsItsDataAndLeavesTheQueuePairReusable) {
   EXPECT_EQ(pair.active.await(1), (Dones{{1}}));
 }
 
-TEST(Connecting, ARequestBeyondTheBacklogIsRefused) {
+TEST(Connecting, ARequestBeyondTheBacklogIsRejected) {
   Pair pair;
   End other(pair.active_host);
   const Listening listening(pair.passive_host, address_of("127.0.0.1"), 1);
@@ -115,7 +115,7 @@ TEST(Connecting, CanBeCancelledAndTimesOut) {
 }
 
 // As MS-MPI does, for as long as the other rank is too busy to accept.
-TEST(Connecting, MayBeRepeatedOnTheSameConnectorAfterATimeOut) {
+TEST(Connecting, MayBeRepeatedOnTheSameConnectorAfterATimeout) {
   Pair pair(setting("NDVERBS_SOFT_TIMEOUT_MS", "100"));
   Host patient;
   const Listening never_asked(patient);

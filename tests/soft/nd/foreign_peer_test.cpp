@@ -6,11 +6,11 @@
 namespace ndverbs::test {
 namespace {
 
-// Our end dials a peer, which has heard the request.
-struct Dialled {
-  Dialled() { expect_to_hear(peer, mpa_request("1002 0004 8010 4010")); }
+// Our end has connected to a peer, which has read the MPA Request.
+struct OutgoingCall {
+  OutgoingCall() { expect_to_hear(peer, mpa_request("1002 0004 8010 4010")); }
 
-  TcpSocket dial() {
+  TcpSocket connect_to_peer() {
     end.begin_connect(address_of("127.0.0.1", static_cast<std::uint16_t>(std::stoi(port.port()))));
     return port.accept();
   }
@@ -18,12 +18,12 @@ struct Dialled {
   Host host;
   End end{host};
   TcpSocket port = TcpSocket::listening();
-  TcpSocket peer = dial();
+  TcpSocket peer = connect_to_peer();
 };
 
-// A peer dials our end.
-struct Called {
-  explicit Called(const Environment& settings = {}) : host(settings) {}
+// A peer connects to our end.
+struct IncomingCall {
+  explicit IncomingCall(const Environment& settings = {}) : host(settings) {}
 
   void accept() { accept_caller(peer, listening, end); }
 
@@ -33,8 +33,8 @@ struct Called {
   TcpSocket peer = caller_of(listening);
 };
 
-TEST(ForeignResponder, MaySendBehindItsReplyAndIsNudgedUntilItListens) {
-  Dialled call;
+TEST(ForeignResponder, MaySendBehindItsReplyAndGetsEmptyWritesUntilItListens) {
+  OutgoingCall call;
   const Memory& into = call.end.receive(1, 5);
   say(call.peer, mpa_reply("1002 0004 8010 8010") + hello_send());
   EXPECT_OK(call.end.step.wait());
@@ -47,7 +47,7 @@ TEST(ForeignResponder, MaySendBehindItsReplyAndIsNudgedUntilItListens) {
 }
 
 TEST(ForeignResponder, ThatClosesWithoutAWordIsTriedWithTheFirstRevision) {
-  Dialled call;
+  OutgoingCall call;
   call.peer.close();
   const TcpSocket second = call.port.accept();
   expect_to_hear(second, mpa_request("0001 0000"));
@@ -60,7 +60,7 @@ TEST(ForeignResponder, ThatClosesWithoutAWordIsTriedWithTheFirstRevision) {
 }
 
 TEST(ForeignResponder, ThatSpeaksAnotherProtocolIsNamed) {
-  Dialled call;
+  OutgoingCall call;
   const Log log([&] {
     say(call.peer, text("SSH-2.0\r\n"));
     EXPECT_STATUS(call.end.step.wait(), spi::kConnectionRefused);
@@ -69,7 +69,7 @@ TEST(ForeignResponder, ThatSpeaksAnotherProtocolIsNamed) {
 }
 
 TEST(ForeignInitiator, ThatWantsMarkersIsRejected) {
-  const Called call;
+  const IncomingCall call;
   const Log log([&] {
     say(call.peer, mpa_request("8001 0000"));
     expect_to_hear(call.peer, mpa_reply("2001 0000"));
@@ -85,11 +85,11 @@ TEST(ForeignInitiator, ThatUsesAnOperationWeLackIsToldAndTheLogNamesIt) {
       {"001a 4148", "immediate data (RFC 7306)"},
       {"0046 414a", "atomic operation (RFC 7306)"},
       {"0012 414c", "unexpected opcode"}};
-  for (const auto& [frame, name] : cases) {
-    Called call;
+  for (const auto& [fpdu, name] : cases) {
+    IncomingCall call;
     call.accept();
-    const Log log([&, frame = frame] {
-      say(call.peer, hex(frame));
+    const Log log([&, fpdu = fpdu] {
+      say(call.peer, hex(fpdu));
       EXPECT_OK(call.end.disconnected.wait());
     });
     EXPECT_TRUE(log.has_line({name}));
@@ -98,15 +98,15 @@ TEST(ForeignInitiator, ThatUsesAnOperationWeLackIsToldAndTheLogNamesIt) {
 }
 
 TEST(ForeignInitiator, ThatStaysSilentIsDropped) {
-  const Called call(setting("NDVERBS_SOFT_TIMEOUT_MS", "100"));
+  const IncomingCall call(setting("NDVERBS_SOFT_TIMEOUT_MS", "100"));
   say(call.peer, text("MPA ID"));
   expect_close(call.peer);
 }
 
 TEST(ForeignInitiator, HearsOurFirstSendAfterItsOwnOrAfterTheGrace) {
-  Called waiting(setting("NDVERBS_FIRST_SEND_GRACE_MS", "never"));
-  Called greeted;
-  for (Called* const call : {&waiting, &greeted}) {
+  IncomingCall waiting(setting("NDVERBS_FIRST_SEND_GRACE_MS", "never"));
+  IncomingCall greeted;
+  for (IncomingCall* const call : {&waiting, &greeted}) {
     call->accept();
     call->end.send(1, text("hello"));
   }
@@ -116,8 +116,8 @@ TEST(ForeignInitiator, HearsOurFirstSendAfterItsOwnOrAfterTheGrace) {
   expect_to_hear(waiting.peer, hello_send());
 }
 
-TEST(ForeignInitiator, ThatLeavesDuringTheHoldCancelsEachHeldRequestOnce) {
-  Called call(setting("NDVERBS_FIRST_SEND_GRACE_MS", "never"));
+TEST(ForeignInitiator, ThatLeavesBeforeItsFirstFpduCancelsEachDeferredRequestOnce) {
+  IncomingCall call(setting("NDVERBS_FIRST_SEND_GRACE_MS", "never"));
   call.accept();
   call.end.send(1, text("a"));
   call.end.send(2, text("b"), spi::kOpSilentSuccess);
@@ -127,7 +127,7 @@ TEST(ForeignInitiator, ThatLeavesDuringTheHoldCancelsEachHeldRequestOnce) {
 }
 
 TEST(ForeignInitiator, GetsOurFinOnlyAfterItHasAnsweredTheClosingRead) {
-  Called call;
+  IncomingCall call;
   call.accept();
   say(call.peer, empty_write());
   call.end.send(1, text("hello"));
@@ -140,7 +140,7 @@ TEST(ForeignInitiator, GetsOurFinOnlyAfterItHasAnsweredTheClosingRead) {
 }
 
 TEST(ForeignInitiator, ThatHasFrozenBlocksNoCall) {
-  auto call = std::make_unique<Called>();
+  auto call = std::make_unique<IncomingCall>();
   call->accept();
   say(call->peer, empty_write());
   const spi::Sge sge = call->host.memory(Data(4 << 20)).sge();

@@ -44,11 +44,11 @@ class FreedPages : public testing::TestWithParam<FreedCase> {
   Memory& sound = pair.active_host.memory(Data(size));
 };
 
-TEST_P(FreedPages, RefuseAPeersWrite) {
+TEST_P(FreedPages, DenyAPeersWrite) {
   EXPECT_OK(pair.active.write(1, sound.sge(), freed_address(), region->GetRemoteToken()));
 }
 
-TEST_P(FreedPages, RefuseAPeersRead) {
+TEST_P(FreedPages, DenyAPeersRead) {
   EXPECT_OK(pair.active.read(1, sound.sge(), freed_address(), region->GetRemoteToken()));
   EXPECT_NE(pair.active.await(1)[0].status, spi::kSuccess);
 }

@@ -7,7 +7,7 @@
 namespace ndverbs::test {
 namespace {
 
-// By this a stopped peer is told from a dead host.
+// SilentHosts uses this probe to tell a stopped peer from a dead host.
 TEST(HostProbe, IsAnsweredOnceEachTime) {
   const Host sockets_started;
   for (const char* name : {"127.0.0.1", "::1"}) {
@@ -16,9 +16,9 @@ TEST(HostProbe, IsAnsweredOnceEachTime) {
     for (int round = 0; round < 2; ++round) {
       EXPECT_FALSE(probe.take_answer());
       ASSERT_EQ(probe.send(host, host), os::SocketError::kNone);
-      const auto give_up_at = std::chrono::steady_clock::now() + std::chrono::seconds(20);
+      const auto deadline = std::chrono::steady_clock::now() + std::chrono::seconds(20);
       while (!probe.take_answer()) {
-        ASSERT_LT(std::chrono::steady_clock::now(), give_up_at) << name;
+        ASSERT_LT(std::chrono::steady_clock::now(), deadline) << name;
         std::this_thread::yield();
       }
     }

@@ -78,7 +78,8 @@ void expect_report_without_receives(const char* limit, const char* count) {
   pair.active.send(2, pattern(3000));
   pair.active.await(2);
   while (pair.passive_host.counter("late_messages") < 2) std::this_thread::yield();
-  // With a full backlog its response stays in the socket, between the messages and the close.
+  // With the unexpected queue full, this Read's response stays in the socket, between the messages
+  // and the close.
   EXPECT_OK(pair.passive.read(3, pair.passive_host.memory(Data(2000)).sge(), source.address(),
                               source.token()));
   const Log log([&] {
@@ -102,7 +103,7 @@ TEST(LateReceives, AClientThatPostsNoneHearsOfTheCloseWithAWarning) {
   expect_report_without_receives("16M", "has not received 2 of its messages");
 }
 
-TEST(LateReceives, OnLinuxAFullBacklogDoesNotHideThatThePeerClosed) {
+TEST(LateReceives, OnLinuxAFullUnexpectedQueueDoesNotHideThatThePeerClosed) {
   if constexpr (os::kWindows) return;  // Wine reports a close only once the socket is empty.
   expect_report_without_receives("1", "1 of its messages, nor what is still in the socket");
 }
@@ -116,7 +117,7 @@ TEST(LateReceives, BothEndsWarnWhenTheCloseIsStuckBehindMessagesThatNobodyTakes)
     // The third is then beyond what the receiver keeps, so it has completed and cannot arrive.
     for (std::size_t completed = 0; completed < 3;) completed += pair.active.await(1).size();
     pair.active.connector.reset();
-    // The program's stall. It outlasts two of the sender's time-outs and the receiver's 3 s.
+    // The program stalls for longer than two of the sender's timeouts and the receiver's 3 s.
     std::this_thread::sleep_for(std::chrono::seconds(7));
   });
   EXPECT_TRUE(log.has_line({"warn", "gave up on 127.0.0.1"}));

@@ -151,7 +151,7 @@ std::size_t send_until_stalled(End& sender) {
   return completed;
 }
 
-// It answers each message, which would reset a socket that had been abandoned.
+// Answers each message, which would reset a socket that had been abandoned.
 std::size_t receive_until_closed(End& receiver) {
   const spi::Sge sge = receiver.host.memory(Data(kParcelBytes)).sge();
   for (std::size_t received = 0;; ++received) {

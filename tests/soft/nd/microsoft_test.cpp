@@ -32,14 +32,14 @@ struct Windowed : ConnectedPair {
     require(active.write(4, own.sge(0, size), memory.address(kStart), window->GetRemoteToken()));
   }
 
-  void expect_refused_read(std::size_t size) {
+  void expect_denied_read(std::size_t size) {
     read(size);
     EXPECT_EQ(active.await(1), (Dones{{3, spi::kAccessViolation}}));
     EXPECT_EQ(passive.await(1), (Dones{{2, spi::kCanceled}}));
   }
 
   // On iWARP the Write itself has completed before the peer sees it.
-  void expect_refused_write(std::size_t size) {
+  void expect_denied_write(std::size_t size) {
     write(size);
     EXPECT_EQ(passive.await(1), (Dones{{2, spi::kCanceled}}));
     EXPECT_OK(active.disconnected.wait());
@@ -74,8 +74,8 @@ TEST(Microsoft, ndmw_ndrping_AWindowIsReadAndWrittenAndBoundAgain) {
   EXPECT_EQ(rig.passive.await(1), (Dones{{5}}));
 }
 
-TEST(Microsoft, invalidreadwrite_AnInvalidatedWindowIsRefused) {
-  for (const auto attempt : {&Windowed::expect_refused_read, &Windowed::expect_refused_write}) {
+TEST(Microsoft, invalidreadwrite_AnInvalidatedWindowIsDenied) {
+  for (const auto attempt : {&Windowed::expect_denied_read, &Windowed::expect_denied_write}) {
     Windowed rig(kReadAndWrite);
     EXPECT_OK(rig.passive.queues->Invalidate(tag(5), rig.window.get(), 0));
     EXPECT_EQ(rig.passive.await(1), (Dones{{5}}));
@@ -83,14 +83,14 @@ TEST(Microsoft, invalidreadwrite_AnInvalidatedWindowIsRefused) {
   }
 }
 
-TEST(Microsoft, overreadwrite_OneBytePastAWindowIsRefused) {
-  Windowed(kReadAndWrite).expect_refused_read(Windowed::kSize + 1);
-  Windowed(kReadAndWrite).expect_refused_write(Windowed::kSize + 1);
+TEST(Microsoft, overreadwrite_OneBytePastAWindowIsDenied) {
+  Windowed(kReadAndWrite).expect_denied_read(Windowed::kSize + 1);
+  Windowed(kReadAndWrite).expect_denied_write(Windowed::kSize + 1);
 }
 
 TEST(Microsoft, writeviolation_AWindowGrantsOnlyItsOwnRights) {
-  Windowed(spi::kOpAllowRead).expect_refused_write(1);
-  Windowed(spi::kOpAllowWrite).expect_refused_read(1);
+  Windowed(spi::kOpAllowRead).expect_denied_write(1);
+  Windowed(spi::kOpAllowWrite).expect_denied_read(1);
 }
 
 TEST(Microsoft, mrderegister_ABoundWindowKeepsItsRegionBusy) {

@@ -36,7 +36,7 @@ class MapperPeer {
     return {burst.bytes.begin(), burst.bytes.end()};
   }
 
-  // To whoever was heard last, or at first to the mapper's port.
+  // Sends to whoever was heard last, or at first to the mapper's port.
   void say(Data bytes) {
     const os::Burst burst{bytes, bytes.size()};
     EXPECT_EQ(socket_.send(other_, {&burst, 1}), os::SocketError::kNone);

@@ -25,7 +25,7 @@ struct CardHost : Host {
   }
 };
 
-// softnd dials, and the imitated card accepts.
+// softnd connects, and the imitated card accepts.
 struct CardPair {
   explicit CardPair(const char* profile, const Shape& softs = {})
       : card_host(profile), soft(soft_host, softs) {}
@@ -51,7 +51,7 @@ TEST(Profile, Connectx5PadsPrivateDataAndForgetsItAfterAccept) {
   EXPECT_STATUS(pair.card.connector->GetPrivateData(nullptr, &size), spi::kInvalidDeviceState);
 }
 
-TEST(Profile, Connectx5ReportsABogusLengthAfterARefusalAndCannotDialAgain) {
+TEST(Profile, Connectx5ReportsABogusLengthAfterARejectionAndCannotConnectAgain) {
   CardPair pair("connectx5");
   const os::SocketAddress closed = Listening(pair.soft_host).address;
   pair.card.begin_connect(closed);

@@ -71,7 +71,7 @@ TEST(Rma, KeysDoNotFollowFromEarlierOnes) {
   for (const int count : ones) EXPECT_NEAR(count, kKeys, kKeys / 2.0);  // Ten standard deviations.
 }
 
-TEST(Rma, AKeyOfAnotherOpeningOfTheAdapterIsRefused) {
+TEST(Rma, AKeyOfAnotherOpeningOfTheAdapterIsDenied) {
   ConnectedPair pair;
   Host other;
   const Memory& foreign = other.memory(pattern(8));

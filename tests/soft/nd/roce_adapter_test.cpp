@@ -90,7 +90,7 @@ TEST(RoceAdapter, CarriesImmediatesWhichIwarpDoesNotOffer) {
   EXPECT_TRUE(target.bytes == pattern(5000) && untouched.bytes == Data(8));
 }
 
-TEST(RoceAdapter, PadsPrivateDataAndRefusesAsACardDoes) {
+TEST(RoceAdapter, PadsPrivateDataAndRejectsAsACardDoes) {
   Pair pair(with_roce());
   Listening listening(pair.passive_host);
   pair.active.begin_connect(listening.address, text("hi"));
@@ -118,7 +118,7 @@ TEST(RoceAdapter, PadsPrivateDataAndRefusesAsACardDoes) {
   EXPECT_STATUS(late.step.wait(), spi::kConnectionRefused);
 }
 
-TEST(RoceAdapter, ARefusedWriteFailsAndEndsTheConnectionAtBothEnds) {
+TEST(RoceAdapter, ADeniedWriteFailsAndEndsTheConnectionAtBothEnds) {
   ConnectedPair pair(with_roce());
   const Memory& target = pair.passive_host.memory(Data(8), spi::kMrRemoteRead);
   pair.passive.receive(1, 0);

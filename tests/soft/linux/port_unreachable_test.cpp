@@ -18,7 +18,7 @@ void report_the_callers_port_closed() {
   ASSERT_GT(sendto(raw.handle(), icmp.data(), icmp.size(), 0, to.get(), to.size()), 0);
 }
 
-TEST(Refusal, FromBeforeACallerRestartedDoesNotEndItsNewConnection) {
+TEST(PortUnreachable, FromBeforeACallerRestartedDoesNotEndItsNewConnection) {
   Host host(setting("NDVERBS_SOFT", "roce"));
   End end(host);
   const os::SocketAddress address = address_of("127.0.0.2", 7471);
@@ -32,9 +32,9 @@ TEST(Refusal, FromBeforeACallerRestartedDoesNotEndItsNewConnection) {
   }
   const TcpSocket rendezvous = TcpSocket::listening();
   const auto listener = start_child(rendezvous.port());
-  rendezvous.accept().close();  // It is listening now.
+  rendezvous.accept().close();  // The child is listening now.
 
-  // So that it finds both at once.
+  // The listener is frozen so that it finds the ICMP error and the REQ at once.
   listener->freeze();
   report_the_callers_port_closed();
   end.begin_connect(address);
@@ -46,8 +46,8 @@ TEST(Refusal, FromBeforeACallerRestartedDoesNotEndItsNewConnection) {
   EXPECT_EQ(listener->wait(), 0);
 }
 
-// The first report looks the same as one from before the call.
-TEST(Refusal, EndsACallOnlyOnceItHasBeenRepeated) {
+// The first ICMP error looks the same as one from before the connect.
+TEST(PortUnreachable, EndsACallOnlyOnceItHasBeenRepeated) {
   ConnectedPair earlier(setting("NDVERBS_SOFT", "roce"));
   End end(earlier.active_host);
   const auto start = std::chrono::steady_clock::now();
