@@ -16,6 +16,7 @@ from lab.machine import BUILD, ROOT
 PRESETS = ("native", "windows", "asan", "tsan")
 Command = list[str | Path]
 PYTHON: Command = [sys.executable, "-m"]
+CTEST: Command = ["lab/isolate", "ctest", "--no-tests=error", f"-j{os.cpu_count()}"]
 
 
 def _outcome(case: ElementTree.Element) -> str:
@@ -91,20 +92,31 @@ def _test_in_lab(run: Run, transport: str, choice: str) -> None:
 
 
 def _test(run: Run) -> None:
-    ctest: Command = ["lab/isolate", "ctest", "--no-tests=error", f"-j{os.cpu_count()}"]
     for preset in PRESETS:
-        run.tests(f"ctest {preset}", [*ctest, "--preset", preset], "--output-junit")
+        run.tests(f"ctest {preset}", [*CTEST, "--preset", preset], "--output-junit")
     # One lab leaves a core idle for half of the time.
     with ThreadPoolExecutor() as labs:
         list(labs.map(partial(_test_in_lab, run), ("iWARP", "RoCE"), ("not roce", "roce")))
 
 
+def _test_quickly(run: Run) -> None:
+    """Run the native suites, without memcheck and with fewer random programs."""
+    os.environ.setdefault("NDVERBS_TEST_PROGRAMS", "20")
+    if _build(run, "native"):
+        ctest = [*CTEST, "--preset", "native", "--exclude-regex", "^memcheck"]
+        run.tests("ctest native", ctest, "--output-junit")
+
+
 def main() -> int:
     """Run all phases. What needs no quiet machine runs beside the rest, on the idle core."""
-    parser = argparse.ArgumentParser(prog="./dev test", description=__doc__)
+    parser = argparse.ArgumentParser(prog="./dev test", description=__doc__, allow_abbrev=False)
     parser.add_argument("--no-lint", action="store_true", help="only build and test")
+    parser.add_argument("--quick", action="store_true", help="only the native preset's suites")
     options = parser.parse_args()
     run = Run()
+    if options.quick:
+        _test_quickly(run)
+        return run.finish()
     with ThreadPoolExecutor() as background:
         start = partial(background.submit, run.check, quiet=True)
         jobs = [start("prepare the lab", [*PYTHON, "lab.prepare"])]
