@@ -14,11 +14,11 @@ enum class LogLevel { kWarn, kInfo, kDebug };
 struct LogSink {
   bool (*enabled)(LogLevel level);
   void (*write)(LogLevel level, const char* line);
-  // The setting with which the user chooses how much of it to see.
+  // The name of the setting that chooses this sink's log level.
   const char* level_setting;
 };
 
-// Call it before any thread logs.
+// Must be called before any thread logs.
 void set_log_sink(const LogSink& sink) noexcept;
 
 // Control characters become \xNN, so that text from a user or a peer stays one line of text.
@@ -26,8 +26,8 @@ std::string escaped(std::string_view text);
 
 void write_log(LogLevel level, fmt::string_view format, fmt::format_args arguments) noexcept;
 
-// For a mistake of the user's, such as a bad setting. Stock libfabric hides warnings by default, so
-// this one then goes to standard error, unless the user chose that silence. No line is repeated.
+// Warns of a user's mistake, such as a bad setting. Stock libfabric hides warnings by default, so
+// the line then goes to standard error, unless the user chose that silence. No line is repeated.
 void warn_user_once(std::string_view line) noexcept;
 
 template <class... Arguments>

@@ -27,7 +27,7 @@ constexpr std::string_view kSettingNames[] = {
     "NDVERBS_SOFT_PORT_MAPPER",
 };
 
-// The tests have names of their own, and CMake's find_package reads two.
+// Leaves out the tests' own variables, and the two that CMake's find_package reads.
 bool is_meant_for_us(std::string_view name) {
   return (name.starts_with("NDVERBS_") || name.starts_with("FI_NDVERBS_")) &&
          !name.starts_with("NDVERBS_TEST_") && name != "NDVERBS_ROOT" && name != "NDVERBS_DIR";
@@ -48,7 +48,7 @@ std::size_t edit_distance(std::string_view from, std::string_view to) {
 }
 
 std::string advice_for(std::string_view name) {
-  constexpr std::size_t kMaxEdits = 5;  // As for a missing "SOFT_".
+  constexpr std::size_t kMaxEdits = 5;  // Enough to match a name that lacks "SOFT_".
   const auto distance = [name](std::string_view known) { return edit_distance(name, known); };
   const std::string_view nearest = std::ranges::min(kSettingNames, {}, distance);
   return distance(nearest) <= kMaxEdits ? fmt::format("the nearest is {}", nearest)

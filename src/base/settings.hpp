@@ -22,12 +22,12 @@ struct TimeRange {
   std::chrono::milliseconds max;
 };
 
-// Trimmed. A blank setting is unset.
+// Returns the trimmed value. A blank setting counts as unset.
 std::optional<std::string> text_setting(const char* name);
 
-// Each is empty when the setting is unset or bad.
+// These return nothing when the setting is unset or bad.
 std::optional<std::uint64_t> size_setting(const char* name, SizeRange range);
-// `other_words` are for the warning: those that the caller has looked for itself.
+// `other_words` are values that the caller handles itself. The warning lists them too.
 std::optional<std::chrono::milliseconds> time_setting(const char* name, TimeRange range,
                                                       std::string_view other_words = {});
 std::optional<bool> switch_setting(const char* name);
@@ -35,12 +35,12 @@ std::optional<bool> switch_setting(const char* name);
 std::optional<std::size_t> choice_setting(const char* name,
                                           std::initializer_list<std::string_view> choices);
 
-// For a setting whose text comes from elsewhere.
+// Checks a size as size_setting() does, when its text does not come from the environment.
 std::optional<std::uint64_t> checked_size(const char* name, std::string_view text, SizeRange range);
 // `takes` completes "it takes ...".
 void warn_of_bad_value(const char* name, std::string_view text, std::string_view takes);
 
-// Warns of each variable that begins as our settings do and is none of them.
+// Warns of each variable that has the prefix of our settings but is not one of them.
 void warn_of_unknown_settings();
 
 }  // namespace ndverbs::base

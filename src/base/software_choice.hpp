@@ -6,8 +6,8 @@ namespace ndverbs::base {
 
 enum class SoftwareChoice { kIwarp, kRoce, kOff };
 
-// From NDVERBS_SOFT; empty if that is unset or bad. Every library reads it, so only the software
-// adapter warns of a bad value.
+// Both read NDVERBS_SOFT, and return nothing if it is unset or bad. Every library reads it, so only
+// the software adapter calls the checked form, which warns of a bad value.
 std::optional<SoftwareChoice> software_choice();
 std::optional<SoftwareChoice> checked_software_choice();
 

@@ -11,7 +11,7 @@
 
 namespace ndverbs::base {
 
-// Without surrounding space, or the quotes that `set NAME="value"` keeps on Windows.
+// Removes surrounding space, and the quotes that `set NAME="value"` keeps on Windows.
 std::string_view trimmed(std::string_view text) noexcept;
 
 bool equal_ignoring_case(std::string_view a, std::string_view b) noexcept;
@@ -29,7 +29,7 @@ std::vector<std::string_view> split(std::string_view list, char separator);
 // A count or size: 4096, 0x1000, 4k, 4 KB or 4KiB. Multiples are powers of 1024.
 std::optional<std::uint64_t> parse_size(std::string_view text) noexcept;
 
-// A time: 1500, 1500ms, 1.5 s or 2min. A bare number is milliseconds, and none may be split.
+// A time: 1500, 1500ms, 1.5 s or 2min. A bare number is milliseconds, and the result must be whole.
 std::optional<std::chrono::milliseconds> parse_time(std::string_view text) noexcept;
 
 }  // namespace ndverbs::base

@@ -16,11 +16,11 @@ class SocketAddress {
  public:
   SocketAddress() = default;
 
-  // Empty unless `length` bytes hold a whole IPv4 or IPv6 socket address. An IPv4 address in
-  // IPv6's mapped form comes back as IPv4.
+  // Returns nothing unless `length` bytes hold a whole IPv4 or IPv6 socket address. An IPv4-mapped
+  // IPv6 address comes back as IPv4.
   static std::optional<SocketAddress> from(const void* address, std::size_t length) noexcept;
   static SocketAddress wildcard(int family) noexcept;
-  // As a destination, the wildcard means this machine. Only Linux knows that by itself.
+  // Turns the wildcard into loopback. Linux does that for a destination, but Windows does not.
   SocketAddress as_destination() const noexcept;
 
   const sockaddr* get() const noexcept { return reinterpret_cast<const sockaddr*>(&storage_); }
@@ -47,7 +47,7 @@ class SocketAddress {
   std::string text() const;  // 192.0.2.1:80 or [2001:db8::1]:80
 
  private:
-  // The family and port lie at the same offsets in both kinds.
+  // Also holds a sockaddr_in, whose family and port lie at the same offsets.
   sockaddr_in6 storage_{};
 };
 
@@ -55,7 +55,7 @@ struct NameLookup {
   const char* node = nullptr;
   const char* service = nullptr;
   int family = AF_UNSPEC;
-  bool passive = false;  // No node means the wildcard, not loopback.
+  bool passive = false;  // With no node, give the wildcard instead of loopback.
   bool numeric = false;
 };
 

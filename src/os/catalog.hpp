@@ -22,10 +22,11 @@ struct CatalogEntry {
   int protocol_max_offset = 0;
 };
 
-// An interface, since Wine has no catalog to test with. Calls throw std::system_error.
+// The catalog is an interface so that tests can fake it: Wine has none. Calls throw
+// std::system_error.
 class Catalog {
  public:
-  // Hidden entries too.
+  // Includes hidden entries, as NetworkDirect's are.
   virtual std::vector<CatalogEntry> entries() const = 0;
   // The provider's DLL, with environment variables expanded.
   virtual std::string path_of(const GUID& provider_id) const = 0;

@@ -15,7 +15,7 @@ struct CloseFile {
 // What IND2Adapter::CreateOverlappedFile returns.
 using FileHandle = std::unique_ptr<void, CloseFile>;
 
-// A queue of finished requests. Thread-safe. Throws std::system_error if the system refuses.
+// A queue of finished requests. Thread-safe. Throws std::system_error if a system call fails.
 class CompletionPort {
  public:
   CompletionPort();
@@ -23,7 +23,7 @@ class CompletionPort {
   CompletionPort(const CompletionPort&) = delete;
   CompletionPort& operator=(const CompletionPort&) = delete;
 
-  // The file's requests finish here from now on. None may be pending when the port is destroyed.
+  // Makes the file's requests finish on this port. None may be pending when it is destroyed.
   void attach(HANDLE file);
 
   // Queues a request as if it had finished. It must not be in the queue already.

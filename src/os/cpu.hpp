@@ -9,7 +9,7 @@ namespace ndverbs::os {
 
 struct CpuFeatures {
   bool carryless_multiply = false;
-  bool wide_carryless_multiply = false;  // On 256 bits, with AVX2.
+  bool wide_carryless_multiply = false;  // VPCLMULQDQ on 256 bits, with AVX2.
 };
 
 CpuFeatures cpu_features() noexcept;

@@ -9,7 +9,7 @@
 namespace ndverbs::os {
 
 struct Firewall {
-  // One that some network of this machine is in now.
+  // A firewall profile that applies to one of this machine's networks now.
   struct Profile {
     std::string name;
     std::uint32_t bit = 0;
@@ -18,7 +18,7 @@ struct Firewall {
     bool ignores_rules = false;  // "Block all incoming connections".
   };
 
-  // One that is inbound and enabled, and is not for a service.
+  // An enabled inbound rule that is not tied to a service.
   struct Rule {
     std::string name;
     bool allows = true;
@@ -31,10 +31,10 @@ struct Firewall {
 
   std::vector<Profile> profiles;
   std::vector<Rule> rules;
-  std::string error;  // Why it could not be read.
+  std::string error;  // Why the firewall could not be read.
 };
 
-// Empty on Linux, which has no one firewall to ask.
+// Returns nothing on Linux, which has no single firewall to ask.
 std::optional<Firewall> read_firewall();
 
 }  // namespace ndverbs::os

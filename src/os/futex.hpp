@@ -1,4 +1,4 @@
-// Sleeping on a word of memory: what Mutex and Condition are made of.
+// Sleeping on a word of memory. Mutex and Condition are built on these calls.
 #pragma once
 
 #include <atomic>
@@ -11,12 +11,12 @@ using Clock = std::chrono::steady_clock;
 using Deadline = Clock::time_point;
 inline constexpr Deadline kNever = Deadline::max();
 
-// The deadline of a time-out in the C convention, where a negative one means "never".
+// The deadline of a timeout in the C convention, where a negative one means "never".
 inline Deadline deadline_after(int milliseconds) noexcept {
   return milliseconds < 0 ? kNever : Clock::now() + std::chrono::milliseconds(milliseconds);
 }
 
-// The reverse, rounded up.
+// The timeout that reaches `deadline`, rounded up, or -1 for kNever.
 inline int milliseconds_until(Deadline deadline) noexcept {
   if (deadline == kNever) return -1;
   const auto left = std::chrono::ceil<std::chrono::milliseconds>(deadline - Clock::now()).count();

@@ -21,7 +21,8 @@ SocketError HostProbe::send(const SocketAddress& local, const SocketAddress& hos
 
 bool HostProbe::take_answer() noexcept {
   if (socket_.handle() == kNoSocket) return false;
-  // Linux and Windows give the error to a read, and Wine only as the socket's, which then stays.
+  // Linux and Windows report the ICMP error to a read. Wine reports it only through SO_ERROR and
+  // never clears it, so the socket is closed after each answer.
   char byte = 0;
   SocketError error =
       recv(socket_.handle(), &byte, 1, 0) < 0 ? last_socket_error() : SocketError::kNone;

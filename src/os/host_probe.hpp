@@ -1,4 +1,4 @@
-// Draws an answer from a host's system, whatever its programs are doing.
+// Finds out whether a host is up, by an answer from its kernel and not from any program.
 #pragma once
 
 #include "os/socket.hpp"
@@ -9,7 +9,7 @@ namespace ndverbs::os {
 // ICMP's "port unreachable". A firewall may drop either.
 class HostProbe {
  public:
-  // The ports of both addresses are ignored. Each call must name the same two.
+  // The ports of both addresses are ignored. Each call must pass the same two addresses.
   SocketError send(const SocketAddress& local, const SocketAddress& host) noexcept;
   // Whether the host has answered since the last call. Ask before each further send().
   bool take_answer() noexcept;

@@ -8,15 +8,15 @@
 namespace ndverbs::os {
 namespace {
 
-struct KeptList {
+struct CachedList {
   Mutex mutex;
   std::vector<LocalAddress> addresses;
   Clock::time_point read_at;
 };
 
-// It is never destroyed, since a program may call us from its own destructors.
-KeptList& kept_list() {
-  static auto* const list = new KeptList;
+// The list is never destroyed, since a program may call us from its own destructors.
+CachedList& cached_list() {
+  static auto* const list = new CachedList;
   return *list;
 }
 
@@ -25,12 +25,12 @@ KeptList& kept_list() {
 std::vector<LocalAddress> local_addresses() {
   const Clock::time_point now = Clock::now();
   std::vector<LocalAddress> addresses = read_interfaces();
-  KeptList& kept = kept_list();
+  CachedList& cached = cached_list();
   const AtWork at_work;
-  const Guard guard(kept.mutex);
-  if (now >= kept.read_at) {  // Another thread may have begun later and finished sooner.
-    kept.addresses = addresses;
-    kept.read_at = now;
+  const Guard guard(cached.mutex);
+  if (now >= cached.read_at) {  // Another thread may have begun later and finished sooner.
+    cached.addresses = addresses;
+    cached.read_at = now;
   }
   return addresses;
 }
@@ -38,14 +38,15 @@ std::vector<LocalAddress> local_addresses() {
 std::vector<LocalAddress> recent_local_addresses(const SocketAddress& wanted,
                                                  Clock::duration max_age) {
   {
-    KeptList& kept = kept_list();
+    CachedList& cached = cached_list();
     const AtWork at_work;
-    const Guard guard(kept.mutex);
+    const Guard guard(cached.mutex);
     const auto is_wanted = [&](const LocalAddress& local) {
       return local.address.same_host(wanted);
     };
-    if (Clock::now() - kept.read_at <= max_age && std::ranges::any_of(kept.addresses, is_wanted)) {
-      return kept.addresses;
+    if (Clock::now() - cached.read_at <= max_age &&
+        std::ranges::any_of(cached.addresses, is_wanted)) {
+      return cached.addresses;
     }
   }
   return local_addresses();

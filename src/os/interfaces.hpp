@@ -1,4 +1,4 @@
-// Reading the interface list takes Windows milliseconds, so the last one read is kept.
+// Reading the interface list takes milliseconds on Windows, so the latest result is cached.
 #pragma once
 
 #include "os/address.hpp"
@@ -6,12 +6,12 @@
 
 namespace ndverbs::os {
 
-// What local_addresses() gave last, if that has `wanted` and is no older than `max_age`.
-// Otherwise the list is read again.
+// Returns the cached result of local_addresses(), if it contains `wanted` and is no older than
+// `max_age`. Otherwise reads the list again.
 std::vector<LocalAddress> recent_local_addresses(const SocketAddress& wanted,
                                                  Clock::duration max_age = Clock::duration::max());
 
-// The system's part of local_addresses().
+// The system-specific part of local_addresses().
 std::vector<LocalAddress> read_interfaces();
 
 }  // namespace ndverbs::os

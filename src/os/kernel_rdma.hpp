@@ -2,7 +2,7 @@
 
 namespace ndverbs::os {
 
-// Whether Linux has an iWARP card, or a siw link, of its own. Never so on Windows.
+// Whether the Linux kernel has an iWARP device: a card or a siw link. Always false on Windows.
 bool kernel_has_iwarp_device() noexcept;
 
 }  // namespace ndverbs::os

@@ -7,7 +7,7 @@
 
 #include "os/platform.hpp"
 
-// Where the function that this stands in returns to.
+// The return address of the function that uses this macro.
 #ifdef _MSC_VER
 #include <intrin.h>
 #define NDVERBS_RETURN_ADDRESS() _ReturnAddress()
@@ -27,7 +27,7 @@ class Module {
   // Where Windows looks for the DLLs that a library needs.
   enum class Search {
     kSafeFolders,  // Beside it, beside the program and in the system.
-    kThenUsual,    // If that fails, as LoadLibrary does, which includes PATH.
+    kThenUsual,    // If those fail, search as LoadLibrary does, which includes PATH.
   };
 
   // Loads exactly the file at `path`; no folder is searched for it. On failure the result is

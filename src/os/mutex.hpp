@@ -28,11 +28,11 @@ class Mutex {
       wake_waiter();
   }
 
-  // The two halves of unlock(), for a caller that counts its instructions.
+  // The two halves of unlock(), for the data path. If release() is true, call wake_waiter().
   bool release() noexcept { return word_.fetch_sub(kHeld, std::memory_order_release) != kHeld; }
   NDVERBS_COLD void wake_waiter() noexcept { futex_wake_one(word_); }
 
-  // A hint, since it may change at once.
+  // Only a hint, since another thread may take or release the lock at once.
   bool is_held() const noexcept { return (word_.load(std::memory_order_relaxed) & kHeld) != 0; }
 
   // The lock is not fair, so a thread that takes it in a loop calls this in between. The wait has a
@@ -65,7 +65,7 @@ class Mutex {
 using Lock = std::unique_lock<Mutex>;
 using Guard = std::lock_guard<Mutex>;
 
-// Every call is made with the one associated mutex held.
+// A condition variable. Every call, notify_all() included, is made with its one mutex held.
 class Condition {
  public:
   // May return early. False if a signal handler ran.

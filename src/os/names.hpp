@@ -6,7 +6,7 @@
 
 namespace ndverbs::os {
 
-// The system's part of resolve(). `flags` are getaddrinfo's.
+// The system-specific part of resolve(). `flags` are getaddrinfo's.
 std::vector<SocketAddress> look_up_name(const NameLookup& lookup, int flags, std::string& error);
 
 // The IPv4 and IPv6 addresses in getaddrinfo's list, each once.

@@ -6,9 +6,9 @@
 namespace ndverbs::os {
 
 enum class Neighbour {
-  kElsewhere,   // The route to it is through a router, or the system does not say.
-  kUnlisted,    // Nothing has been sent to it lately, or its link has no addresses.
-  kUnresolved,  // It has been asked for its link address, and has not answered.
+  kElsewhere,   // The route to the host is through a router, or the system does not say.
+  kUnlisted,    // Nothing has been sent to the host lately, or its link has no addresses.
+  kUnresolved,  // The host has been asked for its link address, and has not answered.
   kResolved,
 };
 

@@ -21,7 +21,7 @@ std::shared_ptr<OverlappedFile> OverlappedFiles::find(HANDLE handle) noexcept {
   return found == files_.end() ? nullptr : found->second;
 }
 
-// The status word decides, not the event: a client may have consumed that already.
+// The status word decides, not the event, because a client may have consumed the event already.
 HRESULT request_status(OVERLAPPED* request, bool wait) noexcept {
   Lock lock(request_mutex);
   const auto status = [request] { return static_cast<HRESULT>(request->Internal); };

@@ -23,7 +23,7 @@ class OverlappedFile {
 // The files of one adapter. Thread-safe.
 class OverlappedFiles {
  public:
-  // A handle for the client to close; null if the system refuses.
+  // Returns a handle for the client to close, or null if a system call fails.
   HANDLE create();
   // Null for a handle that did not come from create().
   std::shared_ptr<OverlappedFile> find(HANDLE handle) noexcept;
@@ -32,7 +32,7 @@ class OverlappedFiles {
   static std::shared_ptr<OverlappedFile> open(HANDLE& client_handle);
 
   Mutex mutex_;
-  // Nothing tells us of a close, so an entry stays until the system reuses its handle.
+  // We are not told when the client closes a handle, so an entry stays until the handle is reused.
   std::unordered_map<HANDLE, std::shared_ptr<OverlappedFile>> files_;
 };
 

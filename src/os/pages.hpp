@@ -10,11 +10,12 @@ namespace ndverbs::os {
 
 enum class PageAccess { kRead, kWrite };
 
-// Whether every page of the range allows `access` now. It changes no byte, and its cost does not
-// grow with a long range. Call it with no lock held, since the first call takes the loader's.
+// Whether every page of the range allows `access` now. The check changes no byte, and its cost does
+// not grow with a long range. Call it with no lock held, since the first call takes the dynamic
+// loader's lock.
 [[nodiscard]] bool pages_allow(const void* start, std::size_t length, PageAccess access) noexcept;
 
-// What access_pages() is made of.
+// The system-specific part of access_pages().
 [[nodiscard]] bool call_catching_faults(void (*function)(void*), void* argument) noexcept;
 
 // Runs `action`, and returns false if it stopped at a page that it may not touch. Nothing is

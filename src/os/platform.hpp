@@ -66,7 +66,7 @@ struct SOCKET_ADDRESS_LIST {
 
 #endif
 
-// For the data path: a rare case stays out of its caller, and a common one goes into it.
+// For the data path: keep a slow path out of line, and force a fast path inline.
 #ifdef _MSC_VER
 #define NDVERBS_COLD __declspec(noinline)
 #define NDVERBS_OUTLINE __declspec(noinline)

@@ -10,11 +10,11 @@ namespace ndverbs::os {
 using SocketEvents = unsigned;
 inline constexpr SocketEvents kReadable = 1;
 inline constexpr SocketEvents kWritable = 2;
-// The peer has closed, or the connection has failed. Reported with any interest but none.
+// The peer has closed, or the connection has failed. Reported whenever the interest is not zero.
 inline constexpr SocketEvents kHungUp = 4;
 
-// Level-triggered, and may report a socket that is no longer ready. Every call is made with one
-// mutex held. Throws std::system_error if the system refuses to create it.
+// The poller is level-triggered, and may report a socket that is no longer ready. Every call is
+// made with one mutex held. The constructor throws std::system_error if a system call fails.
 class Poller {
   struct State;
 
@@ -32,7 +32,7 @@ class Poller {
   struct Forget {
     void operator()(Entry* entry) const noexcept;
   };
-  // Drop it before its socket is closed.
+  // A watch must be destroyed before its socket is closed.
   using Watch = std::unique_ptr<Entry, Forget>;
 
   Poller();
@@ -40,22 +40,22 @@ class Poller {
   Poller(const Poller&) = delete;
   Poller& operator=(const Poller&) = delete;
 
-  // Starts with no interest.
+  // A new watch reports nothing until set_interest() is called.
   Watch watch(SocketHandle socket, Watcher& watcher);
   // False if the system is out of resources.
   static bool set_interest(Entry& entry, SocketEvents interest) noexcept;
 
-  // While a caller reads a socket in a loop, watching it too only slows each packet down. One that
-  // is set aside need not be reported for as long as its sole interest is kReadable. Fails as
-  // set_interest() does.
-  static bool suspend_watch(Entry& entry, bool aside) noexcept;
+  // While a caller reads a socket in a loop, watching it too only slows each packet down. A
+  // suspended watch need not report its socket while its sole interest is kReadable. Returns false
+  // if the system is out of resources.
+  static bool suspend_watch(Entry& entry, bool suspended) noexcept;
 
   // Calls the watchers of the sockets that are ready now.
   void dispatch() noexcept;
-  // The same, after sleeping without the lock until one is. Only one thread may wait.
+  // Sleeps without the lock until a socket is ready, then dispatches. Only one thread may wait.
   void wait(Lock& lock, Deadline deadline) noexcept;
-  // Returns once the system has let go of the sockets whose watches were dropped, and so of their
-  // ports. It may drop the lock, and call watchers.
+  // Returns once the system has released the sockets whose watches were destroyed, and so their
+  // ports. The call may drop the lock, and call watchers.
   void finish_forgetting(Lock& lock) noexcept;
   // Ends the current wait, if there is one.
   void wake() noexcept;

@@ -1,4 +1,4 @@
-// futex_wait() for one thread whose short time-outs must not be stretched to Windows' tick.
+// futex_wait() for one thread whose short timeouts must not be rounded up to Windows' clock tick.
 #pragma once
 
 #include <memory>
@@ -7,7 +7,7 @@
 
 namespace ndverbs::os {
 
-// Throws std::system_error if the system refuses to create it.
+// The constructor throws std::system_error if a system call fails.
 class PreciseFutex {
  public:
   explicit PreciseFutex(std::atomic<std::uint32_t>& word);

@@ -7,11 +7,11 @@
 
 namespace ndverbs::os {
 
-// At most 256 bytes from the system's cryptographic generator. Throws std::system_error if that
-// fails.
+// Fills at most 256 bytes from the system's cryptographic generator. Throws std::system_error if
+// that fails.
 void fill_random(std::span<std::byte> bytes);
 
-// The same as numbers, many to a system call.
+// Numbers from fill_random(), fetched in batches to save system calls.
 class RandomNumbers {
  public:
   std::uint32_t operator()() {

@@ -39,12 +39,12 @@ int Socket::option(int level, int name) const noexcept {
 SocketError TcpSocket::open_at(const SocketAddress& local) noexcept {
   const SocketError error = open(local.family(), SOCK_STREAM);
   if (error != SocketError::kNone) return error;
-  // Linux looks for a free port in only half of its range if the option is set first, and past
-  // 7,000 ports then takes milliseconds over each.
+  // Linux looks for a free port in only half of its range if SO_REUSEADDR is set before the bind,
+  // and past 7,000 ports then takes milliseconds over each.
   if (local.port() != 0) allow_prompt_rebinding();
-  const SocketError refusal = bind(local);
+  const SocketError bind_error = bind(local);
   if (local.port() == 0) allow_prompt_rebinding();
-  return refusal;
+  return bind_error;
 }
 
 SocketError TcpSocket::start_connect(const SocketAddress& peer) noexcept {

@@ -24,15 +24,15 @@ enum class SocketError {
   kForbidden,
   kNoResources,
   kTooLong,
-  kBadBuffer,  // Its pages are not mapped, or do not allow the access.
+  kBadBuffer,  // The buffer's pages are not mapped, or do not allow the access.
   kOther,
 };
 
-// The meaning of one of the system's error numbers, and of this thread's latest.
+// Translate one of the system's error numbers, or this thread's latest.
 SocketError socket_error(int code) noexcept;
 SocketError last_socket_error() noexcept;
 
-// Whether a reset takes away what had arrived before it and was not yet read.
+// Whether a TCP reset discards data that had arrived before it and was not yet read.
 inline constexpr bool kResetDiscardsInput = kWindows;
 
 struct Transfer {
@@ -52,11 +52,11 @@ class Socket {
   ~Socket() { close(); }
 
   SocketHandle handle() const noexcept { return handle_; }
-  // Child processes do not inherit it.
+  // Child processes do not inherit the socket.
   SocketError open(int family, int type, int protocol = 0) noexcept;
   void close() noexcept;
 
-  // An IPv6 socket serves IPv6 alone.
+  // An IPv6 socket is made IPV6_V6ONLY.
   SocketError bind(const SocketAddress& address) noexcept;
   SocketAddress local_address() const noexcept;
 
@@ -77,30 +77,29 @@ class TcpSocket : public Socket {
 
   // Opens and binds. The port is free again as soon as this socket is closed.
   SocketError open_at(const SocketAddress& local) noexcept;
-  // The same for a listener, which does not share a port between the wildcard and one address.
+  // Opens and binds a listener. The wildcard and a single address cannot then share the port.
   SocketError open_listener_at(const SocketAddress& local) noexcept;
   SocketError listen() noexcept;
   SocketError accept(TcpSocket& connection, SocketAddress& peer) noexcept;
 
-  // Starts to connect.
   SocketError start_connect(const SocketAddress& peer) noexcept;
-  // Once the socket is writable or has hung up.
+  // Call this once the socket is writable or reports kHungUp.
   SocketError connect_result() const noexcept { return pending_error(); }
 
-  // Sends without delay, and gives up on a peer that stays silent for `patience`.
+  // Sets TCP_NODELAY, and keep-alives that give up on a peer that stays silent for `timeout`.
   void tune(std::chrono::milliseconds timeout) noexcept;
-  // Taken by send(), sent or not. Empty if the system does not say.
+  // The bytes that send() took and the peer has not acknowledged. Empty if the system does not say.
   std::optional<std::size_t> unacknowledged_bytes() const noexcept;
-  // Whether the peer has ignored resent data for that long. Linux would go on for 15 minutes.
+  // Whether the peer has ignored retransmissions for `timeout`. Linux would go on for 15 minutes.
   bool is_ignored(std::chrono::milliseconds timeout) const noexcept;
-  // Zero if unknown.
+  // TCP's MSS, or zero if it is unknown.
   std::uint32_t segment_size() const noexcept;
 
   // With `ends_segment`, Linux adds no later bytes to this write's last segment. Windows may.
   Transfer send(std::span<const std::span<const std::byte>> slices,
                 bool ends_segment = false) noexcept;
   Transfer send(std::span<const std::byte> bytes) noexcept { return send({&bytes, 1}); }
-  // Fills `first`, which may be empty, and then `second`. No bytes and no error is the end.
+  // Fills `first`, which may be empty, and then `second`. No bytes and no error means end of file.
   Transfer receive(std::span<std::byte> first, std::span<std::byte> second) noexcept;
   Transfer receive(std::span<std::byte> bytes) noexcept { return receive({}, bytes); }
   void finish_sending() noexcept;

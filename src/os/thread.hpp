@@ -8,8 +8,8 @@ namespace ndverbs::os {
 
 #ifdef _WIN32
 
-// As std::thread, but it can be joined in DllMain, where no thread can start or end. join() waits
-// only for the body to return, and a body that has not begun by then never runs.
+// A std::thread that can be joined in DllMain, where no thread can start or end. join() waits only
+// for the body to return, and a body that has not begun by then never runs.
 class Thread {
  public:
   Thread() = default;
@@ -26,7 +26,7 @@ class Thread {
   std::shared_ptr<State> state_;
 };
 
-// For a wait that only a thread which Windows has ended could satisfy. It says so, and finishes the
+// Called instead of waiting for a thread that Windows has ended. Prints an error and finishes the
 // exit at once, as Windows does when one of its own locks is in that state.
 [[noreturn]] void abandon_exit() noexcept;
 
@@ -36,7 +36,7 @@ using Thread = std::thread;
 
 #endif
 
-// A thread of a library's own. It takes none of the program's signals.
+// Starts a thread for the library's own use, which takes none of the program's signals.
 Thread start_background_thread(std::function<void()> body);
 
 }  // namespace ndverbs::os

@@ -10,8 +10,8 @@ SocketError UdpSocket::open_at(const SocketAddress& local,
   set_option(SOL_SOCKET, SO_SNDBUF, kBufferBytes);
   configure(local.family());
   if (beside.empty() || !binds_whole_interface()) return bind(local);
-  // An interface's socket then conflicts with loopback's. Sharing ends with the call, so that other
-  // processes are still kept out.
+  // Under Wine an interface's socket conflicts with loopback's, so both share the port for the
+  // bind. Sharing ends with this call, so that other processes are still kept out.
   const auto share = [&](int on) {
     set_option(SOL_SOCKET, SO_REUSEADDR, on);
     for (UdpSocket* const other : beside) other->set_option(SOL_SOCKET, SO_REUSEADDR, on);

@@ -39,24 +39,24 @@ class UdpSocket : public Socket {
   // Whether binding to an IPv4 address takes the port on all of its interface, as under Wine.
   static bool binds_whole_interface() noexcept;
 
-  // Its datagrams are never fragmented. It takes IPv6 ones with no checksum, if the system can.
-  // `beside` are our sockets that have the same port on other interfaces.
+  // Opens and binds a socket that never fragments datagrams, and accepts IPv6 ones with no checksum
+  // if the system can. `beside` are our sockets that have the same port on other interfaces.
   SocketError open_at(const SocketAddress& local, std::span<UdpSocket* const> beside = {}) noexcept;
-  // For sending IPv4 packets whose headers the caller writes. It needs an administrator.
+  // Opens a socket for IPv4 packets whose headers the caller writes. This needs an administrator.
   SocketError open_raw() noexcept;
 
-  // What the system granted of kBufferBytes.
+  // How much of kBufferBytes the system granted.
   int receive_buffer_bytes() const noexcept;
-  // For what is sent from now on. Windows is believed to ignore it.
+  // Sets the traffic class of later datagrams. Windows is believed to ignore it.
   void set_traffic_class(int family, std::uint8_t value) noexcept;
 
-  // Whether a burst that is sent may hold more than one datagram. A failed send can end that.
+  // Whether a sent burst may hold several datagrams (UDP GSO). A failed send can turn this off.
   bool segments() const noexcept { return segments_; }
   // What does not fit in the system's buffer is dropped, as the network might drop it.
   SocketError send(const SocketAddress& to, std::span<const Burst> bursts) noexcept;
   // `storage` has a slot for each of `into`. Gives the part of `into` that was filled.
   std::span<ReceivedBurst> receive(std::byte* storage, std::span<ReceivedBurst> into) noexcept;
-  // Ask after receive(), until there is none.
+  // Call this after receive(), until it returns nothing.
   std::optional<IcmpError> take_icmp_error(bool hung_up) noexcept;
 
  private:
@@ -66,7 +66,7 @@ class UdpSocket : public Socket {
 
   std::uint8_t traffic_class_ = 0;
   bool segments_ = false;
-  bool has_reports_ = false;  // A call has failed, perhaps to tell of an earlier datagram.
+  bool has_queued_errors_ = false;  // A call has failed, so the error queue may hold an ICMP error.
   std::optional<IcmpError> icmp_error_;
 };
 

@@ -6,7 +6,7 @@
 
 namespace ndverbs::os {
 
-// The token needs a buffer of the system's. To give up on it would leave the program asleep.
+// Moving the token can fail for lack of a system buffer. Giving up would leave the program asleep.
 void WaitDescriptor::change(bool raised) noexcept {
   while (!(raised ? put_token() : take_token())) {
     if (last_socket_error() != SocketError::kNoResources) return;

@@ -8,7 +8,7 @@ namespace ndverbs::os {
 
 class WaitDescriptor {
  public:
-  // Throws std::system_error if the system refuses.
+  // Throws std::system_error if a system call fails.
   WaitDescriptor();
   ~WaitDescriptor();
   WaitDescriptor(const WaitDescriptor&) = delete;
@@ -16,13 +16,13 @@ class WaitDescriptor {
 
   SocketHandle handle() const noexcept { return handle_; }
 
-  // It is readable while raised.
+  // The descriptor is readable while the flag is raised.
   void set(bool raised) noexcept {
     if (raised != raised_) change(raised);
   }
 
-  // Waits until it is raised, unless the program has made it non-blocking. Returns 0 or an errno
-  // value. This one call needs no lock, and a thread may be cancelled in it.
+  // Waits until the flag is raised, unless the program has made the descriptor non-blocking.
+  // Returns 0 or an errno value. This one call needs no lock, and a thread may be cancelled in it.
   int await() const;
 
  private:

@@ -18,7 +18,7 @@ inline os::CatalogEntry catalog_entry(const GUID& provider_id, std::string name,
       kVersion2,   family,          kCatalogSocketType};
 }
 
-// Of any version. Microsoft's library applies the same test.
+// Whether the entry is for any version of NetworkDirect. Microsoft's library applies the same test.
 inline bool is_network_direct(const os::CatalogEntry& entry) noexcept {
   const std::uint32_t marks =
       entry.version == kVersion1 ? kCatalogHidden : kCatalogHidden | kCatalogNetworkDirect;

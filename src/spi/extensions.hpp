@@ -9,13 +9,13 @@ enum class Transport : std::uint32_t { kUnknown, kIwarp, kRoce, kInfiniBand };
 
 // The adapter is software.
 inline constexpr ULONG kDetailSoftware = 0x1;
-// The adapter itself holds back the accepting side's requests for as long as iWARP requires.
+// The adapter itself defers the accepting side's requests, as iWARP's first-send rule requires.
 inline constexpr ULONG kDetailKeepsFirstSendRule = 0x2;
 // Sends and writes take kOpMore.
 inline constexpr ULONG kDetailBatchesSends = 0x4;
 
-// More requests follow at once, so this one may wait to go with them. It goes at the latest when
-// the queue is full, or its completion queue is found empty or is armed.
+// More requests follow at once, so this one may wait to be batched with them. It is sent at the
+// latest when the queue is full, or its completion queue is found empty or is armed.
 inline constexpr ULONG kOpMore = 0x80000000;
 
 // Found by QueryInterface on a provider whose adapters are all software. It adds no method.
@@ -40,12 +40,12 @@ inline constexpr ULONG kDisableFirstSendRule = 0x1;
 // A message that finds no receive ends the connection.
 inline constexpr ULONG kDisableLateReceives = 0x2;
 
-// Found by QueryInterface on a software adapter, by a client that stands in for a card.
+// Found by QueryInterface on a software adapter, by a client that imitates a card.
 struct IAdapterControls : IUnknown {
   static constexpr GUID kIid{
       0x2B84E6C1, 0x5D0A, 0x47F3, {0x91, 0x6E, 0xC3, 0x27, 0x8A, 0x4D, 0xF0, 0x15}};
 
-  // Gives up help that cards do not give, on this adapter instance. Call it before all else.
+  // Turns off features that cards lack, on this adapter instance. Call it before any other method.
   virtual void DisableFeatures(ULONG flags) noexcept = 0;
 };
 

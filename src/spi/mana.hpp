@@ -16,8 +16,7 @@ enum class ManaRequestType : std::int32_t {
   kReceive = 128,
   kReceiveWithInvalidate = 129,
   kReceiveWithImmediate = 130,
-  kWriteWithImmediateArrived =
-      131,  // It uses up a receive, and leaves that receive's buffers untouched.
+  kWriteWithImmediateArrived = 131,  // Consumes a receive, and leaves its buffers untouched.
 };
 
 // ND2_MANA_RESULT
@@ -39,7 +38,7 @@ struct IND2ManaCompletionQueue : IND2CompletionQueue {
   virtual ULONG GetManaResults(ManaResult* results, ULONG capacity) noexcept = 0;
 };
 
-// Microsoft does not say in which order an immediate is. We take it as a number in host order,
+// Microsoft does not state the byte order of immediate data. We take it as a number in host order,
 // which goes on the wire big-endian.
 struct IND2ManaQueuePair : IND2QueuePair {
   static constexpr GUID kIid{

@@ -8,12 +8,14 @@ namespace {
 class EmptyCatalog final : public EditableCatalog {
  public:
   std::vector<CatalogEntry> entries() const override { return {}; }
-  std::string path_of(const GUID&) const override { refuse(); }
-  void install(const std::string&, const std::vector<CatalogEntry>&) const override { refuse(); }
-  void remove(const GUID&) const override { refuse(); }
+  std::string path_of(const GUID&) const override { unsupported(); }
+  void install(const std::string&, const std::vector<CatalogEntry>&) const override {
+    unsupported();
+  }
+  void remove(const GUID&) const override { unsupported(); }
 
  private:
-  [[noreturn]] static void refuse() {
+  [[noreturn]] static void unsupported() {
     throw std::system_error(std::make_error_code(std::errc::not_supported),
                             "only Windows has a Winsock catalog");
   }

@@ -9,12 +9,13 @@
 namespace ndverbs::os {
 namespace {
 
-// A bit for each descriptor, since the child can take no lock. Linux allows no more by default.
+// The set is a bitmap, since a forked child can take no lock. Linux's default limit is this size.
 constexpr int kMaxDescriptors = 1 << 20;
 std::atomic<std::uint64_t> own_descriptors[kMaxDescriptors / 64];
 
-// A copy in the child would keep a port taken, and a connection open, after the parent has closed
-// it. The numbers stay in use, so that an inherited object cannot reach what the child opens later.
+// Replaces our descriptors in a forked child with a dead socket. The child's copies would keep a
+// port taken, and a connection open, after the parent has closed them. The numbers stay in use, so
+// that an inherited object cannot reach what the child opens later.
 void disown_descriptors() {
   const int dead = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
   for (int word = 0; word < kMaxDescriptors / 64; ++word) {

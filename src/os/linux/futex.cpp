@@ -15,7 +15,7 @@ namespace ndverbs::os {
 
 bool futex_wait(std::atomic<std::uint32_t>& word, std::uint32_t expected,
                 Deadline deadline) noexcept {
-  // Only posts and polls get this far in such a child, and nobody is left there to wake them.
+  // Only posts and polls get this far in a forked child, and no thread is left to wake them.
   if (forked_at_work && deadline == kNever) {
     dprintf(STDERR_FILENO, "ndverbs: error: %s\n", kForkedAtWork);
     std::abort();
@@ -23,7 +23,7 @@ bool futex_wait(std::atomic<std::uint32_t>& word, std::uint32_t expected,
   // The kernel takes a time on CLOCK_MONOTONIC, which is the steady clock.
   const auto nanoseconds = std::chrono::nanoseconds(deadline.time_since_epoch()).count();
   const timespec when{nanoseconds / 1'000'000'000, nanoseconds % 1'000'000'000};
-  // With a time, even an endless one, no signal restarts the call. That is how poll behaves.
+  // A timeout is always passed, even for kNever, so that a signal ends the wait as it ends poll().
   return syscall(SYS_futex, &word, FUTEX_WAIT_BITSET_PRIVATE, expected, &when, nullptr,
                  FUTEX_BITSET_MATCH_ANY) == 0 ||
          errno != EINTR;

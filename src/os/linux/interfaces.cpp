@@ -22,7 +22,7 @@ LinkKind link_kind(unsigned hardware_type) {
   }
 }
 
-// Asked of a socket, since /sys may show another network namespace.
+// Uses ioctls on a socket, since /sys may show another network namespace.
 void describe_link(LocalAddress& local) {
   const SocketHandle probe = socket(local.address.family(), SOCK_DGRAM | SOCK_CLOEXEC, 0);
   if (probe == kNoSocket) return;

@@ -14,7 +14,7 @@ namespace {
 
 using NetlinkBytes = std::span<const std::uint8_t>;
 
-// Zeros if the bytes are too few.
+// Returns a header of zeros if the bytes are too few.
 template <class Header>
 Header header_in(NetlinkBytes bytes) noexcept {
   Header header{};
@@ -38,7 +38,7 @@ NetlinkBytes attribute_in(NetlinkBytes message, unsigned type) noexcept {
   }
 }
 
-// Gives `visit` each answer of the wanted type. The system writes each part of its answer as the
+// Calls `visit` for each reply of the wanted type. The kernel writes each part of its reply as the
 // one before is read, so no read has to wait.
 template <class Visit>
 void ask_netlink(const nlmsghdr& request, unsigned wanted, Visit visit) noexcept {

@@ -15,12 +15,12 @@ namespace {
 
 // Holds the buffer of a thread's __builtin_setjmp while it is in call_catching_faults(). A
 // thread_local would either allocate in the signal handler, or need room that dlopen may not find.
-pthread_key_t way_out_key;
+pthread_key_t jump_buffer_key;
 
-// What the key holds between calls, in a thread that has made one.
+// The key points here between calls, in a thread that has unblocked the fault signals.
 void* between_calls;
 
-void** way_out() { return static_cast<void**>(pthread_getspecific(way_out_key)); }
+void** jump_buffer() { return static_cast<void**>(pthread_getspecific(jump_buffer_key)); }
 
 struct EarlierHandler {
   struct sigaction action{};
@@ -33,20 +33,20 @@ EarlierHandler& earlier_handler(int signal) {
   return signal == SIGSEGV ? earlier_segv : earlier_bus;
 }
 
-[[noreturn, gnu::noinline]] void take_way_out() { __builtin_longjmp(way_out(), 1); }
+[[noreturn, gnu::noinline]] void jump_back() { __builtin_longjmp(jump_buffer(), 1); }
 
 // The handler returns before the jump, so that the kernel puts back the signal mask and the
 // floating-point modes, and a sanitizer sees the handler end.
-void resume_at_way_out(ucontext_t& context) {
+void resume_at_jump(ucontext_t& context) {
 #if defined(__x86_64__)
   greg_t* registers = context.uc_mcontext.gregs;
   registers[REG_RSP] = (registers[REG_RSP] & ~greg_t{15}) - 8;  // As after a call.
-  registers[REG_RIP] = reinterpret_cast<greg_t>(&take_way_out);
+  registers[REG_RIP] = reinterpret_cast<greg_t>(&jump_back);
 #elif defined(__aarch64__)
-  context.uc_mcontext.pc = reinterpret_cast<std::uintptr_t>(&take_way_out);
+  context.uc_mcontext.pc = reinterpret_cast<std::uintptr_t>(&jump_back);
 #else
   pthread_sigmask(SIG_SETMASK, &context.uc_sigmask, nullptr);
-  take_way_out();
+  jump_back();
 #endif
 }
 
@@ -70,15 +70,15 @@ void pass_on(int signal, siginfo_t* info, void* context) {
 }
 
 void on_fault(int signal, siginfo_t* info, void* context) {
-  if (way_out() != nullptr && way_out() != &between_calls && !was_sent(*info)) {
-    resume_at_way_out(*static_cast<ucontext_t*>(context));
+  if (jump_buffer() != nullptr && jump_buffer() != &between_calls && !was_sent(*info)) {
+    resume_at_jump(*static_cast<ucontext_t*>(context));
   } else {
     pass_on(signal, info, context);
   }
 }
 
-NDVERBS_COLD bool stand_in_front() noexcept {
-  if (pthread_key_create(&way_out_key, nullptr) != 0) return false;
+NDVERBS_COLD bool chain_fault_handler() noexcept {
+  if (pthread_key_create(&jump_buffer_key, nullptr) != 0) return false;
   // A later handler may keep the address of ours, so ours can never be taken away.
   pin_own_module();
   for (const int signal : {SIGSEGV, SIGBUS}) {
@@ -105,7 +105,7 @@ NDVERBS_COLD void* unblock_faults() noexcept {
 }
 
 bool is_installed() noexcept {
-  static const bool installed = stand_in_front();
+  static const bool installed = chain_fault_handler();
   return installed;
 }
 
@@ -119,15 +119,15 @@ bool call_catching_faults(void (*function)(void*), void* argument) noexcept {
     return true;
   }
   void* buffer[5];
-  void* const held = static_cast<void*>(way_out());
+  void* const held = static_cast<void*>(jump_buffer());
   void* const volatile outer = held != nullptr ? held : unblock_faults();
   if (__builtin_setjmp(buffer) != 0) {
-    pthread_setspecific(way_out_key, outer);
+    pthread_setspecific(jump_buffer_key, outer);
     return false;
   }
-  pthread_setspecific(way_out_key, static_cast<void*>(buffer));
+  pthread_setspecific(jump_buffer_key, static_cast<void*>(buffer));
   function(argument);
-  pthread_setspecific(way_out_key, outer);
+  pthread_setspecific(jump_buffer_key, outer);
   return true;
 }
 

@@ -12,10 +12,10 @@
 namespace ndverbs::os {
 namespace {
 
-// Up to here it is quicker to have the kernel visit each page than to read the list of mappings.
+// Up to this size, having the kernel visit each page is quicker than reading the list of mappings.
 constexpr std::size_t kMaxToPopulate = std::size_t{1} << 20U;
 
-// Empty if there is no list to read.
+// Returns nothing if the list of mappings cannot be read.
 std::optional<bool> mappings_allow(std::uintptr_t from, std::uintptr_t to, PageAccess access) {
   const std::unique_ptr<FILE, int (*)(FILE*)> list(std::fopen("/proc/thread-self/maps", "re"),
                                                    std::fclose);
@@ -44,11 +44,11 @@ bool pages_allow(const void* start, std::size_t length, PageAccess access) noexc
   if (length > UINTPTR_MAX - address) return false;
   const std::size_t offset = address % static_cast<std::size_t>(getpagesize());
   void* const page = const_cast<char*>(static_cast<const char*>(start)) - offset;
-  // A refusal proves nothing: kernels before 5.14 refuse always, and all refuse a device's memory.
+  // A failure proves nothing: madvise always fails before Linux 5.14, and on a device's memory.
   const int advice = access == PageAccess::kWrite ? MADV_POPULATE_WRITE : MADV_POPULATE_READ;
   if (length <= kMaxToPopulate && madvise(page, offset + length, advice) == 0) return true;
   if (const auto allowed = mappings_allow(address, address + length, access)) return *allowed;
-  // This finds holes but not rights, which are then left to access_pages().
+  // msync finds unmapped pages but not missing rights, which are then left to access_pages().
   return msync(page, offset + length, MS_ASYNC) == 0;
 }
 

@@ -2,7 +2,7 @@
 
 namespace ndverbs::os {
 
-// Linux has no catalog, so no program loads a library there on our word.
+// Linux has no catalog, so we never make another program load a library there.
 std::optional<std::string> unprivileged_writer(const std::string& /*path*/) { return std::nullopt; }
 
 }  // namespace ndverbs::os

@@ -48,7 +48,7 @@ struct Poller::Entry {
   SocketHandle socket;
   SocketEvents interest = 0;
   SocketEvents registered = 0;
-  bool aside = false;
+  bool suspended = false;
 };
 
 void Poller::Forget::operator()(Entry* entry) const noexcept {
@@ -68,7 +68,7 @@ Poller::Watch Poller::watch(SocketHandle socket, Watcher& watcher) {
 
 bool Poller::set_interest(Entry& entry, SocketEvents interest) noexcept {
   entry.interest = interest;
-  if (entry.aside && interest == kReadable) interest = 0;
+  if (entry.suspended && interest == kReadable) interest = 0;
   if (interest == entry.registered) return true;
   const int change = entry.registered == 0 ? EPOLL_CTL_ADD : EPOLL_CTL_MOD;
   epoll_event event{.events = epoll_mask(interest), .data = {.ptr = &entry}};
@@ -80,8 +80,8 @@ bool Poller::set_interest(Entry& entry, SocketEvents interest) noexcept {
   return true;
 }
 
-bool Poller::suspend_watch(Entry& entry, bool aside) noexcept {
-  entry.aside = aside;
+bool Poller::suspend_watch(Entry& entry, bool suspended) noexcept {
+  entry.suspended = suspended;
   return set_interest(entry, entry.interest);
 }
 
@@ -98,7 +98,7 @@ void Poller::dispatch() noexcept {
   state.dispatching = {};
 }
 
-// It collects nothing while asleep, since a watch may be dropped before it has the lock again.
+// Events are collected only after the sleep, since a watch may be destroyed while it is unlocked.
 void Poller::wait(Lock& lock, Deadline deadline) noexcept {
   State& state = *state_;
   pollfd descriptors[] = {{state.epoll.handle(), POLLIN, 0}, {state.alarm.handle(), POLLIN, 0}};
@@ -114,7 +114,7 @@ void Poller::wait(Lock& lock, Deadline deadline) noexcept {
   dispatch();
 }
 
-// epoll lets go at once.
+// epoll releases a socket as soon as it is removed.
 void Poller::finish_forgetting(Lock& /*lock*/) noexcept {}
 
 void Poller::wake() noexcept {

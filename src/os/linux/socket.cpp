@@ -109,7 +109,7 @@ std::optional<std::size_t> TcpSocket::unacknowledged_bytes() const noexcept {
   return tcp_state_of(handle()).tcpi_state == TCP_CLOSE ? 0 : bytes;
 }
 
-// TCP_USER_TIMEOUT would also end a connection whose peer answers but has no room.
+// TCP_USER_TIMEOUT is not used: it also ends a connection whose peer answers with a zero window.
 bool TcpSocket::is_ignored(std::chrono::milliseconds timeout) const noexcept {
   const tcp_info info = tcp_state_of(handle());
   return (info.tcpi_retransmits > 1 || info.tcpi_probes > 1) &&

@@ -12,7 +12,7 @@
 namespace ndverbs::os {
 namespace {
 
-// One control message that holds a Value. The system's own type cannot be followed by a member.
+// A control message that holds a Value. cmsghdr ends in a flexible array, so no member can follow.
 template <class Value>
 struct Control {
   std::size_t length;
@@ -24,7 +24,7 @@ static_assert(offsetof(Control<int>, value) == CMSG_LEN(0));
 
 }  // namespace
 
-// So it is for an unconnected socket that forbids fragmentation.
+// Linux numbers the datagrams so on an unconnected socket that forbids fragmentation.
 bool UdpSocket::identification_is_known() noexcept { return true; }
 
 bool UdpSocket::binds_whole_interface() noexcept { return false; }
@@ -61,16 +61,17 @@ SocketError UdpSocket::send(const SocketAddress& to, std::span<const Burst> burs
                     burst.bytes.size() > burst.segment ? controls[i].length : 0, 0},
                    0};
   }
-  // A call also fails, once, to report what became of an earlier datagram to any host.
+  // A call also fails, once, to report an ICMP error for an earlier datagram to any host.
   bool failed_before = false;
   for (std::size_t sent = 0; sent < bursts.size();) {
     const int count = sendmmsg(handle(), &messages[sent], bursts.size() - sent, 0);
     if (count > 0) {
       sent += static_cast<std::size_t>(count);
       failed_before = false;
-      has_reports_ |= sent < bursts.size();  // A failure after the first burst is not returned.
+      has_queued_errors_ |=
+          sent < bursts.size();  // A failure after the first burst is not returned.
     } else if (!std::exchange(failed_before, true)) {
-      has_reports_ = true;
+      has_queued_errors_ = true;
     } else {
       const bool segmented = messages[sent].msg_hdr.msg_controllen != 0;
       if (!segmented || (errno != EIO && errno != EINVAL)) return last_socket_error();
@@ -93,9 +94,9 @@ std::span<ReceivedBurst> UdpSocket::receive(std::byte* storage,
         {&senders[i], sizeof senders[i], &vectors[i], 1, &controls[i], sizeof controls[i], 0}, 0};
   }
   int count = recvmmsg(handle(), messages.data(), into.size(), 0, nullptr);
-  // A report overtakes the datagrams that arrived before it, which may be a peer's last words.
+  // An ICMP error overtakes the datagrams that arrived before it, which may be a peer's last.
   if (count < 0 && errno != EAGAIN) {
-    has_reports_ = true;
+    has_queued_errors_ = true;
     count = recvmmsg(handle(), messages.data(), into.size(), 0, nullptr);
   }
   into = into.first(count < 0 ? 0 : static_cast<std::size_t>(count));
@@ -108,7 +109,7 @@ std::span<ReceivedBurst> UdpSocket::receive(std::byte* storage,
       if (control.level == IPPROTO_UDP) {
         into[i].segment = static_cast<std::size_t>(control.value);
       } else {
-        // IPv4's is one byte, and IPv6's an int.
+        // The traffic class is one byte in IPv4, and an int in IPv6.
         const unsigned traffic_class = control.level == IPPROTO_IP
                                            ? *reinterpret_cast<const std::uint8_t*>(&control.value)
                                            : static_cast<unsigned>(control.value);
@@ -120,17 +121,18 @@ std::span<ReceivedBurst> UdpSocket::receive(std::byte* storage,
   return into;
 }
 
-// The socket counts as hung up for as long as it has such reports, but nobody may be watching it.
+// The socket polls as hung up while its error queue is not empty. Its watch may be suspended, so a
+// failed call also makes us read the queue.
 std::optional<IcmpError> UdpSocket::take_icmp_error(bool hung_up) noexcept {
-  has_reports_ |= hung_up;
-  while (has_reports_) {
+  has_queued_errors_ |= hung_up;
+  while (has_queued_errors_) {
     sockaddr_in6 host{};
     // The type of service comes first, if the report has one.
     alignas(cmsghdr) std::array<std::byte, 128> controls{};
     msghdr message{&host, sizeof host, nullptr, 0, controls.data(), controls.size(), 0};
-    has_reports_ = recvmsg(handle(), &message, MSG_ERRQUEUE) >= 0;
+    has_queued_errors_ = recvmsg(handle(), &message, MSG_ERRQUEUE) >= 0;
     sock_extended_err report{};
-    for (cmsghdr* control = CMSG_FIRSTHDR(&message); has_reports_ && control != nullptr;
+    for (cmsghdr* control = CMSG_FIRSTHDR(&message); has_queued_errors_ && control != nullptr;
          control = CMSG_NXTHDR(&message, control)) {
       if (control->cmsg_type == IP_RECVERR || control->cmsg_type == IPV6_RECVERR) {
         std::memcpy(&report, CMSG_DATA(control), sizeof report);

@@ -7,7 +7,7 @@
 
 namespace ndverbs::os {
 
-// Blocking, as a program expects a new descriptor to be.
+// The descriptor is blocking, as a program expects a new one to be.
 WaitDescriptor::WaitDescriptor() {
   int pair[2];
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, pair) != 0) {

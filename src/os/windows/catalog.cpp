@@ -13,7 +13,7 @@ namespace ndverbs::os {
 namespace {
 
 [[noreturn]] void throw_catalog_error(int error, const char* call) {
-  // Without the privilege these calls give WSANO_RECOVERY, their documents say.
+  // Microsoft documents that these calls give WSANO_RECOVERY when the caller lacks the privilege.
   if (error == WSAEACCES || error == WSANO_RECOVERY || error == ERROR_ACCESS_DENIED) {
     throw std::system_error(std::make_error_code(std::errc::permission_denied), call);
   }

@@ -10,7 +10,7 @@ namespace ndverbs::os {
 
 std::string error_text(DWORD error);
 
-// In place of std::system_category().
+// Use this in place of std::system_category().
 const std::error_category& windows_category() noexcept;
 
 }  // namespace ndverbs::os

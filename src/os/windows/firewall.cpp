@@ -16,7 +16,7 @@ struct ReleaseInterface {
 template <class Interface>
 using ComPointer = std::unique_ptr<Interface, ReleaseInterface>;
 
-// COM for this thread. If the thread has it already in the other mode, that will do.
+// Initialises COM for this thread. If the thread already has COM in the other mode, that will do.
 class ComUse {
  public:
   ComUse() = default;

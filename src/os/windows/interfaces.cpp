@@ -29,7 +29,7 @@ std::vector<LocalAddress> read_interfaces() {
   constexpr ULONG kSkipDnsInfo = 0x800;  // GAA_FLAG_SKIP_DNS_INFO, which MinGW's headers lack.
   constexpr ULONG kSkip =
       GAA_FLAG_SKIP_ANYCAST | GAA_FLAG_SKIP_MULTICAST | GAA_FLAG_SKIP_DNS_SERVER | kSkipDnsInfo;
-  // Windows gives loopback an MTU of 2^32 - 1. This is Linux's.
+  // Windows gives loopback an MTU of 2^32 - 1, so MTUs are capped at that of Linux's loopback.
   constexpr ULONG kLargestMtu = 65536;
   std::vector<IP_ADAPTER_ADDRESSES> buffer;
   ULONG size = 16384;

@@ -11,7 +11,7 @@ namespace ndverbs::os {
 
 bool threads_have_ended() noexcept { return RtlDllShutdownInProgress() != 0; }
 
-// The headers do not name this field of the process's block, which every 64-bit Windows has had.
+// The headers do not name the PEB's LoaderLock field, which every 64-bit Windows has had.
 bool holds_loader_lock() noexcept {
   constexpr std::size_t kLoaderLockOffset = 0x110;
   constexpr DWORD kProcessBlockOffset = offsetof(TEB, ProcessEnvironmentBlock);

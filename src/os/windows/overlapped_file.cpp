@@ -1,6 +1,7 @@
-// A provider is never told the client's completion port, so it can reach that only through real
-// I/O on the client's file. The file is a pipe: to finish a request, read one byte in its name.
-// Some clients look only at how that read ends, so for a request that has failed it must fail too.
+// A provider is never told the client's completion port, so it can reach the port only through real
+// I/O on the client's file. The file is a pipe, and a request is finished by reading one byte with
+// the request's OVERLAPPED. Some clients look only at how that read ends, so the read must fail
+// when the request has failed.
 #include "os/overlapped_file.hpp"
 
 #include <winternl.h>
@@ -52,7 +53,8 @@ class PipeFile final : public OverlappedFile {
 
  private:
   void read_byte(HANDLE event, OVERLAPPED* packet) const noexcept {
-    // Static, because the system may write them after this file has gone. Nobody reads them.
+    // These are static because the system may write them after the file has gone. Nobody reads
+    // them.
     static IO_STATUS_BLOCK read_status;
     static char byte;
     NtReadFile(reader_.get(), event, nullptr, packet, &read_status, &byte, 1, nullptr, nullptr);

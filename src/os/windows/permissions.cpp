@@ -49,7 +49,7 @@ std::string account_name(PSID sid) {
   return known ? to_utf8(name.data()) : sid_text(sid);
 }
 
-// Entries that deny are passed over, which can only make the answer more careful.
+// Deny entries are ignored, which can only make the answer more cautious.
 std::optional<std::string> writer_of(const std::wstring& path, ACCESS_MASK rights) {
   PSID owner = nullptr;
   ACL* list = nullptr;

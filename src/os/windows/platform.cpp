@@ -2,7 +2,7 @@
 
 namespace ndverbs::os {
 
-// Never undone: a DLL may not call WSACleanup while it is being unloaded.
+// WSAStartup is never undone, because a DLL may not call WSACleanup while it is being unloaded.
 void start_sockets() noexcept {
   [[maybe_unused]] static const int started = [] {
     WSADATA data;

@@ -26,7 +26,7 @@ constexpr DWORD kBaseHandleRequest = 0x48000022;  // SIO_BASE_HANDLE
 
 constexpr std::chrono::milliseconds kCancelTimeout(1000);
 
-// A cancellation searches all the requests on its handle.
+// Cancelling a request searches all the requests on its AFD handle, so each handle gets few.
 constexpr std::size_t kSocketsPerAfdHandle = 32;
 
 using Packets = std::array<OVERLAPPED_ENTRY, 64>;
@@ -63,7 +63,7 @@ HANDLE checked_port(HANDLE port) {
   return port;
 }
 
-// Beneath any layered service provider.
+// Returns the socket that lies beneath any layered service provider.
 SOCKET base_socket(SOCKET socket) {
   SOCKET base = socket;
   DWORD returned = 0;
@@ -88,7 +88,7 @@ struct Poller::State {
   bool woken = false;
 };
 
-// The system writes to it until its request has finished, so it may outlive its Watch.
+// The system writes to an entry until its poll request has finished, so it may outlive its Watch.
 struct Poller::Entry {
   enum class Phase { kIdle, kRequested, kFinishing };
 
@@ -166,7 +166,7 @@ void Poller::State::deliver(std::span<OVERLAPPED_ENTRY> packets) noexcept {
     if (packet.lpOverlapped != nullptr) {
       reinterpret_cast<Entry*>(packet.lpOverlapped)->finish();
     } else if (woken) {
-      // It was meant for the waiting thread.
+      // This wake-up packet was meant for the waiting thread, so post it again.
       PostQueuedCompletionStatus(port.get(), 0, 0, nullptr);
     }
   }
@@ -175,7 +175,7 @@ void Poller::State::deliver(std::span<OVERLAPPED_ENTRY> packets) noexcept {
 void Poller::State::add_afd_handle() {
   FileHandle afd = open_afd();
   checked_port(CreateIoCompletionPort(afd.get(), port.get(), 0, 0));
-  // With room for all, so that an entry can give its place back without allocating.
+  // Reserve for every socket, so that an entry can give its place back without allocating.
   vacancies.reserve((afd_handles.size() + 1) * kSocketsPerAfdHandle);
   vacancies.insert(vacancies.end(), kSocketsPerAfdHandle,
                    afd_handles.emplace_back(std::move(afd)).get());
@@ -211,7 +211,8 @@ Poller::Watch Poller::watch(SocketHandle socket, Watcher& watcher) {
   return watch;
 }
 
-// A request for more than is wanted may stand. One for less is made again when it has finished.
+// A pending request for more events than are wanted may stand. One for fewer is cancelled, and is
+// made again when it has finished.
 bool Poller::set_interest(Entry& entry, SocketEvents interest) noexcept {
   entry.interest = interest;
   if (entry.phase == Entry::Phase::kIdle) return interest == 0 || entry.request();
@@ -219,8 +220,8 @@ bool Poller::set_interest(Entry& entry, SocketEvents interest) noexcept {
   return true;
 }
 
-// A request finishes only once, so it costs nothing for each packet.
-bool Poller::suspend_watch(Entry& /*entry*/, bool /*aside*/) noexcept { return true; }
+// A poll request finishes only once, so it costs nothing for each packet and need not be suspended.
+bool Poller::suspend_watch(Entry& /*entry*/, bool /*suspended*/) noexcept { return true; }
 
 void Poller::dispatch() noexcept {
   Packets storage;

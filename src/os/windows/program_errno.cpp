@@ -23,7 +23,8 @@ ErrnoLocation* find_program_errno() {
 
 }  // namespace
 
-// The caller may be a DLL on another runtime than its program's, so the usual ones are all told.
+// The caller may be a DLL on another runtime than its program's, so errno is set in all the usual
+// runtimes.
 void set_program_errno(int number) noexcept {
   static ErrnoLocation* const programs = find_program_errno();
   for (ErrnoLocation* location : {programs, errno_of_runtime(GetModuleHandleW(L"ucrtbase.dll")),

@@ -1,5 +1,5 @@
-// Only HeapValidate can tell whose a block is, and under a debugger it stops at a breakpoint
-// whenever the answer is no. So there we free only the blocks that we know to be ours.
+// Only HeapValidate can tell which heap owns a block, and under a debugger it stops at a breakpoint
+// whenever the answer is no. So under a debugger we free only the blocks that we know to be ours.
 #include "os/program_heap.hpp"
 
 #include <algorithm>
@@ -88,7 +88,7 @@ class DebuggedBlocks {
 
  private:
   Mutex mutex_;
-  std::unordered_set<void*>* blocks_ = nullptr;  // It outlives the program's destructors.
+  std::unordered_set<void*>* blocks_ = nullptr;  // Never freed, so it outlives destructors.
 };
 
 DebuggedBlocks debugged_blocks;

@@ -68,7 +68,7 @@ SocketError Socket::open(int family, int type, int protocol) noexcept {
   return handle_ == kNoSocket ? last_socket_error() : stop_blocking(handle_);
 }
 
-// Closed connections do not hold a port here, and SO_REUSEADDR would let us steal a live one.
+// On Windows closed connections do not hold a port, and SO_REUSEADDR would steal a live one.
 void TcpSocket::allow_prompt_rebinding() noexcept {}
 
 // Windows lets the wildcard and a single address share a port, unless the wildcard is exclusive.
@@ -78,24 +78,24 @@ SocketError TcpSocket::open_listener_at(const SocketAddress& local) noexcept {
     return error;
   }
   set_option(SOL_SOCKET, SO_EXCLUSIVEADDRUSE, 1);
-  const SocketError refusal = bind(local);
-  // The connections of a listener that has gone keep out only an exclusive bind, and must not keep
-  // a server from starting again.
-  const bool only_connections =
-      refusal == SocketError::kAddressInUse && !may_have_tcp_listener(local.family(), local.port());
-  return only_connections ? open_at(local) : refusal;
+  const SocketError bind_error = bind(local);
+  // Connections left by a closed listener block only an exclusive bind. They must not keep a server
+  // from starting again, so fall back to an ordinary bind.
+  const bool only_connections = bind_error == SocketError::kAddressInUse &&
+                                !may_have_tcp_listener(local.family(), local.port());
+  return only_connections ? open_at(local) : bind_error;
 }
 
-// SOMAXCONN would be some hundreds here.
+// SOMAXCONN would give a backlog of only some hundreds on Windows.
 SocketError TcpSocket::listen() noexcept {
   return ::listen(handle(), backlog_hint(4096)) == 0 ? SocketError::kNone : last_socket_error();
 }
 
-// Windows answers a refusal by trying again for 2 s. Inside one machine no SYN is lost, so there
-// the first answer is final.
+// After a reset, Windows retransmits its SYN for 2 s. Inside one machine no SYN is lost, so there
+// the first answer is taken as final.
 void TcpSocket::prepare_to_connect(const SocketAddress& peer) noexcept {
   if (!peer.is_loopback() && !peer.same_host(local_address())) return;
-  // Before version 1709 the value for none is taken as a count, and one repeat is the least.
+  // Before version 1709 kNoRetransmissions is taken as a count, and the minimum is one.
   constexpr DWORD kFirstBuildWithNone = 16299;
   const UCHAR repeats = windows_build() >= kFirstBuildWithNone ? InitialRto::kNoRetransmissions : 1;
   InitialRto once{InitialRto::kSystemRoundTrip, repeats};
@@ -116,7 +116,7 @@ SocketError TcpSocket::accept(TcpSocket& connection, SocketAddress& peer) noexce
 }
 
 void TcpSocket::tune(std::chrono::milliseconds timeout) noexcept {
-  // Wine refuses the last two options, and Windows before version 1703 the count, which is then 10.
+  // Wine lacks the last two options. Windows before version 1703 lacks TCP_KEEPCNT, and uses 10.
   constexpr int kProbes = 5;
   const auto half = static_cast<ULONG>(timeout.count() / 2);
   set_option(IPPROTO_TCP, TCP_NODELAY, 1);
@@ -129,7 +129,8 @@ void TcpSocket::tune(std::chrono::milliseconds timeout) noexcept {
              static_cast<int>(std::chrono::ceil<std::chrono::seconds>(timeout).count()));
 }
 
-// Windows counts only what is in flight. What is unsent waits for that, or for the peer's window.
+// Windows counts only the bytes in flight. Unsent bytes wait either behind those or for the peer's
+// window, so a closed window counts as one byte.
 std::optional<std::size_t> TcpSocket::unacknowledged_bytes() const noexcept {
   DWORD version = 0;
   TcpInfo info{};
@@ -144,7 +145,7 @@ std::optional<std::size_t> TcpSocket::unacknowledged_bytes() const noexcept {
 
 // Windows gives up by itself, after the time that tune() has given it.
 // NOLINTNEXTLINE(readability-convert-member-functions-to-static): on Linux it needs the socket.
-bool TcpSocket::is_ignored(std::chrono::milliseconds /*patience*/) const noexcept { return false; }
+bool TcpSocket::is_ignored(std::chrono::milliseconds /*timeout*/) const noexcept { return false; }
 
 std::uint32_t TcpSocket::segment_size() const noexcept {
   return static_cast<std::uint32_t>(option(IPPROTO_TCP, kTcpMaxSegment));

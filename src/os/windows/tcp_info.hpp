@@ -16,7 +16,7 @@ struct TcpInfo {
   ULONG64 age_ms;
   BOOLEAN has_time_stamps;
   ULONG round_trip_us;
-  ULONG least_round_trip_us;
+  ULONG min_round_trip_us;
   ULONG bytes_in_flight;
   ULONG congestion_window;
   ULONG send_window;

@@ -13,8 +13,8 @@
 namespace ndverbs::os {
 namespace {
 
-// Windows gives the process's exit code to each thread that it ends, and shows it nowhere else.
-// This is our latest thread, which has the code unless it returned by itself.
+// Windows gives the process's exit code to each thread that it ends, and shows it nowhere else. So
+// we keep a handle to our latest thread, which has that code unless it returned by itself.
 std::atomic<HANDLE> latest_thread{nullptr};
 constexpr DWORD kReturnedByItself = 0x4E445652;
 

@@ -26,7 +26,8 @@ LPFN_WSARECVMSG receive_message_function(SocketHandle socket) noexcept {
 
 }  // namespace
 
-// Windows is believed to count, and has no option to stop it. Under Wine the socket is Linux's.
+// Windows is believed to number datagrams from a counter, and has no option to stop that. Under
+// Wine the socket is Linux's.
 bool UdpSocket::identification_is_known() noexcept { return runs_under_wine(); }
 
 bool UdpSocket::binds_whole_interface() noexcept { return runs_under_wine(); }
@@ -36,7 +37,7 @@ int UdpSocket::receive_buffer_bytes() const noexcept { return option(SOL_SOCKET,
 void UdpSocket::configure(int family) noexcept {
   constexpr int kDontFragment = 14;         // IP_DONTFRAGMENT and IPV6_DONTFRAG
   constexpr int kReceiveTrafficClass = 40;  // IP_RECVTOS and IPV6_RECVTCLASS
-  // Wine keeps other sockets out anyway, and with this option would refuse what open_at() does.
+  // Wine keeps other sockets out anyway, and this option would stop open_at() sharing the port.
   if (!binds_whole_interface()) set_option(SOL_SOCKET, SO_EXCLUSIVEADDRUSE, 1);
   const int level = family == AF_INET ? IPPROTO_IP : IPPROTO_IPV6;
   set_option(level, kDontFragment, 1);

@@ -7,7 +7,7 @@
 
 namespace ndverbs::os {
 
-// A datagram socket connected to itself, which therefore hears nobody else.
+// The descriptor is a datagram socket connected to itself, which therefore hears nobody else.
 WaitDescriptor::WaitDescriptor() {
   start_sockets();
   handle_ = writer_ = WSASocketW(AF_INET, SOCK_DGRAM, 0, nullptr, 0,
