@@ -16,14 +16,14 @@ Peer Peer::of(const Options& options) {
 Client::Client(const Peer& peer, std::size_t largest, bool server_first)
     : info_(find_provider(peer.provider, peer.source, peer.address)),
       fabric_(open_fabric(*info_)),
-      link_(*fabric_, *info_, peer.timeout),
-      outgoing_(link_.add_region(std::max(largest, kRpingSize), false)),
-      incoming_(link_.add_region(outgoing_.bytes.size(), false)) {
-  if (server_first) link_.post_receive(incoming_);
-  reply_ = Hello::decode(link_.connect(Hello{server_first, outgoing_.bytes.size()}.encode()));
+      connection_(*fabric_, *info_, peer.timeout),
+      outgoing_(connection_.add_region(std::max(largest, kRpingSize), false)),
+      incoming_(connection_.add_region(outgoing_.bytes.size(), false)) {
+  if (server_first) connection_.post_receive(incoming_);
+  reply_ = Hello::decode(connection_.connect(Hello{server_first, outgoing_.bytes.size()}.encode()));
   if (!reply_) {
-    rping_source_ = &link_.add_region(outgoing_.bytes.size(), true);
-    rping_sink_ = &link_.add_region(outgoing_.bytes.size(), true);
+    rping_source_ = &connection_.add_region(outgoing_.bytes.size(), true);
+    rping_sink_ = &connection_.add_region(outgoing_.bytes.size(), true);
   }
 }
 
@@ -42,40 +42,40 @@ void Client::verify(Region& from, Region& to, std::size_t size) {
   const auto sent = from.first(size);
   const auto changed = std::ranges::mismatch(sent, to.first(size)).in1;
   if (changed == sent.end()) return;
-  throw LinkError(FI_ECRC,
-                  fmt::format("byte {} of {} came back changed", changed - sent.begin(), size));
+  throw ConnectionError(
+      FI_ECRC, fmt::format("byte {} of {} came back changed", changed - sent.begin(), size));
 }
 
 std::chrono::nanoseconds Client::round_trip(std::size_t size) {
   if (!reply_) return rping_round(size);
   prepare(outgoing_, incoming_, size);
-  link_.post_receive(incoming_);
+  connection_.post_receive(incoming_);
   const auto start = os::Clock::now();
-  link_.post_send(outgoing_, size);
-  link_.await_transmit();
-  const std::size_t echoed = link_.await_receive();
+  connection_.post_send(outgoing_, size);
+  connection_.await_transmit();
+  const std::size_t echoed = connection_.await_receive();
   const auto time = os::Clock::now() - start;
   if (echoed != size)
-    throw LinkError(FI_ECRC, fmt::format("{} bytes came back as {}", size, echoed));
+    throw ConnectionError(FI_ECRC, fmt::format("{} bytes came back as {}", size, echoed));
   verify(outgoing_, incoming_, size);
   return time;
 }
 
 // rping is told where a buffer is, acts on it, and answers.
 void Client::rping_step(const Region& region, std::size_t size) {
-  const RemoteRegion name = with_key_order(link_.name_of(region));
+  const RemoteRegion remote = with_key_order(connection_.remote_of(region));
   Bytes message;
-  append_big_endian(message, name.address);
-  append_big_endian(message, static_cast<std::uint32_t>(name.key));
+  append_big_endian(message, remote.address);
+  append_big_endian(message, static_cast<std::uint32_t>(remote.key));
   append_big_endian(message, static_cast<std::uint32_t>(size));
   std::ranges::copy(message, outgoing_.bytes.begin());
-  link_.post_receive(incoming_);
-  link_.post_send(outgoing_, message.size());
-  link_.await_transmit();
-  link_.await_receive();
+  connection_.post_receive(incoming_);
+  connection_.post_send(outgoing_, message.size());
+  connection_.await_transmit();
+  connection_.await_receive();
 }
 
-// It reads a string from us, and writes it back.
+// In one round rping reads a string from us, and writes it back.
 std::chrono::nanoseconds Client::rping_round(std::size_t size) {
   if (size == 0) core::fail(EINVAL, "the peer is rping, which needs a size of at least 1");
   prepare(*rping_source_, *rping_sink_, size);
@@ -84,10 +84,10 @@ std::chrono::nanoseconds Client::rping_round(std::size_t size) {
   try {
     rping_step(*rping_source_, size);
     rping_step(*rping_sink_, size);
-  } catch (const LinkError& error) {
+  } catch (const ConnectionError& error) {
     if (size <= kRpingSize) throw;
-    throw LinkError(error.code,
-                    fmt::format("{}; rping needs -S {} for this size", error.what(), size));
+    throw ConnectionError(error.code,
+                          fmt::format("{}; rping needs -S {} for this size", error.what(), size));
   }
   const auto time = os::Clock::now() - start;
   verify(*rping_source_, *rping_sink_, size);
@@ -96,21 +96,21 @@ std::chrono::nanoseconds Client::rping_round(std::size_t size) {
 
 void Client::round_trip_received_late(std::chrono::milliseconds delay) {
   prepare(outgoing_, incoming_, kRpingSize);
-  link_.post_send(outgoing_, kRpingSize);
-  link_.await_transmit();
+  connection_.post_send(outgoing_, kRpingSize);
+  connection_.await_transmit();
   std::this_thread::sleep_for(delay);
-  link_.post_receive(incoming_);
-  link_.await_receive();
+  connection_.post_receive(incoming_);
+  connection_.await_receive();
   verify(outgoing_, incoming_, kRpingSize);
 }
 
 void Client::write_and_read(std::size_t size) {
   const RemoteRegion remote = with_key_order(reply_->buffer);
   prepare(outgoing_, incoming_, size);
-  link_.post_write(outgoing_, size, remote);
-  link_.await_transmit();
-  link_.post_read(incoming_, size, remote);
-  link_.await_transmit();
+  connection_.post_write(outgoing_, size, remote);
+  connection_.await_transmit();
+  connection_.post_read(incoming_, size, remote);
+  connection_.await_transmit();
   verify(outgoing_, incoming_, size);
 }
 
@@ -124,20 +124,20 @@ double Client::stream(bool reads, std::size_t size, std::chrono::duration<double
   std::uint64_t finished = 0;
   do {
     if (posted - finished == window) {
-      link_.await_transmit();
+      connection_.await_transmit();
       ++finished;
     }
     if (reads) {
-      link_.post_read(incoming_, size, reply_->buffer);
+      connection_.post_read(incoming_, size, reply_->buffer);
     } else {
-      link_.post_write(outgoing_, size, reply_->buffer);
+      connection_.post_write(outgoing_, size, reply_->buffer);
     }
     ++posted;
   } while (os::Clock::now() - start < time);
-  for (; finished != posted; ++finished) link_.await_transmit();
-  // On iWARP a write completes before it arrives. A read behind it does not.
-  link_.post_read(incoming_, 1, reply_->buffer);
-  link_.await_transmit();
+  for (; finished != posted; ++finished) connection_.await_transmit();
+  // On iWARP a Write completes before it arrives, so end with a Read, which cannot overtake it.
+  connection_.post_read(incoming_, 1, reply_->buffer);
+  connection_.await_transmit();
   return static_cast<double>(posted * size) /
          std::chrono::duration<double>(os::Clock::now() - start).count();
 }

@@ -1,4 +1,4 @@
-// A connection to `ndverbs serve` or to rdma-core's `rping -s`. The reply tells which it is.
+// A connection to `ndverbs serve` or to rdma-core's `rping -s`. The reply tells them apart.
 #pragma once
 
 #include "cli/commands.hpp"
@@ -6,7 +6,7 @@
 
 namespace ndverbs::cli {
 
-// rping's buffer, unless it was started with -S.
+// The size of rping's buffer, unless it was started with -S.
 inline constexpr std::size_t kRpingSize = 64;
 
 inline std::chrono::milliseconds timeout_of(const Options& options) {
@@ -23,23 +23,24 @@ struct Peer {
   std::chrono::milliseconds timeout;
 };
 
-// Each step throws LinkError, with FI_ECRC if bytes arrived changed.
+// Each step throws ConnectionError, with FI_ECRC if bytes arrived changed.
 class Client {
  public:
-  // Connects, with room for transfers of `largest` bytes. With `server_first`, asks the server for
-  // a greeting.
+  // Connects, with buffers for transfers of `largest` bytes. With `server_first`, asks the server
+  // for a greeting.
   Client(const Peer& peer, std::size_t largest, bool server_first = false);
 
   const fi_info& info() const noexcept { return *info_; }
-  // Empty for rping.
+  // The server's reply, or nothing if the peer is rping.
   const std::optional<Hello>& reply() const noexcept { return reply_; }
 
-  void await_greeting() { link_.await_receive(); }
+  void await_greeting() { connection_.await_receive(); }
 
   // One round trip with either kind of peer. Returns its time, which leaves out the checking.
   std::chrono::nanoseconds round_trip(std::size_t size);
 
-  // With `serve`. A round trip whose receive is posted only after `delay`.
+  // These three need `serve` as the peer. This makes a round trip whose receive is posted only
+  // after `delay`.
   void round_trip_received_late(std::chrono::milliseconds delay);
   // Writes to the server's buffer, and reads that back.
   void write_and_read(std::size_t size);
@@ -58,7 +59,7 @@ class Client {
 
   Owned<fi_info> info_;
   Owned<fid_fabric> fabric_;
-  Link link_;
+  Connection connection_;
   Region& outgoing_;
   Region& incoming_;
   std::optional<Hello> reply_;

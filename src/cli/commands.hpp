@@ -14,19 +14,19 @@ namespace ndverbs::cli {
 
 enum ExitCode : int { kOk = 0, kFailed = 1, kBadUsage = 2, kNeedsAdministrator = 3 };
 
-// The largest transfer that `serve` takes.
+// The largest transfer that `serve` accepts.
 inline constexpr std::uint64_t kLargestTransfer = std::uint64_t{64} << 20;
 
 struct Options {
   bool json = false;
   std::string address;   // The peer's, or where to listen.
-  std::string source;    // The local address to dial from.
+  std::string source;    // The local address to connect from.
   std::string provider;  // Empty for the default.
   std::string code;
   std::uint64_t size = 64;
   std::vector<std::uint64_t> sizes{64, 4096, 65536, 1 << 20};
   std::uint64_t count = 10;
-  std::uint64_t clients = 0;  // 0 for no end.
+  std::uint64_t clients = 0;  // `serve` exits after this many, or never if it is 0.
   double seconds = 0.5;       // For each figure of `bench`.
   double timeout = 10;        // For each step with a peer.
   bool force = false;

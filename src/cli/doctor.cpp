@@ -1,4 +1,5 @@
-// doctor: this machine from its catalog to a loopback transfer, and then the link to a peer.
+// The doctor command checks this machine, from its catalog to a loopback transfer, and then the
+// link to a peer.
 #include "base/software_choice.hpp"
 #include "cli/firewall_check.hpp"
 #include "cli/inventory.hpp"
@@ -125,7 +126,7 @@ void check_loopback(const AdapterReport& adapter, const Options& options, Findin
     const std::unique_ptr<Server, void (*)(Server*)> stopper(
         &server, [](Server* running) { running->stop(); });
     check_link({"ndverbs", address, server.address(), timeout_of(options)}, findings);
-  } catch (const LinkError& error) {
+  } catch (const ConnectionError& error) {
     findings.add("listen", Verdict::kFail, error.what(),
                  "read the log lines above. Our libraries must stay together, and software RoCE "
                  "needs UDP port 4791 to itself");

@@ -11,8 +11,8 @@
 namespace ndverbs::cli {
 namespace {
 
-// A code as typed. A sign means nothing: libfabric returns its errors negated, and a status is
-// printed signed as often as not.
+// An error code as the user typed it. A sign means nothing: libfabric returns its errors negated,
+// and a status is printed signed as often as not.
 class TypedCode {
  public:
   explicit TypedCode(std::string_view typed) : text_(base::trimmed(typed)) {
@@ -26,13 +26,13 @@ class TypedCode {
     std::uint64_t value = 0;
     const auto [end, error] =
         std::from_chars(digits.data(), digits.data() + digits.size(), value, radix);
-    // A status that went through a 64-bit variable has ones above it.
+    // A status that was sign-extended to 64 bits has all ones in its upper half.
     const bool fits = value >> 32 == 0 || value >> 32 == UINT32_MAX;
     if (error != std::errc{} || end != digits.data() + digits.size() || !fits) return;
     number_ = static_cast<std::uint32_t>(negative ? 0 - value : value);
   }
 
-  // With or without the first word of the name.
+  // Matches a name with or without its prefix, such as ND_ or FI_.
   bool is_named(std::string_view name) const {
     const auto tail = [](std::string_view words) { return words.substr(words.find('_') + 1); };
     const bool ntstatus = base::equal_ignoring_case(text_.substr(0, 7), "STATUS_");

@@ -11,7 +11,7 @@ class Findings {
  public:
   explicit Findings(Output& output) : output_(output) {}
 
-  // What the findings that follow are about: "machine", "loopback ..." or "link ...".
+  // Sets what the following findings are about: "machine", "loopback ..." or "link ...".
   void set_subject(std::string subject) {
     output_.line("{}", subject);
     subject_ = std::move(subject);

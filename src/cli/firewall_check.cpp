@@ -48,7 +48,7 @@ bool applies(const Rule& rule, const InboundPort& port, const std::string& progr
 struct Passage {
   bool is_open;
   std::string why;
-  std::string first_step;  // Where a new rule would not be enough.
+  std::string first_step;  // What to do first, when a new rule would not be enough.
   bool is_open_to_all = true;
 };
 
@@ -107,7 +107,8 @@ void check_firewall(const std::optional<os::Firewall>& firewall, const Opening& 
                              firewall->error.empty() ? "no profile is active" : firewall->error),
                  "if connections time out, then " + add_rule);
   }
-  // The RDMA network may be in another profile, or be opened by a domain's policy, so none fails.
+  // A closed port never fails the check: the RDMA network may be in another profile, or a domain's
+  // policy may open the port.
   const Verdict if_closed = opening.is_roce ? Verdict::kWarn : Verdict::kNote;
   for (const os::Firewall::Profile& profile : firewall->profiles) {
     const Passage passage = passage_through(*firewall, profile, port, opening.program);

@@ -8,8 +8,8 @@ namespace ndverbs::cli {
 
 struct Opening {
   bool is_roce = false;
-  std::string remote;   // Whom to let in, as netsh takes it.
-  std::string program;  // This one's path.
+  std::string remote;   // The remote addresses to let in, as netsh takes them.
+  std::string program;  // The path of this program.
 };
 
 void check_firewall(const std::optional<os::Firewall>& firewall, const Opening& opening,

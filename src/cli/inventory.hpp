@@ -11,7 +11,7 @@ struct AdapterReport {
   spi::AdapterInfo info;
   core::Traits traits;
   core::QueueSizes maxima;
-  std::optional<core::QueueSizes> largest;  // That open together.
+  std::optional<core::QueueSizes> largest;  // The largest sizes that open together.
   core::QueueSizes defaults;
   std::optional<core::QueueSizes> defaults_granted;
 

@@ -5,7 +5,7 @@ namespace {
 
 using enum Verdict;
 
-// Either side of each packet size that InfiniBand and RoCE may use, and one of many packets.
+// These lie on both sides of each path MTU of InfiniBand and RoCE. The last needs many packets.
 constexpr std::size_t kCheckedSizes[] = {0,    1,    256,  512,  1023, 1024, 1025,
                                          2047, 2048, 2049, 4095, 4096, 4097, 65536};
 constexpr std::size_t kLargestChecked = std::ranges::max(kCheckedSizes);
@@ -37,11 +37,11 @@ class LinkChecks {
   void write_and_read(std::size_t size) { client().write_and_read(size); }
 
   template <class Action>
-  std::optional<LinkError> failure_of(Action action) {
+  std::optional<ConnectionError> failure_of(Action action) {
     try {
       action();
       return std::nullopt;
-    } catch (const LinkError& error) {
+    } catch (const ConnectionError& error) {
       client_.reset();
       return error;
     }
@@ -93,13 +93,13 @@ class LinkChecks {
     }
   }
 
-  // The smallest MTU is 256, and the peer must still be there. Messages are tried first, so an MTU
-  // is not what stops reads and writes.
+  // An MTU is to blame only if 256 bytes, the smallest MTU, passed and still pass. Messages are
+  // tried first, so an MTU is not what stops reads and writes.
   bool looks_like_mtu(Step step, std::size_t passed) {
     return step == &LinkChecks::echo && passed >= 256 && !failure_of([&] { echo(passed); });
   }
 
-  // False, with a finding, if the peer takes no more connections.
+  // Returns false, and adds a finding, if the peer accepts no more connections.
   bool reconnect_for(const char* check, bool server_first = false) {
     client_.reset();
     const auto error = failure_of([&] { client_.emplace(peer_, kLargestChecked, server_first); });
@@ -175,8 +175,8 @@ class LinkChecks {
     }
   }
 
-  // Neither answer is a fault. They tell a program's author what to expect, and us what a card
-  // does.
+  // Neither result of this check or the next is a fault. They tell a program's author what to
+  // expect, and us what a card does.
   void check_first_send() {
     findings_.begin("who may send first");
     if (!reconnect_for("first_send", true)) return;

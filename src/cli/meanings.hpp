@@ -12,7 +12,7 @@ struct Meaning {
   const char* causes;
 };
 
-// For any status that has a name.
+// `status` must be one that has a name.
 Meaning meaning_of(HRESULT status) noexcept;
 
 struct FabricError {

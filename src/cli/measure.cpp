@@ -1,4 +1,4 @@
-// ping and bench.
+// The ping and bench commands.
 #include <algorithm>
 #include <cmath>
 
@@ -16,20 +16,20 @@ struct Percentiles {
       const std::size_t rank = std::max<std::size_t>((count * percent + 99) / 100, 1);
       return static_cast<double>(times[rank - 1].count()) / 1000;
     };
-    least = at(0);
+    min = at(0);
     median = at(50);
     p90 = at(90);
     p99 = at(99);
-    most = at(100);
+    max = at(100);
   }
 
   Json json() const {
-    return {{"count", count}, {"min", least}, {"p50", median},
-            {"p90", p90},     {"p99", p99},   {"max", most}};
+    return {{"count", count}, {"min", min}, {"p50", median},
+            {"p90", p90},     {"p99", p99}, {"max", max}};
   }
 
   std::size_t count;
-  double least, median, p90, p99, most;  // In microseconds.
+  double min, median, p90, p99, max;  // In microseconds.
 };
 
 Json introduce(const Peer& peer, const Client& client, Output& output) {
@@ -63,7 +63,7 @@ ExitCode run_ping(const Options& options, Output& output) {
   output.line("{} checked {} of {}: min {:.1f}, p50 {:.1f}, p90 {:.1f}, p99 {:.1f}, max {:.1f} us",
               time.count,
               client.reply() ? "round trips" : "rping rounds (a read, a write and four sends each)",
-              size_text(options.size), time.least, time.median, time.p90, time.p99, time.most);
+              size_text(options.size), time.min, time.median, time.p90, time.p99, time.max);
   document.update({{"size", options.size}, {"round_trip_us", time.json()}});
   output.document(document);
   return kOk;

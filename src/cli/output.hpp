@@ -13,17 +13,17 @@ class Output {
  public:
   explicit Output(bool json);
 
-  // Nothing with --json. Control characters in the arguments stay text.
+  // Prints a line, except with --json. Control characters in the arguments are escaped.
   template <class... Arguments>
   void line(fmt::format_string<Arguments...> format, Arguments&&... arguments) {
     if (!json_)
       write_line(base::escaped(fmt::vformat(format, fmt::make_format_args(arguments...))));
   }
 
-  // Only with --json. A command that runs until it is stopped prints one a line.
+  // Prints JSON, only with --json. A command that runs until stopped prints one document a line.
   void document(const Json& value, bool one_line = false);
 
-  // What is going on now, on a terminal only. The next output replaces it.
+  // Shows what is going on now, on a terminal only. The next output replaces it.
   void progress(std::string_view doing);
 
  private:
@@ -34,7 +34,7 @@ class Output {
   std::size_t progress_width_ = 0;
 };
 
-// 64, 4 KiB, 1 MiB.
+// Gives text such as "64 B", "4 KiB" or "1 MiB".
 std::string size_text(std::uint64_t bytes);
 
 }  // namespace ndverbs::cli

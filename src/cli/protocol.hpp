@@ -11,7 +11,7 @@
 #pragma once
 
 #include "base/byte_order.hpp"
-#include "cli/link.hpp"
+#include "cli/connection.hpp"
 
 namespace ndverbs::cli {
 
@@ -19,10 +19,10 @@ struct Hello {
   bool flag = false;
   std::uint64_t size = 0;
   RemoteRegion buffer;
-  bool intact = true;  // Of one that was read: whether its pattern came whole.
+  bool intact = true;  // Set by decode(): whether the pattern arrived unchanged.
 
   Bytes encode() const;
-  // Empty if it is not from this command.
+  // Returns nothing if the data is not from this command.
   static std::optional<Hello> decode(const Bytes& data);
 };
 
@@ -32,7 +32,7 @@ void append_big_endian(Bytes& bytes, T value) {
   base::store_big(std::as_writable_bytes(std::span(bytes).last(sizeof value)).data(), value);
 }
 
-// Printable, as rping needs, and different for each seed and position.
+// Fills with bytes that are printable, as rping needs, and differ for each seed and position.
 void fill_pattern(std::span<std::uint8_t> bytes, std::uint64_t seed);
 
 }  // namespace ndverbs::cli

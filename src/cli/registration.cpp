@@ -1,4 +1,4 @@
-// register and unregister: the software adapter's entries in the Winsock catalog.
+// The register and unregister commands, which change softnd's entries in the Winsock catalog.
 #include <algorithm>
 #include <system_error>
 
@@ -15,7 +15,7 @@ namespace {
 constexpr GUID kSoftndId{
     0x8E5A3C71, 0x2B96, 0x4F1D, {0x9C, 0x48, 0x53, 0xD7, 0x0A, 0xE1, 0x6B, 0x24}};
 
-// Empty if it is not registered.
+// Returns nothing if softnd is not registered.
 std::optional<std::string> registered_path(const os::Catalog& catalog) {
   const auto entries = catalog.entries();
   if (std::ranges::find(entries, kSoftndId, &os::CatalogEntry::provider_id) == entries.end())

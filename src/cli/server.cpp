@@ -6,9 +6,9 @@
 namespace ndverbs::cli {
 namespace {
 
-// With kLargestTransfer, these bound what strangers can make the server hold.
-constexpr std::size_t kMostClients = 8;
-constexpr std::chrono::minutes kLongestSilence(20);
+// With kLargestTransfer, these bound the memory that unknown clients can make the server use.
+constexpr std::size_t kMaxClients = 8;
+constexpr std::chrono::minutes kIdleTimeout(20);
 
 }  // namespace
 
@@ -27,9 +27,8 @@ Server::Server(const std::string& provider, const os::SocketAddress& address)
   address_ = os::SocketAddress::from(&name, length).value_or(address);
 }
 
-void Server::run(std::uint64_t most_clients, const OnClient& on_client) {
-  for (std::uint64_t served = 0;
-       !stopping_.load() && (most_clients == 0 || served < most_clients);) {
+void Server::run(std::uint64_t max_clients, const OnClient& on_client) {
+  for (std::uint64_t served = 0; !stopping_.load() && (max_clients == 0 || served < max_clients);) {
     auto event = next_connection_event(*requests_, os::deadline_after(50));
     served += clients_.remove_if([&](Client& client) {
       if (client.outcome.wait_for(std::chrono::seconds(0)) == std::future_status::timeout)
@@ -38,7 +37,7 @@ void Server::run(std::uint64_t most_clients, const OnClient& on_client) {
       return true;
     });
     if (!event || !event->request) continue;
-    if (most_clients != 0 && served + clients_.size() >= most_clients) {
+    if (max_clients != 0 && served + clients_.size() >= max_clients) {
       fi_reject(listener_.get(), event->request->handle, nullptr, 0);
       continue;
     }
@@ -50,13 +49,14 @@ void Server::run(std::uint64_t most_clients, const OnClient& on_client) {
 
 std::future<std::string> Server::admit(ConnectionEvent request) {
   const auto hello = Hello::decode(request.data);
-  const char* refusal = nullptr;
-  if (clients_.size() >= kMostClients) refusal = "refused: there are too many clients";
-  if (hello && hello->size > kLargestTransfer) refusal = "refused: it asked for too large a buffer";
-  if (!hello) refusal = "refused: it is not the ndverbs command";
-  if (refusal != nullptr) {
+  const char* rejection = nullptr;
+  if (clients_.size() >= kMaxClients) rejection = "rejected: there are too many clients";
+  if (hello && hello->size > kLargestTransfer)
+    rejection = "rejected: it asked for too large a buffer";
+  if (!hello) rejection = "rejected: it is not the ndverbs command";
+  if (rejection != nullptr) {
     fi_reject(listener_.get(), request.request->handle, nullptr, 0);
-    return std::async(std::launch::deferred, [refusal] { return std::string(refusal); });
+    return std::async(std::launch::deferred, [rejection] { return std::string(rejection); });
   }
   return std::async(std::launch::async, [this, hello, info = std::move(request.request)] {
     return converse(*info, *hello);
@@ -66,24 +66,25 @@ std::future<std::string> Server::admit(ConnectionEvent request) {
 std::string Server::converse(fi_info& request, const Hello& hello) {
   std::uint64_t echoes = 0;
   try {
-    Link link(*fabric_, request, kLongestSilence, &stopping_);
-    // Two, so that a receive is posted even while one is being echoed.
-    Region* const inboxes[] = {&link.add_region(hello.size, false),
-                               &link.add_region(hello.size, false)};
-    for (Region* inbox : inboxes) link.post_receive(*inbox);
-    link.accept(
-        Hello{hello.intact, hello.size, link.name_of(link.add_region(hello.size, true))}.encode());
+    Connection connection(*fabric_, request, kIdleTimeout, &stopping_);
+    // There are two buffers, so that a receive is posted even while one is being echoed.
+    Region* const buffers[] = {&connection.add_region(hello.size, false),
+                               &connection.add_region(hello.size, false)};
+    for (Region* buffer : buffers) connection.post_receive(*buffer);
+    connection.accept(Hello{hello.intact, hello.size,
+                            connection.remote_of(connection.add_region(hello.size, true))}
+                          .encode());
     if (hello.flag) {
-      link.post_send(link.add_region(1, false), 1);
-      link.await_transmit();
+      connection.post_send(connection.add_region(1, false), 1);
+      connection.await_transmit();
     }
     for (;; ++echoes) {
-      Region& inbox = *inboxes[echoes % 2];
-      link.post_send(inbox, link.await_receive());
-      link.await_transmit();
-      link.post_receive(inbox);
+      Region& buffer = *buffers[echoes % 2];
+      connection.post_send(buffer, connection.await_receive());
+      connection.await_transmit();
+      connection.post_receive(buffer);
     }
-  } catch (const LinkError& error) {
+  } catch (const ConnectionError& error) {
     return fmt::format("{} after {} messages", error.code == FI_ECANCELED ? "left" : error.what(),
                        echoes);
   } catch (const std::exception& error) {

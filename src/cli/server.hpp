@@ -10,7 +10,7 @@ namespace ndverbs::cli {
 
 class Server {
  public:
-  // Told of each connection when it is over, on the thread that runs the server.
+  // Called for each connection when it is over, on the thread that runs the server.
   using OnClient = std::function<void(const os::SocketAddress& client, const std::string& outcome)>;
 
   Server(const std::string& provider, const os::SocketAddress& address);
@@ -19,8 +19,8 @@ class Server {
   const os::SocketAddress& address() const noexcept { return address_; }
   const char* provider() const noexcept { return info_->fabric_attr->prov_name; }
 
-  // Until stop(), or until `most_clients` have come and gone if that is not 0.
-  void run(std::uint64_t most_clients, const OnClient& on_client);
+  // Serves until stop(), or until `max_clients` have come and gone if that is not 0.
+  void run(std::uint64_t max_clients, const OnClient& on_client);
   void stop() noexcept { stopping_.store(true); }
 
  private:

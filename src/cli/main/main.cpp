@@ -22,7 +22,7 @@ CLI::Validator size_value() {
   return {convert, "SIZE"};
 }
 
-// Such as -FI_EAGAIN or -ETIMEDOUT. No option begins with either letter.
+// Recognises words such as -FI_EAGAIN or -ETIMEDOUT. No option begins with either letter.
 bool is_negated_name(std::string_view word) {
   return word.size() > 2 && word[0] == '-' &&
          std::string_view("EeFf").find(word[1]) != std::string_view::npos;

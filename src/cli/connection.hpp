@@ -24,9 +24,9 @@ namespace ndverbs::cli {
 
 using Bytes = std::vector<std::uint8_t>;
 
-struct LinkError : std::runtime_error {
-  LinkError(int error, const std::string& text) : std::runtime_error(text), code(error) {}
-  int code;  // libfabric's, positive.
+struct ConnectionError : std::runtime_error {
+  ConnectionError(int error, const std::string& text) : std::runtime_error(text), code(error) {}
+  int code;  // A libfabric error number, positive.
 };
 
 // Throws if `result` is one of libfabric's errors. `action` completes "cannot ...".
@@ -43,7 +43,7 @@ struct CloseFabricObject {
 template <class Object>
 using Owned = std::unique_ptr<Object, CloseFabricObject>;
 
-// `open` is called with the place for the object.
+// Calls `open` with the address at which to store the new object, and throws if it fails.
 template <class Object, class Open>
 Owned<Object> opened(std::string_view action, Open open) {
   Object* object = nullptr;
@@ -51,7 +51,7 @@ Owned<Object> opened(std::string_view action, Open open) {
   return Owned<Object>(object);
 }
 
-// An address as typed. Without a port it gets rping's, which `serve` shares.
+// Resolves an address that the user typed. The default port is rping's, which `serve` shares.
 os::SocketAddress parse_address(const std::string& text);
 
 // What a provider offers between two addresses, either of which may be empty. With no name, the
@@ -68,7 +68,7 @@ struct ConnectionEvent {
   Bytes data;
 };
 
-// Empty at the deadline. Throws an error event.
+// Returns nothing at the deadline. An error event is thrown as ConnectionError.
 std::optional<ConnectionEvent> next_connection_event(fid_eq& events, os::Deadline deadline);
 
 struct Region {
@@ -84,15 +84,15 @@ struct RemoteRegion {
   std::uint64_t key = 0;
 };
 
-class Link {
+class Connection {
  public:
   // Waits end after `timeout`, or as soon as `stop` is set.
-  Link(fid_fabric& fabric, fi_info& info, std::chrono::milliseconds timeout,
-       const std::atomic<bool>* stop = nullptr);
+  Connection(fid_fabric& fabric, fi_info& info, std::chrono::milliseconds timeout,
+             const std::atomic<bool>* stop = nullptr);
 
-  // Zeroed. The peer can reach it only if `exposed`.
+  // Registers a new zeroed buffer. The peer can reach it only if `exposed`.
   Region& add_region(std::size_t size, bool exposed);
-  RemoteRegion name_of(const Region& region) const;
+  RemoteRegion remote_of(const Region& region) const;
 
   // Returns the peer's connection data.
   Bytes connect(const Bytes& data);

@@ -1,4 +1,4 @@
-#include "cli/link.hpp"
+#include "cli/connection.hpp"
 
 #include <rdma/fi_ext.h>
 
@@ -45,8 +45,8 @@ int query_provider(std::string name, os::SocketAddress source, os::SocketAddress
   const auto bytes_of = [](os::SocketAddress& address) {
     return address.empty() ? nullptr : const_cast<sockaddr*>(address.get());
   };
-  // The hints come from libfabric, whose structures may be larger than those of our headers. What
-  // we lend them is taken back before they are freed.
+  // The hints come from libfabric, whose structures may be larger than those of our headers. The
+  // pointers to our own memory are cleared before the hints are freed.
   const Owned<fi_info> hints(fi_allocinfo());
   if (!hints) throw std::bad_alloc();
   hints->caps = FI_MSG | FI_RMA;
@@ -79,7 +79,8 @@ void* descriptor_of(const Region& region) { return fi_mr_desc(region.registratio
 
 void must(ssize_t result, std::string_view action) {
   const int code = -static_cast<int>(result);
-  if (code > 0) throw LinkError(code, fmt::format("cannot {}: {}", action, fi_strerror(code)));
+  if (code > 0)
+    throw ConnectionError(code, fmt::format("cannot {}: {}", action, fi_strerror(code)));
 }
 
 os::SocketAddress parse_address(const std::string& text) {
@@ -99,7 +100,7 @@ Owned<fi_info> find_provider(const std::string& name, const os::SocketAddress& s
   const int result = query_provider(chosen, source, destination, &found);
   if (result == -FI_ENODATA) {
     const auto filter = base::text_setting("FI_PROVIDER");
-    throw LinkError(
+    throw ConnectionError(
         FI_ENODATA,
         fmt::format(
             "the provider {} is missing{}, or has no adapter {} {}; `ndverbs info` lists ours",
@@ -136,9 +137,9 @@ std::optional<ConnectionEvent> next_connection_event(fid_eq& events, os::Deadlin
   if (size == -FI_EAVAIL) {
     fi_eq_err_entry error{};
     must(fi_eq_readerr(&events, &error, 0), "read an event");
-    throw LinkError(error.err,
-                    fmt::format("{} ({})", fi_strerror(error.err),
-                                fi_eq_strerror(&events, error.prov_errno, nullptr, nullptr, 0)));
+    throw ConnectionError(
+        error.err, fmt::format("{} ({})", fi_strerror(error.err),
+                               fi_eq_strerror(&events, error.prov_errno, nullptr, nullptr, 0)));
   }
   must(size, "read an event");
   fi_info* request =
@@ -148,8 +149,8 @@ std::optional<ConnectionEvent> next_connection_event(fid_eq& events, os::Deadlin
                          {entry.begin() + sizeof(fi_eq_cm_entry), entry.begin() + size}};
 }
 
-Link::Link(fid_fabric& fabric, fi_info& info, std::chrono::milliseconds timeout,
-           const std::atomic<bool>* stop)
+Connection::Connection(fid_fabric& fabric, fi_info& info, std::chrono::milliseconds timeout,
+                       const std::atomic<bool>* stop)
     : timeout_(timeout),
       stop_(stop),
       uses_addresses_((info.domain_attr->mr_mode & FI_MR_VIRT_ADDR) != 0),
@@ -170,7 +171,7 @@ Link::Link(fid_fabric& fabric, fi_info& info, std::chrono::milliseconds timeout,
   must(fi_enable(endpoint_.get()), "make the endpoint's queues");
 }
 
-Region& Link::add_region(std::size_t size, bool exposed) {
+Region& Connection::add_region(std::size_t size, bool exposed) {
   Region& region = regions_.emplace_back(Region{Bytes(std::max<std::size_t>(size, 1))});
   const std::uint64_t access =
       exposed ? FI_REMOTE_READ | FI_REMOTE_WRITE : FI_SEND | FI_RECV | FI_READ | FI_WRITE;
@@ -182,81 +183,83 @@ Region& Link::add_region(std::size_t size, bool exposed) {
   return region;
 }
 
-RemoteRegion Link::name_of(const Region& region) const {
+RemoteRegion Connection::remote_of(const Region& region) const {
   return {uses_addresses_ ? reinterpret_cast<std::uintptr_t>(region.bytes.data()) : 0,
           fi_mr_key(region.registration.get())};
 }
 
-Bytes Link::connect(const Bytes& data) {
+Bytes Connection::connect(const Bytes& data) {
   try {
-    must(fi_connect(endpoint_.get(), destination_.get(), data.data(), data.size()), "dial");
+    must(fi_connect(endpoint_.get(), destination_.get(), data.data(), data.size()),
+         "start connecting");
     return await_connection();
-  } catch (const LinkError& error) {
-    throw LinkError(error.code,
-                    fmt::format("cannot connect to {}: {}", destination_.text(), error.what()));
+  } catch (const ConnectionError& error) {
+    throw ConnectionError(
+        error.code, fmt::format("cannot connect to {}: {}", destination_.text(), error.what()));
   }
 }
 
-void Link::accept(const Bytes& data) {
+void Connection::accept(const Bytes& data) {
   must(fi_accept(endpoint_.get(), data.data(), data.size()), "accept");
   await_connection();
 }
 
-Bytes Link::await_connection() {
+Bytes Connection::await_connection() {
   auto event = next_connection_event(*events_, os::Clock::now() + timeout_);
-  if (!event) throw LinkError(FI_ETIMEDOUT, fmt::format("no answer in {} ms", timeout_.count()));
-  if (event->type != FI_CONNECTED) throw LinkError(FI_ECONNRESET, "the peer hung up");
+  if (!event)
+    throw ConnectionError(FI_ETIMEDOUT, fmt::format("no answer in {} ms", timeout_.count()));
+  if (event->type != FI_CONNECTED) throw ConnectionError(FI_ECONNRESET, "the peer disconnected");
   return std::move(event->data);
 }
 
-void Link::post_receive(Region& region) {
+void Connection::post_receive(Region& region) {
   must(fi_recv(endpoint_.get(), region.bytes.data(), region.bytes.size(), descriptor_of(region), 0,
                nullptr),
        "post a receive");
 }
 
-void Link::post_send(Region& region, std::size_t size) {
+void Connection::post_send(Region& region, std::size_t size) {
   must(fi_send(endpoint_.get(), region.bytes.data(), size, descriptor_of(region), 0, nullptr),
        "send");
 }
 
-void Link::post_write(Region& region, std::size_t size, const RemoteRegion& remote) {
+void Connection::post_write(Region& region, std::size_t size, const RemoteRegion& remote) {
   must(fi_write(endpoint_.get(), region.bytes.data(), size, descriptor_of(region), 0,
                 remote.address, remote.key, nullptr),
        "write");
 }
 
-void Link::post_read(Region& region, std::size_t size, const RemoteRegion& remote) {
+void Connection::post_read(Region& region, std::size_t size, const RemoteRegion& remote) {
   must(fi_read(endpoint_.get(), region.bytes.data(), size, descriptor_of(region), 0, remote.address,
                remote.key, nullptr),
        "read");
 }
 
-// Polls for a while, which is what is being timed, and then sleeps.
-std::size_t Link::await(fid_cq& queue, const char* what) {
+// Polls for 2 ms, so that a timed transfer includes no wake-up, and then sleeps.
+std::size_t Connection::await(fid_cq& queue, const char* what) {
   const os::Deadline start = os::Clock::now();
   fi_cq_msg_entry entry{};
   ssize_t result = fi_cq_read(&queue, &entry, 1);
   while (result == -FI_EAGAIN && os::Clock::now() < start + 2ms)
     result = fi_cq_read(&queue, &entry, 1);
   while (result == -FI_EAGAIN || result == -FI_ETIMEDOUT || result == -FI_EINTR) {
-    // Linux's verbs cancels nothing when the peer hangs up.
+    // Linux's verbs provider cancels nothing when the peer disconnects, so look for the event.
     const bool ended =
         next_connection_event(*events_, start) || (stop_ != nullptr && stop_->load());
     result = fi_cq_sread(&queue, &entry, 1, nullptr, ended ? 0 : 100);
     if (result > 0 || result == -FI_EAVAIL) break;
-    if (ended) throw LinkError(FI_ECANCELED, "the connection ended");
+    if (ended) throw ConnectionError(FI_ECANCELED, "the connection ended");
     if (os::Clock::now() > start + timeout_) {
-      throw LinkError(FI_ETIMEDOUT,
-                      fmt::format("a {} did not finish in {} ms", what, timeout_.count()));
+      throw ConnectionError(FI_ETIMEDOUT,
+                            fmt::format("a {} did not finish in {} ms", what, timeout_.count()));
     }
   }
   if (result == -FI_EAVAIL) {
     fi_cq_err_entry error[2]{};  // libfabric 2's entry is longer than that of our headers.
     must(fi_cq_readerr(&queue, error, 0), "read a completion");
-    if (error->err == FI_ECANCELED) throw LinkError(FI_ECANCELED, "the connection ended");
-    throw LinkError(error->err,
-                    fmt::format("a {} failed: {}", what,
+    if (error->err == FI_ECANCELED) throw ConnectionError(FI_ECANCELED, "the connection ended");
+    throw ConnectionError(
+        error->err, fmt::format("a {} failed: {}", what,
                                 fi_cq_strerror(&queue, error->prov_errno, nullptr, nullptr, 0)));
   }
   must(result, "read a completion");
