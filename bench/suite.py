@@ -19,7 +19,7 @@ def instructions(_: Lab) -> Rows:
     """Our own cost on a card."""
     for model, most in (("FI_THREAD_DOMAIN", 110), ("FI_THREAD_SAFE", 150)):
         for call, pattern in (("fi_send", "send"), ("fi_recv", "send .* receive")):
-            count = partial(programs.instructions, f"{model}, never held: {pattern}")
+            count = partial(programs.instructions, f"{model}, never deferred: {pattern}")
             title = f"Instructions, `{call}` and `fi_cq_read`, `{model}`"
             yield Figure(title, "", count, Target(most))
     for call, pattern in (("ibv_post_send", "send:"), ("ibv_post_recv", "receive:")):

@@ -9,11 +9,11 @@
 namespace ndverbs::test {
 
 struct Cost {
-  // For each run of the action: on this thread, in every library but ndnull.
+  // Instructions for each run of the action, on this thread, in every library but ndnull.
   double instructions = 0;
-  // The same with the test program's own, for comparing two ways to do one thing.
+  // That count plus the test program's own instructions, for comparing two ways to do one thing.
   double instructions_with_caller = 0;
-  // The functions that ran there.
+  // The library functions that ran.
   std::set<std::string> functions;
 };
 

@@ -12,8 +12,9 @@ namespace {
 
 constexpr std::size_t kMessageSize = 512;
 
-// A hold asks to be told of a receive, and the dispatcher takes the domain's lock when it is. The
-// next receive ends any such request, and a connection request then queues behind its notice.
+// While sends are deferred, a Notify is pending for a receive, and the dispatcher takes the
+// domain's lock when it fires. The next receive ends any such Notify, and a connection request then
+// queues behind its notice.
 void await_idle_dispatcher(Side& side) {
   side.post_receive(8);
   poll_completion(*side.rx);
@@ -22,8 +23,8 @@ void await_idle_dispatcher(Side& side) {
 }
 
 // The accepting end of a connection, after the peer's first message.
-Side accept_on_null(fi_threading threading, bool holds) {
-  const ScopedVariable roce("NDVERBS_TEST_NULL_IS_ROCE", holds ? "" : "1");
+Side accept_on_null(fi_threading threading, bool defers) {
+  const ScopedVariable roce("NDVERBS_TEST_NULL_IS_ROCE", defers ? "" : "1");
   const ScopedVariable grace("NDVERBS_FIRST_SEND_GRACE_MS", "never");
   const Listener listener(
       local_info([&](fi_info& hints) { hints.domain_attr->threading = threading; }));
@@ -32,10 +33,10 @@ Side accept_on_null(fi_threading threading, bool holds) {
   await_event(*side.eq, FI_CONNECTED);
   side.post_send("greeting");
   fi_cq_msg_entry entry{};
-  EXPECT_EQ(fi_cq_read(side.tx.get(), &entry, 1), holds ? -FI_EAGAIN : 1);
+  EXPECT_EQ(fi_cq_read(side.tx.get(), &entry, 1), defers ? -FI_EAGAIN : 1);
   side.post_receive(8);
   poll_completion(*side.rx);
-  if (holds) poll_completion(*side.tx);
+  if (defers) poll_completion(*side.tx);
   await_idle_dispatcher(side);
   return side;
 }
@@ -58,29 +59,30 @@ struct Counts {
   double receive;
 };
 
-Counts count_instructions(fi_threading threading, bool holds) {
-  Side side = accept_on_null(threading, holds);
+Counts count_instructions(fi_threading threading, bool defers) {
+  Side side = accept_on_null(threading, defers);
   const Counts counts{instructions_for(fi_send, side, *side.tx),
                       instructions_for(fi_recv, side, *side.rx)};
   std::printf("%s, %s: send %g, receive %g instructions\n", fi_tostr(&threading, FI_TYPE_THREADING),
-              holds ? "after a hold" : "never held", counts.send, counts.receive);
+              defers ? "after a deferred send" : "never deferred", counts.send, counts.receive);
   return counts;
 }
 
-TEST(Cost, HoldLeavesNotOneInstructionBehind) {
+TEST(Cost, DeferredSendLeavesNotOneInstructionBehind) {
   for (const fi_threading threading : {FI_THREAD_DOMAIN, FI_THREAD_SAFE}) {
-    const Counts never_held = count_instructions(threading, false);
-    const Counts after_hold = count_instructions(threading, true);
-    EXPECT_EQ(after_hold.send, never_held.send);
-    EXPECT_EQ(after_hold.receive, never_held.receive);
+    const Counts never_deferred = count_instructions(threading, false);
+    const Counts after_deferral = count_instructions(threading, true);
+    EXPECT_EQ(after_deferral.send, never_deferred.send);
+    EXPECT_EQ(after_deferral.receive, never_deferred.receive);
   }
 }
 
 TEST(Cost, PostAndItsCompletionStayWithinTheirBudget) {
-  for (const auto& [threading, most] : {std::pair(FI_THREAD_DOMAIN, 110), {FI_THREAD_SAFE, 150}}) {
+  for (const auto& [threading, budget] :
+       {std::pair(FI_THREAD_DOMAIN, 110), {FI_THREAD_SAFE, 150}}) {
     const Counts counts = count_instructions(threading, false);
-    EXPECT_LE(counts.send, most);
-    EXPECT_LE(counts.receive, most);
+    EXPECT_LE(counts.send, budget);
+    EXPECT_LE(counts.receive, budget);
   }
 }
 

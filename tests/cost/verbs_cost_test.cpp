@@ -13,7 +13,7 @@
 namespace ndverbs::test {
 namespace {
 
-constexpr double kMostExtraInstructions = 72;
+constexpr double kMaxExtraInstructions = 72;
 
 template <class Interface>
 spi::Ref<Interface> nd_object(auto create) {
@@ -57,7 +57,7 @@ struct VerbsCost : testing::Test {
     std::printf("%s: %g instructions more than ND, %g in the library\n", name, extra,
                 ours.instructions);
     EXPECT_EQ(failures, 0);
-    EXPECT_LE(extra, kMostExtraInstructions);
+    EXPECT_LE(extra, kMaxExtraInstructions);
   }
 
   os::Module module;

@@ -8,7 +8,7 @@ namespace ndverbs::profiles {
 
 Adapter::Adapter(spi::Ref<spi::IND2Adapter> adapter, const Profile& profile)
     : Wrapper(std::move(adapter)), card_(new Card{profile}) {
-  spi::query<spi::IAdapterControls>(inner())->DisableFeatures(profile.forgoes);
+  spi::query<spi::IAdapterControls>(inner())->DisableFeatures(profile.disabled_features);
   ULONG size = sizeof card_->info;
   inner().Query(&card_->info, &size);
   profile.describe(card_->info);
@@ -136,7 +136,7 @@ HRESULT Adapter::CreateQueuePair(const GUID& iid, spi::IUnknown* receive_cq, spi
     return spi::kInvalidParameter;
   }
   if (!queue_fits(receive_depth, receive_sge, 0)) return spi::kInsufficientResources;
-  if (const HRESULT refusal = check_send_queue(send_depth, send_sge, inline_size)) return refusal;
+  if (const HRESULT failure = check_send_queue(send_depth, send_sge, inline_size)) return failure;
   const auto create = [&](auto& id, auto* receives, auto* sends, void* state, void** out) {
     return inner().CreateQueuePair(id, receives, sends, state, receive_depth, send_depth,
                                    receive_sge, send_sge, inline_size, out);
@@ -148,7 +148,7 @@ HRESULT Adapter::CreateQueuePairWithSrq(const GUID& iid, spi::IUnknown* receive_
                                         spi::IUnknown* send_cq, spi::IUnknown* shared_queue,
                                         void* context, ULONG send_depth, ULONG send_sge,
                                         ULONG inline_size, void** object) noexcept {
-  if (const HRESULT refusal = check_send_queue(send_depth, send_sge, inline_size)) return refusal;
+  if (const HRESULT failure = check_send_queue(send_depth, send_sge, inline_size)) return failure;
   const auto create = [&](auto& id, auto* receives, auto* sends, void* state, void** out) {
     return inner().CreateQueuePairWithSrq(id, receives, sends,
                                           unwrap<spi::IND2SharedReceiveQueue>(shared_queue), state,

@@ -6,10 +6,10 @@
 
 namespace ndverbs::profiles {
 
-// Of strict adapters. One that is alive when the process ends has leaked.
+// Counts the objects of strict adapters. One that is alive when the process ends has leaked.
 inline std::atomic<long> strict_objects;
 
-// A base of its own, so that the card outlives softnd's object.
+// This is a separate base class so that the card outlives softnd's object.
 class CardUser {
  public:
   CardUser(const CardUser&) = delete;
@@ -72,7 +72,7 @@ class OverlappedChild : public Child<Interface> {
     }
   }
 
-  // For a call that awaits an event, and for one that finishes by itself.
+  // await() is for a call that waits for an event, and perform() for one that finishes by itself.
   HRESULT await(OVERLAPPED* request, const Relay::Call& call) {
     return start(request, call, false);
   }
@@ -92,7 +92,7 @@ class OverlappedChild : public Child<Interface> {
   HRESULT start(OVERLAPPED* request, const Relay::Call& call, bool brief) {
     if (const HRESULT failure = injected_failure()) return failure;
     const HRESULT status = issue(request, call, brief);
-    if (is_removed()) this->inner().CancelOverlappedRequests();  // By another thread, meanwhile.
+    if (is_removed()) this->inner().CancelOverlappedRequests();  // Another thread just removed it.
     return status;
   }
 

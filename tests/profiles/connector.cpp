@@ -28,22 +28,21 @@ HRESULT Connector::Disconnect(OVERLAPPED* request) noexcept {
 
 HRESULT Connector::GetOverlappedResult(OVERLAPPED* request, BOOL wait) noexcept {
   const HRESULT status = OverlappedChild::GetOverlappedResult(request, wait);
-  if (status == spi::kConnectionRefused) refused_ = true;
+  if (status == spi::kConnectionRefused) rejected_ = true;
   return status;
 }
 
 HRESULT Connector::Connect(spi::IUnknown* queue_pair, const sockaddr* address, ULONG address_size,
-                           ULONG inbound_reads, ULONG outbound_reads, const void* data, ULONG size,
+                           ULONG ird, ULONG ord, const void* data, ULONG size,
                            OVERLAPPED* request) noexcept {
   const spi::AdapterInfo& info = card().info;
   if (size > info.max_caller_data) return spi::kInvalidBufferSize;
-  dialled_ = true;
+  is_active_ = true;
   if (queue_pair != nullptr) pair_ = static_cast<QueuePair*>(queue_pair)->state();
   return perform(request, [&](OVERLAPPED* ours) {
     return inner().Connect(unwrap<spi::IND2QueuePair>(queue_pair), address, address_size,
-                           std::min(inbound_reads, info.max_inbound_read_limit),
-                           std::min(outbound_reads, info.max_outbound_read_limit), data, size,
-                           ours);
+                           std::min(ird, info.max_inbound_read_limit),
+                           std::min(ord, info.max_outbound_read_limit), data, size, ours);
   });
 }
 
@@ -52,15 +51,15 @@ HRESULT Connector::CompleteConnect(OVERLAPPED* request) noexcept {
   return perform(request, [&](OVERLAPPED* ours) { return inner().CompleteConnect(ours); });
 }
 
-HRESULT Connector::Accept(spi::IUnknown* queue_pair, ULONG inbound_reads, ULONG outbound_reads,
-                          const void* data, ULONG size, OVERLAPPED* request) noexcept {
+HRESULT Connector::Accept(spi::IUnknown* queue_pair, ULONG ird, ULONG ord, const void* data,
+                          ULONG size, OVERLAPPED* request) noexcept {
   const spi::AdapterInfo& info = card().info;
   if (size > info.max_callee_data) return spi::kInvalidBufferSize;
   if (queue_pair == nullptr) return spi::kInvalidParameter1;
   answered_ = true;
   ULONG offered_reads = 1;
   inner().GetReadLimits(nullptr, &offered_reads);
-  if (profile().mlx4_faults && outbound_reads > 0 && offered_reads == 0) {
+  if (profile().mlx4_faults && ord > 0 && offered_reads == 0) {
     inner().Reject(nullptr, 0);
     return spi::kInvalidParameter;
   }
@@ -69,13 +68,12 @@ HRESULT Connector::Accept(spi::IUnknown* queue_pair, ULONG inbound_reads, ULONG 
   pair_ = pair.state();
   if (profile().blocks_in_accept) {
     os::AwaitedRequest own;
-    const HRESULT status =
-        inner().Accept(&pair.inner(), inbound_reads, outbound_reads, data, size, own.get());
+    const HRESULT status = inner().Accept(&pair.inner(), ird, ord, data, size, own.get());
     return status == spi::kPending ? inner().GetOverlappedResult(own.get(), 1) : status;
   }
   return perform(request, [&](OVERLAPPED* ours) {
-    return inner().Accept(&pair.inner(), std::min(inbound_reads, info.max_inbound_read_limit),
-                          std::min(outbound_reads, info.max_outbound_read_limit), data, size, ours);
+    return inner().Accept(&pair.inner(), std::min(ird, info.max_inbound_read_limit),
+                          std::min(ord, info.max_outbound_read_limit), data, size, ours);
   });
 }
 
@@ -99,9 +97,9 @@ HRESULT Connector::GetPrivateData(void* data, ULONG* size) noexcept {
   const HRESULT status = inner().GetPrivateData(received.data(), &received_size);
   if (status != spi::kSuccess) return status;
 
-  const bool bogus = refused_ && received == decltype(received){};
+  const bool bogus = rejected_ && received == decltype(received){};
   if (bogus) received.fill('\x25');
-  const ULONG padded = dialled_ ? card().info.max_callee_data : card().info.max_caller_data;
+  const ULONG padded = is_active_ ? card().info.max_callee_data : card().info.max_caller_data;
   const ULONG room = data == nullptr ? 0 : *size;
   std::copy_n(received.data(), std::min(room, padded), static_cast<char*>(data));
   const bool keeps_size = profile().mlx4_faults && room != 0 && room < padded;

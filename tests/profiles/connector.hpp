@@ -10,12 +10,11 @@ class Connector final : public OverlappedChild<spi::IND2Connector> {
 
   HRESULT CancelOverlappedRequests() noexcept override;
   HRESULT GetOverlappedResult(OVERLAPPED* request, BOOL wait) noexcept override;
-  HRESULT Connect(spi::IUnknown* queue_pair, const sockaddr* address, ULONG address_size,
-                  ULONG inbound_reads, ULONG outbound_reads, const void* data, ULONG size,
-                  OVERLAPPED* request) noexcept override;
+  HRESULT Connect(spi::IUnknown* queue_pair, const sockaddr* address, ULONG address_size, ULONG ird,
+                  ULONG ord, const void* data, ULONG size, OVERLAPPED* request) noexcept override;
   HRESULT CompleteConnect(OVERLAPPED* request) noexcept override;
-  HRESULT Accept(spi::IUnknown* queue_pair, ULONG inbound_reads, ULONG outbound_reads,
-                 const void* data, ULONG size, OVERLAPPED* request) noexcept override;
+  HRESULT Accept(spi::IUnknown* queue_pair, ULONG ird, ULONG ord, const void* data, ULONG size,
+                 OVERLAPPED* request) noexcept override;
   HRESULT Reject(const void* data, ULONG size) noexcept override;
   HRESULT GetReadLimits(ULONG* inbound, ULONG* outbound) noexcept override;
   HRESULT GetPrivateData(void* data, ULONG* size) noexcept override;
@@ -37,8 +36,8 @@ class Connector final : public OverlappedChild<spi::IND2Connector> {
 
  private:
   std::shared_ptr<PairState> pair_;
-  std::atomic<bool> dialled_{false};
-  std::atomic<bool> refused_{false};
+  std::atomic<bool> is_active_{false};
+  std::atomic<bool> rejected_{false};
   std::atomic<bool> answered_{false};  // By Accept or CompleteConnect.
 };
 

@@ -12,8 +12,8 @@ namespace ndverbs::profiles {
 using Fail = void(long nth, bool removal);
 using HasFailed = bool();
 
-// Asked by each call that can fail, but for those that clean up. Anything but success is its
-// result.
+// Each call that can fail asks this first, except those that clean up. Any status but success is
+// then that call's result.
 HRESULT injected_failure() noexcept;
 bool is_removed() noexcept;
 

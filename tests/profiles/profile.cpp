@@ -61,31 +61,33 @@ UINT64 room_for_one_maximum(const spi::AdapterInfo& info) {
   return info.max_initiator_queue_depth * kDefaultRequestBytes;
 }
 
-// So little that the default depth of 384 is refused too.
+// Gives so little room that the default depth of 384 is refused too.
 UINT64 little_room(const spi::AdapterInfo&) { return 128 * kDefaultRequestBytes; }
 
 // Mellanox's cards are not iWARP, so softnd keeps the first-send rule for them.
 constexpr std::array kProfiles{
-    Profile{.name = "plain", .describe = describe_as_softnd, .forgoes = spi::kDisableFirstSendRule},
+    Profile{.name = "plain",
+            .describe = describe_as_softnd,
+            .disabled_features = spi::kDisableFirstSendRule},
     Profile{.name = "connectx5",
             .describe = describe_connectx5,
             .queue_bytes = room_for_one_maximum,
             .mellanox_handshake = true,
             .misreads_empty_buffers = true,
-            .forgoes = spi::kDisableLateReceives},
+            .disabled_features = spi::kDisableLateReceives},
     Profile{.name = "connectx5-small",
             .describe = describe_connectx5,
             .queue_bytes = little_room,
             .mellanox_handshake = true,
             .misreads_empty_buffers = true,
-            .forgoes = spi::kDisableLateReceives},
+            .disabled_features = spi::kDisableLateReceives},
     Profile{.name = "connectx3",
             .describe = describe_connectx3,
             .queue_bytes = room_for_one_maximum,
             .mellanox_handshake = true,
             .mlx4_faults = true,
             .misreads_empty_buffers = true,
-            .forgoes = spi::kDisableLateReceives},
+            .disabled_features = spi::kDisableLateReceives},
     Profile{.name = "written-with-immediates",
             .describe = describe_connectx3,
             .written_with_immediate = 4096},
@@ -93,7 +95,7 @@ constexpr std::array kProfiles{
             .describe = describe_iwarp_card,
             .iwarp_rules = true,
             .disconnect_time = std::chrono::milliseconds(5),
-            .forgoes = spi::kDisableFirstSendRule | spi::kDisableLateReceives},
+            .disabled_features = spi::kDisableFirstSendRule | spi::kDisableLateReceives},
     Profile{.name = "stalled-disconnect",
             .describe = describe_iwarp_card,
             .disconnect_time = std::chrono::hours(1)},
@@ -102,7 +104,7 @@ constexpr std::array kProfiles{
     Profile{.name = "strict",
             .describe = describe_as_softnd,
             .strict = true,
-            .forgoes = spi::kDisableFirstSendRule},
+            .disabled_features = spi::kDisableFirstSendRule},
 };
 
 }  // namespace

@@ -18,8 +18,8 @@ struct Profile {
   // Bytes that a work queue may take: its depth times (16 for each entry, plus the inline size).
   // Null for no limit.
   UINT64 (*queue_bytes)(const spi::AdapterInfo& info) = nullptr;
-  // Private data arrives padded with zeros and can be read only until the answer. After a refusal
-  // that had none, reading it fails but still reports a length.
+  // Private data arrives padded with zeros, and can be read only until Accept or CompleteConnect.
+  // After a reject that had none, reading it fails but still reports a length.
   bool mellanox_handshake = false;
   // No shared receive queue, Accept fails if it asks for reads that the peer does not offer, and a
   // short buffer for private data is not told the full size.
@@ -41,8 +41,8 @@ struct Profile {
   // Takes the freedoms that Microsoft's documents allow, such as reporting flushed requests late,
   // and ends the process on any misuse.
   bool strict = false;
-  // The help that softnd must not give: spi::kForgo flags.
-  ULONG forgoes = 0;
+  // The features that softnd must turn off, as spi::kDisable... flags.
+  ULONG disabled_features = 0;
 };
 
 // The profile named in NDVERBS_TEST_PROFILE now. Null, with a warning, if there is no such profile.

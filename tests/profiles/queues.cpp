@@ -59,7 +59,7 @@ HRESULT CompletionQueue::Resize(ULONG depth) noexcept {
 HRESULT CompletionQueue::Notify(ULONG type, OVERLAPPED* request) noexcept {
   return await(request, [&](OVERLAPPED* ours) {
     if (!profile().strict) return inner().Notify(type, ours);
-    // A wake-up with nothing to show.
+    // Sometimes give a spurious wake-up.
     if (type != spi::kNotifyErrors && card().relay->one_in(8)) return spi::kSuccess;
     const os::Guard guard(card().mutex);
     // softnd gives no wake-up for results that it has handed over.
@@ -157,13 +157,13 @@ HRESULT QueuePair::admit(const spi::Sge* list, ULONG count) {
 }
 
 HRESULT QueuePair::Send(void* context, const spi::Sge* list, ULONG count, ULONG flags) noexcept {
-  if (const HRESULT refusal = admit(list, count)) return refusal;
+  if (const HRESULT failure = admit(list, count)) return failure;
   return inner().Send(context, as_card_reads(profile(), list, count, flags).data(), count, flags);
 }
 
 HRESULT QueuePair::Write(void* context, const spi::Sge* list, ULONG count, UINT64 address,
                          UINT32 token, ULONG flags) noexcept {
-  if (const HRESULT refusal = admit(list, count)) return refusal;
+  if (const HRESULT failure = admit(list, count)) return failure;
   return inner().Write(context, as_card_reads(profile(), list, count, flags).data(), count, address,
                        token, flags);
 }
@@ -171,7 +171,7 @@ HRESULT QueuePair::Write(void* context, const spi::Sge* list, ULONG count, UINT6
 HRESULT QueuePair::Read(void* context, const spi::Sge* list, ULONG count, UINT64 address,
                         UINT32 token, ULONG flags) noexcept {
   if (count > card().info.max_read_sge) return spi::kDataOverrun;
-  if (const HRESULT refusal = admit(list, count)) return refusal;
+  if (const HRESULT failure = admit(list, count)) return failure;
   std::vector<spi::Sge> sinks = as_card_reads(profile(), list, count);
   if (profile().iwarp_rules) {
     const os::Guard guard(card().mutex);

@@ -14,7 +14,7 @@ struct PairState {
   void* client_context = nullptr;
   std::atomic<bool> has_received{false};
   std::atomic<bool> is_disconnecting{false};
-  // When a strict adapter shows the flushed requests. Under the card's mutex.
+  // When a strict adapter reports the flushed requests. Guarded by the card's mutex.
   std::optional<os::Deadline> flush_shows;
 };
 

@@ -10,7 +10,7 @@ namespace ndverbs::profiles {
 
 inline std::atomic<long> live_objects;
 
-// It answers to the standard interfaces alone, which hides softnd's optional ones.
+// A wrapper answers to the standard interfaces alone, which hides softnd's optional ones.
 template <class Interface>
 class Wrapper : public Interface {
  public:

@@ -1,12 +1,12 @@
-# Tests that are written once and run on both faces. Each face has a program of its own, since stock
+# Tests that are written once and run on both APIs. Each API has a program of its own, since stock
 # libfabric brings stock libibverbs with it.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp ${NDVERBS_SYSTEM}/*.cpp)
-list(FILTER sources EXCLUDE REGEX "_face.cpp$")
+list(FILTER sources EXCLUDE REGEX "_api.cpp$")
 add_library(ndverbs_stress OBJECT ${sources})
 target_link_libraries(ndverbs_stress PUBLIC ndverbs_test_support)
 target_compile_options(ndverbs_stress PRIVATE -O0)
 
-# Small frames, so that most messages have several.
+# FPDUs are kept small, so that most messages need several.
 set(environment ${NDVERBS_FABRIC_TEST_ENVIRONMENT} NDVERBS_LOG_LEVEL=off NDVERBS_SOFT_FRAME_SIZE=4k)
 if(WIN32)
   list(APPEND environment NDVERBS_TEST_PROGRAMS=15)
@@ -14,7 +14,7 @@ elseif(NDVERBS_SANITIZE)
   list(APPEND environment NDVERBS_TEST_PROGRAMS=60)
 endif()
 if(NOT WIN32)
-  # So that failures are injected into the port mapper too, which otherwise leaves loopback alone.
+  # Inject failures into the port mapper too, which otherwise leaves loopback alone.
   list(APPEND environment NDVERBS_SOFT_PORT_MAPPER=on)
 endif()
 set(random --gtest_filter=RandomPrograms.*)
@@ -26,32 +26,33 @@ else()
   set(cases --gtest_filter=-Backlog.*)
 endif()
 
-foreach(face IN ITEMS fabric verbs)
-  set(program ${face}_stress_test)
-  ndverbs_test_program(${program} SOURCES ${face}_face.cpp
-                       LINK ndverbs_stress ndverbs_${face}_fixture ndverbs_test_support)
+foreach(api IN ITEMS fabric verbs)
+  set(program ${api}_stress_test)
+  ndverbs_test_program(${program} SOURCES ${api}_api.cpp
+                       LINK ndverbs_stress ndverbs_${api}_fixture ndverbs_test_support)
   add_dependencies(${program} ndverbs-fi ndprofile)
   foreach(transport IN ITEMS iwarp roce)
-    ndverbs_test(stress.${face}.${transport} PROGRAM ${program} ARGS ${cases}
+    ndverbs_test(stress.${api}.${transport} PROGRAM ${program} ARGS ${cases}
                  ENVIRONMENT ${environment} NDVERBS_SOFT=${transport})
     if(WIN32)
-      # Apart, since Wine may keep RoCE's port after this exit: see Lab.reset() in lab/bed.py.
-      ndverbs_test(stress.${face}.${transport}.exit PROGRAM ${program} ARGS --gtest_filter=Exit.*
+      # These run apart, since Wine may keep RoCE's port after an exit: see Lab.reset() in
+      # lab/bed.py.
+      ndverbs_test(stress.${api}.${transport}.exit PROGRAM ${program} ARGS --gtest_filter=Exit.*
                    ENVIRONMENT ${environment} NDVERBS_SOFT=${transport})
     endif()
   endforeach()
   if(WIN32)
-    # Not on RoCE, where each process needs an address, and Wine has one on loopback.
+    # This cannot run on RoCE, where each process needs an address, and Wine has one on loopback.
     add_dependencies(${program} windows_rules)
-    ndverbs_test(stress.${face}.windows_rules PROGRAM ${program} ARGS --gtest_filter=*Exit*.*
+    ndverbs_test(stress.${api}.windows_rules PROGRAM ${program} ARGS --gtest_filter=*Exit*.*
                  ENVIRONMENT ${environment} NDVERBS_SOFT=iwarp NDVERBS_TEST_WINDOWS_RULES=1)
   else()
-    ndverbs_test(stress.${face}.strict PROGRAM ${program} ARGS ${random}
+    ndverbs_test(stress.${api}.strict PROGRAM ${program} ARGS ${random}
                  ENVIRONMENT ${environment} NDVERBS_PROVIDERS=$<TARGET_FILE:ndprofile>
                              NDVERBS_TEST_PROFILE=strict NDVERBS_FIRST_SEND_GRACE_MS=2)
   endif()
   if(NOT WIN32 AND NOT NDVERBS_SANITIZE STREQUAL thread)
-    ndverbs_test(stress.${face}.backlog PROGRAM ${program} ARGS --gtest_filter=Backlog.*
+    ndverbs_test(stress.${api}.backlog PROGRAM ${program} ARGS --gtest_filter=Backlog.*
                  ENVIRONMENT ${NDVERBS_FABRIC_TEST_ENVIRONMENT} NDVERBS_SOFT=iwarp FI_LOG_LEVEL=warn)
   endif()
 endforeach()

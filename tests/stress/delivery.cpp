@@ -5,7 +5,7 @@
 #include <cstring>
 #include <random>
 
-#include "stress/link.hpp"
+#include "stress/end_pair.hpp"
 #include "support/pattern.hpp"
 
 namespace ndverbs::stress {
@@ -20,7 +20,7 @@ struct RemoteRegion {
   std::uint64_t key;
 };
 
-// A slot of the receiver's memory, had the first `count` transfers run one after another.
+// What a slot of the receiver's memory would hold if the first `count` transfers ran in order.
 std::string slot_after(const Delivery& delivery, std::size_t slot, std::size_t count) {
   std::string bytes(Transfer::kLargest, '\0');
   for (std::size_t number = 0; number < count; ++number) {
@@ -36,7 +36,7 @@ std::string_view slot_of(const Side& side, std::size_t slot) {
 }
 
 void post_now(Side& side, const Request& request) {
-  require(side.end->post(request) == Posted::kTaken, "a request was refused");
+  require(side.end->post(request) == PostResult::kTaken, "a request was refused");
 }
 
 Completion await_success(Side& side, Queue queue) {
@@ -55,7 +55,7 @@ void start(Side& side) {
 class Sender {
  public:
   Sender(const Delivery& delivery, const char* host, std::uint16_t port) : delivery_(delivery) {
-    side.end = dial(host, port, side.memory);
+    side.end = make_client(host, port, side.memory);
     post_now(side, side.request(Operation::kReceive, 0, kRegionAt, sizeof target_));
     start(side);
     await_success(side, Queue::kReceive);
@@ -79,11 +79,13 @@ class Sender {
   bool may_post(std::size_t number) const {
     const Transfer& next = delivery_.transfers[number];
     const auto unfinished = std::span(delivery_.transfers).first(number).subspan(completed_);
-    return unfinished.size() < kDepth &&
-           (next.operation == Operation::kRead ||
-            std::ranges::none_of(unfinished, [&next](const Transfer& earlier) {
-              return earlier.operation == Operation::kRead && earlier.slot == next.slot;
-            }));
+    return unfinished.size() < kDepth && (next.operation == Operation::kRead ||
+                                          std::ranges::none_of(
+                                              unfinished,
+                                              [&next](const Transfer& earlier) {
+                                                return earlier.operation == Operation::kRead &&
+                                                       earlier.slot == next.slot;
+                                              }));
   }
 
   void post(std::size_t number) {
@@ -115,7 +117,8 @@ std::size_t count_sends(std::span<const Transfer> transfers) {
   return std::ranges::count(transfers, Operation::kSend, &Transfer::operation);
 }
 
-// Like most programs, it stops posting when it hears of the disconnect. Gives the messages' count.
+// Like most programs, the receiver stops posting when it hears of the disconnect. Returns the
+// number of messages received.
 std::size_t receive_until_disconnect(const Delivery& delivery, Side& side) {
   const std::size_t messages = count_sends(delivery.transfers);
   std::mt19937 random(delivery.seed);
@@ -132,7 +135,7 @@ std::size_t receive_until_disconnect(const Delivery& delivery, Side& side) {
       if (random() % 4 == 0) std::this_thread::sleep_for(std::chrono::milliseconds(random() % 4));
       const Request request = side.request(Operation::kReceive, posted, posted * Transfer::kLargest,
                                            Transfer::kLargest);
-      if (side.end->post(request) != Posted::kTaken) break;
+      if (side.end->post(request) != PostResult::kTaken) break;
       ++posted;
     }
     return !alive;
@@ -187,7 +190,8 @@ void receive_all(const Delivery& delivery, Server& server) {
   require(received >= owed, "the disconnect came before a completed Send");
   // A transfer that was still in flight may have run in part.
   for (std::size_t slot = 0; slot < owed; ++slot) {
-    if (std::ranges::count(transfers.subspan(delivery.awaited), slot, &Transfer::slot) > 0) continue;
+    if (std::ranges::count(transfers.subspan(delivery.awaited), slot, &Transfer::slot) > 0)
+      continue;
     require(slot_of(side, slot) == slot_after(delivery, slot, delivery.awaited),
             "a Write was lost, or overtook a Send");
   }

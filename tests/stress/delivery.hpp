@@ -5,7 +5,7 @@
 #include <cstdint>
 #include <vector>
 
-#include "stress/face.hpp"
+#include "stress/api.hpp"
 
 namespace ndverbs::stress {
 
@@ -15,8 +15,8 @@ struct Transfer {
   static constexpr std::size_t kLargest = 20'000;
 
   Operation operation;
-  // In the receiver's memory. Message n is received in slot n, and Writes and Reads aim at the slot
-  // of a recent message, so that any that overtakes leaves a trace.
+  // A slot of the receiver's memory. Message n is received in slot n, and Writes and Reads aim at
+  // the slot of a recent message, so that any that overtakes leaves a trace.
   std::size_t slot;
   std::size_t size;
 };

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <cstdlib>
 
-#include "stress/link.hpp"
+#include "stress/end_pair.hpp"
 #include "support/child.hpp"
 #include "support/tcp.hpp"
 
@@ -13,24 +13,24 @@ namespace {
 TEST(Exit, IsCleanWithConnectionsOpenAndWorkInFlight) {
   if (test::delegated_to_child({})) return;
   constexpr std::size_t kSize = 4 << 20;
-  Link link(kSize);
-  link.connect();
-  ASSERT_EQ(link.server.end->post(link.server.request(Operation::kReceive, 1, 0, kSize)),
-            Posted::kTaken);
+  EndPair ends(kSize);
+  ends.connect();
+  ASSERT_EQ(ends.server.end->post(ends.server.request(Operation::kReceive, 1, 0, kSize)),
+            PostResult::kTaken);
   for (const Operation operation : {Operation::kSend, Operation::kWrite, Operation::kRead}) {
-    ASSERT_EQ(link.client.end->post(link.client.request(operation, 1, 0, kSize, &link.server)),
-              Posted::kTaken);
+    ASSERT_EQ(ends.client.end->post(ends.client.request(operation, 1, 0, kSize, &ends.server)),
+              PostResult::kTaken);
   }
   std::exit(EXIT_SUCCESS);
 }
 
 using namespace std::chrono_literals;
 
-// More than a peer's TCP takes unread, and less than ours takes unsent.
+// kExitBytes is more than the peer's TCP buffers unread, and less than ours buffers unsent.
 constexpr std::size_t kExitMessage = 64 << 10;
 constexpr std::size_t kExitBytes = kDepth * kExitMessage;
 
-// The other processes of a case. Each takes its steps as we write to its control socket.
+// Runs a case's other processes. Each takes its steps as we write to its control socket.
 class ExitWithPeer : public testing::Test {
  protected:
   struct Child {
@@ -48,8 +48,8 @@ class ExitWithPeer : public testing::Test {
   static const char* host() { return is_iwarp() ? "127.0.0.1" : "127.0.0.2"; }
 
   Child start(char part, const test::Environment& environment = {}) {
-    auto process = test::start_child(part + door_.port(), environment);
-    return {std::move(process), door_.accept()};
+    auto process = test::start_child(part + control_listener_.port(), environment);
+    return {std::move(process), control_listener_.accept()};
   }
 
   Child start_caller(char part, const test::Environment& environment = {}) {
@@ -60,13 +60,14 @@ class ExitWithPeer : public testing::Test {
     return child;
   }
 
-  // Each is answered, as by a peer that gives credits. That resets a socket which has no process.
+  // Answers each message, as a peer that gives credits does. An answer resets the connection if the
+  // sender's process has already gone.
   void expect_all_messages() {
     for (std::size_t index = 0; index < kDepth; ++index) {
       ours_.end->post(ours_.request(Operation::kSend, index, 0, 1));
       ASSERT_EQ(ours_.end->post(
                     ours_.request(Operation::kReceive, index, index * kExitMessage, kExitMessage)),
-                Posted::kTaken);
+                PostResult::kTaken);
       ASSERT_EQ(next(ours_, Queue::kReceive).outcome, Outcome::kSuccess) << index;
     }
     EXPECT_EQ(std::ranges::count(ours_.memory, 'x'), kExitBytes);
@@ -77,9 +78,9 @@ class ExitWithPeer : public testing::Test {
   static constexpr char kSends = 's';
   static constexpr char kSendsInExitHandler = 'h';
 
-  // Our adapter keeps next to nothing for receives that are not posted.
+  // With this, our adapter keeps next to no room for unexpected messages.
   test::ScopedVariable backlog_{"NDVERBS_SOFT_BACKLOG", "1"};
-  test::TcpSocket door_ = test::TcpSocket::listening();
+  test::TcpSocket control_listener_ = test::TcpSocket::listening();
   std::unique_ptr<Server> listener_;
   Side ours_{kExitBytes};
 
@@ -112,11 +113,11 @@ class ExitWithPeer : public testing::Test {
     }
   }
 
-  // It closes nothing.
+  // The body of a child process, which exits without closing anything.
   [[noreturn]] static void play(const std::string& argument) {
     static Side& side = *new Side(kExitBytes);
     const char part = argument[0];
-    // Before anything is opened, so that it runs after any handler that a library registers.
+    // Registered before anything is opened, so that it runs after any handler of a library's.
     if (part == kSendsInExitHandler) std::atexit([] { send_all(side); });
     const auto control = test::TcpSocket::connected_to(argument.substr(1));
     if (part == kListens) {
@@ -126,7 +127,7 @@ class ExitWithPeer : public testing::Test {
       control.write("c");
       control.read(1);
     }
-    side.end = dial(host(), std::stoi(control.read(6)) - 100'000, side.memory);
+    side.end = make_client(host(), std::stoi(control.read(6)) - 100'000, side.memory);
     await_connection(side);
     control.write("c");
     control.read(1);
@@ -140,7 +141,7 @@ TEST_F(ExitWithPeer, IsHeardOf) {
   const Child child = start_caller(kIdles);
   child.control.write("g");
   EXPECT_EQ(child.process->wait(), 0);
-  // On RoCE only the time-out of a minute would tell us otherwise.
+  // On RoCE, without a DREQ at exit, only the timeout of a minute would tell us.
   await("the end", [&] { return !ours_.is_alive(); });
 }
 
@@ -149,7 +150,7 @@ TEST_F(ExitWithPeer, WaitsForASlowReceiver) {
   child.control.write("g");
   // A send on RoCE does not complete before we take it.
   if (is_iwarp()) child.control.read(2);
-  std::this_thread::sleep_for(1500ms);  // The stall, which outlasts each short wait of the sender.
+  std::this_thread::sleep_for(1500ms);  // This outlasts each short wait of the sender.
   expect_all_messages();
   EXPECT_EQ(child.process->wait(), 0);
 }
@@ -162,7 +163,7 @@ TEST_F(ExitWithPeer, ComesAfterTheProgramsOwnHandlers) {
   EXPECT_EQ(child.process->wait(), 0);
 }
 
-TEST_F(ExitWithPeer, WaitsNoLongerThanTheTimeOutForOneThatTakesNothing) {
+TEST_F(ExitWithPeer, WaitsNoLongerThanTheTimeoutForOneThatTakesNothing) {
   const Child child =
       start_caller(is_iwarp() ? kSends : kIdles, {{"NDVERBS_SOFT_TIMEOUT_MS", "2s"}});
   child.control.write("g");

@@ -8,7 +8,7 @@
 #include <deque>
 
 #include "os/mutex.hpp"
-#include "stress/link.hpp"
+#include "stress/end_pair.hpp"
 #include "stress/program.hpp"
 #include "support/pattern.hpp"
 
@@ -25,7 +25,7 @@ struct Record {
 };
 
 struct QueueModel {
-  // Both are held across the call, so that the model sees the order that the product does.
+  // Each mutex is held across its call, so that the model sees the order that the product does.
   os::Mutex posting;
   os::Mutex polling;
   std::deque<Record> unfinished;
@@ -51,7 +51,7 @@ class Model {
   explicit Model(const Program& program)
       : program_(program),
         next_slot_(program.size()),
-        link_((2 * program.size() + 4) * Step::kLargest),
+        ends_((2 * program.size() + 4) * Step::kLargest),
         harmless_(std::ranges::none_of(
             program, [](const Step& step) { return step.action > Action::kMisuse; })) {}
 
@@ -61,11 +61,11 @@ class Model {
       SideModel& own = sides_[step.thread % 2];
       (step.action == Action::kRead ? peer_of(own) : own).fill(slot, step.size);
     }
-    link_.connect();
+    ends_.connect();
     run_threads();
     if (harmless_) deliver_all();
     for (SideModel& model : sides_) model.side.end->shut_down();
-    await("the end", [&] { return !link_.client.is_alive() && !link_.server.is_alive(); });
+    await("the end", [&] { return !ends_.client.is_alive() && !ends_.server.is_alive(); });
     ending_ = true;
     await("the last completion",
           [&] { return is_settled(Queue::kTransmit) && is_settled(Queue::kReceive); });
@@ -139,14 +139,14 @@ class Model {
         own.side.request(record.operation, record.slot, record.slot * Step::kLargest, record.size,
                          &peer_of(own).side, record.remote_slot * Step::kLargest);
     if (record.bad_key) request.remote_key = ~request.remote_key;
-    const Posted posted = own.side.end->post(request);
+    const PostResult posted = own.side.end->post(request);
 
     lock.lock();
-    if (posted == Posted::kTaken) {
+    if (posted == PostResult::kTaken) {
       if (record.operation == Operation::kWrite && !record.bad_key) own.writes.push_back(record);
       return true;
     }
-    require(posted == Posted::kFull ? may_be_full : !harmless_,
+    require(posted == PostResult::kFull ? may_be_full : !harmless_,
             "a request was refused for no reason");
     require(!queue.unfinished.empty(), "a refused request completed");
     queue.unfinished.pop_back();
@@ -231,11 +231,11 @@ class Model {
 
   const Program& program_;
   std::size_t next_slot_;
-  Link link_;
+  EndPair ends_;
   bool harmless_;
   bool ending_ = false;
   os::Mutex mutex_;  // Guards the records, and is never held across a call to the product.
-  std::array<SideModel, 2> sides_{{{link_.client}, {link_.server}}};
+  std::array<SideModel, 2> sides_{{{ends_.client}, {ends_.server}}};
 };
 
 }  // namespace

@@ -28,12 +28,12 @@ struct Step {
 
   int thread;
   Action action;
-  std::size_t size;  // For kMisuse, it chooses which.
+  std::size_t size;  // For kMisuse, this chooses the misuse.
 };
 
 using Program = std::vector<Step>;
 
-// NDVERBS_TEST_PROGRAMS seeds from NDVERBS_TEST_SEED on, or one in `divisor` for slow programs.
+// Gives NDVERBS_TEST_PROGRAMS seeds from NDVERBS_TEST_SEED on. Slow tests divide that number.
 std::vector<std::uint32_t> seeds(std::uint32_t divisor = 1);
 
 Program random_program(std::uint32_t seed);
@@ -42,7 +42,7 @@ std::string text_of(const Program& program);
 // Drops steps for as long as the program still fails.
 Program shrink(Program program, const std::function<bool(const Program&)>& fails);
 
-// Runs it against the model, in model.cpp. Gives the first broken promise, or nothing.
+// Runs a program against the model in model.cpp. Returns the first violation, or an empty string.
 std::string run(const Program& program);
 
 }  // namespace ndverbs::stress

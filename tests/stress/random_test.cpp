@@ -18,7 +18,7 @@ bool can_fail(const Program& program) {
 
 TEST(RandomPrograms, KeepToTheModel) {
   for (const std::uint32_t seed : seeds()) {
-    // Beforehand, since a crash or a deadlock says nothing afterwards.
+    // The seed is printed first, since nothing can be printed after a crash or a deadlock.
     std::printf("NDVERBS_TEST_SEED=%u\n", seed);
     std::fflush(stdout);
     const Program program = random_program(seed);

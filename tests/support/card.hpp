@@ -5,7 +5,8 @@
 
 namespace ndverbs::test {
 
-// For delegated_to_child(): an imitated card, whatever adapter the suite runs on.
+// The environment for delegated_to_child() that selects an imitated card, whatever adapter the
+// suite runs on.
 inline Environment on_card(const std::string& profile) {
   return {{"NDVERBS_PROVIDERS", os::packaged_library_path("ndprofile")},
           {"NDVERBS_TEST_PROFILE", profile},

@@ -18,7 +18,7 @@ class Pages {
   std::size_t size() const { return length_; }
 
   void make_read_only(std::size_t offset, std::size_t length) const;
-  // As freeing them does, but nothing else can come to lie at their addresses.
+  // Makes pages fault as if they were freed, but keeps anything else from getting their addresses.
   void take_away(std::size_t offset, std::size_t length) const;
 
  private:

@@ -7,7 +7,7 @@
 
 namespace ndverbs::test {
 
-// Has the imitated card fail as profiles::Fail says, for as long as this lives.
+// Makes the imitated card fail as profiles::Fail describes, for the lifetime of this object.
 class ProfileFault {
  public:
   static constexpr long kAtOnce = -1;

@@ -11,7 +11,8 @@ namespace ndverbs::windows_rules {
 
 class Rule {
  public:
-  // Returns false if an import that it needs is missing. It is applied to only one module.
+  // Returns false if an import that the rule needs is missing. A rule is applied to only one
+  // module.
   using Apply = bool (*)(HMODULE module);
 
   explicit Rule(Apply apply) { all().push_back(apply); }
@@ -27,10 +28,10 @@ class Rule {
   }
 };
 
-// The rule of the clock's tick by itself, which any number of further modules may be given.
+// Applies only the rule of the clock's tick, which any number of further modules may be given.
 bool round_waits_to_ticks(HMODULE module);
 
-// The rule of binding treats it as Windows treats a port that it has reserved.
+// The binding rule treats this port as Windows treats one that it has reserved.
 inline constexpr std::uint16_t kReservedPort = 5357;
 
 }  // namespace ndverbs::windows_rules

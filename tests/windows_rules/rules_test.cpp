@@ -19,7 +19,7 @@ class Rules : public UnderRules {
 
   void await_hang_up() const {
     WSAPOLLFD state{ours_.handle(), 0, 0};
-    ASSERT_EQ(WSAPoll(&state, 1, kPatienceMs), 1);
+    ASSERT_EQ(WSAPoll(&state, 1, kTimeoutMs), 1);
   }
 
   os::Transfer receive() { return ours_.receive(room_); }
@@ -32,7 +32,7 @@ TEST_F(Rules, ExitResetsASocketThatWasNotClosed) {
     os::TcpSocket own;
     own.open_at(loopback_);
     own.start_connect(loopback_.with_port(std::stoi(*port)));
-    test::becomes_readable(own.handle(), kPatienceMs);
+    test::becomes_readable(own.handle(), kTimeoutMs);
     own.receive(room_);
     std::_Exit(EXIT_SUCCESS);
   }
@@ -49,7 +49,7 @@ TEST_F(Rules, CloseDiscardsNothing) {
   accept();
   peer.write("last");
   peer.close();
-  ASSERT_TRUE(test::becomes_readable(ours_.handle(), kPatienceMs));
+  ASSERT_TRUE(test::becomes_readable(ours_.handle(), kTimeoutMs));
   EXPECT_EQ(receive().bytes, 4U);
 }
 
@@ -58,7 +58,7 @@ TEST_F(Rules, ResetDiscardsWhatWasNotRead) {
   accept();
   peer.write("last");
   ours_.send(room_);
-  ASSERT_TRUE(test::becomes_readable(peer.handle(), kPatienceMs));
+  ASSERT_TRUE(test::becomes_readable(peer.handle(), kTimeoutMs));
   peer.close();  // With input unread, which resets the connection.
   await_hang_up();
   EXPECT_EQ(receive().error, SocketError::kReset);
@@ -69,7 +69,7 @@ TEST_F(Rules, SoDoesTheResetThatAnswersAWriteAfterThePeersClose) {
   accept();
   peer.write("last");
   peer.close();
-  ASSERT_TRUE(test::becomes_readable(ours_.handle(), kPatienceMs));
+  ASSERT_TRUE(test::becomes_readable(ours_.handle(), kTimeoutMs));
   while (ours_.send(room_).error == SocketError::kNone) SwitchToThread();
   EXPECT_EQ(receive().error, SocketError::kReset);
 }
@@ -131,10 +131,10 @@ TEST_F(Rules, AReservedPortIsForbidden) {
 }
 
 TEST_F(Rules, ARefusalTakesTwoSeconds) {
-  const auto dial_plainly = [](os::TcpSocket& socket, const os::SocketAddress& to) {
+  const auto connect_plainly = [](os::TcpSocket& socket, const os::SocketAddress& to) {
     EXPECT_EQ(connect(socket.handle(), to.get(), static_cast<int>(to.size())), SOCKET_ERROR);
   };
-  EXPECT_GE(time_to_be_refused(dial_plainly), 1990ms);
+  EXPECT_GE(time_to_be_refused(connect_plainly), 1990ms);
 }
 
 TEST_F(Rules, ADatagramToAClosedPortIsRefused) {
@@ -142,7 +142,7 @@ TEST_F(Rules, ADatagramToAClosedPortIsRefused) {
   ASSERT_EQ(socket.open_at(loopback_), SocketError::kNone);
   const os::SocketAddress closed = loopback_.with_port(9);
   ASSERT_EQ(sendto(socket.handle(), "x", 1, 0, closed.get(), static_cast<int>(closed.size())), 1);
-  ASSERT_TRUE(test::becomes_readable(socket.handle(), kPatienceMs));
+  ASSERT_TRUE(test::becomes_readable(socket.handle(), kTimeoutMs));
 
   std::vector<std::byte> storage(os::UdpSocket::kReceiveSlotBytes);
   os::ReceivedBurst arrivals[1];

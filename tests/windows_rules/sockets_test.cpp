@@ -18,23 +18,24 @@ class SoftListener final : private soft::AcceptorEvents {
  public:
   SoftListener() = default;
   ~SoftListener() {
-    const os::Guard guard(device_.reactor().mutex());
-    port_.reset();
+    const os::Guard guard(stack_.reactor().mutex());
+    acceptor_.reset();
   }
 
   HRESULT listen_at(const os::SocketAddress& address) {
-    const os::Guard guard(device_.reactor().mutex());
-    port_ = device_.transport().create_acceptor(*this);
-    const HRESULT status = port_->bind(address);
-    return status == spi::kSuccess ? port_->listen() : status;
+    const os::Guard guard(stack_.reactor().mutex());
+    acceptor_ = stack_.transport().create_acceptor(*this);
+    const HRESULT status = acceptor_->bind(address);
+    return status == spi::kSuccess ? acceptor_->listen() : status;
   }
-  std::uint16_t port() const { return port_->address().port(); }
+  std::uint16_t port() const { return acceptor_->address().port(); }
 
  private:
-  void on_request(soft::ConnectionHandle /*link*/, soft::ConnParams /*peers*/) noexcept override {}
+  void on_request(soft::ConnectionHandle /*connection*/,
+                  soft::ConnParams /*peers*/) noexcept override {}
 
-  soft::NetworkStack device_{spi::Transport::kIwarp};
-  std::unique_ptr<soft::Acceptor> port_;
+  soft::NetworkStack stack_{spi::Transport::kIwarp};
+  std::unique_ptr<soft::Acceptor> acceptor_;
 };
 
 using Sockets = UnderRules;
@@ -71,9 +72,7 @@ TEST_F(Sockets, ALocalRefusalIsNotRetried) {
             1900ms);
 }
 
-TEST_F(Sockets, AListenerKeepsACrowdWaiting) {
-  EXPECT_TRUE(admits_a_crowd(listener_, kPatienceMs));
-}
+TEST_F(Sockets, AListenerKeepsACrowdWaiting) { EXPECT_TRUE(admits_a_crowd(listener_, kTimeoutMs)); }
 
 TEST_F(Sockets, ProbesAndRetransmissionsLastAsLongAsTheTimeout) {
   const auto peer = test::TcpSocket::connected_to(port());

@@ -17,8 +17,8 @@ namespace ndverbs::windows_rules {
 using namespace std::chrono_literals;
 using os::SocketError;
 
-inline constexpr int kPatienceMs = 10'000;
-// More than Windows keeps waiting by default.
+inline constexpr int kTimeoutMs = 10'000;
+// More connections than Windows keeps in a backlog by default.
 inline constexpr int kCrowd = 250;
 
 class UnderRules : public testing::Test {
@@ -39,16 +39,16 @@ class UnderRules : public testing::Test {
 
   void accept() {
     os::SocketAddress peer;
-    ASSERT_TRUE(test::becomes_readable(listener_.handle(), kPatienceMs));
+    ASSERT_TRUE(test::becomes_readable(listener_.handle(), kTimeoutMs));
     ASSERT_EQ(listener_.accept(ours_, peer), SocketError::kNone);
   }
 
   // False if the socket is still connecting after that time.
-  static bool finishes_dialling(const os::Socket& socket, int milliseconds) {
+  static bool finishes_connecting(const os::Socket& socket, int milliseconds) {
     fd_set connected{1, {socket.handle()}};
     fd_set failed = connected;
-    timeval patience{milliseconds / 1000, milliseconds % 1000 * 1000};
-    return select(0, nullptr, &connected, &failed, &patience) > 0;
+    timeval timeout{milliseconds / 1000, milliseconds % 1000 * 1000};
+    return select(0, nullptr, &connected, &failed, &timeout) > 0;
   }
 
   // Whether the last of a crowd gets through to a listener that accepts nobody.
@@ -58,18 +58,18 @@ class UnderRules : public testing::Test {
       EXPECT_EQ(caller.open_at(loopback_), SocketError::kNone);
       EXPECT_EQ(caller.start_connect(listener.local_address()), SocketError::kNone);
     }
-    return finishes_dialling(callers.back(), milliseconds);
+    return finishes_connecting(callers.back(), milliseconds);
   }
 
-  // `dial` is given a socket, and an address that refuses it.
-  template <class Dial>
-  os::Clock::duration time_to_be_refused(Dial start_connect) const {
+  // `start_connect` is given a socket, and an address that refuses connections.
+  template <class Connect>
+  os::Clock::duration time_to_be_refused(Connect start_connect) const {
     const auto closed = test::TcpSocket::bound();
     os::TcpSocket caller;
     EXPECT_EQ(caller.open_at(loopback_), SocketError::kNone);
     const os::Deadline start = os::Clock::now();
     start_connect(caller, loopback_.with_port(std::stoi(closed.port())));
-    EXPECT_TRUE(finishes_dialling(caller, kPatienceMs));
+    EXPECT_TRUE(finishes_connecting(caller, kTimeoutMs));
     EXPECT_EQ(caller.connect_result(), SocketError::kRefused);
     return os::Clock::now() - start;
   }

@@ -51,7 +51,7 @@ class Catalog final : public os::EditableCatalog {
 
   bool is_broken = false;
   bool is_administrator = true;
-  bool forgets_changes = false;  // As Wine's does.
+  bool forgets_changes = false;  // Wine's catalog does this.
 
  private:
   bool may_change() const {

@@ -19,7 +19,7 @@ class RoceDetails final : public Object<spi::IAdapterDetails> {
 };
 
 class Adapter final : public Object<spi::IND2Adapter> {
-  // It may be iWARP, unless the test says otherwise.
+  // The adapter's transport is unknown, and so taken for iWARP, unless the test says otherwise.
   HRESULT QueryInterface(const GUID& iid, void** object) noexcept override {
     if (iid == spi::IAdapterDetails::kIid &&
         os::environment_variable("NDVERBS_TEST_NULL_IS_ROCE")) {

@@ -7,7 +7,7 @@
 
 namespace ndverbs::null {
 
-// Its caller serialises posts and polls.
+// The caller must serialise posts and polls.
 class CompletionQueue final : public Waiting<spi::IND2CompletionQueue> {
  public:
   CompletionQueue(File file, ULONG depth) : Waiting(std::move(file)), results_(depth) {}

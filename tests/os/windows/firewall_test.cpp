@@ -13,7 +13,7 @@
 namespace ndverbs::os {
 namespace {
 
-// A COM object that has only the methods which it is given. It counts its references.
+// A COM object that has only the methods which it is given, and counts its references.
 class FakeObject {
  public:
   FakeObject() {

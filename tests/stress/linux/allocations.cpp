@@ -15,11 +15,11 @@ extern "C" const char etext[];
 namespace ndverbs::stress {
 namespace {
 
-// Relaxed, or TSan would take each allocation for a meeting of threads.
+// These are updated with relaxed order, or TSan would take each allocation for synchronisation.
 std::atomic<std::size_t> made;
 std::atomic<std::size_t> freed;
 
-// The test's own allocations never do.
+// Only the libraries' allocations are made to fail, never the test's own.
 bool must_fail(const void* caller) {
   const bool is_ours = caller >= __executable_start && caller < etext;
   return !is_ours && failing_allocation.is_due();
@@ -55,13 +55,13 @@ using ndverbs::stress::or_throw;
 using ndverbs::stress::release;
 using ndverbs::stress::try_allocate;
 
-// The product's only other way to the heap.
+// Apart from operator new, this is the product's only way to the heap.
 [[gnu::visibility("default")]] fi_info* fi_dupinfo(const fi_info* info) {
   static auto* const real = reinterpret_cast<decltype(&fi_dupinfo)>(dlsym(RTLD_NEXT, __func__));
   return must_fail(__builtin_return_address(0)) ? nullptr : real(info);
 }
 
-// Every form that the product uses, since a sanitizer's own would not call the plain one.
+// Every form that the product uses is replaced, since a sanitizer's would not call the plain one.
 void* operator new(std::size_t size) {
   return or_throw(try_allocate(__builtin_return_address(0), size));
 }

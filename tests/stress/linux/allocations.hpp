@@ -5,7 +5,7 @@
 
 namespace ndverbs::stress {
 
-// On all threads, since the program began.
+// These count blocks on all threads, since the program began.
 std::size_t allocations_made();
 std::size_t allocations_alive();
 

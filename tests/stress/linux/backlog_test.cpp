@@ -3,7 +3,7 @@
 
 #include <vector>
 
-#include "stress/link.hpp"
+#include "stress/end_pair.hpp"
 #include "support/log.hpp"
 #include "support/tcp.hpp"
 
@@ -16,7 +16,7 @@ using test::TcpSocket;
 constexpr std::string_view kRequest = "MPA ID Req Frame\x00\x01\x00\x00"sv;
 constexpr char kRejected = 0x20;
 
-// It will leave with a reset, so that its port is free at once.
+// The socket will close with a reset, so that its port is free at once.
 TcpSocket call(const Server& server) {
   TcpSocket caller = TcpSocket::connected_to(std::to_string(server.port()));
   const linger reset{1, 0};
@@ -46,9 +46,9 @@ TEST(Backlog, PastItsLimitCallersAreRejectedWithOneWarningUntilTheProgramCatches
   });
   EXPECT_EQ(log.lines_with({"warn", "rejecting connection requests: 16384 are"}).size(), 1U);
 
-  int held = 0;
-  while (server->drop_request()) ++held;
-  EXPECT_EQ(held, 16384);
+  int pending = 0;
+  while (server->drop_request()) ++pending;
+  EXPECT_EQ(pending, 16384);
 
   const TcpSocket next = call(*server);
   await("a request", [&] { return server->drop_request(); });

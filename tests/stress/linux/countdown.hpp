@@ -16,7 +16,7 @@ class Countdown {
   std::atomic<long> left_{0};
 };
 
-// In allocations.cpp and system_calls.cpp. The call that each picks fails.
+// Defined in allocations.cpp and system_calls.cpp. The call that each picks fails.
 extern Countdown failing_allocation;
 extern Countdown failing_system_call;
 

@@ -1,6 +1,6 @@
 #include <gtest/gtest.h>
 
-#include "stress/link.hpp"
+#include "stress/end_pair.hpp"
 #include "stress/linux/allocations.hpp"
 
 namespace ndverbs::stress {
@@ -8,13 +8,13 @@ namespace {
 
 TEST(DataPath, AllocatesNothingOnAnyThreadFromTheFirstMessageOn) {
   const std::size_t at_start = allocations_made();
-  Link link;
-  link.connect();
+  EndPair ends;
+  ends.connect();
   const std::size_t connected = allocations_made();
   for (int round = 0; round < 20; ++round) {
     for (const std::size_t size : {0, 1, 64, 512, 5000, 70'000}) {
-      link.transfer(link.client, link.server, size);
-      link.transfer(link.server, link.client, size);
+      ends.transfer(ends.client, ends.server, size);
+      ends.transfer(ends.server, ends.client, size);
     }
   }
   EXPECT_EQ(allocations_made() - connected, 0U);

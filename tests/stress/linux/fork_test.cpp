@@ -5,14 +5,14 @@
 #include <csignal>
 #include <cstdio>
 
-#include "stress/link.hpp"
+#include "stress/end_pair.hpp"
 #include "support/child.hpp"
 #include "support/log.hpp"
 
 namespace ndverbs::stress {
 namespace {
 
-// The body's answer is the child's verdict. It ends by exit(), so that our handlers run.
+// The child succeeds if `body` returns true. It ends by exit(), so that our handlers run.
 template <class Body>
 pid_t fork_child(Body body) {
   std::fflush(nullptr);
@@ -30,13 +30,13 @@ int status_of(pid_t child) {
 
 TEST(Fork, ChildOfAProcessWithAConnectionIsToldWhyItCannotConnect) {
   if (test::delegated_to_child({{"NDVERBS_LOG_LEVEL", "warn"}})) return;
-  Link link;
-  link.connect();
+  EndPair ends;
+  ends.connect();
   const pid_t child = fork_child([] {
     bool refused = false;
     const test::Log log([&] {
       try {
-        Link().connect();
+        EndPair().connect();
       } catch (const std::runtime_error&) {
         refused = true;
       }
@@ -44,16 +44,16 @@ TEST(Fork, ChildOfAProcessWithAConnectionIsToldWhyItCannotConnect) {
     return refused && log.has_line({"forked while an adapter was open"});
   });
   EXPECT_EQ(status_of(child), 0);
-  link.transfer(link.client, link.server, 1000);
+  ends.transfer(ends.client, ends.server, 1000);
 }
 
 TEST(Fork, ChildCannotPostOnItsParentsConnection) {
-  Link link;
-  link.connect();
+  EndPair ends;
+  ends.connect();
   const pid_t child = fork_child([&] {
-    Side& side = link.client;
-    return side.end->post(side.request(Operation::kSend, 0, 0, 1)) != Posted::kTaken &&
-           side.end->post(side.request(Operation::kReceive, 0, 0, 1)) != Posted::kTaken;
+    Side& side = ends.client;
+    return side.end->post(side.request(Operation::kSend, 0, 0, 1)) != PostResult::kTaken &&
+           side.end->post(side.request(Operation::kReceive, 0, 0, 1)) != PostResult::kTaken;
   });
   EXPECT_EQ(status_of(child), 0);
 }
@@ -61,17 +61,17 @@ TEST(Fork, ChildCannotPostOnItsParentsConnection) {
 TEST(Fork, ChildThatClosesEverythingLeavesTheParentsConnectionAlone) {
   // The child's closes free nothing, since the objects are its parent's.
   if (test::delegated_to_child({{"LSAN_OPTIONS", "detect_leaks=0"}})) return;
-  auto link = std::make_unique<Link>();
-  link->connect();
-  link->transfer(link->client, link->server, 1000);
+  auto ends = std::make_unique<EndPair>();
+  ends->connect();
+  ends->transfer(ends->client, ends->server, 1000);
   const pid_t child = fork_child([&] {
-    link->client.end->shut_down();
-    link.reset();
+    ends->client.end->shut_down();
+    ends.reset();
     return true;
   });
   EXPECT_EQ(status_of(child), 0);
-  EXPECT_TRUE(link->client.is_alive() && link->server.is_alive());
-  link->transfer(link->server, link->client, Link::kLargest);
+  EXPECT_TRUE(ends->client.is_alive() && ends->server.is_alive());
+  ends->transfer(ends->server, ends->client, EndPair::kLargest);
 }
 
 TEST(Fork, ChildDoesNotKeepTheParentsPort) {
@@ -89,9 +89,9 @@ TEST(Fork, ChildWorksIfNothingIsOpen) {
   if (test::delegated_to_child({})) return;
   listen("127.0.0.1").reset();
   const pid_t child = fork_child([] {
-    Link link;
-    link.connect();
-    link.transfer(link.client, link.server, 1000);
+    EndPair ends;
+    ends.connect();
+    ends.transfer(ends.client, ends.server, 1000);
     return true;
   });
   EXPECT_EQ(status_of(child), 0);

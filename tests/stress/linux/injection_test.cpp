@@ -4,7 +4,7 @@
 #include <cstdio>
 #include <thread>
 
-#include "stress/link.hpp"
+#include "stress/end_pair.hpp"
 #include "stress/linux/allocations.hpp"
 #include "stress/linux/countdown.hpp"
 #include "support/child.hpp"
@@ -15,13 +15,13 @@ namespace ndverbs::stress {
 namespace {
 
 // False if a failure was reported. Wrong data or a hang is a Violation, which passes through.
-bool goes_through() {
+bool succeeds() {
   try {
-    Link link;
-    link.connect();
-    link.transfer(link.client, link.server, 100);
-    link.transfer(link.server, link.client, Link::kLargest);
-    link.hang_up();
+    EndPair ends;
+    ends.connect();
+    ends.transfer(ends.client, ends.server, 100);
+    ends.transfer(ends.server, ends.client, EndPair::kLargest);
+    ends.disconnect();
     return true;
   } catch (const std::runtime_error&) {
     return false;
@@ -30,13 +30,13 @@ bool goes_through() {
 
 struct Trial {
   bool failure_came;
-  bool went_through;
+  bool succeeded;
 };
 
 // `attempt` runs the job with its Nth call failing.
 template <class Attempt>
-void fail_each_in_turn(const char* kind, long least, Attempt attempt) {
-  ASSERT_TRUE(goes_through());  // Libraries are loaded once, and stay.
+void fail_each_in_turn(const char* kind, long min_reported, Attempt attempt) {
+  ASSERT_TRUE(succeeds());  // Libraries are loaded once, and stay.
   const auto threads = test::threads_running();
   long reported = 0;
   long nth = 1;
@@ -53,20 +53,20 @@ void fail_each_in_turn(const char* kind, long least, Attempt attempt) {
     // A warning that is given once, or a device met for the first time, is kept. A leak recurs.
     ASSERT_FALSE(leaves_something() && leaves_something());
     if (!trial.failure_came) {
-      EXPECT_TRUE(trial.went_through);
+      EXPECT_TRUE(trial.succeeded);
       break;
     }
-    reported += trial.went_through ? 0 : 1;
+    reported += trial.succeeded ? 0 : 1;
   }
   std::printf("%s: %ld failed, %ld reported, the rest made good\n", kind, nth - 1, reported);
-  EXPECT_GE(reported, least);
+  EXPECT_GE(reported, min_reported);
 }
 
 Trial attempt_with(Countdown& countdown, long nth) {
   countdown.start(nth);
   try {
-    const bool went_through = goes_through();
-    const Trial trial{!countdown.is_running(), went_through};
+    const bool succeeded = succeeds();
+    const Trial trial{!countdown.is_running(), succeeded};
     countdown.start(0);
     return trial;
   } catch (const Violation& violation) {
@@ -85,10 +85,10 @@ TEST(Injection, EachSystemCall) {
                     [](long nth) { return attempt_with(failing_system_call, nth); });
 }
 
-// A socket leaves the epoll set while it is polled, and this fails its return.
+// A socket leaves the epoll set while it is polled. This makes adding it again fail.
 TEST(Injection, AFailureToWatchASocketAgainLeavesTheAdapterListening) {
   using namespace std::chrono_literals;
-  Link first;
+  EndPair first;
   first.connect();
   first.transfer(first.client, first.server, 100);
   failing_system_call.start(1);
@@ -99,7 +99,7 @@ TEST(Injection, AFailureToWatchASocketAgainLeavesTheAdapterListening) {
     std::this_thread::sleep_for(5ms);
     return !failing_system_call.is_running();
   });
-  EXPECT_NO_THROW(Link().connect());
+  EXPECT_NO_THROW(EndPair().connect());
 }
 
 void fail_each_nd_call(const char* kind, bool removal) {
@@ -109,8 +109,8 @@ void fail_each_nd_call(const char* kind, bool removal) {
   }
   fail_each_in_turn(kind, 20, [removal](long nth) {
     const test::ProfileFault fault(nth, removal);
-    const bool went_through = goes_through();
-    return Trial{fault.has_happened(), went_through};
+    const bool succeeded = succeeds();
+    return Trial{fault.has_happened(), succeeded};
   });
 }
 

@@ -3,7 +3,7 @@
 
 #include <list>
 
-#include "stress/link.hpp"
+#include "stress/end_pair.hpp"
 #include "support/child.hpp"
 #include "support/tcp.hpp"
 
@@ -28,7 +28,7 @@ std::string host_of(Stage stage, bool frozen) {
   Side side(kSize);
   std::unique_ptr<Server> listener;
   if (stage == Stage::kCalling) {
-    side.end = dial(kOurHost, kPort, side.memory);
+    side.end = make_client(kOurHost, kPort, side.memory);
     side.end->start();
   } else {
     listener = listen(host_of(stage, argument[1] == 'f').c_str(), kPort);
@@ -50,13 +50,13 @@ class Case {
       : stage_(stage),
         frozen_(frozen),
         peer_(test::start_child(std::string{static_cast<char>(stage), frozen ? 'f' : 'k'} +
-                                door_.port())),
-        control_(door_.accept()) {
+                                control_listener_.port())),
+        control_(control_listener_.accept()) {
     control_.read(1);
   }
 
   void call() {
-    ours_.end = dial(host_of(stage_, frozen_).c_str(), kPort, ours_.memory);
+    ours_.end = make_client(host_of(stage_, frozen_).c_str(), kPort, ours_.memory);
     post(Operation::kReceive);
     if (stage_ == Stage::kListening) harm();
     ours_.end->start();
@@ -104,7 +104,7 @@ class Case {
 
  private:
   void post(Operation operation) {
-    ASSERT_EQ(ours_.end->post(ours_.request(operation, 1, 0, kSize)), Posted::kTaken);
+    ASSERT_EQ(ours_.end->post(ours_.request(operation, 1, 0, kSize)), PostResult::kTaken);
     ++unfinished_;
   }
 
@@ -114,7 +114,7 @@ class Case {
   bool frozen_;
   Side ours_{kSize};
   int unfinished_ = 0;
-  test::TcpSocket door_ = test::TcpSocket::listening();
+  test::TcpSocket control_listener_ = test::TcpSocket::listening();
   std::unique_ptr<test::Process> peer_;
   test::TcpSocket control_;
 };
@@ -124,10 +124,10 @@ struct LostPeer : testing::Test {
     if (const auto argument = test::child_argument()) play_peer(*argument);
   }
 
-  test::ScopedVariable patience{"NDVERBS_SOFT_TIMEOUT_MS", "3000"};
+  test::ScopedVariable timeout{"NDVERBS_SOFT_TIMEOUT_MS", "3000"};
 };
 
-// All at once, so that the time-out is waited for only once.
+// All cases run at once, so that the timeout is waited for only once.
 TEST_F(LostPeer, ThatWeCalledEndsTheConnectionAndEachRequestOnce) {
   using enum Stage;
   std::list<Case> cases;

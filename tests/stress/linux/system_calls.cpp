@@ -1,4 +1,4 @@
-// Stands in front of the C library's calls that can run out of something.
+// Interposes on the C library's calls that can run out of a resource.
 #include <dlfcn.h>
 #include <ifaddrs.h>
 #include <poll.h>

@@ -29,7 +29,7 @@ class Plugin {
   HMODULE module_;
 };
 
-// Whether something listens on the plug-in's port, and turns a stranger away.
+// Whether something listens on the plug-in's port, and closes a connection that is not iWARP.
 bool listener_is_at_work() {
   std::string error;
   const os::SocketAddress address = os::resolve({"127.0.0.1", "7471"}, error).at(0);

@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "os/windows/imports.hpp"
-#include "stress/link.hpp"
+#include "stress/end_pair.hpp"
 #include "support/child.hpp"
 
 #include <iphlpapi.h>
@@ -40,7 +40,7 @@ TEST(InterfaceList, IsNotReadAgainToListenOrConnect) {
   listen("127.0.0.1");
   count_calls("GetAdaptersAddresses", count_list_read);
   count_calls("WSCEnumProtocols", count_catalog_read);
-  Link().connect();
+  EndPair().connect();
   EXPECT_EQ(list_reads, 0);
   EXPECT_EQ(catalog_reads, 0);
 

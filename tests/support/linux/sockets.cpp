@@ -7,7 +7,7 @@
 
 namespace ndverbs::test {
 
-// select cannot take a high descriptor.
+// This uses poll, because select cannot take a high descriptor.
 bool becomes_readable(os::SocketHandle socket, int milliseconds) {
   pollfd entry{socket, POLLIN, 0};
   if (poll(&entry, 1, milliseconds) < 0 || (entry.revents & POLLNVAL) != 0) {

@@ -31,7 +31,7 @@ bool overlap(const os::SocketAddress& one, const os::SocketAddress& other) {
          (one.is_wildcard() || other.is_wildcard() || one.same_host(other));
 }
 
-// Zero if the two, which overlap, may share their port.
+// The error of the second of two overlapping binds, or zero if they may share their port.
 int refusal_of(const Binding& second, const Binding& first) {
   if (first.accepted) return first.exclusive && second.exclusive ? WSAEADDRINUSE : 0;
   if (first.address.same_host(second.address)) return WSAEADDRINUSE;

@@ -1,4 +1,4 @@
-// On Windows a time-out ends on a tick of the clock, and there are 64 to the second. Only a
+// On Windows a timeout ends on a tick of the clock, and there are 64 to the second. Only a
 // high-resolution timer ends on time. Under Wine every wait does.
 #include "../rules.hpp"
 
@@ -46,7 +46,7 @@ BOOL WINAPI take_packets(HANDLE port, OVERLAPPED_ENTRY* packets, ULONG room, ULO
   return next_packets(port, packets, room, count, rounded(time), alertable);
 }
 
-// An ordinary timer gains nothing over a time-out. Refusing it is simpler than making it late.
+// An ordinary timer gains nothing over a timeout. Failing it is simpler than making it late.
 HANDLE WINAPI create_timer(SECURITY_ATTRIBUTES* security, const wchar_t* name, DWORD flags,
                            DWORD access) {
   if ((flags & kHighResolution) != 0) return next_create_timer(security, name, flags, access);

@@ -94,7 +94,7 @@ int WSAAPI receive_or_report(SOCKET socket, WSAMSG* message, DWORD* received,
   return fail_with(WSAECONNRESET);
 }
 
-// WSARecvMsg is not imported, but asked for.
+// WSARecvMsg is not imported, but fetched through WSAIoctl.
 int WSAAPI control(SOCKET socket, DWORD code, void* in, DWORD in_size, void* out, DWORD out_size,
                    DWORD* returned, OVERLAPPED* overlapped,
                    LPWSAOVERLAPPED_COMPLETION_ROUTINE routine) {

@@ -6,7 +6,7 @@
 #include <string>
 #include <thread>
 
-#include "stress/face.hpp"
+#include "stress/api.hpp"
 
 namespace ndverbs::stress {
 
@@ -33,7 +33,7 @@ void await(const char* what, Ready ready) {
 struct Side {
   explicit Side(std::size_t bytes) : memory(bytes, '\0') {}
 
-  // Takes the end's events. False once it has ended.
+  // Reads the end's connection events. Returns false once the connection has ended.
   bool is_alive();
   Request request(Operation operation, std::size_t number, std::size_t offset, std::size_t size,
                   const Side* peer = nullptr, std::size_t peer_offset = 0);
@@ -45,17 +45,17 @@ struct Side {
 };
 
 // Each step throws std::runtime_error once a call or the connection has failed.
-class Link {
+class EndPair {
  public:
   static constexpr std::size_t kLargest = 70'000;
 
-  // `memory` is for each side.
-  explicit Link(std::size_t memory = 3 * kLargest) : client(memory), server(memory) {}
+  // `memory` is the number of bytes that each side registers.
+  explicit EndPair(std::size_t memory = 3 * kLargest) : client(memory), server(memory) {}
 
   void connect();
-  // A message, a write and a read of `size` bytes, each of them checked.
+  // Does a Send, a Write and a Read of `size` bytes, and checks each.
   void transfer(Side& from, Side& to, std::size_t size);
-  void hang_up();
+  void disconnect();
 
   Side client;
   Side server;

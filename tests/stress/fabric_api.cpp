@@ -1,7 +1,7 @@
 #include <array>
 
 #include "fabric/fixture/connection.hpp"
-#include "stress/face.hpp"
+#include "stress/api.hpp"
 
 namespace ndverbs::stress {
 namespace {
@@ -31,21 +31,21 @@ class FabricEnd final : public End {
                                        : fi_connect(endpoint_.get(), nullptr, nullptr, 0));
   }
 
-  News news() override {
+  Event poll_event() override {
     std::uint32_t kind = 0;
     alignas(fi_eq_cm_entry) std::array<char, sizeof(fi_eq_cm_entry)> entry{};
     const ssize_t result = fi_eq_read(host_.eq.get(), &kind, entry.data(), entry.size(), 0);
-    if (result == -FI_EAGAIN) return News::kNothing;
-    if (result > 0) return kind == FI_CONNECTED ? News::kConnected : News::kEnded;
+    if (result == -FI_EAGAIN) return Event::kNothing;
+    if (result > 0) return kind == FI_CONNECTED ? Event::kConnected : Event::kEnded;
     fi_eq_err_entry error{};
     must(std::min<ssize_t>(fi_eq_readerr(host_.eq.get(), &error, 0), 0));
-    return News::kEnded;
+    return Event::kEnded;
   }
 
-  Posted post(const Request& request) override {
+  PostResult post(const Request& request) override {
     const ssize_t result = issue(request);
-    if (result == -FI_EAGAIN) return Posted::kFull;
-    return result == 0 ? Posted::kTaken : Posted::kRefused;
+    if (result == -FI_EAGAIN) return PostResult::kFull;
+    return result == 0 ? PostResult::kTaken : PostResult::kRefused;
   }
 
   std::optional<Completion> poll(Queue queue) override {
@@ -143,7 +143,7 @@ std::unique_ptr<Server> listen(const char* host, std::uint16_t port) {
   return std::make_unique<FabricServer>(host, port);
 }
 
-std::unique_ptr<End> dial(const char* host, std::uint16_t port, std::span<char> memory) {
+std::unique_ptr<End> make_client(const char* host, std::uint16_t port, std::span<char> memory) {
   return std::make_unique<FabricEnd>(test::peer_info(host, std::to_string(port), with_our_sizes),
                                      memory);
 }

@@ -1,4 +1,4 @@
-#include "stress/link.hpp"
+#include "stress/end_pair.hpp"
 
 #include <algorithm>
 #include <numeric>
@@ -7,7 +7,7 @@ namespace ndverbs::stress {
 namespace {
 
 void post(Side& side, const Request& request) {
-  if (side.end->post(request) != Posted::kTaken) throw std::runtime_error("a post was refused");
+  if (side.end->post(request) != PostResult::kTaken) throw std::runtime_error("a post was refused");
 }
 
 // Whatever has become of the connection, the operation has to complete.
@@ -21,10 +21,10 @@ Completion finish(Side& side, Queue queue) {
 }  // namespace
 
 bool Side::is_alive() {
-  for (News news = end->news(); news != News::kNothing; news = end->news()) {
+  for (Event event = end->poll_event(); event != Event::kNothing; event = end->poll_event()) {
     require(!ended, "an event came after the last one");
-    require(!connected || news == News::kEnded, "connected twice");
-    (news == News::kEnded ? ended : connected) = true;
+    require(!connected || event == Event::kEnded, "connected twice");
+    (event == Event::kEnded ? ended : connected) = true;
   }
   return !ended;
 }
@@ -39,15 +39,15 @@ Request Side::request(Operation operation, std::size_t number, std::size_t offse
   return made;
 }
 
-void Link::require_both_alive() {
+void EndPair::require_both_alive() {
   for (Side* side : {&client, &server}) {
     if (side->end && !side->is_alive()) throw std::runtime_error("the connection has ended");
   }
 }
 
-void Link::connect() {
+void EndPair::connect() {
   listener_ = listen("127.0.0.1");
-  client.end = dial("127.0.0.1", listener_->port(), client.memory);
+  client.end = make_client("127.0.0.1", listener_->port(), client.memory);
   client.end->start();
   await("a request", [&] {
     require_both_alive();
@@ -61,7 +61,7 @@ void Link::connect() {
   });
 }
 
-void Link::transfer(Side& from, Side& to, std::size_t size) {
+void EndPair::transfer(Side& from, Side& to, std::size_t size) {
   const auto part = [size](Side& side, std::size_t index) {
     return std::span(side.memory).subspan(index * kLargest, size);
   };
@@ -78,7 +78,7 @@ void Link::transfer(Side& from, Side& to, std::size_t size) {
   require(std::ranges::equal(part(from, 0), part(from, 2)), "a write or read has wrong bytes");
 }
 
-void Link::hang_up() {
+void EndPair::disconnect() {
   client.end->shut_down();
   await("the end", [&] { return !client.is_alive() && !server.is_alive(); });
 }

@@ -1,6 +1,6 @@
 #include <array>
 
-#include "stress/face.hpp"
+#include "stress/api.hpp"
 #include "support/tcp.hpp"
 #include "verbs/fixture/endpoint.hpp"
 
@@ -25,17 +25,17 @@ class VerbsEnd final : public End {
 
   void start() override { must((accepts_ ? rdma_accept : rdma_connect)(end_.id.get(), nullptr)); }
 
-  News news() override {
-    if (!test::becomes_readable(end_.events->fd, 0)) return News::kNothing;
+  Event poll_event() override {
+    if (!test::becomes_readable(end_.events->fd, 0)) return Event::kNothing;
     const rdma_cm_event_type event = test::next_event(*end_.events).event;
-    if (event == RDMA_CM_EVENT_TIMEWAIT_EXIT) return News::kNothing;
-    return event == RDMA_CM_EVENT_ESTABLISHED ? News::kConnected : News::kEnded;
+    if (event == RDMA_CM_EVENT_TIMEWAIT_EXIT) return Event::kNothing;
+    return event == RDMA_CM_EVENT_ESTABLISHED ? Event::kConnected : Event::kEnded;
   }
 
-  Posted post(const Request& request) override {
+  PostResult post(const Request& request) override {
     const int result = issue(request);
-    if (result == ENOMEM) return Posted::kFull;
-    return result == 0 ? Posted::kTaken : Posted::kRefused;
+    if (result == ENOMEM) return PostResult::kFull;
+    return result == 0 ? PostResult::kTaken : PostResult::kRefused;
   }
 
   std::optional<Completion> poll(Queue queue) override {
@@ -119,7 +119,7 @@ std::unique_ptr<Server> listen(const char* host, std::uint16_t port) {
   return std::make_unique<VerbsServer>(host, port);
 }
 
-std::unique_ptr<End> dial(const char* host, std::uint16_t port, std::span<char> memory) {
+std::unique_ptr<End> make_client(const char* host, std::uint16_t port, std::span<char> memory) {
   return std::make_unique<VerbsEnd>(memory, host, port);
 }
 

@@ -1,5 +1,5 @@
 // What libfabric and verbs have in common, so that one test serves both. A program links either
-// fabric_face.cpp or verbs_face.cpp. No call here waits, and a set-up call that fails throws.
+// fabric_api.cpp or verbs_api.cpp. No call here waits, and a set-up call that fails throws.
 #pragma once
 
 #include <cstdint>
@@ -9,13 +9,13 @@
 
 namespace ndverbs::stress {
 
-inline constexpr std::size_t kDepth = 8;  // Of each work queue.
+inline constexpr std::size_t kDepth = 8;  // The depth of each work queue.
 
 enum class Operation : std::uint8_t { kReceive, kSend, kWrite, kRead };
 enum class Queue : std::uint8_t { kReceive, kTransmit };
-enum class Posted : std::uint8_t { kTaken, kFull, kRefused };
+enum class PostResult : std::uint8_t { kTaken, kFull, kRefused };
 enum class Outcome : std::uint8_t { kSuccess, kCancelled, kFailed };
-enum class News : std::uint8_t { kNothing, kConnected, kEnded };
+enum class Event : std::uint8_t { kNothing, kConnected, kEnded };
 
 // Calls that must be refused, and have no other effect.
 enum class Misuse : std::uint8_t { kTooManyBuffers, kSecondConnect, kStrayAccept, kBusyClose };
@@ -32,7 +32,7 @@ struct Request {
 struct Completion {
   std::size_t number;
   Outcome outcome;
-  std::size_t length;  // Of a receive that succeeded.
+  std::size_t length;  // Valid only for a receive that succeeded.
 };
 
 // One end of a connection, which has registered `memory` for every use.
@@ -43,8 +43,8 @@ class End {
   virtual std::uint32_t key() const = 0;
   // Connects, or accepts.
   virtual void start() = 0;
-  virtual News news() = 0;
-  virtual Posted post(const Request& request) = 0;
+  virtual Event poll_event() = 0;
+  virtual PostResult post(const Request& request) = 0;
   virtual std::optional<Completion> poll(Queue queue) = 0;
   virtual void shut_down() = 0;
   virtual bool refuses(Misuse misuse) = 0;
@@ -62,6 +62,6 @@ class Server {
 };
 
 std::unique_ptr<Server> listen(const char* host, std::uint16_t port = 0);
-std::unique_ptr<End> dial(const char* host, std::uint16_t port, std::span<char> memory);
+std::unique_ptr<End> make_client(const char* host, std::uint16_t port, std::span<char> memory);
 
 }  // namespace ndverbs::stress
