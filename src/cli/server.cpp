@@ -50,10 +50,10 @@ void Server::run(std::uint64_t max_clients, const OnClient& on_client) {
 std::future<std::string> Server::admit(ConnectionEvent request) {
   const auto hello = Hello::decode(request.data);
   const char* rejection = nullptr;
-  if (clients_.size() >= kMaxClients) rejection = "rejected: there are too many clients";
+  if (clients_.size() >= kMaxClients) rejection = "refused: there are too many clients";
   if (hello && hello->size > kLargestTransfer)
-    rejection = "rejected: it asked for too large a buffer";
-  if (!hello) rejection = "rejected: it is not the ndverbs command";
+    rejection = "refused: it asked for too large a buffer";
+  if (!hello) rejection = "refused: it is not the ndverbs command";
   if (rejection != nullptr) {
     fi_reject(listener_.get(), request.request->handle, nullptr, 0);
     return std::async(std::launch::deferred, [rejection] { return std::string(rejection); });

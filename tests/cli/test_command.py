@@ -173,7 +173,7 @@ def test_a_callers_bytes_reach_neither_the_log_nor_json(capfd):
                 with suppress(ConnectionResetError):
                     caller.recv(1)  # The server has dealt with it.
         event = json.loads(server.stdout.readline())
-    assert event["outcome"] == "rejected: it is not the ndverbs command"
+    assert event["outcome"] == "refused: it is not the ndverbs command"
     log = capfd.readouterr().err
     assert "does not speak iWARP" in log
     assert log.replace("\n", "").replace("\t", "").isprintable()

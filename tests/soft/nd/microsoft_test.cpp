@@ -191,7 +191,7 @@ TEST(Microsoft, duallisten_AListenerBindsAndListensOnce) {
 
 // The system routes nothing from a loopback address to another network, so no packet is sent.
 TEST(Microsoft, invalidip_AnAddressWithNoRouteIsABadNetworkName) {
-  Pair pair;
+  Pair pair(setting("NDVERBS_SOFT_PORT_MAPPER", "off"));  // Its question would leave the machine.
   const os::SocketAddress loopback = address_of("127.0.0.1");
   EXPECT_OK(pair.active.connector->Bind(loopback.get(), loopback.size()));
   pair.active.begin_connect(address_of("192.0.2.99", 7));
