@@ -27,6 +27,11 @@ def libfabric_2_6() -> Path:
     return _package("libfabric1", "2.6.0") / "lib"
 
 
+def libfabric_1_22_headers() -> Path:
+    """The include folder of the newest libfabric that conda-forge ships with headers."""
+    return _package("libfabric", "1.22.0", "--no-deps") / "include"
+
+
 def ruff() -> Path:
     """The Python linter and formatter."""
     return _package("ruff", "0.16.9", "--no-deps") / "bin/ruff"
@@ -42,4 +47,4 @@ def msmpi() -> Path:
     return _package("msmpi", "10.1.1", "--no-deps", "--platform", "win-64") / "Library"
 
 
-ALL = (libfabric_2_6, ruff, ucrt, msmpi)
+ALL = (libfabric_2_6, libfabric_1_22_headers, ruff, ucrt, msmpi)

@@ -17,13 +17,9 @@
 
 #include <memory>
 
-namespace ndverbs::fabric {
+#include "base/libfabric_names.hpp"
 
-// FI_OPT_MAX_MSG_SIZE and its neighbours, from libfabric 2.0.
-inline constexpr int kOptMaxMsgSize = 12;
-inline constexpr int kOptMaxRmaSize = 14;
-inline constexpr int kOptInjectMsgSize = 16;
-inline constexpr int kOptInjectRmaSize = 18;
+namespace ndverbs::fabric {
 
 // The completion levels that need an acknowledgement from the peer, and those that no adapter can
 // report.

@@ -40,9 +40,7 @@ int register_vector(fid* domain, const iovec* vector, std::size_t count, std::ui
                     std::uint64_t, std::uint64_t, std::uint64_t flags, fid_mr** region,
                     void* context) {
   return barrier<int>([&] {
-    // rxm passes private flags in the top bits, which ask a provider not to cache.
-    constexpr std::uint64_t kPrivateFlags = std::uint64_t{0xF} << 60;
-    if ((flags & ~kPrivateFlags) != 0)
+    if ((flags & ~libfabric::kPrivateMrFlags) != 0)
       fail(FI_EBADFLAGS, "registration flags {:#x} are not supported", flags);
     if (count > 1) fail(FI_EINVAL, "a region has one buffer, not {}: see mr_iov_limit", count);
     *region = new MemoryRegion(object_of<Domain>(domain),

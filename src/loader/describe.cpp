@@ -6,6 +6,7 @@
 #include <array>
 #include <cstring>
 
+#include "base/libfabric_names.hpp"
 #include "loader/error_text.hpp"
 #include "loader/names.hpp"
 #include "loader/version.hpp"
@@ -13,10 +14,6 @@
 
 namespace ndverbs::loader {
 namespace {
-
-// Values of fi_type that came after the headers that we build on.
-constexpr int kTypeCompletionError = 33;
-constexpr int kTypeWaitObject = 35;
 
 template <typename T>
 T load(const void* data) {
@@ -221,9 +218,9 @@ std::string describe(const void* data, int type) {
     case FI_TYPE_EP_ATTR: return StructWriter::text_of<fi_ep_attr>("fi_ep_attr", data);
     case FI_TYPE_DOMAIN_ATTR: return StructWriter::text_of<fi_domain_attr>("fi_domain_attr", data);
     case FI_TYPE_FABRIC_ATTR: return StructWriter::text_of<fi_fabric_attr>("fi_fabric_attr", data);
-    case kTypeCompletionError:
+    case libfabric::kTypeCqErrEntry:
       return StructWriter::text_of<fi_cq_err_entry>("fi_cq_err_entry", data);
-    case kTypeWaitObject: return wait_object_text(load<uint32_t>(data));
+    case libfabric::kTypeWaitObj: return wait_object_text(load<uint32_t>(data));
     case FI_TYPE_FID: return object_text(*static_cast<const fid*>(data));
     case FI_TYPE_VERSION: return version_text(kApiVersion) + ".0";
     case FI_TYPE_MR_MODE: return flag_names(FI_TYPE_MR_MODE, load<uint32_t>(data));

@@ -5,6 +5,8 @@
 #include <array>
 #include <cstring>
 
+#include "base/libfabric_names.hpp"
+
 namespace ndverbs::loader {
 namespace {
 
@@ -12,9 +14,6 @@ struct ErrorText {
   int error;
   const char* text;
 };
-
-constexpr int kNoMoreRegistrations = 270;  // FI_ENOMR of 2.x
-constexpr int kBehindFirewall = 271;       // FI_EFIREWALLADDR of 2.x
 
 // libfabric's own errors, and those for which msvcrt's strerror says "Unknown error".
 constexpr auto kErrorTexts = std::to_array<ErrorText>({
@@ -60,8 +59,8 @@ constexpr auto kErrorTexts = std::to_array<ErrorText>({
     {FI_ENOAV, "Missing or unavailable address vector"},
     {FI_EOVERRUN, "Queue has been overrun"},
     {FI_ENORX, "Receiver not ready, no receive buffers available"},
-    {kNoMoreRegistrations, "Memory registration limit exceeded"},
-    {kBehindFirewall, "Host is behind a firewall"},
+    {libfabric::kErrorNoMr, "Memory registration limit exceeded"},
+    {libfabric::kErrorFirewallAddr, "Host is behind a firewall"},
 });
 
 }  // namespace

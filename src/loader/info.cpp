@@ -7,6 +7,7 @@
 #include <unordered_set>
 #include <utility>
 
+#include "base/libfabric_names.hpp"
 #include "loader/next.hpp"
 #include "os/loader_state.hpp"
 #include "os/mutex.hpp"
@@ -15,10 +16,8 @@
 namespace ndverbs::loader {
 namespace {
 
-// Of the structures in an fi_info, only fi_domain_attr grew between 1.17 and 2.6.
+// The bytes of fi_domain_attr that libfabric 1.17 has.
 constexpr size_t kOldDomainSize = offsetof(fi_domain_attr, tclass) + sizeof(uint32_t);
-constexpr size_t kNewDomainSize = 224;
-static_assert(sizeof(fi_domain_attr) <= kNewDomainSize);
 
 // The fi_info and fi_domain_attr blocks that we allocated. Any other fi_info may be the next
 // library's, and any other fi_domain_attr may end after kOldDomainSize bytes.
@@ -76,12 +75,12 @@ InfoPtr bare_info() {
 }
 
 void add_domain(fi_info& info) {
-  info.domain_attr = zeroed<fi_domain_attr>(kNewDomainSize);
+  info.domain_attr = zeroed<fi_domain_attr>(libfabric::kDomainAttrSize);
   own_blocks().add(info.domain_attr);
 }
 
-// Each of these clears the borrowed pointers before it allocates, so that a failure frees only
-// ours.
+// The three functions below clear the borrowed pointers before they allocate, so that a failure
+// frees only our own blocks.
 void copy_endpoint(const fi_ep_attr& source, fi_info& copy) {
   copy.ep_attr = copy_block(&source, sizeof source);
   copy.ep_attr->auth_key = nullptr;
@@ -91,7 +90,7 @@ void copy_endpoint(const fi_ep_attr& source, fi_info& copy) {
 void copy_domain(const fi_domain_attr& source, fi_info& copy) {
   add_domain(copy);
   const bool full_size = own_blocks().contains(&source);
-  std::memcpy(copy.domain_attr, &source, full_size ? kNewDomainSize : kOldDomainSize);
+  std::memcpy(copy.domain_attr, &source, full_size ? libfabric::kDomainAttrSize : kOldDomainSize);
   copy.domain_attr->name = nullptr;
   copy.domain_attr->auth_key = nullptr;
   copy.domain_attr->name = copy_name(source.name);
@@ -106,8 +105,8 @@ void copy_fabric(const fi_fabric_attr& source, fi_info& copy) {
   copy.fabric_attr->prov_name = copy_name(source.prov_name);
 }
 
-// A card's description is an object of its provider's, which copies and closes it.
-void copy_card(fid_nic& source, fi_info& copy) {
+// A fid_nic belongs to its provider, which copies and closes it.
+void copy_nic(fid_nic& source, fi_info& copy) {
   if (source.fid.ops == nullptr || source.fid.ops->control == nullptr) return;
   const int result = fi_control(&source.fid, FI_DUP, static_cast<void*>(&copy.nic));
   if (result != 0 && result != -FI_ENOSYS) throw std::bad_alloc();
@@ -140,7 +139,8 @@ void free_entry(fi_info* info) {
 bool allocated_here(const fi_info* info) noexcept { return own_blocks().contains(info); }
 
 void free_info(fi_info* list) noexcept {
-  if (os::threads_have_ended()) return;  // One of them may have held our lock, or a heap's.
+  // A thread that was killed at exit may have held our lock, or a heap's.
+  if (os::threads_have_ended()) return;
   while (list != nullptr) {
     fi_info* rest = std::exchange(list->next, nullptr);
     if (const NextLibrary* next = allocated_here(list) ? nullptr : next_library()) {
@@ -177,7 +177,7 @@ InfoPtr copy_info(const fi_info& source) {
   if (source.ep_attr != nullptr) copy_endpoint(*source.ep_attr, *copy);
   if (source.domain_attr != nullptr) copy_domain(*source.domain_attr, *copy);
   if (source.fabric_attr != nullptr) copy_fabric(*source.fabric_attr, *copy);
-  if (source.nic != nullptr) copy_card(*source.nic, *copy);
+  if (source.nic != nullptr) copy_nic(*source.nic, *copy);
   return copy;
 }
 

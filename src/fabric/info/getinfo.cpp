@@ -131,9 +131,8 @@ class Search {
 
 // Every provider sees every query, so a mismatch is worth a warning only if the program named us.
 bool asks_for_us(const Query& query) {
-  constexpr std::uint64_t kFromUtilityProvider = std::uint64_t{1} << 59;
   const fi_info* hints = query.hints;
-  return (query.flags & kFromUtilityProvider) == 0 && hints != nullptr &&
+  return (query.flags & libfabric::kCoreProvOnly) == 0 && hints != nullptr &&
          hints->fabric_attr != nullptr && hints->fabric_attr->prov_name != nullptr;
 }
 

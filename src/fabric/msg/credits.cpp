@@ -16,9 +16,6 @@ struct FlowControlOps {
   void (*set_send_handler)(fid_domain* domain, SendCredits handler);
 };
 
-// What marks a credit message: bit 22 up to libfabric 1.20, and bit 62 since.
-constexpr std::uint64_t kCreditMessage = std::uint64_t{1} << 22 | std::uint64_t{1} << 62;
-
 Credits& credits_of(fid_ep* endpoint) { return object_of<Endpoint>(endpoint).credits; }
 
 bool counts_credits(fid_ep* endpoint) { return object_of<Endpoint>(endpoint).counts_credits(); }
@@ -74,7 +71,7 @@ ssize_t write_credited_message(fid_ep* endpoint, const fi_msg_rma* message, std:
 }
 
 ssize_t send_credited_message(fid_ep* endpoint, const fi_msg* message, std::uint64_t flags) {
-  return with_credit(endpoint, (flags & kCreditMessage) != 0,
+  return with_credit(endpoint, (flags & libfabric::kPriority) != 0,
                      [&] { return message_ops()->sendmsg(endpoint, message, flags); });
 }
 

@@ -21,8 +21,8 @@ core::SizeField option_field(int name) noexcept {
     case FI_OPT_NDVERBS_TX_IOV_LIMIT: return &core::QueueSizes::tx_sge;
     case FI_OPT_NDVERBS_RX_IOV_LIMIT: return &core::QueueSizes::rx_sge;
     case FI_OPT_NDVERBS_INJECT_SIZE:
-    case kOptInjectMsgSize:
-    case kOptInjectRmaSize: return &core::QueueSizes::inline_size;
+    case libfabric::kOptInjectMsgSize:
+    case libfabric::kOptInjectRmaSize: return &core::QueueSizes::inline_size;
     default: return nullptr;
   }
 }
@@ -33,8 +33,8 @@ std::optional<std::size_t> option_value(int name, const core::QueueSizes& sizes,
   const core::QueueSizes largest = core::largest_sizes(adapter);
   switch (name) {
     case FI_OPT_CM_DATA_SIZE: return kMaxConnectionData;
-    case kOptMaxMsgSize:
-    case kOptMaxRmaSize: return adapter.info().max_transfer_length;
+    case libfabric::kOptMaxMsgSize:
+    case libfabric::kOptMaxRmaSize: return adapter.info().max_transfer_length;
     case FI_OPT_NDVERBS_MAX_TX_SIZE: return largest.tx_depth;
     case FI_OPT_NDVERBS_MAX_RX_SIZE: return largest.rx_depth;
     case FI_OPT_NDVERBS_MAX_TX_IOV_LIMIT: return largest.tx_sge;
