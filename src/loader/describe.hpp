@@ -6,7 +6,8 @@
 
 namespace ndverbs::loader {
 
-// fi_tostr: the text for `data`, in libfabric's layout. `type` is an fi_type, perhaps a newer one.
+// Implements fi_tostr: returns the text for `data`, in libfabric's layout. `type` is an fi_type,
+// perhaps one newer than our headers.
 std::string describe(const void* data, int type);
 
 }  // namespace ndverbs::loader

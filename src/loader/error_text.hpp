@@ -2,7 +2,7 @@
 
 namespace ndverbs::loader {
 
-// fi_strerror. Takes an FI_E* value of either sign.
+// Implements fi_strerror, for an FI_E* value of either sign.
 const char* error_text(int error);
 
 }  // namespace ndverbs::loader

@@ -42,14 +42,15 @@ const fi_provider& or_core(const fi_provider* provider) {
   return provider == nullptr ? core_provider() : *provider;
 }
 
-// The next library's `function`, if it has one and the provider is not ours.
+// Returns the next library's `function`, or null if it has none or the provider is ours.
 template <class Function>
 Function theirs(Function NextLibrary::* function, const fi_provider* provider) {
   const bool ours = provider != nullptr && provider->name == kOurProvider;
   return ours || next_library() == nullptr ? nullptr : next_library()->*function;
 }
 
-// The next library, if `caller` must get its answer about something that we did not allocate.
+// Returns the next library if `caller` should get that library's answer, as all but our provider
+// should.
 const NextLibrary* answering(const void* caller) {
   return caller_at(caller) == Caller::kOurPlugin ? nullptr : next_library();
 }
@@ -69,8 +70,8 @@ char* write_text(const void* caller, char* buffer, size_t size, const void* data
 
 }  // namespace
 
-// Programs pass this to fi_getinfo, so a newer one than the next library's would lose them its
-// providers.
+// Programs pass this version to fi_getinfo, so one newer than the next library's would lose them
+// that library's providers.
 NDVERBS_EXPORT uint32_t fi_version() {
   const NextLibrary* next = answering(NDVERBS_RETURN_ADDRESS());
   return next != nullptr ? next->version() : kApiVersion;

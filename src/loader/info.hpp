@@ -11,7 +11,7 @@ namespace ndverbs::loader {
 
 bool allocated_here(const fi_info* info) noexcept;
 
-// Frees a whole list, and hands each entry of the next library's back to it.
+// Frees a whole list. Entries that the next library allocated are handed back to it.
 void free_info(fi_info* list) noexcept;
 
 struct InfoDeleter {
@@ -21,7 +21,7 @@ using InfoPtr = std::unique_ptr<fi_info, InfoDeleter>;
 
 // These three throw std::bad_alloc.
 InfoPtr allocate_info();
-InfoPtr copy_info(const fi_info& source);  // One entry, not the list.
+InfoPtr copy_info(const fi_info& source);  // Copies one entry, not the list.
 void set_provider_name(fi_info& info, std::string_view name);
 
 }  // namespace ndverbs::loader

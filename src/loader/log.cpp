@@ -83,7 +83,7 @@ const fi_provider& core_provider() {
 
 void start_log() {
   [[maybe_unused]] static const bool started = [] {
-    log_settings();  // First, so that a warning about one of them does not need them.
+    log_settings();  // Read first, so that a warning about a bad log setting does not recurse.
     base::set_log_sink({core_log_enabled, write_core_log, "FI_LOG_LEVEL"});
     return true;
   }();

@@ -6,7 +6,7 @@
 
 namespace ndverbs::loader {
 
-// Stands for the library itself, in log lines and settings.
+// Returns the provider that stands for the library itself, in log lines and settings.
 const fi_provider& core_provider();
 
 // Reads the settings and makes this the log of base::warn too. Safe to repeat.
@@ -26,14 +26,14 @@ class QuietLog {
 
 bool log_enabled(const fi_provider& provider, fi_log_level level, fi_log_subsys subsystem);
 
-// Like log_enabled, but true at most once in FI_LOG_INTERVAL for each `next_time`.
+// Works like log_enabled, but is true at most once in FI_LOG_INTERVAL for each `next_time`.
 bool log_ready(const fi_provider& provider, fi_log_level level, fi_log_subsys subsystem,
                uint64_t& next_time);
 
 void log_message(const fi_provider& provider, fi_log_level level, fi_log_subsys subsystem,
                  const char* function, int line, const char* message);
 
-// fi_open("logging"): the object by which fi_import_log hands us the program's own log.
+// Implements fi_open("logging"), whose object fi_import_log uses to hand us the program's own log.
 int open_log(fid** object, void* context);
 
 }  // namespace ndverbs::loader

@@ -1,4 +1,4 @@
-// The two ways to choose by name. Both ignore letter case and spaces around a name.
+// Selection by name, from a setting or from a hint. Both ignore case and spaces around a name.
 #pragma once
 
 #include <optional>
@@ -10,8 +10,7 @@ namespace ndverbs::loader {
 
 inline constexpr std::string_view kOurProvider = "ndverbs";
 
-// The other name that a provider answers to, or an empty one. Programs written for Linux ask for
-// "verbs".
+// Returns a provider's other name, or an empty one. Programs written for Linux ask for "verbs".
 std::string_view alias_of(std::string_view provider_name);
 
 class NameFilter {
@@ -25,7 +24,8 @@ class NameFilter {
   bool asks_for(std::string_view name) const;
   bool allows(std::string_view name) const { return name_for(name, {}).has_value(); }
 
-  // The name by which something with two names passes: `alias` if only that was asked for.
+  // Returns the name under which a provider passes the filter: `alias` if only that was asked for.
+  // Returns nothing if it does not pass.
   std::optional<std::string_view> name_for(std::string_view name, std::string_view alias) const;
 
  private:

@@ -9,10 +9,10 @@
 
 namespace ndverbs::loader {
 
-// The name of `value` in the enumeration `type`, or "Unknown".
+// Returns the name of `value` in the enumeration `type`, or "Unknown".
 std::string_view enum_name(fi_type type, uint32_t value);
 
-// The names of the set bits, separated by commas. Bits with no name follow in hexadecimal.
+// Returns the names of the set bits, separated by commas. Unnamed bits follow in hexadecimal.
 std::string flag_names(fi_type type, uint64_t flags);
 
 }  // namespace ndverbs::loader

@@ -85,7 +85,8 @@ NextSlot load_next() {
 }
 
 const NextSlot& next_slot() noexcept {
-  // Never destroyed, as programs free its objects from their own destructors.
+  // The slot is never destroyed, since programs free the next library's objects from their own
+  // destructors.
   static const NextSlot* const slot = []() -> const NextSlot* {
     try {
       return new NextSlot(load_next());
@@ -115,7 +116,7 @@ Caller caller_at(const void* address) noexcept {
   if (auto* const entry = module.find<fi_provider*()>("fi_prov_ini")) {
     return entry == our_provider_entry ? Caller::kOurPlugin : Caller::kNextLibrary;
   }
-  // The library's own address shows when a plug-in ends a function with its call.
+  // When a plug-in reaches us by a tail call, the return address is in the next library itself.
   const bool library = module.find<decltype(fi_getinfo)>("fi_getinfo") == next->getinfo;
   return library ? Caller::kNextLibrary : Caller::kProgram;
 }

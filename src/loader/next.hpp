@@ -1,4 +1,5 @@
-// The libfabric that ours replaced, to which we pass on all that is not ndverbs.
+// The next library: the libfabric that ours replaced, which gets every call that is not for
+// ndverbs.
 #pragma once
 
 #include <rdma/fabric.h>
@@ -17,7 +18,7 @@ struct NextLibrary {
   decltype(&fi_tostr) tostr;
   decltype(&fi_getparams) getparams;
   decltype(&fi_freeparams) freeparams;
-  // These may be null. They came with 1.15, and the last with 2.0.
+  // The entries below may be null. They came with libfabric 1.15, and the last with 2.0.
   decltype(&fi_tostr_r) tostr_r;
   decltype(&fi_open) open;
   decltype(&fi_log) log;
@@ -31,19 +32,20 @@ struct NextLibrary {
 // fi_open answers this name with -FI_EALREADY, which is how we recognise a copy of ourselves.
 inline constexpr const char* kIdentityProbe = "ndverbs_loader";
 
-// Null if there is none, or it cannot be used.
+// Returns null if there is no next library, or it cannot be used.
 const NextLibrary* next_library() noexcept;
 
-// Why it cannot be used. Empty if it can, or if there is none.
+// Returns why the next library cannot be used. Empty if it can, or if there is none.
 const std::string& next_library_error() noexcept;
 
 enum class Caller { kProgram, kOurPlugin, kNextLibrary };
 
-// Who made the call that returns to `address`. The next library's plug-ins count as that library:
-// they import libfabric.dll by name, and so reach us. Without a next library, always kProgram.
+// Tells who made the call that returns to `address`. The next library's plug-ins count as that
+// library: they import libfabric.dll by name, and so reach us. Without a next library the answer is
+// always kProgram.
 Caller caller_at(const void* address) noexcept;
 
-// Call it before fi_prov_ini, so that caller_at knows the provider from its first call.
+// Call this before fi_prov_ini, so that caller_at knows our provider from its first call.
 void note_our_provider(fi_provider* (*entry)()) noexcept;
 
 }  // namespace ndverbs::loader

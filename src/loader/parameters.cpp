@@ -36,7 +36,7 @@ class ParameterTable {
     parameters_.push_back({name, type, keep(std::move(help)), nullptr});
   }
 
-  // With the value that it has now.
+  // Returns the parameter with its current value.
   std::optional<fi_param> find(std::string_view variable) {
     const os::Guard guard(mutex_);
     for (const fi_param& parameter : parameters_) {
@@ -45,7 +45,7 @@ class ParameterTable {
     return std::nullopt;
   }
 
-  // The same parameter, as another variable has it.
+  // Returns `parameter` with the name and value of another environment variable.
   fi_param renamed(fi_param parameter, std::string variable) {
     const os::Guard guard(mutex_);
     parameter.name = keep(std::move(variable));
@@ -80,7 +80,7 @@ class ParameterTable {
 };
 
 ParameterTable& parameter_table() {
-  // Never destroyed, since callers keep its strings.
+  // The table is never destroyed, since callers keep its strings.
   static auto* const table = new ParameterTable;
   return *table;
 }

@@ -28,8 +28,8 @@ void define_parameter(const fi_provider& provider, std::string_view name, fi_par
 // warning, if it is not of its type. A string stays valid until the process ends.
 int read_parameter(const fi_provider& provider, std::string_view name, void* value);
 
-// Ours and the next library's, in an array that ends with a null name. Its strings stay valid until
-// the process ends.
+// Returns our parameters and the next library's, in an array that ends with a null name. The
+// strings stay valid until the process ends.
 fi_param* list_parameters(int& count);
 void free_parameters(fi_param* list) noexcept;
 

@@ -57,9 +57,10 @@ class PluginSearch {
       base::warn("skipping {}: {}", path, error);
       return;
     }
-    if (std::ranges::find(entries_, entry) != entries_.end()) return;  // The same file again.
+    // This file has been loaded already.
+    if (std::ranges::find(entries_, entry) != entries_.end()) return;
     entries_.push_back(entry);
-    module.pin();  // Whatever it answers, it may have started a thread.
+    module.pin();  // fi_prov_ini may start a thread even if it fails.
 
     note_our_provider(entry);
     const fi_provider* provider = entry();
@@ -81,9 +82,10 @@ class PluginSearch {
 std::vector<Plugin> load_plugins() {
   const std::string setting = os::environment_variable("FI_PROVIDER_PATH").value_or("");
   std::string_view folders = base::trimmed(setting);
-  if (folders.starts_with('@')) folders.remove_prefix(1);  // Asks for the order that we use anyway.
+  // A leading @ asks for the search order that we use anyway.
+  if (folders.starts_with('@')) folders.remove_prefix(1);
   PluginSearch search;
-  if (next_library() != nullptr) folders = {};  // The setting is that library's.
+  if (next_library() != nullptr) folders = {};  // FI_PROVIDER_PATH is left to the next library.
   for (const std::string_view folder : base::split(folders, os::kPathListSeparator)) {
     search.search(std::string(folder));
   }

@@ -14,8 +14,8 @@ struct Plugin {
   std::string_view alias;  // Empty if it has none, or if another provider may have that name.
 };
 
-// The providers in FI_PROVIDER_PATH and then those beside us. The first call loads them, and they
-// stay until the process ends.
+// Returns the providers in FI_PROVIDER_PATH and then those in this library's folder. The first call
+// loads them, and they stay until the process ends.
 std::span<const Plugin> plugins();
 
 }  // namespace ndverbs::loader

@@ -27,7 +27,7 @@ class Choice {
     }
   }
 
-  // The name that the program expects to see, or none if it does not want this provider.
+  // Returns the name that the program expects to see, or nothing if it does not want this provider.
   std::optional<std::string_view> name_for(const Plugin& plugin) const {
     const NameFilter hint = NameFilter::from_hint(hint_);
     const auto by_hint = hint.name_for(plugin.provider->name, plugin.alias);
@@ -76,7 +76,8 @@ InfoPtr ask_provider(const fi_provider& provider, const InfoQuery& query, bool i
   }
   // The copy has the provider's real name, and the newest sizes whatever headers the program had.
   const InfoPtr hints = query.hints == nullptr ? nullptr : copy_info(*query.hints);
-  // A provider that is asked by name warns of why it refuses, which matters if there is no other.
+  // A provider that is asked by name warns of why it does not match, which matters if it is the
+  // only candidate.
   if (hints && hints->fabric_attr != nullptr &&
       (is_alone || hints->fabric_attr->prov_name != nullptr)) {
     set_provider_name(*hints, provider.name);
@@ -91,7 +92,6 @@ InfoPtr ask_provider(const fi_provider& provider, const InfoQuery& query, bool i
   return nullptr;
 }
 
-// A list that grows at its end.
 class InfoList {
  public:
   void append(InfoPtr entries) {
@@ -110,9 +110,9 @@ class InfoList {
   fi_info* last_ = nullptr;
 };
 
-// These two return the error to give if the list stays empty.
-int add_next_offers(const NextLibrary& next, const InfoQuery& query, InfoList& list) {
-  // Hints from fi_allocinfo are ours, so it gets a copy of its own.
+// The two functions below append results to `list`, and return the error to give if it stays empty.
+int add_next_results(const NextLibrary& next, const InfoQuery& query, InfoList& list) {
+  // Hints from our fi_allocinfo are in our heap, so the next library gets a copy of its own.
   const bool copied = allocated_here(query.hints);
   const InfoPtr copy(copied ? next.dupinfo(query.hints) : nullptr);
   if (copied && !copy) throw std::bad_alloc();
@@ -124,7 +124,7 @@ int add_next_offers(const NextLibrary& next, const InfoQuery& query, InfoList& l
   return -FI_ENODATA;
 }
 
-int add_our_offers(const Choice& choice, const InfoQuery& query, InfoList& list) {
+int add_our_results(const Choice& choice, const InfoQuery& query, InfoList& list) {
   if (query.version > kApiVersion) {
     base::warn("the program asks for API {}, and this library knows up to {}",
                version_text(query.version), version_text(kApiVersion));
@@ -151,7 +151,7 @@ int add_our_offers(const Choice& choice, const InfoQuery& query, InfoList& list)
 
 int get_info(const InfoQuery& query, fi_info*& list) {
   list = nullptr;
-  // Going on without it would quietly give the program another provider than it had.
+  // Going on without the next library would silently give the program a different provider.
   if (!next_library_error().empty()) {
     base::warn("{}", next_library_error());
     return -FI_EINVAL;
@@ -159,10 +159,10 @@ int get_info(const InfoQuery& query, fi_info*& list) {
   const Choice choice(query.hints);
   const NextLibrary* next = choice.hints_at_us() ? nullptr : next_library();
   InfoList found;
-  const int their_error = next != nullptr ? add_next_offers(*next, query, found) : 0;
+  const int their_error = next != nullptr ? add_next_results(*next, query, found) : 0;
   // A program that never asked for us should not hear why we do not suit it.
   const QuietLog quiet(next != nullptr && !choice.asks_for_us());
-  const int our_error = add_our_offers(choice, query, found);
+  const int our_error = add_our_results(choice, query, found);
   list = found.release();
   if (list != nullptr) return 0;
   return next != nullptr ? their_error : our_error;

@@ -17,7 +17,7 @@ struct InfoQuery {
 
 int get_info(const InfoQuery& query, fi_info*& list);
 
-// The next library, if the fabric is for it to open.
+// Returns the next library if the fabric belongs to one of its providers, or else null.
 const NextLibrary* other_owner_of(const fi_fabric_attr& attr);
 
 int open_fabric(fi_fabric_attr& attr, fid_fabric*& fabric, void* context);
