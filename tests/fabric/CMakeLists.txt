@@ -6,7 +6,7 @@ ndverbs_test_program(fabric_test SOURCES *.cpp ${NDVERBS_SYSTEM}/*.cpp LINK ndve
 set_target_properties(fabric_test PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
 add_dependencies(fabric_test ndverbs-fi softnd ndprofile ndfake)
 
-# Cases that only some adapters can run. The `Abilities` cases check that the others refuse cleanly.
+# Cases that only some adapters can run. The `Abilities` cases check that the others fail cleanly.
 set(combined_limit CombinedLimit.*)
 set(soft_iwarp SoftIwarp.* Adapters.* RemovedAdapter.* OwnCard.*)
 set(soft_roce Roce.* Immediate.*)
@@ -15,8 +15,8 @@ set(first_send FirstSend.*)
 set(late_receives LateReceive.*)
 set(shared_receives SharedReceives.*)
 set(software SoftMemory.*)
-# The Mellanox profiles pass for RoCE, whose writes wait for the peer, but run on iWARP.
-set(true_transport Refusal.OfAWrite* IwarpLevels.*)
+# The Mellanox profiles claim to be RoCE, whose writes wait for the peer's ACK, but run on iWARP.
+set(true_transport RemoteError.FailsAWrite* IwarpLevels.*)
 
 # ndverbs_fabric_suite(NAME [WITHOUT PATTERN...] [ENVIRONMENT NAME=VALUE...])
 function(ndverbs_fabric_suite name)
@@ -38,7 +38,7 @@ if(WIN32)
   # Wine is slow, so it runs these on software iWARP alone. The Linux builds run them on the rest.
   set(slow Message.* Inject.* Rma* Shared* Threads.* LateReceive.* RemotePeer.* CrossingConnects.*
            Connect.FirstMessage* Getinfo.* QueueSizes.* Objects.* BadPost.* EventQueue.* Selective*)
-  # Wine has one loopback address, and so room for one RoCE process.
+  # Wine has one loopback address, and so can run only one RoCE process.
   set(second_process Roce.SecondProcess* RemotePeer.*)
 endif()
 

@@ -1,4 +1,4 @@
-// Holds each adapter to its row in fixture/abilities.cpp: it does the thing, or refuses it cleanly.
+// Checks each adapter against its row in fixture/abilities.cpp: a feature works, or fails cleanly.
 // The suites that need an ability are not run on an adapter that lacks it.
 #include <gtest/gtest.h>
 

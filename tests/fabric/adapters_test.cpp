@@ -48,7 +48,7 @@ TEST_F(Adapters, WildcardListenerCoversEveryAdapter) {
   }
 }
 
-TEST_F(Adapters, RequestFromAnotherAdapterIsRefusedAndKept) {
+TEST_F(Adapters, RequestFromAnotherAdapterFailsToAcceptAndIsKept) {
   const Listener listener(local_info({}, "127.0.0.5"));
   Side client(listener.address());
   client.connect();
@@ -62,7 +62,7 @@ TEST_F(Adapters, RequestFromAnotherAdapterIsRefusedAndKept) {
   await_event(*client.eq, FI_CONNECTED);
 }
 
-Log log_of_refused_connect() {
+Log log_of_rejected_connect() {
   const TcpSocket reserved = TcpSocket::bound();
   Side client(HostPort{"127.0.0.1", reserved.port()});
   return Log([&] {
@@ -72,9 +72,9 @@ Log log_of_refused_connect() {
 }
 
 TEST_F(Adapters, FailedConnectNamesTheProtocolOnlyOnTheSoftwareAdapter) {
-  EXPECT_TRUE(log_of_refused_connect().has_line({"<warn>", "software", "iWARP"}));
+  EXPECT_TRUE(log_of_rejected_connect().has_line({"<warn>", "software", "iWARP"}));
   const ScopedVariable on_loopback(fake::kHostVariable, "1");
-  EXPECT_FALSE(log_of_refused_connect().has_line({"software"}));
+  EXPECT_FALSE(log_of_rejected_connect().has_line({"software"}));
 }
 
 TEST_F(Adapters, OpeningSoftwareUnaskedWarnsOnceByDefault) {

@@ -35,7 +35,7 @@ Options with_default_flags(std::uint64_t flags, std::size_t depth = 0) {
   }};
 }
 
-TEST(Refusal, OfAWriteWithALevelIsAnError) {
+TEST(RemoteError, FailsAWriteThatHasALevel) {
   for (const std::uint64_t level : kLevels) {
     for (const bool is_default : {false, true}) {
       Pair pair(with_default_flags(is_default ? level : 0));
@@ -49,7 +49,7 @@ TEST(Refusal, OfAWriteWithALevelIsAnError) {
       const fi_cq_err_entry entry = next_completion(*pair.client.tx);
       EXPECT_EQ(entry.op_context, context(3));
       EXPECT_EQ(entry.flags, FI_RMA | FI_WRITE);
-      // On a card the Read is a post of its own, which the end of the connection can come before.
+      // On a card the confirming Read is a separate post, and the connection may end before it.
       const bool software =
           std::string_view(pair.client.info->domain_attr->name).starts_with("soft-");
       EXPECT_TRUE(entry.err == FI_EIO || (!software && entry.err == FI_ECANCELED)) << entry.err;
@@ -59,7 +59,7 @@ TEST(Refusal, OfAWriteWithALevelIsAnError) {
   }
 }
 
-TEST(Refusal, OfAVectorReadIsReportedOnceWithItsCause) {
+TEST(RemoteError, FailsAVectorReadOnceWithItsCause) {
   Pair pair({.hints = with_rma});
   const fi_rma_iov remote = pair.server.buffer(30, FI_REMOTE_WRITE).remote();
   Pieces copy(*pair.client.domain, blank(30), {10, 10, 10}, FI_READ);
@@ -102,7 +102,7 @@ TEST(IwarpLevels, DoNotWaitForALaterSendThatHasNoReceive) {
   EXPECT_EQ(await_success(*pair.client.tx).op_context, context(0));
 }
 
-TEST(Levels, ThatNoAdapterCanShowAreRefused) {
+TEST(Levels, ThatNoAdapterCanShowAreUnsupported) {
   Pair pair;
   for (const std::uint64_t level : {FI_MATCH_COMPLETE, FI_COMMIT_COMPLETE})
     EXPECT_EQ(send_with(pair.client, level, 0), -FI_EBADFLAGS);
@@ -128,26 +128,26 @@ TEST(SelectiveCompletion, LevelOnAReadAsksForACompletion) {
   }
 }
 
-// Our accepting end, past the first-send rule, with a peer that answers only when told to.
-struct PlayedPeer {
-  explicit PlayedPeer(const Options& options = {}, int read_depth = 16)
+// Our accepting end, past the first-send rule, with a scripted peer that answers only when told to.
+struct ScriptedPeer {
+  explicit ScriptedPeer(const Options& options = {}, int read_depth = 16)
       : listener(local_info(options.hints)),
         peer(listener, with_length(""), read_depth),
         side(listener.next_request().info) {
     must(fi_enable(side.ep.get()));
     side.post_receive(1);
     side.accept();
-    peer.read_greeting();
+    peer.read_mpa_frame();
     peer.send_message("x");
     await_event(*side.eq, FI_CONNECTED);
     await_success(*side.rx);
   }
 
-  // Posts a Write, and gives the Read that follows it.
-  IwarpPeer::Frame write_with(std::uint64_t flags, std::size_t number) {
+  // Posts a Write, and returns the Read Request that follows it.
+  IwarpPeer::Fpdu write_with(std::uint64_t flags, std::size_t number) {
     must(access_with(fi_writemsg, side, {0, 500, 1}, flags, number));
-    EXPECT_EQ(peer.read_frame().value().opcode, IwarpPeer::kWrite);
-    IwarpPeer::Frame read = peer.read_frame().value();
+    EXPECT_EQ(peer.read_fpdu().value().opcode, IwarpPeer::kWrite);
+    IwarpPeer::Fpdu read = peer.read_fpdu().value();
     EXPECT_EQ(read.opcode, IwarpPeer::kReadRequest);
     return read;
   }
@@ -158,50 +158,51 @@ struct PlayedPeer {
 };
 
 TEST(IwarpLevels, WriteWithALevelCompletesOnlyWhenThePeerAnswersARead) {
-  PlayedPeer played({.hints = with_rma});
+  ScriptedPeer scripted({.hints = with_rma});
   for (const std::uint64_t level : kLevels) {
-    const IwarpPeer::Frame read = played.write_with(level, 1);
+    const IwarpPeer::Fpdu read = scripted.write_with(level, 1);
     EXPECT_EQ(read.payload.substr(12, 4), big_endian(0, 4));
-    EXPECT_TRUE(stays_empty(*played.side.tx));
-    played.peer.answer(read);
-    const fi_cq_err_entry entry = await_success(*played.side.tx);
+    EXPECT_TRUE(stays_empty(*scripted.side.tx));
+    scripted.peer.answer(read);
+    const fi_cq_err_entry entry = await_success(*scripted.side.tx);
     EXPECT_EQ(entry.op_context, context(1));
     EXPECT_EQ(entry.flags, FI_RMA | FI_WRITE);
   }
 }
 
 TEST(IwarpLevels, BytesThatSiwPutsInTheAnswerAreIgnored) {
-  PlayedPeer played({.hints = with_rma});
-  played.peer.answer(played.write_with(FI_DELIVERY_COMPLETE, 1), std::string(200, 's'));
-  EXPECT_EQ(await_success(*played.side.tx).op_context, context(1));
+  ScriptedPeer scripted({.hints = with_rma});
+  scripted.peer.answer(scripted.write_with(FI_DELIVERY_COMPLETE, 1), std::string(200, 's'));
+  EXPECT_EQ(await_success(*scripted.side.tx).op_context, context(1));
 }
 
 TEST(IwarpLevels, SendWithALevelToSiwWaitsForTcpWhereTheSystemReportsThat) {
-  PlayedPeer played;
-  must(send_with(played.side, FI_DELIVERY_COMPLETE, 1));
-  EXPECT_EQ(played.peer.read_frame().value().opcode, IwarpPeer::kSend);
-  if (os::kWindows) played.peer.answer(played.peer.read_frame().value());  // Wine does not.
-  EXPECT_EQ(await_success(*played.side.tx).op_context, context(1));
+  ScriptedPeer scripted;
+  must(send_with(scripted.side, FI_DELIVERY_COMPLETE, 1));
+  EXPECT_EQ(scripted.peer.read_fpdu().value().opcode, IwarpPeer::kSend);
+  // Wine does not report TCP's acknowledgements, so there a Read confirms the Send.
+  if (os::kWindows) scripted.peer.answer(scripted.peer.read_fpdu().value());
+  EXPECT_EQ(await_success(*scripted.side.tx).op_context, context(1));
 }
 
 TEST(IwarpLevels, DefaultLevelLeavesTheQueueItsSizeAndACloseCancelsWhatWaits) {
-  PlayedPeer played(with_default_flags(FI_TRANSMIT_COMPLETE, 8));
+  ScriptedPeer scripted(with_default_flags(FI_TRANSMIT_COMPLETE, 8));
   for (std::size_t number = 0; number < 8; ++number)
-    played.side.post_write(pattern(500), {0, 500, 1}, number);
-  EXPECT_TRUE(stays_empty(*played.side.tx));
-  played.side.ep.reset();
-  expect_cancelled(*played.side.tx, 0, 8);
+    scripted.side.post_write(pattern(500), {0, 500, 1}, number);
+  EXPECT_TRUE(stays_empty(*scripted.side.tx));
+  scripted.side.ep.reset();
+  expect_cancelled(*scripted.side.tx, 0, 8);
 }
 
-TEST(IwarpLevels, LevelIsRefusedIfThePeerTakesNoReads) {
-  PlayedPeer played({}, 0);
+TEST(IwarpLevels, LevelIsUnsupportedIfThePeerTakesNoReads) {
+  ScriptedPeer scripted({}, 0);
   const Log log([&] {
     for (const std::uint64_t level : kLevels)
-      EXPECT_EQ(send_with(played.side, level, 0), -FI_EOPNOTSUPP);
+      EXPECT_EQ(send_with(scripted.side, level, 0), -FI_EOPNOTSUPP);
   });
   EXPECT_TRUE(log.has_one_warning({"0 RDMA reads"}));
-  must(send_with(played.side, 0, 1));
-  EXPECT_EQ(await_success(*played.side.tx).op_context, context(1));
+  must(send_with(scripted.side, 0, 1));
+  EXPECT_EQ(await_success(*scripted.side.tx).op_context, context(1));
 }
 
 }  // namespace

@@ -116,8 +116,8 @@ TEST(CompletionQueue, ErrorBlocksTheQueueUntilItIsRead) {
   await_event(*pair.client.eq, FI_SHUTDOWN);
   std::array<fi_cq_msg_entry, 4> entries{};
   fid_cq* queue = pair.server.rx.get();
-  EXPECT_EQ(fi_cq_sread(queue, entries.data(), entries.size(), nullptr, kPatienceMs), 1);
-  EXPECT_EQ(fi_cq_sread(queue, entries.data(), entries.size(), nullptr, kPatienceMs), -FI_EAVAIL);
+  EXPECT_EQ(fi_cq_sread(queue, entries.data(), entries.size(), nullptr, kTimeoutMs), 1);
+  EXPECT_EQ(fi_cq_sread(queue, entries.data(), entries.size(), nullptr, kTimeoutMs), -FI_EAVAIL);
   EXPECT_EQ(fi_cq_read(queue, entries.data(), entries.size()), -FI_EAVAIL);
   fi_cq_err_entry failure{};
   EXPECT_EQ(fi_cq_readerr(queue, &failure, 0), 1);
@@ -144,7 +144,7 @@ TEST(CompletionQueue, StrerrorNamesNdStatuses) {
       << "a status without a name: " << text.data();
 }
 
-TEST(CompletionQueue, RefusesWhatItCannotDo) {
+TEST(CompletionQueue, FailsToOpenWithUnsupportedAttributes) {
   const Host host;
   const auto open = [&](fi_cq_attr attributes) {
     Fid<fid_cq> queue;

@@ -106,7 +106,7 @@ TEST(Connect, NullAddressMeansTheOneInTheInfo) {
   EXPECT_EQ(listener.next_request().data, "here");
 }
 
-TEST(Connect, NoAddressAtAllIsRefused) {
+TEST(Connect, NoAddressAtAllFails) {
   const Side client;
   EXPECT_EQ(fi_connect(client.ep.get(), nullptr, nullptr, 0), -FI_EINVAL);
 }
@@ -133,18 +133,18 @@ TEST(Connect, PortIsFreeAgainOnceItsListenerCloses) {
   EXPECT_EQ(Listener(local_info({}, loopback(), port)).address().port, port);
 }
 
-TEST(Connect, NoListenerMeansRefusedAndCancelsReceives) {
+TEST(Connect, NoListenerMeansConnectionRefusedAndCancelsReceives) {
   const TcpSocket reserved = TcpSocket::bound();
   Side client(HostPort{loopback(), reserved.port()});
   must(fi_enable(client.ep.get()));
   client.post_receive(8);
   client.connect();
-  const Event refusal = next_event(*client.eq);
-  EXPECT_EQ(refusal.error, FI_ECONNREFUSED);
-  EXPECT_EQ(refusal.source, &client.ep->fid);
-  EXPECT_EQ(refusal.data, "");
+  const Event rejection = next_event(*client.eq);
+  EXPECT_EQ(rejection.error, FI_ECONNREFUSED);
+  EXPECT_EQ(rejection.source, &client.ep->fid);
+  EXPECT_EQ(rejection.data, "");
   EXPECT_NE(
-      std::string_view(fi_eq_strerror(client.eq.get(), refusal.prov_errno, nullptr, nullptr, 0))
+      std::string_view(fi_eq_strerror(client.eq.get(), rejection.prov_errno, nullptr, nullptr, 0))
           .find("ND_CONNECTION_REFUSED"),
       std::string_view::npos);
   EXPECT_TRUE(stays_empty(*client.eq));
@@ -152,7 +152,7 @@ TEST(Connect, NoListenerMeansRefusedAndCancelsReceives) {
   expect_cancelled(*client.rx, 0, 1);
 }
 
-TEST(Connect, SecondConnectIsRefusedAndHarmsNothing) {
+TEST(Connect, SecondConnectFailsAndHarmsNothing) {
   Pair pair;
   EXPECT_LT(fi_connect(pair.client.ep.get(), pair.client.info->dest_addr, nullptr, 0), 0);
   EXPECT_LT(fi_accept(pair.server.ep.get(), nullptr, 0), 0);
@@ -166,7 +166,7 @@ TEST(Connect, ConnectionsOutliveTheirListener) {
   expect_delivery(pair.client, pair.server);
 }
 
-TEST(Connect, ClosingTheListenerRefusesAnUnansweredRequest) {
+TEST(Connect, ClosingTheListenerRejectsAnUnansweredRequest) {
   Listener listener;
   Side client(listener.address());
   client.connect();
@@ -263,13 +263,13 @@ TEST(ConnectionData, ArrivesWithItsExactLengthInAllThreeMessages) {
     rejected.connect();
     must(fi_reject(listener.pep.get(), listener.next_request().info->handle, data.data(),
                    data.size()));
-    const Event refusal = next_event(*rejected.eq);
-    EXPECT_EQ(refusal.error, FI_ECONNREFUSED);
-    EXPECT_EQ(refusal.data, data);
+    const Event rejection = next_event(*rejected.eq);
+    EXPECT_EQ(rejection.error, FI_ECONNREFUSED);
+    EXPECT_EQ(rejection.data, data);
   }
 }
 
-TEST(ConnectionData, OneByteTooManyIsRefusedAndTheCallCanBeRepeated) {
+TEST(ConnectionData, OneByteTooManyFailsAndTheCallCanBeRepeated) {
   const std::string excess = pattern(kMaxConnectionData + 1);
   const Listener listener;
   Side client(listener.address());
@@ -289,11 +289,11 @@ TEST(ConnectionData, IsCutToTheReadersBuffer) {
   const Listener listener;
   Side client(listener.address());
   client.connect("0123456789");
-  constexpr std::size_t kRoom = sizeof(fi_eq_cm_entry) + 4;
-  alignas(fi_eq_cm_entry) std::array<char, kRoom + 1> bytes{};
+  constexpr std::size_t kCapacity = sizeof(fi_eq_cm_entry) + 4;
+  alignas(fi_eq_cm_entry) std::array<char, kCapacity + 1> bytes{};
   std::uint32_t kind = 0;
-  ASSERT_EQ(fi_eq_sread(listener.eq.get(), &kind, bytes.data(), kRoom, kPatienceMs, 0),
-            static_cast<ssize_t>(kRoom));
+  ASSERT_EQ(fi_eq_sread(listener.eq.get(), &kind, bytes.data(), kCapacity, kTimeoutMs, 0),
+            static_cast<ssize_t>(kCapacity));
   const Info request(reinterpret_cast<fi_eq_cm_entry*>(bytes.data())->info);
   EXPECT_STREQ(&bytes[sizeof(fi_eq_cm_entry)], "0123");
 }
@@ -305,7 +305,7 @@ TEST(ConnectionData, RejectDataIsCopiedToTheReadersBuffer) {
   must(fi_reject(listener.pep.get(), listener.next_request().info->handle, "too busy", 8));
   fi_eq_cm_entry entry{};
   std::uint32_t kind = 0;
-  ASSERT_EQ(fi_eq_sread(client.eq.get(), &kind, &entry, sizeof entry, kPatienceMs, 0), -FI_EAVAIL);
+  ASSERT_EQ(fi_eq_sread(client.eq.get(), &kind, &entry, sizeof entry, kTimeoutMs, 0), -FI_EAVAIL);
   std::string reason = "........";
   fi_eq_err_entry failure{};
   failure.err_data = reason.data();

@@ -61,7 +61,7 @@ TEST(EventQueue, TooSmallABufferLosesNoEvent) {
   client.connect("kept");
   char byte = 0;
   std::uint32_t kind = 0;
-  EXPECT_EQ(fi_eq_sread(listener.eq.get(), &kind, &byte, 1, kPatienceMs, 0), -FI_ETOOSMALL);
+  EXPECT_EQ(fi_eq_sread(listener.eq.get(), &kind, &byte, 1, kTimeoutMs, 0), -FI_ETOOSMALL);
   EXPECT_EQ(listener.next_request().data, "kept");
 }
 

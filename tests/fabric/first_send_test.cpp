@@ -13,7 +13,7 @@ namespace {
 constexpr const char* kGraceSetting = "NDVERBS_FIRST_SEND_GRACE_MS";
 constexpr const char* kDefaultGrace = "";
 
-// A connection that we accepted, from a peer that has said nothing yet.
+// A connection that we accepted, from a peer that has sent no FPDU yet.
 struct Accepted {
   explicit Accepted(const char* grace = "never", const Options& options = {.hints = with_rma})
       : setting(kGraceSetting, grace),
@@ -23,14 +23,14 @@ struct Accepted {
     must(fi_enable(server.ep.get()));
     server.post_receive(5, 100);
     server.accept();
-    peer.read_greeting();
+    peer.read_mpa_frame();
     await_event(*server.eq, FI_CONNECTED);
   }
 
-  bool acceptor_has_spoken(int milliseconds = kQuietMs) const {
+  bool acceptor_has_sent(int milliseconds = kQuietMs) const {
     return becomes_readable(peer.socket.handle(), milliseconds);
   }
-  std::string next_payload() const { return peer.read_frame().value().payload; }
+  std::string next_payload() const { return peer.read_fpdu().value().payload; }
 
   ScopedVariable setting;
   Listener listener;
@@ -38,40 +38,40 @@ struct Accepted {
   Side server;
 };
 
-// The server greets a peer that drops any connection whose acceptor speaks first.
-bool strict_peer_gets_the_greeting(const char* grace) {
-  Accepted link(grace);
-  link.server.post_send("welcome");
-  if (link.acceptor_has_spoken(400)) return false;
-  link.peer.send_message("hello");
-  return link.next_payload() == "welcome";
+// The server sends at once, to a peer that drops any connection whose acceptor sends first.
+bool strict_peer_gets_the_send(const char* grace) {
+  Accepted accepted(grace);
+  accepted.server.post_send("welcome");
+  if (accepted.acceptor_has_sent(400)) return false;
+  accepted.peer.send_message("hello");
+  return accepted.next_payload() == "welcome";
 }
 
-TEST(FirstSend, StrictPeerKeepsTheConnectionOnlyWithTheHoldOn) {
-  EXPECT_TRUE(strict_peer_gets_the_greeting("never"));
-  EXPECT_TRUE(strict_peer_gets_the_greeting("60000"));
-  EXPECT_FALSE(strict_peer_gets_the_greeting("0"));
+TEST(FirstSend, StrictPeerKeepsTheConnectionOnlyIfSendsAreDeferred) {
+  EXPECT_TRUE(strict_peer_gets_the_send("never"));
+  EXPECT_TRUE(strict_peer_gets_the_send("60000"));
+  EXPECT_FALSE(strict_peer_gets_the_send("0"));
 }
 
-TEST(FirstSend, SilentPeerGetsTheGreetingAfterTheGrace) {
+TEST(FirstSend, SilentPeerGetsTheSendAfterTheGrace) {
   const auto start = std::chrono::steady_clock::now();
-  Accepted link(kDefaultGrace);
-  link.server.post_send("welcome");
-  EXPECT_EQ(link.next_payload(), "welcome");  // The program makes no call meanwhile.
+  Accepted accepted(kDefaultGrace);
+  accepted.server.post_send("welcome");
+  EXPECT_EQ(accepted.next_payload(), "welcome");  // The program makes no call meanwhile.
   EXPECT_GE(std::chrono::steady_clock::now() - start, std::chrono::milliseconds(230));
-  await_success(*link.server.tx);
+  await_success(*accepted.server.tx);
 }
 
-TEST(FirstSend, WriteThatLeavesNoCompletionStillEndsTheHold) {
-  Accepted link(kDefaultGrace);
-  link.server.post_send("welcome");
-  link.peer.write_to(link.server.buffer(5, FI_REMOTE_WRITE).remote(), "hello");
-  EXPECT_EQ(link.next_payload(), "welcome");
+TEST(FirstSend, WriteThatLeavesNoCompletionStillReleasesDeferredSends) {
+  Accepted accepted(kDefaultGrace);
+  accepted.server.post_send("welcome");
+  accepted.peer.write_to(accepted.server.buffer(5, FI_REMOTE_WRITE).remote(), "hello");
+  EXPECT_EQ(accepted.next_payload(), "welcome");
 }
 
-TEST(FirstSend, HeldOperationsLeaveInOrderWithInjectedDataCopied) {
-  Accepted link;
-  Side& server = link.server;
+TEST(FirstSend, DeferredOperationsLeaveInOrderWithInjectedDataCopied) {
+  Accepted accepted;
+  Side& server = accepted.server;
   std::string bytes = "one";
   must(fi_inject(server.ep.get(), bytes.data(), 3, 0));
   bytes = "two";
@@ -86,39 +86,39 @@ TEST(FirstSend, HeldOperationsLeaveInOrderWithInjectedDataCopied) {
     pieces.assign(2, {});
   }
   EXPECT_TRUE(stays_empty(*server.tx));
-  EXPECT_FALSE(link.acceptor_has_spoken());
+  EXPECT_FALSE(accepted.acceptor_has_sent());
 
-  link.peer.send_message("hello");
+  accepted.peer.send_message("hello");
   for (const std::string& expected :
        {std::string("one"), std::string("two"), pattern(400), pattern(500)}) {
-    EXPECT_EQ(link.next_payload(), expected);  // The program has read neither queue since.
+    EXPECT_EQ(accepted.next_payload(), expected);  // The program has read neither queue since.
   }
   server.post_send("after", 2);
-  EXPECT_EQ(link.next_payload(), "after");
+  EXPECT_EQ(accepted.next_payload(), "after");
   for (std::size_t number = 0; number < 3; ++number)
     EXPECT_EQ(await_success(*server.tx).op_context, context(number));
   EXPECT_EQ(await_success(*server.rx).op_context, context(100));
   EXPECT_EQ(server.buffers[0].view(), "hello");
 }
 
-TEST(FirstSend, HoldEndsWhenTheProgramItselfTakesTheFirstMessage) {
-  Accepted link("never", {.wait = FI_WAIT_NONE});
-  link.server.post_send("welcome");
-  link.peer.send_message("hello");
-  EXPECT_EQ(poll_completion(*link.server.rx).len, 5U);
-  EXPECT_EQ(link.next_payload(), "welcome");
+TEST(FirstSend, DeferralEndsWhenTheProgramItselfTakesTheFirstMessage) {
+  Accepted accepted("never", {.wait = FI_WAIT_NONE});
+  accepted.server.post_send("welcome");
+  accepted.peer.send_message("hello");
+  EXPECT_EQ(poll_completion(*accepted.server.rx).len, 5U);
+  EXPECT_EQ(accepted.next_payload(), "welcome");
 }
 
-TEST(FirstSend, HoldEndsInADomainWithoutLocks) {
-  Accepted link("never",
-                {.hints = [](fi_info& hints) { hints.domain_attr->threading = FI_THREAD_DOMAIN; }});
+TEST(FirstSend, DeferralEndsInADomainWithoutLocks) {
+  Accepted accepted(
+      "never", {.hints = [](fi_info& hints) { hints.domain_attr->threading = FI_THREAD_DOMAIN; }});
   for (std::size_t number = 0; number < 40; ++number) {
-    if (number == 20) link.peer.send_message("hello");
-    link.server.post_send(std::to_string(number), number);
+    if (number == 20) accepted.peer.send_message("hello");
+    accepted.server.post_send(std::to_string(number), number);
   }
   for (std::size_t number = 0; number < 40; ++number) {
-    EXPECT_EQ(await_success(*link.server.tx).op_context, context(number));
-    EXPECT_EQ(link.next_payload(), std::to_string(number));
+    EXPECT_EQ(await_success(*accepted.server.tx).op_context, context(number));
+    EXPECT_EQ(accepted.next_payload(), std::to_string(number));
   }
 }
 
@@ -140,48 +140,48 @@ TEST(FirstSend, EndpointsThatShareQueuesAreReleasedEachByItsOwnPeer) {
     must(fi_ep_bind(endpoint, &shared->fid, 0));
     must(fi_recv(shared.get(), target.data(), 8, target.desc(), 0, nullptr));
     must(fi_accept(endpoint, nullptr, 0));
-    peer.read_greeting();
+    peer.read_mpa_frame();
     await_event(*server.eq, FI_CONNECTED);
     must(fi_inject(endpoint, "welcome", 7, 0));
   }
   for (IwarpPeer& peer : peers) {
     EXPECT_FALSE(becomes_readable(peer.socket.handle(), kQuietMs));
     peer.send_message("hello");
-    EXPECT_EQ(peer.read_frame().value().payload, "welcome");
+    EXPECT_EQ(peer.read_fpdu().value().payload, "welcome");
   }
   for (int count = 0; count < 3; ++count) await_success(*server.rx);
 }
 
-TEST(FirstSend, FullHoldSaysTryAgain) {
-  Accepted link("never", {.hints = [](fi_info& hints) { hints.tx_attr->size = 4; }});
-  for (std::size_t number = 0; number < 4; ++number) link.server.post_send("held", number);
-  EXPECT_EQ(fi_inject(link.server.ep.get(), "more", 4, 0), -FI_EAGAIN);
-  link.peer.send_message("hello");
+TEST(FirstSend, FullQueueOfDeferredSendsSaysTryAgain) {
+  Accepted accepted("never", {.hints = [](fi_info& hints) { hints.tx_attr->size = 4; }});
+  for (std::size_t number = 0; number < 4; ++number) accepted.server.post_send("wait", number);
+  EXPECT_EQ(fi_inject(accepted.server.ep.get(), "more", 4, 0), -FI_EAGAIN);
+  accepted.peer.send_message("hello");
   for (std::size_t number = 0; number < 4; ++number)
-    EXPECT_EQ(await_success(*link.server.tx).op_context, context(number));
+    EXPECT_EQ(await_success(*accepted.server.tx).op_context, context(number));
 }
 
-TEST(FirstSend, EveryEndOfTheConnectionCancelsEachHeldOperationOnce) {
+TEST(FirstSend, EveryEndOfTheConnectionCancelsEachDeferredOperationOnce) {
   const std::vector<std::function<void(Accepted&)>> endings = {
-      [](Accepted& link) { must(fi_shutdown(link.server.ep.get(), 0)); },
-      [](Accepted& link) { link.server.ep.reset(); },
-      [](Accepted& link) { link.peer.socket.close(); },
-      [](Accepted& link) { link.peer.send_message("longer than its receive"); },
+      [](Accepted& accepted) { must(fi_shutdown(accepted.server.ep.get(), 0)); },
+      [](Accepted& accepted) { accepted.server.ep.reset(); },
+      [](Accepted& accepted) { accepted.peer.socket.close(); },
+      [](Accepted& accepted) { accepted.peer.send_message("longer than its receive"); },
   };
   for (const auto& end : endings) {
-    Accepted link;
-    link.server.post_send("held", 0);
-    link.server.post_read(8, {0x1000, 8, 1}, 1);
-    must(fi_inject(link.server.ep.get(), "silent", 6, 0));
-    link.server.post_send(pattern(1000), 2);
-    end(link);
-    expect_cancelled(*link.server.tx, 0, 3);
-    link.server.ep.reset();
-    EXPECT_TRUE(stays_empty(*link.server.tx));
+    Accepted accepted;
+    accepted.server.post_send("wait", 0);
+    accepted.server.post_read(8, {0x1000, 8, 1}, 1);
+    must(fi_inject(accepted.server.ep.get(), "silent", 6, 0));
+    accepted.server.post_send(pattern(1000), 2);
+    end(accepted);
+    expect_cancelled(*accepted.server.tx, 0, 3);
+    accepted.server.ep.reset();
+    EXPECT_TRUE(stays_empty(*accepted.server.tx));
   }
 }
 
-TEST(FirstSend, SideThatConnectedIsNotHeld) {
+TEST(FirstSend, SideThatConnectedDefersNothing) {
   const ScopedVariable setting(kGraceSetting, "never");
   Pair pair;
   expect_delivery(pair.client, pair.server);

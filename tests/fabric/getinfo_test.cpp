@@ -133,7 +133,7 @@ TEST(Getinfo, NamesAMalformedAddressOrPort) {
 }
 
 TEST(Getinfo, NamesTheUnsupportedHint) {
-  constexpr std::size_t kHuge = std::size_t{1} << 40U;  // Also zero when cut to ND's 32 bits.
+  constexpr std::size_t kHuge = std::size_t{1} << 40U;  // This would be 0 if cut to ND's 32 bits.
   const std::vector<std::pair<const char*, HintEdit>> unsupported = {
       {"caps", [](fi_info& hints) { hints.caps |= FI_TAGGED; }},
       {"caps", [](fi_info& hints) { hints.caps |= FI_ATOMIC; }},

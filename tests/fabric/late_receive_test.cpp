@@ -38,7 +38,7 @@ TEST_F(LateReceive, ThatIsTooShortFails) {
 }
 
 TEST_F(LateReceive, HoldsBackASenderThatFloods) {
-  constexpr std::size_t kCount = 128;  // Of 1 MiB: more than the adapter and both sockets keep.
+  constexpr std::size_t kCount = 128;  // 128 MiB is more than the adapter and both sockets buffer.
   Buffer& source = client.buffer(pattern((1U << 20U) + kCount));
   for (std::size_t number = 0; number < kCount; ++number) {
     must(fi_send(client.ep.get(), source.data() + number, 1U << 20U, source.desc(), 0, nullptr));

@@ -138,7 +138,7 @@ TEST_F(SharedReceives, CompletionSurvivesItsEndpoint) {
   EXPECT_EQ(await_success(*server.rx).op_context, context(0));
 }
 
-TEST_F(SharedReceives, RefuseMisuse) {
+TEST_F(SharedReceives, FailOnMisuse) {
   fid_ep& endpoint = add_client(shared.get());
   for (std::size_t number = 0; number < kDepth; ++number) post_receive(*shared, number);
   Buffer& bytes = server.buffer(8);
@@ -148,7 +148,7 @@ TEST_F(SharedReceives, RefuseMisuse) {
   EXPECT_EQ(fi_close(&shared->fid), -FI_EBUSY);
 }
 
-// As ofi_rxm 1.17 does, which is known by its handler for credit messages.
+// ofi_rxm 1.17 posts on a closed endpoint. The provider recognises it by its credit send handler.
 TEST(Rxm, MayPostOnAnEndpointThatItHasJustClosed) {
   struct FlowControl {
     std::size_t size;

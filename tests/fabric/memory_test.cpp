@@ -16,7 +16,7 @@ int registration_of(const Host& host, const Pages& pages, std::uint64_t access) 
                    nullptr);
 }
 
-TEST(Registration, RefusesUnmappedPages) {
+TEST(Registration, FailsOnUnmappedPages) {
   const Host host;
   const Pages pages(3 * Pages::kSize);
   pages.take_away(Pages::kSize, Pages::kSize);
@@ -48,7 +48,7 @@ TEST(Registration, TakesReadOnlyPagesForReadingAlone) {
   EXPECT_EQ(pages.data()[0], std::byte{0});
 }
 
-// RmaViolation shows that such regions stay closed to the peer.
+// The RmaViolation case shows that regions with only local rights stay closed to the peer.
 TEST(SoftMemory, LocalRightsNeedNotBeAskedFor) {
   Pair pair({.hints = with_rma});
   const fi_rma_iov source = pair.server.buffer(pattern(500), FI_REMOTE_READ).remote();
@@ -66,7 +66,7 @@ TEST(SoftMemory, LocalRightsNeedNotBeAskedFor) {
   }
 }
 
-TEST(SoftMemory, RemoteKeyOfAnotherDomainIsRefused) {
+TEST(SoftMemory, RemoteKeyOfAnotherDomainFails) {
   for (const bool is_read : {false, true}) {
     Host other;
     Buffer& kept = other.buffer(pattern(500), FI_REMOTE_READ | FI_REMOTE_WRITE);
@@ -79,7 +79,7 @@ TEST(SoftMemory, RemoteKeyOfAnotherDomainIsRefused) {
   }
 }
 
-TEST(SoftMemory, DescriptorOfAnotherDomainIsRefused) {
+TEST(SoftMemory, DescriptorOfAnotherDomainFails) {
   Pair pair;
   pair.server.post_receive(500);
   Buffer& foreign = pair.server.buffer(500);

@@ -132,8 +132,8 @@ TEST_F(Message, InjectedBytesMayBeReusedAtOnce) {
   EXPECT_TRUE(stays_empty(*client.tx));
 }
 
-// Offers `post` again while the queue is full, reading the completion queue as a program must.
-void post_when_there_is_room(fid_cq& queue, const std::function<ssize_t()>& post) {
+// Retries `post` while the queue is full, reading the completion queue as a program must.
+void post_with_retry(fid_cq& queue, const std::function<ssize_t()>& post) {
   ssize_t result = 0;
   while ((result = post()) == -FI_EAGAIN) {
     fi_cq_msg_entry entry{};
@@ -146,7 +146,7 @@ TEST(Inject, GoesOnPastTheQueueDepthWithoutCompletions) {
   Pair pair({.hints = [](fi_info& hints) { hints.tx_attr->size = 4; }});
   for (std::size_t number = 0; number < 100; ++number) {
     const Buffer& target = pair.server.post_receive(8);
-    post_when_there_is_room(*pair.client.tx, [&] {
+    post_with_retry(*pair.client.tx, [&] {
       return fi_inject(pair.client.ep.get(), pattern(8, number).data(), 8, 0);
     });
     await_success(*pair.server.rx);
@@ -199,7 +199,7 @@ TEST(Receive, MayBePostedBeforeConnecting) {
   EXPECT_EQ(target.view(), "early");
 }
 
-// As on Linux verbs, only sends can go unreported.
+// As on Linux verbs, only sends can be unsignaled.
 TEST(SelectiveCompletion, ReportsTheSendsThatAskAndEveryReceive) {
   Pair pair({.bind_flags = FI_SELECTIVE_COMPLETION});
   const Buffer& first = pair.server.post_receive(500, 1);
@@ -226,7 +226,7 @@ TEST(SelectiveCompletion, DefaultFlagsApplyToCallsThatTakeNone) {
 }
 
 struct BadPost : Message {
-  // A refused call must leave no entry behind, and the connection as it was.
+  // A failed post must leave no entry behind, and the connection as it was.
   void TearDown() override { expect_delivery(client, server); }
 };
 

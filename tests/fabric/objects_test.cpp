@@ -128,7 +128,7 @@ TEST(Memory, KeysAreDistinctAndFitFourBytes) {
   EXPECT_LE(*keys.rbegin(), UINT32_MAX);
 }
 
-TEST(Memory, RefusesBadRequests) {
+TEST(Memory, FailsOnBadRequests) {
   const Host host;
   std::array<char, 16> bytes{};
   const std::array<iovec, 2> halves{{{bytes.data(), 8}, {&bytes[8], 8}}};

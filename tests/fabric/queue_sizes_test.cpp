@@ -187,7 +187,7 @@ TEST(QueueSizes, SettingsAreListed) {
   }
 }
 
-// The rest need an adapter that refuses its maxima together, as a ConnectX-5 does.
+// The remaining cases need an adapter that cannot give all its maxima together, like a ConnectX-5.
 
 TEST(CombinedLimit, GetinfoStepsDownOnlyWhatTheHintsLeftOpen) {
   const Sizes asked = {adapter_maxima()[0], 0, 8, 0, 0};
@@ -212,7 +212,7 @@ TEST(CombinedLimit, DefaultsStepDownOnASmallerAdapter) {
   expect_delivery(pair.client, pair.server);
 }
 
-TEST(CombinedLimit, GetinfoRefusesHintsThatCannotOpen) {
+TEST(CombinedLimit, GetinfoFailsOnHintsThatCannotOpen) {
   const Sizes maxima = adapter_maxima();
   const Log log([&] { EXPECT_EQ(getinfo_result(asking_for(maxima)), -FI_ENODATA); });
   EXPECT_TRUE(log.has_line({std::to_string(maxima[0])}));

@@ -22,7 +22,7 @@ TEST(Receive, CanBeRepostedUntilTheProgramHasReadACancellation) {
     return fi_recv(server.ep.get(), bytes.data(), 8, bytes.desc(), 0, context(2));
   };
   fi_cq_msg_entry entries[4];
-  ASSERT_EQ(fi_cq_sread(server.rx.get(), entries, 4, nullptr, kPatienceMs), 1);
+  ASSERT_EQ(fi_cq_sread(server.rx.get(), entries, 4, nullptr, kTimeoutMs), 1);
   EXPECT_EQ(repost(), 0);
   expect_cancelled(*server.rx, 1, 2);
   EXPECT_EQ(repost(), -FI_ENOTCONN);
@@ -34,15 +34,15 @@ TEST(OwnCard, ThatDropsImmediatesWarnsOnlyOfAnOverrunAndNeverReportsMoreThanARec
   std::optional<Pair> pair;
   EXPECT_FALSE(Log([&] { pair.emplace(); }).has_line({"<warn>", "immediate data"}));
   // The first message of a connection takes another path than the rest.
-  for (const std::size_t room : {4096U, 4095U}) {
-    pair->server.post_receive(room, room);
+  for (const std::size_t capacity : {4096U, 4095U}) {
+    pair->server.post_receive(capacity, capacity);
     pair->client.post_send("x");
     fi_cq_err_entry entry{};
     const Log log([&] { entry = next_completion(*pair->server.rx); });
-    EXPECT_EQ(log.lines_with({"<warn>", "immediate data"}).size(), room == 4096 ? 0U : 1U);
-    EXPECT_EQ(entry.op_context, context(room));
-    EXPECT_EQ(entry.err, room == 4096 ? 0 : FI_EIO);
-    EXPECT_LE(entry.len, room);
+    EXPECT_EQ(log.lines_with({"<warn>", "immediate data"}).size(), capacity == 4096 ? 0U : 1U);
+    EXPECT_EQ(entry.op_context, context(capacity));
+    EXPECT_EQ(entry.err, capacity == 4096 ? 0 : FI_EIO);
+    EXPECT_LE(entry.len, capacity);
   }
   await_event(*pair->server.eq, FI_SHUTDOWN);
 }

@@ -140,7 +140,7 @@ TEST_F(Rma, BothEndsMayReadEachOtherAtOnce) {
   EXPECT_TRUE(of_client.view() == pattern(kSize, 2));
 }
 
-TEST_F(Rma, RefusesAtTheCallWhatCannotBePosted) {
+TEST_F(Rma, InvalidRequestsFailAtTheCall) {
   const fi_rma_iov remote = server.buffer(2000, kRemoteAccess).remote();
   std::string bytes = blank(2000);
   fid_ep* ep = client.ep.get();
@@ -183,7 +183,7 @@ TEST(RmaViolation, EndsTheConnectionAndChangesNoMemory) {
       const fi_cq_err_entry entry = next_completion(*pair.client.tx);
       EXPECT_EQ(entry.op_context, context(4));
       EXPECT_TRUE(entry.err == FI_EIO || (!is_read && entry.err == 0))
-          << entry.err;  // iWARP ends a write early.
+          << entry.err;  // On iWARP a write completes before the peer's Terminate arrives.
       await_event(*pair.client.eq, FI_SHUTDOWN);
       await_event(*pair.server.eq, FI_SHUTDOWN);
       EXPECT_EQ(target.view(), pattern(500));

@@ -76,7 +76,7 @@ TEST_F(Shutdown, CloseLeavesNoEventThatNamesTheEndpoint) {
   EXPECT_TRUE(stays_empty(*client.eq));
 }
 
-TEST_F(Shutdown, LaterPostsAreRefusedOrCancelledNeverLost) {
+TEST_F(Shutdown, LaterPostsFailOrAreCancelledButAreNeverLost) {
   must(fi_shutdown(client.ep.get(), 0));
   Buffer& bytes = client.buffer(1000);
   const ssize_t sent = fi_send(client.ep.get(), bytes.data(), 1000, bytes.desc(), 0, context(0));
@@ -156,7 +156,7 @@ TEST(OwnCard, MayFinishItsDisconnectThoughEverythingIsClosedAtOnce) {
   EXPECT_FALSE(Log([] { const Pair pair; }).has_line({"Disconnect was cancelled"}));
 }
 
-TEST(OwnCard, WhoseDisconnectStallsHasLetGoOfTheBuffersWhenACloseReturns) {
+TEST(OwnCard, WhoseDisconnectStallsHasReleasedTheBuffersWhenACloseReturns) {
   if (delegated_to_child(on_card("stalled-disconnect"))) return;
   Pair pair;
   post_receives(pair.client, 3);
@@ -167,12 +167,12 @@ TEST(OwnCard, WhoseDisconnectStallsHasLetGoOfTheBuffersWhenACloseReturns) {
 }
 
 TEST(Overrun, FailsTheReceiveAndTouchesNothingPastIt) {
-  for (const auto& [room, size] : {std::pair{0U, 1U}, {1023U, 1024U}, {100'000U, 1U << 20U}}) {
+  for (const auto& [capacity, size] : {std::pair{0U, 1U}, {1023U, 1024U}, {100'000U, 1U << 20U}}) {
     SCOPED_TRACE(size);
     Pair pair;
     // The region goes on past the receive, so only the receive's length protects the rest.
     Buffer& target = pair.server.buffer(size);
-    must(fi_recv(pair.server.ep.get(), target.data(), room, target.desc(), 0, context(7)));
+    must(fi_recv(pair.server.ep.get(), target.data(), capacity, target.desc(), 0, context(7)));
     const Buffer& next = pair.server.post_receive(size, 8);
     pair.client.post_send(pattern(size), 9);
 
@@ -185,7 +185,7 @@ TEST(Overrun, FailsTheReceiveAndTouchesNothingPastIt) {
         << text;
     expect_cancelled(*pair.server.rx, 8, 1);
     expect_one_shutdown(pair.server);
-    EXPECT_TRUE(target.is_blank_from(room));
+    EXPECT_TRUE(target.is_blank_from(capacity));
     EXPECT_TRUE(next.is_blank_from(0));
     // On iWARP the send may have succeeded already.
     EXPECT_EQ(next_completion(*pair.client.tx).op_context, context(9));
@@ -196,7 +196,7 @@ TEST(Overrun, FailsTheReceiveAndTouchesNothingPastIt) {
 // A connection to a second process, which runs `peer` and then waits to be killed.
 class RemotePeer : public testing::Test {
  protected:
-  // The peer does not return from here.
+  // In the peer's process this function never returns.
   Side& connect_to(const std::function<void(Side&)>& peer) {
     if (const auto address = child_argument()) {
       const std::size_t space = address->find(' ');
@@ -207,7 +207,7 @@ class RemotePeer : public testing::Test {
       client.post_send("hello");
       await_success(*client.tx);
       peer(client);
-      std::this_thread::sleep_for(std::chrono::milliseconds(kPatienceMs));
+      std::this_thread::sleep_for(std::chrono::milliseconds(kTimeoutMs));
       std::_Exit(EXIT_FAILURE);
     }
     const Listener listener;

@@ -28,7 +28,7 @@ void wait_until(fid_fabric& fabric, fid& queue, os::SocketHandle descriptor,
   ssize_t result = 0;
   while ((result = read()) == -FI_EAGAIN) {
     if (try_wait(fabric, queue) == 0) {
-      ASSERT_TRUE(becomes_readable(descriptor, kPatienceMs));
+      ASSERT_TRUE(becomes_readable(descriptor, kTimeoutMs));
     }
   }
   ASSERT_GT(result, 0);
@@ -58,7 +58,7 @@ TEST(WaitObject, CompletionQueueIsQuietUntilThereIsAnEntry) {
       // Some adapters wake with nothing to show, but not for ever.
     }
     pair.client.post_send("ping");
-    EXPECT_TRUE(becomes_readable(descriptor, kPatienceMs));  // With no call in between.
+    EXPECT_TRUE(becomes_readable(descriptor, kTimeoutMs));  // With no call in between.
     while (try_wait(*pair.server.fabric, queue) != -FI_EAGAIN) {
     }
     await_success(*pair.server.rx);
@@ -72,7 +72,7 @@ TEST(WaitObject, SignalIsSeenWhetherItComesBeforeOrAfterTrywait) {
   EXPECT_EQ(try_wait(*host.fabric, host.tx->fid), -FI_EAGAIN);
   must(try_wait(*host.fabric, host.tx->fid));
   must(fi_cq_signal(host.tx.get()));
-  EXPECT_TRUE(becomes_readable(descriptor, kPatienceMs));
+  EXPECT_TRUE(becomes_readable(descriptor, kTimeoutMs));
 }
 
 TEST(WaitObject, CloseWakesTheCompletionQueue) {
@@ -82,7 +82,7 @@ TEST(WaitObject, CloseWakesTheCompletionQueue) {
   side.post_receive(8);
   must(try_wait(*side.fabric, side.rx->fid));
   side.ep.reset();
-  EXPECT_TRUE(becomes_readable(descriptor, kPatienceMs));
+  EXPECT_TRUE(becomes_readable(descriptor, kTimeoutMs));
   EXPECT_EQ(try_wait(*side.fabric, side.rx->fid), -FI_EAGAIN);
 }
 
@@ -95,7 +95,7 @@ TEST(WaitObject, EventQueueIsReadableWhileItHasAnEvent) {
     EXPECT_FALSE(becomes_readable(descriptor, 0));
     Side client(listener.address());
     client.connect();
-    EXPECT_TRUE(becomes_readable(descriptor, kPatienceMs));
+    EXPECT_TRUE(becomes_readable(descriptor, kTimeoutMs));
     EXPECT_EQ(try_wait(*listener.fabric, queue), -FI_EAGAIN);
     must(fi_reject(listener.pep.get(), listener.next_request().info->handle, nullptr, 0));
   }

@@ -13,11 +13,11 @@ TEST(Iwarp, ConnectionDataIsOneLengthByteAndThePayload) {
     Side client(HostPort{"127.0.0.1", server.port()});
     client.connect(data);
     const IwarpPeer acceptor(server.accept());
-    EXPECT_EQ(acceptor.read_greeting(), with_length(data));
+    EXPECT_EQ(acceptor.read_mpa_frame(), with_length(data));
     acceptor.reply(with_length(data), true);
-    const Event refusal = next_event(*client.eq);
-    EXPECT_EQ(refusal.error, FI_ECONNREFUSED);
-    EXPECT_EQ(refusal.data, data);
+    const Event rejection = next_event(*client.eq);
+    EXPECT_EQ(rejection.error, FI_ECONNREFUSED);
+    EXPECT_EQ(rejection.data, data);
 
     const Listener listener;
     const IwarpPeer accepted(listener, with_length(data));
@@ -25,12 +25,12 @@ TEST(Iwarp, ConnectionDataIsOneLengthByteAndThePayload) {
     EXPECT_EQ(request.data, data);
     Side side(std::move(request.info));
     side.accept(data);
-    EXPECT_EQ(accepted.read_greeting(), with_length(data));
+    EXPECT_EQ(accepted.read_mpa_frame(), with_length(data));
 
     const IwarpPeer rejected(listener, with_length(""));
     must(fi_reject(listener.pep.get(), listener.next_request().info->handle, data.data(),
                    data.size()));
-    EXPECT_EQ(rejected.read_greeting(), with_length(data));
+    EXPECT_EQ(rejected.read_mpa_frame(), with_length(data));
   }
 }
 
@@ -57,7 +57,7 @@ TEST(Iwarp, OneMessageIsOneSendWithNothingAdded) {
   must(fi_enable(server.ep.get()));
   const Buffer& target = server.post_receive(5);
   server.accept();
-  peer.read_greeting();
+  peer.read_mpa_frame();
   peer.send_message("hello");
   await_event(*server.eq, FI_CONNECTED);
   EXPECT_EQ(await_success(*server.rx).len, 5U);
@@ -67,14 +67,14 @@ TEST(Iwarp, OneMessageIsOneSendWithNothingAdded) {
   must(fi_sendv(server.ep.get(), source.iov(), source.descs(), source.count(), 0, nullptr));
   server.post_send("");
   for (const std::string& message : {pattern(401), std::string()}) {
-    const IwarpPeer::Frame frame = peer.read_frame().value();
-    EXPECT_EQ(frame.opcode, IwarpPeer::kSend);
-    EXPECT_EQ(frame.payload, message);
+    const IwarpPeer::Fpdu fpdu = peer.read_fpdu().value();
+    EXPECT_EQ(fpdu.opcode, IwarpPeer::kSend);
+    EXPECT_EQ(fpdu.payload, message);
   }
   EXPECT_FALSE(becomes_readable(peer.socket.handle(), kQuietMs));
 }
 
-// Two ends of our own would agree on any byte order.
+// This needs a scripted peer, since two ends of our own would agree on any byte order.
 TEST(Iwarp, KeysAreTheSteeringTagsOnTheWire) {
   const Listener listener(local_info(with_rma));
   IwarpPeer peer(listener, with_length(""));
@@ -82,7 +82,7 @@ TEST(Iwarp, KeysAreTheSteeringTagsOnTheWire) {
   must(fi_enable(server.ep.get()));
   server.post_receive(0);
   server.accept();
-  peer.read_greeting();
+  peer.read_mpa_frame();
   Buffer& target = server.buffer(5, FI_REMOTE_WRITE);
   peer.write_to(target.remote(), "hello");
   peer.send_message("");
@@ -92,7 +92,7 @@ TEST(Iwarp, KeysAreTheSteeringTagsOnTheWire) {
 
   server.post_write("reply",
                     {0x1122334455667788, 5, 0xffffffff'0a0b0c0d});  // Linux drops the high half.
-  EXPECT_EQ(peer.read_frame().value().target, "\x0a\x0b\x0c\x0d\x11\x22\x33\x44\x55\x66\x77\x88");
+  EXPECT_EQ(peer.read_fpdu().value().target, "\x0a\x0b\x0c\x0d\x11\x22\x33\x44\x55\x66\x77\x88");
 }
 
 TEST(Iwarp, PeerThatServesNoReadsGetsNone) {
@@ -102,7 +102,7 @@ TEST(Iwarp, PeerThatServesNoReadsGetsNone) {
   must(fi_enable(server.ep.get()));
   server.post_receive(0);
   server.accept();
-  peer.read_greeting();
+  peer.read_mpa_frame();
   peer.send_message("");
   await_event(*server.eq, FI_CONNECTED);
   await_success(*server.rx);
@@ -115,7 +115,7 @@ TEST(Iwarp, PeerThatServesNoReadsGetsNone) {
   });
   EXPECT_EQ(log.lines_with({"limit of 0 RDMA reads"}).size(), 1U);
   server.post_send("still connected");
-  EXPECT_EQ(peer.read_frame().value().payload, "still connected");
+  EXPECT_EQ(peer.read_fpdu().value().payload, "still connected");
 }
 
 TEST(Iwarp, ServerThatNeverAnswersBlocksNoCall) {
@@ -125,11 +125,11 @@ TEST(Iwarp, ServerThatNeverAnswersBlocksNoCall) {
   client.post_receive(8);
   client.connect();
   const IwarpPeer silent(server.accept());
-  silent.read_greeting();
+  silent.read_mpa_frame();
   EXPECT_TRUE(stays_empty(*client.eq));
   client.ep.reset();
   expect_cancelled(*client.rx, 0, 1);
-  EXPECT_FALSE(silent.read_frame()) << "the attempt must end on the wire too";
+  EXPECT_FALSE(silent.read_fpdu()) << "the attempt must end on the wire too";
 }
 
 TEST(Iwarp, ServerOfAnotherProtocolFailsTheConnect) {

@@ -13,7 +13,7 @@ std::span<unsigned char> newer_fields(const fi_info& info) {
   return {reinterpret_cast<unsigned char*>(info.domain_attr) + 192, 32};
 }
 
-TEST(InfoMemory, HasRoomForNewerFieldsAndCopiesThem) {
+TEST(InfoMemory, HasSpaceForNewerFieldsAndCopiesThem) {
   const Info info = owned(fi_allocinfo());
   EXPECT_EQ(std::ranges::count(newer_fields(*info), 0), 32);
   std::ranges::fill(newer_fields(*info), 0x5A);
@@ -56,7 +56,7 @@ TEST(InfoMemory, ACopyOutlivesItsSourceAndTheProgramsOwnBlocks) {
   EXPECT_EQ(copy->next, nullptr);
 }
 
-TEST(InfoMemory, ACardIsCopiedAndClosedByItsOwner) {
+TEST(InfoMemory, ANicIsCopiedAndClosedByItsOwner) {
   static int open_cards;
   open_cards = 0;
   fi_ops ops{.size = sizeof ops};

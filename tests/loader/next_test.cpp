@@ -17,24 +17,24 @@ struct PassThrough : testing::Test {
 };
 
 TEST_F(PassThrough, ItsProvidersComeFirstAndKeepTheirNames) {
-  EXPECT_EQ(names_in(offers(nullptr)), "verbs ndverbs ndverbs");
-  EXPECT_EQ(names_in(offers("verbs")), "verbs");
-  EXPECT_EQ(names_in(offers("ndverbs")), "ndverbs ndverbs");
+  EXPECT_EQ(names_in(infos_for(nullptr)), "verbs ndverbs ndverbs");
+  EXPECT_EQ(names_in(infos_for("verbs")), "verbs");
+  EXPECT_EQ(names_in(infos_for("ndverbs")), "ndverbs ndverbs");
   const ScopedVariable only("FI_PROVIDER", "verbs");
-  EXPECT_EQ(names_in(offers(nullptr)), "verbs");
+  EXPECT_EQ(names_in(infos_for(nullptr)), "verbs");
 }
 
 TEST_F(PassThrough, ProgramsSeeItsVersionAndStillReachOursWithANewerOne) {
   EXPECT_EQ(fi_version(), kOldApi);
-  EXPECT_EQ(names_in(offers("ndverbs", FI_VERSION(2, 6))), "ndverbs ndverbs");
+  EXPECT_EQ(names_in(infos_for("ndverbs", FI_VERSION(2, 6))), "ndverbs ndverbs");
 }
 
 TEST_F(PassThrough, AProgramThatNeverAskedForUsHearsNothing) {
-  EXPECT_EQ(log_of([] { EXPECT_EQ(offers("psm2"), nullptr); }), "");
+  EXPECT_EQ(log_of([] { EXPECT_EQ(infos_for("psm2"), nullptr); }), "");
 }
 
 TEST_F(PassThrough, EachEntryIsCopiedShownAndOpenedByItsOwner) {
-  const Info list = offers(nullptr);
+  const Info list = infos_for(nullptr);
   const Info theirs = owned(fi_dupinfo(list.get()));
   const Info ours = owned(fi_dupinfo(list->next));
   EXPECT_EQ(their_infos(), 2);
@@ -52,7 +52,7 @@ TEST_F(PassThrough, ItsPluginsBindToUsAndReachIt) {
   ASSERT_TRUE(plugin) << error;
   plugin.find<fi_provider*()>("fi_prov_ini")();
   plugin.pin();
-  EXPECT_EQ(names_in(offers("other")), "other other");
+  EXPECT_EQ(names_in(infos_for("other")), "other other");
 
   const std::string parameters = parameter_text();
   EXPECT_HAS(parameters, "depth= from the stand-in");
@@ -69,9 +69,9 @@ TEST(PassThroughError, FailsEachSearchAndSaysWhy) {
 
 // Debian's libfabric, which also loads the plug-in "other" from FI_PROVIDER_PATH.
 TEST(PassThroughToStock, KeepsItsLayeredProvidersAndPluginsWorking) {
-  const std::string all = names_in(offers(nullptr));
+  const std::string all = names_in(infos_for(nullptr));
   EXPECT_TRUE(all.ends_with(" ndverbs ndverbs")) << all;
-  const Info info = offers("tcp;ofi_rxm");
+  const Info info = infos_for("tcp;ofi_rxm");
   ASSERT_TRUE(info);
   fid_fabric* fabric = nullptr;
   ASSERT_EQ(fi_fabric(info->fabric_attr, &fabric, nullptr), 0);
@@ -79,7 +79,7 @@ TEST(PassThroughToStock, KeepsItsLayeredProvidersAndPluginsWorking) {
   EXPECT_HAS(parameter_text(), "FI_OTHER_DEPTH");
 
   const ScopedVariable only("FI_PROVIDER", "^ndverbs");
-  EXPECT_EQ(names_in(offers(nullptr)).find("ndverbs"), std::string::npos);
+  EXPECT_EQ(names_in(infos_for(nullptr)).find("ndverbs"), std::string::npos);
 }
 
 }  // namespace

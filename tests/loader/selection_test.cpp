@@ -4,7 +4,7 @@
 namespace ndverbs::loader {
 namespace {
 
-// Providers load once, so this comes before every test.
+// Providers load only once, so this environment loads them before any test runs.
 class LoadProviders : public testing::Environment {
  public:
   static inline std::string log;
@@ -25,11 +25,11 @@ const auto* const kLoadProviders = testing::AddGlobalTestEnvironment(new LoadPro
 TEST(Loading, ABadFileOrFolderIsNamedAndHidesNoProvider) {
   EXPECT_HAS(LoadProviders::log, "broken-fi");
   EXPECT_HAS(LoadProviders::log, "absent");
-  EXPECT_EQ(names_in(offers(nullptr)), "other other ndverbs ndverbs");
+  EXPECT_EQ(names_in(infos_for(nullptr)), "other other ndverbs ndverbs");
 }
 
 TEST(Loading, TheFirstProviderOfANameWins) {
-  EXPECT_EQ(offers("other")->fabric_attr->prov_version, 8U);
+  EXPECT_EQ(infos_for("other")->fabric_attr->prov_version, 8U);
 }
 
 TEST(Selection, FollowsHintsAndTheSetting) {
@@ -61,38 +61,38 @@ TEST(Selection, FollowsHintsAndTheSetting) {
   for (const auto& test : cases) {
     const ScopedVariable setting("FI_PROVIDER", test.setting);
     log_of([&] {
-      EXPECT_EQ(names_in(offers(test.hint)), test.expected)
+      EXPECT_EQ(names_in(infos_for(test.hint)), test.expected)
           << testing::PrintToString(test.hint) << " with FI_PROVIDER=" << test.setting;
     });
   }
 }
 
 TEST(Selection, AnUnknownNameIsLoggedWithTheKnownOnes) {
-  const std::string log = log_of([] { offers("tcp\n"); });
+  const std::string log = log_of([] { infos_for("tcp\n"); });
   EXPECT_HAS(log, "'tcp\\x0a'");
   EXPECT_HAS(log, "other, ndverbs (or verbs)");
 }
 
 TEST(Selection, TheProviderSeesItsOwnNameAndEveryEntryGetsVersions) {
-  const Info list = offers("verbs", FI_VERSION(2, 6));
+  const Info list = infos_for("verbs", FI_VERSION(2, 6));
   EXPECT_STREQ(list->fabric_attr->name, "ndverbs");
   EXPECT_EQ(list->next->fabric_attr->prov_version, 7U);
   EXPECT_EQ(list->next->fabric_attr->api_version, FI_VERSION(2U, 6U));
 }
 
 TEST(Selection, TheOnlyCandidateIsAskedByName) {
-  EXPECT_STREQ(offers(nullptr)->fabric_attr->name, "no hint");
+  EXPECT_STREQ(infos_for(nullptr)->fabric_attr->name, "no hint");
   const ScopedVariable setting("FI_PROVIDER", "verbs");
-  EXPECT_STREQ(offers(nullptr)->fabric_attr->name, "ndverbs");
+  EXPECT_STREQ(infos_for(nullptr)->fabric_attr->name, "ndverbs");
 }
 
 TEST(Selection, AProviderTooOldForTheProgramIsSkipped) {
   EXPECT_HAS(
-      log_of([] { EXPECT_EQ(names_in(offers(nullptr, FI_VERSION(2, 0))), "ndverbs ndverbs"); }),
+      log_of([] { EXPECT_EQ(names_in(infos_for(nullptr, FI_VERSION(2, 0))), "ndverbs ndverbs"); }),
       "it knows API 1.17");
 }
 
-TEST(Selection, AProgramTooNewIsRefused) {
+TEST(Selection, AProgramTooNewFails) {
   fi_info* list = nullptr;
   EXPECT_HAS(log_of([&] {
                EXPECT_EQ(fi_getinfo(FI_VERSION(2, 7), nullptr, nullptr, 0, nullptr, &list),
@@ -101,19 +101,19 @@ TEST(Selection, AProgramTooNewIsRefused) {
              "2.7");
 }
 
-TEST(Selection, NoOfferIsNoData) {
+TEST(Selection, NoResultIsNoData) {
   fi_info* list = nullptr;
   EXPECT_EQ(fi_getinfo(kOldApi, "node", nullptr, 0, nullptr, &list), -FI_ENODATA);
   EXPECT_EQ(list, nullptr);
 }
 
 TEST(Selection, ListsProvidersWithoutAskingThem) {
-  EXPECT_EQ(names_in(offers(nullptr, kOldApi, FI_PROV_ATTR_ONLY)), "other ndverbs");
+  EXPECT_EQ(names_in(infos_for(nullptr, kOldApi, FI_PROV_ATTR_ONLY)), "other ndverbs");
 }
 
 TEST(Fabric, OpensByEitherName) {
   for (const char* name : {"verbs", "ndverbs"}) {
-    const Info info = offers(name, FI_VERSION(1, 9));
+    const Info info = infos_for(name, FI_VERSION(1, 9));
     fid_fabric* fabric = nullptr;
     ASSERT_EQ(fi_fabric(info->fabric_attr, &fabric, info.get()), 0);
     EXPECT_EQ(fabric->fid.context, info.get());
@@ -121,7 +121,7 @@ TEST(Fabric, OpensByEitherName) {
   }
 }
 
-TEST(Fabric, RefusesAMissingOrUnknownName) {
+TEST(Fabric, FailsOnAMissingOrUnknownName) {
   std::string name = "tcp";
   fi_fabric_attr attr{.name = name.data()};
   fid_fabric* fabric = nullptr;

@@ -17,7 +17,7 @@ inline Info owned(fi_info* info) { return {info, fi_freeinfo}; }
 
 inline constexpr uint32_t kOldApi = FI_VERSION(1, 17);
 
-inline Info offers(const char* hint, uint32_t version = kOldApi, uint64_t flags = 0) {
+inline Info infos_for(const char* hint, uint32_t version = kOldApi, uint64_t flags = 0) {
   const Info hints = owned(fi_allocinfo());
   if (hint != nullptr) hints->fabric_attr->prov_name = strdup(hint);
   fi_info* list = nullptr;

@@ -23,7 +23,7 @@ struct Ports : testing::Test {
 
   static int resolve_from(rdma_cm_id& id, std::uint16_t port) {
     return rdma_resolve_addr(&id, resolve("127.0.0.1", port, RAI_PASSIVE)->ai_src_addr,
-                             resolve("127.0.0.1", 7471)->ai_dst_addr, kPatienceMs);
+                             resolve("127.0.0.1", 7471)->ai_dst_addr, kTimeoutMs);
   }
 
   static std::uint16_t port_of(rdma_cm_id& id) { return ntohs(rdma_get_src_port(&id)); }
@@ -31,7 +31,7 @@ struct Ports : testing::Test {
   Owned<rdma_event_channel> events{made(rdma_create_event_channel())};
 };
 
-TEST_F(Ports, OfACallOrAListenerAreNoOtherIdsSource) {
+TEST_F(Ports, OfAConnectionOrAListenerAreNoOtherIdsSource) {
   const Pair pair;
   for (const std::uint16_t taken : {port_of(*pair.client.id), pair.listener.port()}) {
     for (const int reuse : {0, 1}) {

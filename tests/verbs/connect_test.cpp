@@ -11,14 +11,14 @@
 namespace ndverbs::test {
 namespace {
 
-// InfiniBand and RoCE fill private data up with zeros.
+// InfiniBand and RoCE pad private data with zeros.
 std::string unpadded(const std::string& data) { return data.substr(0, data.find('\0')); }
 
 struct Connect : testing::Test {
   Connect() { client.create_queue_pair(); }
 
-  CmEvent request(rdma_conn_param offer = terms()) {
-    must(rdma_connect(client.id.get(), &offer));
+  CmEvent request(rdma_conn_param param = conn_param()) {
+    must(rdma_connect(client.id.get(), &param));
     return await_event(*listener.events, RDMA_CM_EVENT_CONNECT_REQUEST);
   }
 
@@ -28,23 +28,23 @@ struct Connect : testing::Test {
   End client{listener.host, listener.port()};
 };
 
-TEST_F(Connect, PrivateDataGoesAsItIsAndReadLimitsAreTurnedRound) {
+TEST_F(Connect, PrivateDataGoesAsItIsAndIrdAndOrdAreSwapped) {
   const std::string longest(56, 'q');
-  rdma_conn_param offer = terms(longest);
-  offer.responder_resources = 2;
-  offer.initiator_depth = 8;
-  const CmEvent arrival = request(offer);
-  EXPECT_EQ(arrival.listen_id, listener.id.get());
-  EXPECT_EQ(arrival.id->context, &listener);
-  EXPECT_EQ(arrival.id->channel, listener.events.get());
-  EXPECT_EQ(unpadded(arrival.data), longest);
-  EXPECT_EQ(arrival.param.conn.responder_resources, 8);
-  EXPECT_EQ(arrival.param.conn.initiator_depth, 2);
+  rdma_conn_param param = conn_param(longest);
+  param.responder_resources = 2;
+  param.initiator_depth = 8;
+  const CmEvent incoming = request(param);
+  EXPECT_EQ(incoming.listen_id, listener.id.get());
+  EXPECT_EQ(incoming.id->context, &listener);
+  EXPECT_EQ(incoming.id->channel, listener.events.get());
+  EXPECT_EQ(unpadded(incoming.data), longest);
+  EXPECT_EQ(incoming.param.conn.responder_resources, 8);
+  EXPECT_EQ(incoming.param.conn.initiator_depth, 2);
 
-  End server(arrival);
+  End server(incoming);
   server.create_queue_pair();
-  offer = terms("reply");
-  must(rdma_accept(server.id.get(), &offer));
+  param = conn_param("reply");
+  must(rdma_accept(server.id.get(), &param));
   const CmEvent established = await_event(*client.events, RDMA_CM_EVENT_ESTABLISHED);
   EXPECT_EQ(established.id, client.id.get());
   EXPECT_EQ(unpadded(established.data), "reply");
@@ -54,10 +54,10 @@ TEST_F(Connect, PrivateDataGoesAsItIsAndReadLimitsAreTurnedRound) {
 TEST_F(Connect, RejectionHasLinuxsStatusAndTheData) {
   const End server(request());
   must(rdma_reject(server.id.get(), "busy", 4));
-  const CmEvent refusal = next_event(*client.events);
-  EXPECT_EQ(refusal.event, RDMA_CM_EVENT_REJECTED);
-  EXPECT_EQ(refusal.status, is_iwarp() ? -ECONNREFUSED : 28);
-  EXPECT_EQ(unpadded(refusal.data), "busy");
+  const CmEvent rejection = next_event(*client.events);
+  EXPECT_EQ(rejection.event, RDMA_CM_EVENT_REJECTED);
+  EXPECT_EQ(rejection.status, is_iwarp() ? -ECONNREFUSED : 28);
+  EXPECT_EQ(unpadded(rejection.data), "busy");
   EXPECT_EQ(errno_of(rdma_accept(server.id.get(), nullptr)), EINVAL);
 }
 
@@ -65,7 +65,7 @@ TEST_F(Connect, TooMuchDataForARejectionIsAnError) {
   const End server(request());
   const std::string data(is_iwarp() ? 255 : 149, 'r');
   const int result = rdma_reject(server.id.get(), data.data(), data.size());
-  // Some iWARP adapters have room for all that rdma_cm can count.
+  // Some iWARP adapters take all 255 bytes that rdma_cm's length can express.
   if (result == 0 && is_iwarp()) {
     EXPECT_EQ(next_event(*client.events).data, data);
     return;
@@ -84,7 +84,7 @@ TEST(Roce, AReplyCarries196BytesAndARejectionItsReason) {
     must(rdma_connect(client.id.get(), nullptr));
     End server(await_event(*listener.events, RDMA_CM_EVENT_CONNECT_REQUEST));
     server.create_queue_pair();
-    rdma_conn_param reply = terms(longest);
+    rdma_conn_param reply = conn_param(longest);
     must(accepts ? rdma_accept(server.id.get(), &reply) : rdma_reject(server.id.get(), nullptr, 0));
     const CmEvent answer = next_event(*client.events);
     EXPECT_EQ(answer.status, accepts ? 0 : 28);
@@ -123,9 +123,9 @@ TEST_F(Connect, NoListenerIsARejectionThatFlushesReceives) {
   lonely.create_queue_pair();
   lonely.post_receive(8, 5);
   must(rdma_connect(lonely.id.get(), nullptr));
-  const CmEvent refusal = next_event(*lonely.events);
-  EXPECT_EQ(refusal.event, RDMA_CM_EVENT_REJECTED);
-  EXPECT_EQ(refusal.status, is_iwarp() ? -ECONNREFUSED : 8);
+  const CmEvent rejection = next_event(*lonely.events);
+  EXPECT_EQ(rejection.event, RDMA_CM_EVENT_REJECTED);
+  EXPECT_EQ(rejection.status, is_iwarp() ? -ECONNREFUSED : 8);
   EXPECT_EQ(next_completion(*lonely.receives).status, IBV_WC_WR_FLUSH_ERR);
 }
 
@@ -136,16 +136,16 @@ TEST_F(Connect, DestroyingARequestsIdRejectsIt) {
 
 TEST_F(Connect, DestroyingTheListenerRejectsUnreadRequests) {
   must(rdma_connect(client.id.get(), nullptr));
-  ASSERT_TRUE(becomes_readable(listener.events->fd, kPatienceMs));
+  ASSERT_TRUE(becomes_readable(listener.events->fd, kTimeoutMs));
   listener.id.reset();
   EXPECT_FALSE(becomes_readable(listener.events->fd, 0));
   EXPECT_EQ(next_event(*client.events).event, RDMA_CM_EVENT_REJECTED);
 }
 
-TEST_F(Connect, BadTermsAreRefusedAndTheCallCanBeRepeated) {
-  rdma_conn_param offer = terms();
-  offer.initiator_depth = 254;
-  EXPECT_EQ(errno_of(rdma_connect(client.id.get(), &offer)), EINVAL);
+TEST_F(Connect, BadConnParamFailsAndTheCallCanBeRepeated) {
+  rdma_conn_param param = conn_param();
+  param.initiator_depth = 254;
+  EXPECT_EQ(errno_of(rdma_connect(client.id.get(), &param)), EINVAL);
   End server = establish(client, listener);
   EXPECT_EQ(errno_of(rdma_connect(client.id.get(), nullptr)), EINVAL);
   expect_delivery(client, server);
@@ -172,7 +172,7 @@ TEST_F(Connect, DestroyWaitsUntilEventsAreAcknowledged) {
     id.reset();
     destroyed = true;
   });
-  EXPECT_TRUE(stays_empty(*client.sends));  // Gives it time to go wrong.
+  EXPECT_TRUE(stays_empty(*client.sends));  // Gives rdma_destroy_id time to return too early.
   EXPECT_FALSE(destroyed);
   must(rdma_ack_cm_event(event));
 }
@@ -202,7 +202,7 @@ TEST_F(Connect, NonBlockingChannelsSayTryAgain) {
 
 TEST(Addresses, BothEndsAgreeInBothFamilies) {
   for (const char* host : {"127.0.0.1", "::1"}) {
-    Pair pair(kUsualSizes, host);
+    Pair pair(kDefaultSizes, host);
     EXPECT_NE(rdma_get_src_port(pair.client.id.get()), 0);
     EXPECT_EQ(rdma_get_src_port(pair.client.id.get()), rdma_get_dst_port(pair.server.id.get()));
     EXPECT_EQ(ntohs(rdma_get_dst_port(pair.client.id.get())), pair.listener.port());

@@ -27,7 +27,8 @@ struct Device : testing::Test {
   Owned<ibv_context> context = open_loopback();
   Owned<ibv_pd> pd{made(ibv_alloc_pd(context.get()))};
   Owned<ibv_cq> queue{made(ibv_create_cq(context.get(), 4, nullptr, nullptr, 0))};
-  ibv_qp_init_attr attributes{nullptr, queue.get(), queue.get(), nullptr, kUsualSizes, IBV_QPT_RC};
+  ibv_qp_init_attr attributes{nullptr, queue.get(),   queue.get(),
+                              nullptr, kDefaultSizes, IBV_QPT_RC};
 };
 
 TEST_F(Device, DescribesItsPortAndAddresses) {
@@ -101,7 +102,7 @@ void expect_unsupported(std::string_view instead, const std::function<int()>& ca
   EXPECT_TRUE(log.has_line({instead}));
 }
 
-TEST_F(Device, WhatNetworkDirectLacksIsRefusedWithTheAlternative) {
+TEST_F(Device, WhatNetworkDirectLacksIsUnsupportedAndLogsTheAlternative) {
   ibv_qp* pair = made(ibv_create_qp(pd.get(), &attributes));
   ibv_qp_attr change{.qp_state = IBV_QPS_INIT, .port_num = 1};
   must(ibv_modify_qp(pair, &change,
@@ -123,7 +124,7 @@ TEST_F(Device, WhatNetworkDirectLacksIsRefusedWithTheAlternative) {
                      [&] { return errno_of(rdma_create_id(nullptr, &id, nullptr, RDMA_PS_UDP)); });
 }
 
-TEST(NoImmediates, AreRefusedAtTheCall) {
+TEST(NoImmediates, AreUnsupportedAtTheCall) {
   Pair pair;
   expect_unsupported("immediate", [&] {
     return pair.client.post(pair.client.request(IBV_WR_SEND_WITH_IMM, "x"));

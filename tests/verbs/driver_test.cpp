@@ -1,4 +1,5 @@
-// What a card's driver must be spared. Each case has a profile that fails it otherwise.
+// Requests and sequences that some cards' drivers mishandle. Each case has a profile with the
+// fault.
 #include <gtest/gtest.h>
 
 #include <array>
@@ -21,7 +22,7 @@ std::pair<ibv_wc_status, std::uint64_t> flushed(std::uint64_t number) {
   return {IBV_WC_WR_FLUSH_ERR, number};
 }
 
-// A list of one empty buffer, or of five bytes between two.
+// Returns an SGE list of one empty buffer, or of five bytes between two empty buffers.
 std::vector<ibv_sge> list_with_empties(End& end, bool has_bytes) {
   if (!has_bytes) return {ibv_sge{}};
   return {ibv_sge{}, end.memory("hello").sge, ibv_sge{}};
@@ -68,7 +69,7 @@ TEST(EmptyBuffers, AreHarmlessInASharedQueue) {
   client.create_queue_pair();
   ibv_srq_init_attr attributes{.attr = {4, 3}};
   const Owned<ibv_srq> shared(made(ibv_create_srq(client.id->pd, &attributes)));
-  End server = establish(client, listener, kUsualSizes, shared.get());
+  End server = establish(client, listener, kDefaultSizes, shared.get());
   expect_messages_with_empties(client, server, [&](ibv_recv_wr* work) {
     ibv_recv_wr* bad = nullptr;
     return ibv_post_srq_recv(shared.get(), work, &bad);
@@ -108,7 +109,7 @@ TEST(OwnCard, ReportsItsOwnDisconnectOnlyWhenThatIsOver) {
   EXPECT_TRUE(log.has_line({"Disconnect was cancelled"}));
 }
 
-TEST(OwnCard, WhoseDisconnectStallsHasLetGoOfTheBuffersWhenACloseReturns) {
+TEST(OwnCard, WhoseDisconnectStallsHasReleasedTheBuffersWhenACloseReturns) {
   if (delegated_to_child(on_card("stalled-disconnect"))) return;
   Pair pair;
   pair.client.post_receive(8);
@@ -123,7 +124,7 @@ TEST(OwnCard, WhoseDisconnectStallsHasLetGoOfTheBuffersWhenACloseReturns) {
   EXPECT_TRUE(stays_empty(*pair.client.receives));
 }
 
-// The calling end is in this process, and gets no further unless the dispatcher can run.
+// The connecting end is in this process, and gets no further unless the dispatcher can run.
 TEST(OwnCard, WhoseAcceptBlocksHoldsUpNoOtherConnection) {
   if (delegated_to_child(on_card("blocking-accept"))) return;
   Pair pair;
@@ -136,7 +137,7 @@ TEST(OwnCard, IsNotAskedToSecureMemory) {
   expect_delivery(pair.client, pair.server);
 }
 
-TEST(OwnCard, WithoutImmediatesWarnsOnlyOfAReceiveThatHasNoRoom) {
+TEST(OwnCard, WithoutImmediatesWarnsOnlyOfAZeroLengthReceive) {
   if (delegated_to_child(on_card("connectx5"))) return;
   std::optional<Pair> pair;
   const Log healthy([&] {
@@ -154,11 +155,11 @@ TEST(ReadDepth, Is16UnlessNamedAndAnAcceptGrantsWhatWasAskedFor) {
   const Listener listener;
   ibv_device_attr limits{};
   must(ibv_query_device(listener.id->verbs, &limits));
-  const auto most =
+  const auto max =
       static_cast<std::uint8_t>(std::min(limits.max_qp_rd_atom, limits.max_qp_init_rd_atom));
   rdma_conn_param open{.responder_resources = RDMA_MAX_RESP_RES,
                        .initiator_depth = RDMA_MAX_INIT_DEPTH};
-  rdma_conn_param named{.responder_resources = most, .initiator_depth = most};
+  rdma_conn_param named{.responder_resources = max, .initiator_depth = max};
   for (rdma_conn_param* asked : std::array<rdma_conn_param*, 3>{nullptr, &open, &named}) {
     End client(listener.host, listener.port());
     client.create_queue_pair();
@@ -168,8 +169,8 @@ TEST(ReadDepth, Is16UnlessNamedAndAnAcceptGrantsWhatWasAskedFor) {
     server.create_queue_pair();
     must(rdma_accept(server.id.get(), asked == nullptr ? nullptr : &open));
     for (const CmEvent& event : {request, await_event(*client.events, RDMA_CM_EVENT_ESTABLISHED)}) {
-      EXPECT_EQ(event.param.conn.responder_resources, asked == &named ? most : 16);
-      EXPECT_EQ(event.param.conn.initiator_depth, asked == &named ? most : 16);
+      EXPECT_EQ(event.param.conn.responder_resources, asked == &named ? max : 16);
+      EXPECT_EQ(event.param.conn.initiator_depth, asked == &named ? max : 16);
     }
   }
 }

@@ -8,7 +8,7 @@ namespace ndverbs::test {
 namespace {
 
 ibv_cq* next_notified(ibv_comp_channel& channel) {
-  if (!becomes_readable(channel.fd, kPatienceMs)) throw std::runtime_error("no completion event");
+  if (!becomes_readable(channel.fd, kTimeoutMs)) throw std::runtime_error("no completion event");
   ibv_cq* queue = nullptr;
   void* context = nullptr;
   must(ibv_get_cq_event(&channel, &queue, &context));
@@ -69,14 +69,14 @@ TEST(Roce, SolicitedOnlySleepsThroughOtherSends) {
 TEST_F(Notify, DestroyedQueueTakesItsUnreadEventAlong) {
   must(ibv_req_notify_cq(client.sends.get(), 0));
   expect_delivery(client, server);
-  ASSERT_TRUE(becomes_readable(client.completions->fd, kPatienceMs));
+  ASSERT_TRUE(becomes_readable(client.completions->fd, kTimeoutMs));
   client.id.reset();
   client.sends.reset();
   EXPECT_FALSE(becomes_readable(client.completions->fd, 0));
 }
 
 ibv_async_event next_async_event(ibv_context& context) {
-  if (!becomes_readable(context.async_fd, kPatienceMs))
+  if (!becomes_readable(context.async_fd, kTimeoutMs))
     throw std::runtime_error("no asynchronous event");
   ibv_async_event event{};
   must(ibv_get_async_event(&context, &event));
@@ -100,7 +100,7 @@ TEST(SharedQueue, ServesTwoConnectionsAndReportsItsLimitAndEachEnd) {
   for (std::uint64_t number = 0; number < 2; ++number) {
     End client(listener.host, listener.port());
     client.create_queue_pair();
-    const End server = establish(client, listener, kUsualSizes, shared.get());
+    const End server = establish(client, listener, kDefaultSizes, shared.get());
     EXPECT_EQ(ibv_destroy_srq(shared.get()), EBUSY);
     client.post_send("ping");
     const ibv_wc entry = await_success(*server.receives);

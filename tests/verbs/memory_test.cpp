@@ -27,7 +27,7 @@ TEST(Registration, ChecksThePages) {
   EXPECT_EQ(registration_error(pd, pages, 0), EFAULT);
 }
 
-TEST(SoftMemory, RemoteKeyOfAnotherProtectionDomainIsRefused) {
+TEST(SoftMemory, RemoteKeyOfAnotherProtectionDomainFails) {
   for (const ibv_wr_opcode opcode : {IBV_WR_RDMA_WRITE, IBV_WR_RDMA_READ}) {
     Pair pair;
     const Owned<ibv_pd> other(made(ibv_alloc_pd(pair.server.id->verbs)));
@@ -83,17 +83,17 @@ TEST(OwnCard, ThatDropsImmediatesNeverReportsMoreThanAReceiveHolds) {
     const Owned<ibv_srq> shared(made(ibv_create_srq(listener.id->pd, &attributes)));
     End client(listener.host, listener.port());
     client.create_queue_pair();
-    End server = establish(client, listener, kUsualSizes, is_shared ? shared.get() : nullptr);
-    for (const std::size_t room : {4096U, 4095U}) {
-      ibv_recv_wr work{room, nullptr, &server.memory(pattern(room)).sge, 1};
+    End server = establish(client, listener, kDefaultSizes, is_shared ? shared.get() : nullptr);
+    for (const std::size_t capacity : {4096U, 4095U}) {
+      ibv_recv_wr work{capacity, nullptr, &server.memory(pattern(capacity)).sge, 1};
       ibv_recv_wr* bad = nullptr;
       must(is_shared ? ibv_post_srq_recv(shared.get(), &work, &bad)
                      : ibv_post_recv(server.id->qp, &work, &bad));
       client.post_send("x");
       const ibv_wc entry = next_completion(*server.receives);
-      EXPECT_EQ(entry.wr_id, room);
-      EXPECT_EQ(entry.status, room == 4096 ? IBV_WC_SUCCESS : IBV_WC_LOC_LEN_ERR);
-      EXPECT_LE(entry.byte_len, room);
+      EXPECT_EQ(entry.wr_id, capacity);
+      EXPECT_EQ(entry.status, capacity == 4096 ? IBV_WC_SUCCESS : IBV_WC_LOC_LEN_ERR);
+      EXPECT_LE(entry.byte_len, capacity);
     }
     await_event(*server.events, RDMA_CM_EVENT_DISCONNECTED);
   }

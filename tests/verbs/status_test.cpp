@@ -17,7 +17,7 @@ std::pair<rdma_cm_event_type, int> next_status(rdma_event_channel& channel) {
   return {event.event, event.status};
 }
 
-void dial(End& end) {
+void start_connect(End& end) {
   end.create_queue_pair();
   must(rdma_connect(end.id.get(), nullptr));
 }
@@ -30,7 +30,7 @@ TEST(Options, AfOnlyKeepsIpv4OutOfAnIpv6Wildcard) {
     must(rdma_bind_addr(id.get(), resolve("::", 0, RAI_PASSIVE)->ai_src_addr));
     must(rdma_listen(id.get(), 1));
     End client("127.0.0.1", ntohs(rdma_get_src_port(id.get())));
-    dial(client);
+    start_connect(client);
     if (only == 0) must(rdma_destroy_id(await_event(*events, RDMA_CM_EVENT_CONNECT_REQUEST).id));
     EXPECT_EQ(next_event(*client.events).event, RDMA_CM_EVENT_REJECTED);
     EXPECT_FALSE(becomes_readable(events->fd, 0));
@@ -61,7 +61,7 @@ TEST(Ids, UseTheListedContextsAndTakeAnExtendedRequestForAQueuePair) {
 
   ibv_qp_init_attr_ex attributes{.send_cq = client.sends.get(),
                                  .recv_cq = client.receives.get(),
-                                 .cap = kUsualSizes,
+                                 .cap = kDefaultSizes,
                                  .qp_type = IBV_QPT_RC};
   must(rdma_create_qp_ex(client.id.get(), &attributes));
   End server = establish(client, listener);
@@ -73,19 +73,19 @@ TEST(Ids, UseTheListedContextsAndTakeAnExtendedRequestForAQueuePair) {
 TEST(Statuses, NoRouteIsAnAddressError) {
   const Owned<rdma_event_channel> events(made(rdma_create_event_channel()));
   const auto id = create_id(events.get());
-  must(rdma_resolve_addr(id.get(), nullptr, resolve("192.0.2.9", 7)->ai_dst_addr, kPatienceMs));
+  must(rdma_resolve_addr(id.get(), nullptr, resolve("192.0.2.9", 7)->ai_dst_addr, kTimeoutMs));
   const auto [event, status] = next_status(*events);
   EXPECT_EQ(event, RDMA_CM_EVENT_ADDR_ERROR);
   EXPECT_LT(status, 0);
 }
 
 TEST(Statuses, SilentPeerIsUnreachable) {
-  Environment impatient = on_card("plain");
-  impatient.emplace_back("NDVERBS_SOFT_TIMEOUT_MS", "100");
-  if (delegated_to_child(impatient)) return;
+  Environment environment = on_card("plain");
+  environment.emplace_back("NDVERBS_SOFT_TIMEOUT_MS", "100");
+  if (delegated_to_child(environment)) return;
   const TcpSocket silent = TcpSocket::listening();
   End client("127.0.0.1", std::stoi(silent.port()));
-  dial(client);
+  start_connect(client);
   EXPECT_EQ(next_status(*client.events), std::pair(RDMA_CM_EVENT_UNREACHABLE, -ETIMEDOUT));
 }
 

@@ -63,7 +63,7 @@ TEST_F(Transfer, VectorReadAndWriteCompleteOnceEach) {
             client.memories[0].bytes + client.memories[1].bytes + client.memories[2].bytes);
 }
 
-TEST_F(Transfer, UnsignalledWorkFreesItsPlacesWithALaterSignal) {
+TEST_F(Transfer, UnsignalledWorkFreesItsEntriesWithALaterSignal) {
   const Memory& target = server.memory(".");
   ibv_send_wr work = client.request(IBV_WR_RDMA_WRITE, "x", 0, &target);
   for (work.wr_id = 1; work.wr_id <= 160; ++work.wr_id) {
@@ -97,10 +97,10 @@ TEST_F(Transfer, ChainStopsAtTheRequestThatDoesNotFit) {
   EXPECT_TRUE(stays_empty(*server.receives));
 }
 
-TEST_F(Transfer, BadCountOfBuffersIsRefused) {
+TEST_F(Transfer, BadCountOfBuffersFails) {
   std::array<ibv_sge, 100> pieces{};
   pieces.fill(client.memory("x").sge);
-  for (End* end : {&server, &client}) {  // The server's work may be held.
+  for (End* end : {&server, &client}) {  // The server's sends may be deferred.
     for (const ibv_wr_opcode opcode : {IBV_WR_SEND, IBV_WR_RDMA_READ}) {
       for (const int count : {-1, 100})
         EXPECT_EQ(end->post({0, nullptr, pieces.data(), count, opcode}), EINVAL)
@@ -127,7 +127,7 @@ TEST(Inline, NeedsNoKeyAndIsCopied) {
   }
 }
 
-TEST(Inline, HasSomeRoomThoughNoneWasAskedFor) {
+TEST(Inline, IsGrantedThoughNotAskedFor) {
   Pair pair({4, 4, 1, 1, 0});
   const Memory& target = pair.server.post_receive(80);
   ibv_send_wr work = pair.client.request(IBV_WR_SEND, pattern(80));

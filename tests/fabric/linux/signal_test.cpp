@@ -56,7 +56,7 @@ bool blocks(const std::filesystem::path& thread, int signal) {
   return (mask >> (signal - 1) & 1) != 0;
 }
 
-// Or a program that waits for SIGTERM with sigwait would be killed by it.
+// If our threads took signals, a program that waits for SIGTERM with sigwait would be killed by it.
 TEST(Signals, NeverGoToOurThreads) {
   const auto before = threads_of_this_process();
   const Pair pair;

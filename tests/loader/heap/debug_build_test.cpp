@@ -48,7 +48,7 @@ long trade_blocks() {
   hints->fabric_attr->prov_name = static_cast<char*>(std::memcpy(debug_calloc(1, 6), "verbs", 6));
   fi_info* const copy = fi_dupinfo(hints);
   debug_free(std::exchange(copy->fabric_attr->prov_name, nullptr));
-  // These are as from DLLs on the release runtime and on MinGW's.
+  // These blocks stand for ones from DLLs on the release runtime and on MinGW's.
   copy->src_addr = HeapAlloc(GetProcessHeap(), 0, 16);
   copy->domain_attr->name = _strdup("domain");
   fi_freeinfo(copy);

@@ -1,4 +1,4 @@
-/* A libfabric 1.17 with the provider "verbs" and room for one plug-in. It ends the process when it
+/* A libfabric 1.17 with the provider "verbs" and at most one plug-in. It ends the process when it
  * is given an fi_info that it did not allocate. */
 #include <rdma/fabric.h>
 #include <rdma/providers/fi_prov.h>
@@ -6,13 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { kMostInfos = 64 };
-static struct fi_info* own_infos[kMostInfos];
+enum { kMaxInfos = 64 };
+static struct fi_info* own_infos[kMaxInfos];
 static const struct fi_provider* plugin;
 static const char* plugin_parameter = "none";
 
 static struct fi_info** slot_of(const struct fi_info* info) {
-  for (int i = 0; i < kMostInfos; ++i) {
+  for (int i = 0; i < kMaxInfos; ++i) {
     if (own_infos[i] == info) return &own_infos[i];
   }
   fputs("stand-in: this fi_info is not mine\n", stderr);
@@ -91,6 +91,6 @@ int fi_open(uint32_t version, const char* name, void* attr, size_t attr_len, uin
             struct fid** fid, void* context) {
   (void)version, (void)name, (void)attr, (void)attr_len, (void)flags, (void)fid, (void)context;
   int count = 0;
-  for (int i = 0; i < kMostInfos; ++i) count += own_infos[i] != NULL;
+  for (int i = 0; i < kMaxInfos; ++i) count += own_infos[i] != NULL;
   return count;
 }

@@ -23,7 +23,7 @@ struct AbsentHostCall {
   Owned<rdma_cm_id> id = create_id(events.get());
 };
 
-TEST(AbsentHost, IsAnAddressErrorAtTheProgramsTimeOutAndAnotherCanBeTried) {
+TEST(AbsentHost, IsAnAddressErrorAtTheProgramsTimeoutAndAnotherCanBeTried) {
   if (delegated_to_child({})) return;
   const AbsentHostCall call;
   const auto start = std::chrono::steady_clock::now();
@@ -41,7 +41,7 @@ TEST(AbsentHost, IsAnAddressErrorAtTheProgramsTimeOutAndAnotherCanBeTried) {
 TEST(AbsentHost, IsResolvedOnceItAnswers) {
   if (delegated_to_child({})) return;
   const AbsentHostCall call;
-  call.resolve_within(10 * kPatienceMs);
+  call.resolve_within(10 * kTimeoutMs);
   EXPECT_FALSE(becomes_readable(call.events->fd, kQuietMs));
   EXPECT_EQ(errno_of(rdma_resolve_route(call.id.get(), 0)), EINVAL);
   call.network.ip("neighbour replace 192.0.2.77 lladdr 02:00:00:00:00:77 dev ours");
@@ -66,10 +66,10 @@ TEST(AbsentHost, IsLookedForOnTheLinkOfTheSourceAddress) {
 TEST(AbsentHost, BehindARouterIsNotWaitedForAndAWaitEndsWithItsId) {
   if (delegated_to_child({})) return;
   AbsentHostCall call;
-  call.resolve_within(10 * kPatienceMs);
+  call.resolve_within(10 * kTimeoutMs);
   call.id = create_id(call.events.get());
   call.network.ip("route add 192.0.2.77/32 via 192.0.2.254");
-  call.resolve_within(10 * kPatienceMs);
+  call.resolve_within(10 * kTimeoutMs);
   EXPECT_EQ(await_event(*call.events, RDMA_CM_EVENT_ADDR_RESOLVED).id, call.id.get());
 }
 

@@ -37,7 +37,7 @@ struct RoceCapture {
 
   PrivateNetwork network;
   os::Socket socket;
-  // Of all but management packets.
+  // The values seen in all packets except the CM's MADs.
   std::set<int> opcodes;
   std::set<int> classes;
   std::set<int> source_ports;
@@ -88,7 +88,7 @@ TEST(PathOptions, OfTheProgramWinOverTheSettingsAndThePeerAdoptsTheClass) {
   EXPECT_EQ(next_completion(*client.sends).status, IBV_WC_RETRY_EXC_ERR);
 }
 
-TEST(PathOptions, OnARawSocketEachEndHasItsOwnPortAndAMarkDrawsACnp) {
+TEST(PathOptions, OnARawSocketEachEndHasItsOwnPortAndAnEcnMarkCausesACnp) {
   // Both ECN bits are set, as if by a switch.
   if (delegated_on_roce({{"NDVERBS_SOFT_ROCE_TOS", "107"}, {"NDVERBS_SOFT_ROCE_SOCKET", "raw"}}))
     return;
