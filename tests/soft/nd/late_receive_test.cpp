@@ -114,11 +114,11 @@ TEST(LateReceives, BothEndsWarnWhenTheCloseIsStuckBehindMessagesThatNobodyTakes)
     // More than TCP's buffers hold.
     const spi::Sge sge = pair.active_host.memory(Data(kMebibyte)).sge();
     for (std::size_t i = 0; i < 60; ++i) EXPECT_OK(pair.active.queues->Send(tag(i), &sge, 1, 0));
-    // The third is then beyond what the receiver keeps, so it has completed and cannot arrive.
-    for (std::size_t completed = 0; completed < 3;) completed += pair.active.await(1).size();
+    // The receiver stalls for longer than its 3 s, and then for more than two of the sender's
+    // timeouts.
+    std::this_thread::sleep_for(std::chrono::seconds(4));
     pair.active.connector.reset();
-    // The program stalls for longer than two of the sender's timeouts and the receiver's 3 s.
-    std::this_thread::sleep_for(std::chrono::seconds(7));
+    std::this_thread::sleep_for(std::chrono::seconds(4));
   });
   EXPECT_TRUE(log.has_line({"warn", "gave up on 127.0.0.1"}));
   EXPECT_TRUE(log.has_line({"warn", "has not received 1 of its messages"}));
