@@ -20,7 +20,9 @@ class Mutex {
   }
 
   bool try_lock() noexcept {
-    return (word_.fetch_or(kHeld, std::memory_order_acquire) & kHeld) == 0;
+    if ((word_.fetch_or(kHeld, std::memory_order_acquire) & kHeld) != 0) return false;
+    set_owned(true);
+    return true;
   }
 
   void unlock() noexcept {
@@ -29,11 +31,18 @@ class Mutex {
   }
 
   // The two halves of unlock(), for the data path. If release() is true, call wake_waiter().
-  bool release() noexcept { return word_.fetch_sub(kHeld, std::memory_order_release) != kHeld; }
+  bool release() noexcept {
+    set_owned(false);
+    return word_.fetch_sub(kHeld, std::memory_order_release) != kHeld;
+  }
   NDVERBS_COLD void wake_waiter() noexcept { futex_wake_one(word_); }
 
   // Only a hint, since another thread may take or release the lock at once.
   bool is_held() const noexcept { return (word_.load(std::memory_order_relaxed) & kHeld) != 0; }
+
+  // Whether the calling thread holds the lock. It is for NDVERBS_ASSERT alone, since a build
+  // without assertions does not record the owner.
+  bool is_owned() const noexcept { return is_held() && is_owner(); }
 
   // The lock is not fair, so a thread that takes it in a loop calls this in between. The wait has a
   // limit, since other threads may go on wanting the lock for ever.
@@ -57,9 +66,26 @@ class Mutex {
       futex_wait(word_, seen, kNever);
     }
     word_.fetch_sub(kWaiter, std::memory_order_relaxed);
+    set_owned(true);
   }
 
   std::atomic<std::uint32_t> word_{0};
+
+#if NDVERBS_CHECKS_ASSERTIONS
+  // The owner is kept as a hash, because std::thread::id cannot be initialised at compile time.
+  static std::size_t this_thread() noexcept {
+    return std::hash<std::thread::id>{}(std::this_thread::get_id());
+  }
+  void set_owned(bool owned) noexcept {
+    owner_.store(owned ? this_thread() : 0, std::memory_order_relaxed);
+  }
+  bool is_owner() const noexcept { return owner_.load(std::memory_order_relaxed) == this_thread(); }
+
+  std::atomic<std::size_t> owner_{0};
+#else
+  static void set_owned(bool /*owned*/) noexcept {}
+  static bool is_owner() noexcept { return true; }
+#endif
 };
 
 using Lock = std::unique_lock<Mutex>;

@@ -1,9 +1,9 @@
 #include "soft/reactor.hpp"
 
-#include "os/thread.hpp"
-
 #include <algorithm>
 #include <utility>
+
+#include "base/assert.hpp"
 
 namespace ndverbs::soft {
 namespace {
@@ -22,11 +22,13 @@ constexpr Duration kParkPeriod = 1ms;
 }  // namespace
 
 os::Poller::Watch Reactor::watch(os::SocketHandle socket, os::Poller::Watcher& watcher) {
+  NDVERBS_ASSERT(mutex_.is_owned());
   if (!thread_.joinable()) thread_ = os::start_background_thread([this] { run(); });
   return poller_.watch(socket, watcher);
 }
 
 void Reactor::poll() {
+  NDVERBS_ASSERT(mutex_.is_owned());
   const std::uint32_t polls = polls_.load(std::memory_order_relaxed) + 1;
   polls_.store(polls, std::memory_order_relaxed);
   // If the thread stayed asleep on the sockets, every packet that we take first would wake it.
@@ -44,6 +46,7 @@ void Reactor::poll() {
 }
 
 void Reactor::resume_thread() {
+  NDVERBS_ASSERT(mutex_.is_owned());
   polls_.store(0, std::memory_order_relaxed);
   if (parked_.exchange(0) != 0) parking_.wake();
 }
@@ -109,6 +112,7 @@ void Reactor::park_thread(os::Lock& lock) {
 }
 
 void Reactor::fire_timers(Time now) {
+  NDVERBS_ASSERT(mutex_.is_owned());
   while (!timers_.empty() && timers_.begin()->first <= now) {
     Timer& timer = *timers_.begin()->second;
     timer.set(kNever);
@@ -147,6 +151,7 @@ void Reactor::Timer::set(Time when) {
   if (when == this->when()) return;
   if (spare_.empty()) spare_ = reactor_.timers_.extract(place_);
   if (when == kNever) return;
+  NDVERBS_ASSERT(reactor_.mutex_.is_owned());
   spare_.key() = when;
   place_ = reactor_.timers_.insert(std::exchange(spare_, {}));
   if (when < reactor_.sleeping_until_) reactor_.poller_.wake();

@@ -156,7 +156,7 @@ void Connection::disconnect_and_report() noexcept {
 
 // `cause` is kCanceled when the program itself ends the connection.
 void Connection::end(HRESULT cause) noexcept {
-  NDVERBS_ASSERT(control_mutex.is_held());
+  NDVERBS_ASSERT(control_mutex.is_owned());
   const State from = state_.exchange(State::kEnded);
   if (from == State::kEnded) return;
   queue_pair_.set_error();

@@ -22,6 +22,7 @@ void Disconnection::watch(spi::IND2Connector& connector) noexcept {
 }
 
 void Disconnection::start(spi::IND2QueuePair& queue_pair, bool graceful) noexcept {
+  NDVERBS_ASSERT(control_mutex.is_owned());
   unflushed_ = &queue_pair;
   HRESULT status = spi::kSuccess;
   disconnect_.start(*connector_,
@@ -34,6 +35,7 @@ void Disconnection::start(spi::IND2QueuePair& queue_pair, bool graceful) noexcep
 }
 
 void Disconnection::flush() noexcept {
+  NDVERBS_ASSERT(control_mutex.is_owned());
   if (!is_pending()) return;
   timer_.stop();
   std::exchange(unflushed_, nullptr)->Flush();

@@ -42,6 +42,7 @@ void Timer::start(os::Deadline deadline) noexcept {
 }
 
 void Timer::stop() noexcept {
+  NDVERBS_ASSERT(control_mutex.is_owned());
   if (idle_.empty()) idle_ = dispatcher_.timers_.extract(running_);
 }
 

@@ -7,6 +7,7 @@
 #include <memory>
 #include <utility>
 
+#include "base/assert.hpp"
 #include "os/completion_port.hpp"
 #include "os/fork.hpp"
 #include "os/mutex.hpp"

@@ -74,8 +74,8 @@ class Listener::Acceptor {
     read_address();
   }
 
-  // The caller holds control_mutex.
   void start() {
+    NDVERBS_ASSERT(control_mutex.is_owned());
     if (next_) return;
     next_ = std::make_unique<Connector>(adapter_);
     arrival_.start(*listener_, [this](OVERLAPPED* request) {

@@ -19,6 +19,8 @@ class Child : public Object<Interface> {
   os::Mutex& mutex() const { return mutex_; }
 
  private:
+  bool caller_holds_lock() const noexcept final { return mutex_.is_owned(); }
+
   Ref<Adapter> adapter_;
   os::Mutex& mutex_;
 };

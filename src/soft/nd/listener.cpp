@@ -17,6 +17,7 @@ Listener::~Listener() {
 }
 
 void Listener::withdraw(Connector& connector) {
+  NDVERBS_ASSERT(mutex().is_owned());
   const auto pending_accept =
       std::ranges::find(pending_accepts_, &connector, &PendingAccept::connector);
   file().finish(pending_accept->overlapped, spi::kCanceled);

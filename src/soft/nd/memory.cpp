@@ -74,6 +74,7 @@ HRESULT MemoryWindow::bind(const DomainKeys& keys, MemoryRegion& region, const v
 
 // The stale token stays readable, as it does on a card.
 void MemoryWindow::invalidate() noexcept {
+  NDVERBS_ASSERT(mutex().is_owned());
   if (!is_bound()) return;
   adapter().state().keys.remove(key_);
   std::exchange(region_, nullptr)->windows_.erase(this);

@@ -5,6 +5,7 @@
 #include <memory>
 #include <type_traits>
 
+#include "base/assert.hpp"
 #include "os/loader_state.hpp"
 #include "soft/guarded.hpp"
 #include "spi/nd.hpp"
@@ -14,8 +15,6 @@ namespace ndverbs::soft {
 // The library may be unloaded only while this is zero.
 inline std::atomic<std::size_t> library_users{0};
 
-// The last Release runs a destructor that takes the adapter's lock, so no reference may be dropped
-// while that lock is held.
 template <class NdInterface>
 class Object : public NdInterface {
  public:
@@ -41,6 +40,8 @@ class Object : public NdInterface {
   ULONG AddRef() noexcept override { return ++references_; }
 
   ULONG Release() noexcept override {
+    // Any reference may be the last, whose destructor takes the adapter's lock.
+    NDVERBS_ASSERT(!caller_holds_lock());
     const ULONG left = --references_;
     // A DLL's destructor may release us at exit, when a lock may be held by a thread that is gone.
     if (left == 0 && !os::threads_have_ended()) delete this;
@@ -52,6 +53,8 @@ class Object : public NdInterface {
   virtual ~Object() { --library_users; }
 
  private:
+  virtual bool caller_holds_lock() const noexcept { return false; }
+
   std::atomic<ULONG> references_{1};
 };
 
