@@ -129,7 +129,7 @@ void MessagePlacer::close(bool keep_unexpected) {
   if (!keep_unexpected) {
     unexpected_.clear();
     waiting_messages_ = 0;
-    receives_.stop_waiting(waiter_);
+    waiter_.stop_waiting();
   }
 }
 

@@ -27,11 +27,7 @@ HRESULT ReceiveQueue::post(void* context, std::span<const spi::Sge> buffers) {
       {context, static_cast<std::uint32_t>(length), static_cast<std::uint32_t>(buffers.size())});
   std::ranges::copy(buffers, trailing<spi::Sge>(posted));
 
-  while (!waiters_.empty() && !empty()) {
-    Waiter& waiter = *waiters_.front();
-    stop_waiting(waiter);
-    waiter.on_receive_posted();
-  }
+  while (!waiters_.empty() && !empty()) waiters_.pop_front().on_receive_posted();
   return spi::kSuccess;
 }
 
@@ -45,14 +41,6 @@ void ReceiveQueue::claim(ClaimedReceive& into) {
   receives_.pop();
   if (is_low()) {
     on_low_();
-  }
-}
-
-void ReceiveQueue::wait(Waiter& waiter) { waiters_.splice(waiters_.end(), waiter.home_); }
-
-void ReceiveQueue::stop_waiting(Waiter& waiter) {
-  if (waiter.home_.empty()) {
-    waiter.home_.splice(waiter.home_.end(), waiters_, waiter.node_);
   }
 }
 

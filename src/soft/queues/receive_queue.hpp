@@ -3,9 +3,9 @@
 #include <array>
 #include <cstdint>
 #include <functional>
-#include <list>
 #include <span>
 
+#include "base/intrusive_list.hpp"
 #include "soft/limits.hpp"
 #include "soft/queues/completion_ring.hpp"
 #include "soft/queues/key_table.hpp"
@@ -37,6 +37,7 @@ class ReceiveQueue {
 
     // Called once for each wait(), in order, when a receive can be claimed.
     virtual void on_receive_posted() = 0;
+    void stop_waiting() { node_.unlink(); }
 
    protected:
     Waiter() = default;
@@ -44,9 +45,7 @@ class ReceiveQueue {
 
    private:
     friend ReceiveQueue;
-    // The one node moves between this list and the queue's, so waiting allocates nothing.
-    std::list<Waiter*> home_{this};
-    std::list<Waiter*>::iterator node_ = home_.begin();
+    base::IntrusiveList<Waiter>::Node node_{*this};
   };
 
   explicit ReceiveQueue(const ReceiveQueueSize& size);
@@ -65,8 +64,10 @@ class ReceiveQueue {
   void claim(ClaimedReceive& into);
 
   [[nodiscard]] bool has_waiters() const { return !waiters_.empty(); }
-  void wait(Waiter& waiter);
-  void stop_waiting(Waiter& waiter);
+  // A waiter that is waiting already keeps its place.
+  void wait(Waiter& waiter) {
+    if (!waiter.node_.is_linked()) waiters_.push_back(waiter.node_);
+  }
 
   // `depth` is at least size().
   void resize(std::uint32_t depth) { receives_.resize(depth); }
@@ -89,7 +90,7 @@ class ReceiveQueue {
   std::uint64_t total_posted_ = 0;
   ProtectionDomain protection_domain_ = 0;
   std::function<void()> on_low_;
-  std::list<Waiter*> waiters_;
+  base::IntrusiveList<Waiter> waiters_;
 };
 
 }  // namespace ndverbs::soft

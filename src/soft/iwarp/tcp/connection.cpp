@@ -105,7 +105,7 @@ void TcpConnection::tear_down(const Ending& ending, ConnParams rejection) {
   if (ending.linger) {
     state_ = State::kLingering;
     restart_close_timeout(Clock::now());
-    if (ending.rejected) transport_.lingering_sockets().add_rejected(ticket_);
+    if (ending.rejected) transport_.lingering_sockets().add_rejected(lingering_node_);
     linger();
   } else {
     close();
@@ -179,7 +179,7 @@ void TcpConnection::send_fin_if_safe(Time now) {
 void TcpConnection::send_fin() {
   fin_sent_ = true;
   socket_.finish_sending();
-  transport_.lingering_sockets().add_fin_sent(ticket_);
+  transport_.lingering_sockets().add_fin_sent(lingering_node_);
   timer_.set(expires_at_);
 }
 
@@ -192,7 +192,7 @@ void TcpConnection::close() {
   watch_.reset();
   socket_.close();
   graceful_close_.reset();
-  ticket_.leave();
+  lingering_node_.unlink();
   if (released_) transport_.retire(place_);
 }
 

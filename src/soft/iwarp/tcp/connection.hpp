@@ -154,7 +154,7 @@ class TcpConnection final : public Connection, private os::Poller::Watcher {
   bool fin_sent_ = false;
   bool has_completed_request_ = false;
   std::size_t undelivered_before_ = 0;  // undelivered_bytes() when the close timeout last began.
-  LingeringSockets::Ticket ticket_{*this};
+  LingeringSockets::Node lingering_node_{*this};
 };
 
 template <class Step>
