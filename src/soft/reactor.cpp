@@ -40,7 +40,7 @@ void Reactor::poll() {
   if (!one_active || now >= next_sweep_) {
     suspend_watch(one_active && parked_.load(std::memory_order_relaxed) != 0 ? active_ : Source{});
     poller_.dispatch();
-    fire_timers(now);
+    timers_.fire(now);
     next_sweep_ = now + kSweepInterval;
   }
 }
@@ -65,11 +65,11 @@ void Reactor::stop() {
 void Reactor::wait(os::Lock& lock, Time deadline) {
   while (being_taken_over_) taking_over_.wait(lock);
   suspend_watch({});
-  sleeping_until_ = timers_.empty() ? deadline : std::min(deadline, timers_.begin()->first);
+  sleeping_until_ = std::min(deadline, timers_.next());
   poller_.wait(lock, sleeping_until_);
   sleeping_until_ = Time::min();
   taking_over_.notify_all();
-  fire_timers(Clock::now());
+  timers_.fire(Clock::now());
 }
 
 // On Windows a thread that is left waiting would collect events, and could not hand them on.
@@ -82,9 +82,10 @@ void Reactor::take_over(os::Lock& lock, Time deadline) {
 }
 
 void Reactor::serve() {
+  NDVERBS_ASSERT(mutex_.is_owned());
   suspend_watch({});
   poller_.dispatch();
-  fire_timers(Clock::now());
+  timers_.fire(Clock::now());
 }
 
 void Reactor::run() {
@@ -111,15 +112,6 @@ void Reactor::park_thread(os::Lock& lock) {
   parked_ = 0;
 }
 
-void Reactor::fire_timers(Time now) {
-  NDVERBS_ASSERT(mutex_.is_owned());
-  while (!timers_.empty() && timers_.begin()->first <= now) {
-    Timer& timer = *timers_.begin()->second;
-    timer.set(kNever);
-    timer.action_();
-  }
-}
-
 void Reactor::forget_active(const os::Poller::Watcher& watcher) {
   if (active_.watcher == &watcher) active_ = {};
   if (suspended_.watcher == &watcher)
@@ -141,19 +133,10 @@ void Reactor::suspend_watch(const Source& source) {
   }
 }
 
-Reactor::Timer::Timer(Reactor& reactor, std::function<void()> action)
-    : reactor_(reactor), action_(std::move(action)) {
-  Timers nursery{{kNever, this}};
-  spare_ = nursery.extract(nursery.begin());
-}
-
 void Reactor::Timer::set(Time when) {
-  if (when == this->when()) return;
-  if (spare_.empty()) spare_ = reactor_.timers_.extract(place_);
-  if (when == kNever) return;
+  if (when == timer_.when()) return;
   NDVERBS_ASSERT(reactor_.mutex_.is_owned());
-  spare_.key() = when;
-  place_ = reactor_.timers_.insert(std::exchange(spare_, {}));
+  timer_.set(when);
   if (when < reactor_.sleeping_until_) reactor_.poller_.wake();
 }
 

@@ -2,8 +2,8 @@
 
 #include <atomic>
 #include <functional>
-#include <map>
 
+#include "base/timer_queue.hpp"
 #include "os/poller.hpp"
 #include "os/precise_futex.hpp"
 #include "os/thread.hpp"
@@ -50,8 +50,6 @@ class Reactor {
   void serve();
 
  private:
-  using Timers = std::multimap<Time, Timer*>;
-
   struct Source {
     os::Poller::Watcher* watcher = nullptr;
     os::Poller::Entry* entry = nullptr;
@@ -59,13 +57,12 @@ class Reactor {
 
   void run();
   void park_thread(os::Lock& lock);
-  void fire_timers(Time now);
   void change_active(os::Poller::Watcher& watcher, os::Poller::Entry& entry);
   void suspend_watch(const Source& source);
 
   os::Mutex mutex_;
   os::Poller poller_;
-  Timers timers_;
+  base::TimerQueue timers_;
   Source active_;
   Source suspended_;  // The active socket, while only polling callers read it.
   Time next_sweep_{};
@@ -84,22 +81,16 @@ class Reactor {
 // Setting a timer allocates nothing. Its action runs outside any other callback.
 class Reactor::Timer {
  public:
-  Timer(Reactor& reactor, std::function<void()> action);
-  Timer(const Timer&) = delete;
-  Timer& operator=(const Timer&) = delete;
-  ~Timer() { set(kNever); }
+  Timer(Reactor& reactor, std::function<void()> action)
+      : reactor_(reactor), timer_(reactor.timers_, std::move(action)) {}
 
-  Time when() const { return spare_.empty() ? place_->first : kNever; }
+  Time when() const { return timer_.when(); }
   // kNever cancels the timer.
   void set(Time when);
 
  private:
-  friend Reactor;
-
   Reactor& reactor_;
-  std::function<void()> action_;
-  Timers::node_type spare_;  // Its node, while that is not among the reactor's timers.
-  Timers::iterator place_;
+  base::TimerQueue::Timer timer_;
 };
 
 }  // namespace ndverbs::soft

@@ -30,21 +30,7 @@ void OverlappedRequest::reap(os::Lock& control) noexcept {
 }
 
 Timer::Timer(Dispatcher& dispatcher, std::function<void()> handler)
-    : dispatcher_(dispatcher), handler_(std::move(handler)) {
-  Schedule one{{os::kNever, this}};
-  idle_ = one.extract(one.begin());
-}
-
-void Timer::start(os::Deadline deadline) noexcept {
-  stop();
-  idle_.key() = deadline;
-  running_ = dispatcher_.timers_.insert(std::exchange(idle_, {}));
-}
-
-void Timer::stop() noexcept {
-  NDVERBS_ASSERT(control_mutex.is_owned());
-  if (idle_.empty()) idle_ = dispatcher_.timers_.extract(running_);
-}
+    : timer_(dispatcher.timers_, std::move(handler)) {}
 
 std::shared_ptr<Dispatcher> Dispatcher::shared() {
   static os::Mutex mutex;
@@ -87,13 +73,8 @@ void Dispatcher::serve_in_place_of_thread() noexcept {
 }
 
 os::Deadline Dispatcher::run_timers() noexcept {
-  while (!timers_.empty()) {
-    const auto [deadline, timer] = *timers_.begin();
-    if (deadline > os::Clock::now()) return deadline;
-    timer->stop();
-    timer->handler_();
-  }
-  return os::kNever;
+  timers_.fire(os::Clock::now());
+  return timers_.next();
 }
 
 }  // namespace ndverbs::core

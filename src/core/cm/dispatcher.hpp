@@ -3,11 +3,11 @@
 
 #include <atomic>
 #include <functional>
-#include <map>
 #include <memory>
 #include <utility>
 
 #include "base/assert.hpp"
+#include "base/timer_queue.hpp"
 #include "os/completion_port.hpp"
 #include "os/fork.hpp"
 #include "os/mutex.hpp"
@@ -70,17 +70,14 @@ class Timer {
  public:
   Timer(Dispatcher& dispatcher, std::function<void()> handler);
 
-  void start(os::Deadline deadline) noexcept;
-  void stop() noexcept;
+  void start(os::Deadline deadline) noexcept {
+    NDVERBS_ASSERT(control_mutex.is_owned());
+    timer_.set(deadline);
+  }
+  void stop() noexcept { start(os::kNever); }
 
  private:
-  friend class Dispatcher;
-  using Schedule = std::multimap<os::Deadline, Timer*>;
-
-  Dispatcher& dispatcher_;
-  std::function<void()> handler_;
-  Schedule::node_type idle_;  // Allocated in advance, so that start() cannot fail.
-  Schedule::iterator running_;
+  base::TimerQueue::Timer timer_;
 };
 
 class Dispatcher {
@@ -104,7 +101,7 @@ class Dispatcher {
   os::AtWork at_work_;
   os::CompletionPort port_;
   os::Condition collected_;
-  Timer::Schedule timers_;
+  base::TimerQueue timers_;
   OVERLAPPED stop_{};
   bool thread_has_begun_ = false;
   os::Thread thread_;
