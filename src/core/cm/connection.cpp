@@ -93,8 +93,8 @@ void Connection::accept(std::unique_ptr<Connector>& request, const ConnParams& p
   connector_->set_answered();
   state_.store(State::kAccepting);
   queue_pair_.defer_sends(std::move(room), grace);
-  // A driver may change the queue pair's state several times before it returns, and every wake-up
-  // for a completion needs this lock.
+  // A driver may change the queue pair's state several times before it returns, and every other
+  // connection's events need this lock.
   control.unlock();
   const ReadLimits reads = queue_pair_.read_limits();
   step_.start(connector_->nd(), [&](OVERLAPPED* overlapped) {

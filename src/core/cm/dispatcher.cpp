@@ -22,11 +22,18 @@ void OverlappedRequest::collect() noexcept {
   handler_(status);
 }
 
-void OverlappedRequest::reap(os::Lock& control) noexcept {
-  while (pending_.load() && !dispatcher_.thread_has_begun_ && os::holds_loader_lock()) {
-    dispatcher_.serve_in_place_of_thread();
+void OverlappedRequest::reap(os::Lock& lock) noexcept {
+  const bool is_notice = kind_ == Kind::kNotice;
+  NDVERBS_ASSERT((is_notice ? dispatcher_.notice_mutex_ : control_mutex).is_owned());
+  if (pending_.load() && os::holds_loader_lock()) {
+    // Serving needs control_mutex, which comes before notice_mutex in the lock order.
+    lock.unlock();
+    dispatcher_.serve_in_place_of_thread(*this);
+    lock.lock();
   }
-  dispatcher_.collected_.wait_for(control, [this] { return !pending_.load(); });
+  (is_notice ? dispatcher_.notice_collected_ : dispatcher_.collected_).wait_for(lock, [this] {
+    return !pending_.load();
+  });
 }
 
 Timer::Timer(Dispatcher& dispatcher, std::function<void()> handler)
@@ -57,19 +64,34 @@ void Dispatcher::run() noexcept {
   for (;;) {
     OVERLAPPED* finished = port_.wait(next_timer);
     if (finished == &stop_) return;
+    auto* request = static_cast<OverlappedRequest*>(finished);
+    const bool was_notice = collect_if_notice(request);
+    // Only handlers that run with control_mutex start timers, so none is due before next_timer.
+    if (was_notice && os::Clock::now() < next_timer) continue;
     const os::Guard control(control_mutex);
-    if (finished != nullptr) static_cast<OverlappedRequest*>(finished)->collect();
+    if (request != nullptr && !was_notice) request->collect();
     next_timer = run_timers();
     collected_.notify_all();
   }
 }
 
+bool Dispatcher::collect_if_notice(OverlappedRequest* finished) noexcept {
+  if (finished == nullptr || finished->kind_ != OverlappedRequest::Kind::kNotice) return false;
+  const os::Guard guard(notice_mutex_);
+  finished->collect();
+  notice_collected_.notify_all();
+  return true;
+}
+
 // Does the dispatcher's work for a caller in DllMain, since the thread cannot start until DllMain
-// returns. The caller holds control_mutex throughout, so nobody else waits on the completion port.
-void Dispatcher::serve_in_place_of_thread() noexcept {
-  if (OVERLAPPED* finished = port_.wait(run_timers()))
-    static_cast<OverlappedRequest*>(finished)->collect();
-  collected_.notify_all();
+// returns. It holds control_mutex throughout, so nobody else waits on the completion port.
+void Dispatcher::serve_in_place_of_thread(const OverlappedRequest& awaited) noexcept {
+  const os::Guard control(control_mutex);
+  while (awaited.pending_.load() && !thread_has_begun_) {
+    auto* request = static_cast<OverlappedRequest*>(port_.wait(run_timers()));
+    if (request != nullptr && !collect_if_notice(request)) request->collect();
+    collected_.notify_all();
+  }
 }
 
 os::Deadline Dispatcher::run_timers() noexcept {

@@ -18,8 +18,8 @@ namespace ndverbs::core {
 
 class Dispatcher;
 
-// Guards the state of every connection and listener, and is held while handlers run. It is taken
-// before any data path lock, and never on the data path.
+// Guards the state of every connection and listener, and is held while their handlers run. It is
+// taken before any data path lock, and never on the data path.
 inline os::Mutex control_mutex;
 
 // An OVERLAPPED and its handler, for one ND request at a time. The handler runs once for each
@@ -29,8 +29,13 @@ class OverlappedRequest : private OVERLAPPED {
  public:
   using Handler = std::function<void(HRESULT)>;
 
-  OverlappedRequest(Dispatcher& dispatcher, Handler handler)
-      : OVERLAPPED{}, dispatcher_(dispatcher), handler_(std::move(handler)) {}
+  // A kControl handler runs with control_mutex held. A kNotice handler runs with the dispatcher's
+  // notice_mutex instead, so that a completion queue's notice does not wait for another thread's
+  // connect or accept. It must not take control_mutex or use a Timer.
+  enum class Kind : std::uint8_t { kControl, kNotice };
+
+  OverlappedRequest(Dispatcher& dispatcher, Handler handler, Kind kind = Kind::kControl)
+      : OVERLAPPED{}, dispatcher_(dispatcher), handler_(std::move(handler)), kind_(kind) {}
 
   // Calls `issue` with the OVERLAPPED, unless the request is pending already.
   template <class Issue>
@@ -46,8 +51,9 @@ class OverlappedRequest : private OVERLAPPED {
     if (!pending_.exchange(true)) post_completion(status);
   }
 
-  // Waits until the request has finished and its handler has run. `control` holds control_mutex.
-  void reap(os::Lock& control) noexcept;
+  // Waits until the request has finished and its handler has run. `lock` holds the mutex that the
+  // handler runs with.
+  void reap(os::Lock& lock) noexcept;
 
  private:
   friend class Dispatcher;
@@ -58,6 +64,7 @@ class OverlappedRequest : private OVERLAPPED {
 
   Dispatcher& dispatcher_;
   Handler handler_;
+  Kind kind_;
   // These are atomic because the C++ memory model does not see the completion port's ordering.
   std::atomic<spi::IND2Overlapped*> object_{nullptr};
   std::atomic<HRESULT> own_status_{spi::kSuccess};
@@ -90,17 +97,24 @@ class Dispatcher {
 
   void attach(HANDLE file) { port_.attach(file); }
 
+  // Held while a notice's handler runs. It is taken after control_mutex and before a data path
+  // lock.
+  os::Mutex& notice_mutex() noexcept { return notice_mutex_; }
+
  private:
   friend class OverlappedRequest;
   friend class Timer;
 
   void run() noexcept;
   os::Deadline run_timers() noexcept;
-  void serve_in_place_of_thread() noexcept;
+  bool collect_if_notice(OverlappedRequest* finished) noexcept;
+  void serve_in_place_of_thread(const OverlappedRequest& awaited) noexcept;
 
   os::AtWork at_work_;
   os::CompletionPort port_;
   os::Condition collected_;
+  os::Mutex notice_mutex_;
+  os::Condition notice_collected_;
   base::TimerQueue timers_;
   OVERLAPPED stop_{};
   bool thread_has_begun_ = false;

@@ -26,11 +26,11 @@ CompletionQueue::CompletionQueue(QueueGroup& group, std::size_t size, std::funct
 }
 
 CompletionQueue::~CompletionQueue() {
-  os::Lock control(control_mutex);
+  os::Lock notices(group_.adapter()->dispatcher().notice_mutex());
   for (const auto& nd_queue : nd_queues_) {
     nd_queue->queue->CancelOverlappedRequests();
-    nd_queue->notify.reap(control);
-    nd_queue->notify_solicited.reap(control);
+    nd_queue->notify.reap(notices);
+    nd_queue->notify_solicited.reap(notices);
   }
 }
 
@@ -38,12 +38,13 @@ NdQueue& CompletionQueue::add_nd_queue(std::size_t depth) {
   const Adapter& adapter = *group_.adapter();
   depth = std::min<std::size_t>(depth, adapter.info().max_completion_queue_depth);
 
+  constexpr auto kNotice = OverlappedRequest::Kind::kNotice;
   const auto notified = [this](HRESULT status) { on_notified(status); };
   std::unique_ptr<NdQueue> nd_queue(new NdQueue{adapter.create_completion_queue(depth),
                                                 depth,
                                                 0,
-                                                {adapter.dispatcher(), notified},
-                                                {adapter.dispatcher(), notified}});
+                                                {adapter.dispatcher(), notified, kNotice},
+                                                {adapter.dispatcher(), notified, kNotice}});
   return *nd_queues_.emplace_back(std::move(nd_queue));
 }
 
