@@ -35,18 +35,52 @@ function(ndverbs_test_program name)
   target_link_libraries(${name} PRIVATE ${arg_LINK} GTest::gtest_main)
 endfunction()
 
-# ndverbs_test(NAME PROGRAM TARGET [ARGS ARG...] [ENVIRONMENT NAME=VALUE...] [TIMEOUT SECONDS])
+# ndverbs_test(NAME PROGRAM TARGET [BY_SUITE] [ARGS ARG...] [ENVIRONMENT NAME=VALUE...]
+#              [TIMEOUT SECONDS])
+# With BY_SUITE each GoogleTest suite is a test of its own, NAME/SUITE, so that suites run in parallel
+# and a crash hides no other. Each start costs a private network, so this is for programs whose suites
+# are long. Under Wine a start costs seconds, and the program stays whole.
 function(ndverbs_test name)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "PROGRAM;TIMEOUT" "ARGS;ENVIRONMENT")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "BY_SUITE" "PROGRAM;TIMEOUT" "ARGS;ENVIRONMENT")
   if(NOT arg_TIMEOUT)
     set(arg_TIMEOUT 180)
   endif()
+  set(skipped "\\[  SKIPPED \\]")
   # Each test has a network of its own. For Windows programs the emulator sees to that.
-  set(command ${arg_PROGRAM})
-  if(NOT WIN32)
-    set(command "${PROJECT_SOURCE_DIR}/lab/isolate" $<TARGET_FILE:${arg_PROGRAM}>)
+  set(isolate "${PROJECT_SOURCE_DIR}/lab/isolate")
+  set(program $<TARGET_FILE:${arg_PROGRAM}>)
+  if(WIN32)
+    add_test(NAME ${name} COMMAND ${arg_PROGRAM} ${arg_ARGS})
+  elseif(NOT arg_BY_SUITE)
+    add_test(NAME ${name} COMMAND "${isolate}" ${program} ${arg_ARGS})
+  else()
+    set(script "${CMAKE_CURRENT_BINARY_DIR}/${name}.suites.cmake")
+    file(READ "${PROJECT_SOURCE_DIR}/cmake/suites.cmake.in" template)
+    string(CONFIGURE "${template}" content @ONLY)
+    file(GENERATE OUTPUT "${script}" CONTENT "${content}")
+    set_property(DIRECTORY APPEND PROPERTY TEST_INCLUDE_FILES "${script}")
+    return()
   endif()
-  add_test(NAME ${name} COMMAND ${command} ${arg_ARGS})
   set_tests_properties(${name} PROPERTIES TIMEOUT ${arg_TIMEOUT} ENVIRONMENT "${arg_ENVIRONMENT}"
-                                          FAIL_REGULAR_EXPRESSION "\\[  SKIPPED \\]")
+                                          FAIL_REGULAR_EXPRESSION "${skipped}")
+endfunction()
+
+# ndverbs_adapter_test(API ADAPTER [WITHOUT PATTERN...] [ENVIRONMENT NAME=VALUE...]): the cases of
+# API_test that apply to a software transport or a vendor profile, by tests/support/abilities.cpp.
+function(ndverbs_adapter_test api adapter)
+  cmake_parse_arguments(PARSE_ARGV 2 arg "" "" "WITHOUT;ENVIRONMENT")
+  set(name ${api}.${adapter})
+  if(adapter STREQUAL iwarp)
+    # No variable names it, since some cases check what happens when the user has not chosen.
+    set(name ${api})
+    set(choice "")
+  elseif(adapter STREQUAL roce)
+    set(choice NDVERBS_SOFT=roce)
+  else()
+    set(choice NDVERBS_PROVIDERS=$<TARGET_FILE:ndprofile> NDVERBS_TEST_PROFILE=${adapter})
+  endif()
+  list(JOIN arg_WITHOUT ":" without)
+  ndverbs_test(${name} PROGRAM ${api}_test
+               ARGS --for-adapter "--gtest_filter=-${without}" --gtest_brief=1
+               ENVIRONMENT ${NDVERBS_WINDOWS_RULES} ${choice} ${arg_ENVIRONMENT})
 endfunction()

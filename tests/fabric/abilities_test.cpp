@@ -1,9 +1,9 @@
-// Checks each adapter against its row in fixture/abilities.cpp: a feature works, or fails cleanly.
+// Checks each adapter against its row in support/abilities.cpp: a feature works, or fails cleanly.
 // The suites that need an ability are not run on an adapter that lacks it.
 #include <gtest/gtest.h>
 
-#include "fabric/fixture/abilities.hpp"
 #include "fabric/fixture/connection.hpp"
+#include "support/abilities.hpp"
 #include "support/log.hpp"
 
 namespace ndverbs::test {

@@ -31,8 +31,13 @@ foreach(api IN ITEMS fabric verbs)
   ndverbs_test_program(${program} SOURCES ${api}_api.cpp
                        LINK ndverbs_stress ndverbs_${api}_fixture ndverbs_test_support)
   add_dependencies(${program} ndverbs-fi ndprofile)
+  # Stock libfabric takes half a second to start, so a program that loads it stays whole.
+  set(by_suite "")
+  if(api STREQUAL verbs)
+    set(by_suite BY_SUITE)
+  endif()
   foreach(transport IN ITEMS iwarp roce)
-    ndverbs_test(stress.${api}.${transport} PROGRAM ${program} ARGS ${cases}
+    ndverbs_test(stress.${api}.${transport} PROGRAM ${program} ${by_suite} ARGS ${cases}
                  ENVIRONMENT ${environment} NDVERBS_SOFT=${transport})
     if(WIN32)
       # These run apart, since Wine may keep RoCE's port after an exit: see Lab.reset() in

@@ -7,12 +7,14 @@
 #include <cstdlib>
 
 #include <memory>
+#include <string_view>
 #include <thread>
 
 #include "os/environment.hpp"
 #include "os/module.hpp"
 #include "os/mutex.hpp"
 #include "os/process.hpp"
+#include "support/abilities.hpp"
 
 namespace ndverbs::test {
 namespace {
@@ -78,6 +80,10 @@ bool follow_windows_rules_if_asked() {
 int main(int argc, char** argv) {
   if (!ndverbs::test::follow_windows_rules_if_asked()) return EXIT_FAILURE;
   testing::InitGoogleTest(&argc, argv);
+  // This is an argument and not a variable, since a child process may be given another adapter.
+  if (argc > 1 && std::string_view(argv[1]) == "--for-adapter") {
+    GTEST_FLAG_SET(filter, ndverbs::test::filter_for_adapter(GTEST_FLAG_GET(filter)));
+  }
   testing::UnitTest& tests = *testing::UnitTest::GetInstance();
   tests.listeners().Append(new ndverbs::test::Watchdog);  // GoogleTest owns its listeners.
   const int result = RUN_ALL_TESTS();
