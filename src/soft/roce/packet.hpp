@@ -13,7 +13,6 @@ inline constexpr std::uint32_t kBthBytes = 12;
 // The BTH, a RETH and immediate data.
 inline constexpr std::uint32_t kLongestHeader = kBthBytes + 16 + 4;
 inline constexpr std::uint32_t kIcrcBytes = 4;
-inline constexpr std::uint32_t kSmallestMtu = 256;
 inline constexpr std::uint32_t kLargestMtu = 4096;
 inline constexpr std::uint32_t kGsiQpn = 1;
 

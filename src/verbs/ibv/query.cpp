@@ -1,7 +1,9 @@
 // Queries of a device and its port.
 #include <algorithm>
+#include <bit>
 #include <cstring>
 
+#include "base/roce_mtu.hpp"
 #include "core/device/known_addresses.hpp"
 #include "core/device/queue_sizes.hpp"
 #include "verbs/ibv/context.hpp"
@@ -31,10 +33,8 @@ std::shared_ptr<core::Adapter> adapter_of(ibv_context* context) {
 }
 
 ibv_mtu largest_mtu_within(std::uint32_t link_mtu) {
-  constexpr std::uint32_t kHeaders = 96;  // The IPv6, UDP and InfiniBand transport headers.
-  int mtu = IBV_MTU_4096;
-  while (mtu > IBV_MTU_256 && (128U << mtu) + kHeaders > link_mtu) --mtu;
-  return static_cast<ibv_mtu>(mtu);
+  return static_cast<ibv_mtu>(IBV_MTU_256 +
+                              std::countr_zero(base::roce_mtu_within(link_mtu) / 256));
 }
 
 // A speed is two codes, for the number of lanes and a lane's rate. Verbs has none below 2.5 Gb/s.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/roce_mtu.hpp"
 #include "soft/roce/udp/transport.hpp"
 
 namespace ndverbs::soft::roce {
@@ -9,13 +10,10 @@ namespace ndverbs::soft::roce {
 UdpEndpoint::UdpEndpoint(UdpTransport& transport, const os::LocalAddress& local)
     : transport_(transport),
       address_(local.address.with_port(kUdpPort)),
+      mtu_(base::roce_mtu_within(local.mtu)),
       watch_timer_(transport.stack().reactor(), [this] {
         if (!os::Poller::set_interest(*watch_, os::kReadable)) watch_again_soon();
-      }) {
-  constexpr std::uint32_t kOverhead = IcrcPseudoHeader::kIpv6Bytes + kLongestHeader + kIcrcBytes;
-  const std::uint32_t link_mtu = local.mtu != 0 ? local.mtu : 1500;
-  while (mtu_ > kSmallestMtu && mtu_ + kOverhead > link_mtu) mtu_ /= 2;
-}
+      }) {}
 
 UdpEndpoint::~UdpEndpoint() { transport_.stack().reactor().forget_active(*this); }
 

@@ -44,7 +44,7 @@ class UdpEndpoint final : private os::Poller::Watcher {
 
   UdpTransport& transport_;
   os::SocketAddress address_;
-  std::uint32_t mtu_ = kLargestMtu;
+  std::uint32_t mtu_;
   std::uint64_t times_drained_ = 0;
   // Queue pair numbers. A queue pair that finds no place here is served by its own deadline.
   std::array<std::uint32_t, 64> awaiting_empty_socket_{};
