@@ -23,8 +23,16 @@ class ConnectionEvents {
   ~ConnectionEvents() = default;
 };
 
+// The transport's side of a queue pair, on a transport where that exists apart from a connection.
+class TransportQueuePair {
+ public:
+  virtual ~TransportQueuePair() = default;
+  // The number that the peer's packets name it by.
+  virtual std::uint32_t number() const = 0;
+};
+
 // One connection. Failures are reported by on_closed(), after its work queues have been detached.
-class Connection : public QueueDriver {
+class Connection {
  public:
   struct Release {
     void operator()(Connection* connection) const noexcept { connection->release(); }
@@ -35,13 +43,14 @@ class Connection : public QueueDriver {
   const os::SocketAddress& peer_address() const { return peer_; }
 
   // The active side: bind(), connect(), and complete() after the reply. If the local port is taken,
-  // bind() picks another.
+  // bind() picks another. `queue_pair` is what Transport::create_queue_pair() gave for `queues`.
   virtual HRESULT bind(const os::SocketAddress& local) = 0;
   virtual void connect(const os::SocketAddress& peer, WorkQueues& queues,
-                       ConnParams ours) noexcept = 0;
+                       TransportQueuePair* queue_pair, ConnParams ours) noexcept = 0;
   virtual void complete() noexcept = 0;
   // The passive side.
-  virtual void accept(WorkQueues& queues, ConnParams ours) noexcept = 0;
+  virtual void accept(WorkQueues& queues, TransportQueuePair* queue_pair,
+                      ConnParams ours) noexcept = 0;
   // Either side may call this instead of accept() or complete().
   virtual void reject(ConstBytes private_data) noexcept = 0;
 
@@ -92,6 +101,10 @@ class Transport {
   virtual bool has_immediates() const { return false; }
   virtual std::span<const Counter> counters() const { return {}; }
 
+  // Null on iWARP, where the connection itself carries the traffic.
+  virtual std::unique_ptr<TransportQueuePair> create_queue_pair(WorkQueues& /*queues*/) {
+    return nullptr;
+  }
   virtual ConnectionHandle create_connection() = 0;
   virtual std::unique_ptr<Acceptor> create_acceptor(AcceptorEvents& events) = 0;
 

@@ -116,7 +116,8 @@ HRESULT Connector::Connect(spi::IUnknown* queue_pair, const sockaddr* address, U
     queue_pair_.swap(pair);  // An earlier attempt's queue pair must be released outside the lock.
     begin_step(State::kConnecting, overlapped);
     neighbour_timer_.set(Clock::now() + kNeighbourTimeout);
-    connection_->connect(peer_, queue_pair_->queues(), std::move(ours));
+    connection_->connect(peer_, queue_pair_->queues(), queue_pair_->transport_side(),
+                         std::move(ours));
     return spi::kPending;
   });
 }
@@ -144,7 +145,7 @@ HRESULT Connector::Accept(spi::IUnknown* queue_pair, ULONG ird, ULONG ord, const
     ConnParams ours = make_conn_params(ird, ord, private_bytes(data, data_size));
     queue_pair_ = std::move(pair);
     begin_step(State::kOpening, overlapped);
-    connection_->accept(queue_pair_->queues(), std::move(ours));
+    connection_->accept(queue_pair_->queues(), queue_pair_->transport_side(), std::move(ours));
     return spi::kPending;
   });
 }

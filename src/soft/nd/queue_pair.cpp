@@ -15,9 +15,10 @@ QueuePair::QueuePair(Adapter& adapter, Parts parts, void* context, const SendQue
   queues_.emplace(WorkQueueSetup{adapter.state(), send_size, parts_.send_results->ring(), receives,
                                  shared, parts_.receive_results->ring(), context});
   try {
+    transport_side_ = adapter.stack().transport().create_queue_pair(*queues_);
     parts_.send_results->add_user(*queues_);
     parts_.receive_results->add_user(*queues_);
-  } catch (const std::bad_alloc&) {
+  } catch (...) {
     dismantle();
     throw;
   }
@@ -35,8 +36,23 @@ void QueuePair::dismantle() {
   adapter().set_batching(nullptr);
   parts_.send_results->remove_user(*queues_);
   parts_.receive_results->remove_user(*queues_);
+  transport_side_.reset();
   queues_.reset();
   own_receives_.reset();
+}
+
+HRESULT QueuePair::QueryInterface(const GUID& iid, void** object) noexcept {
+  if (object == nullptr || iid != spi::IQueuePairNumber::kIid || !transport_side_) {
+    return query_with_immediates<spi::IND2QueuePair>(*this, iid, object);
+  }
+  *object = static_cast<spi::IQueuePairNumber*>(this);
+  AddRef();
+  return spi::kSuccess;
+}
+
+void QueuePair::SetContext(void* context) noexcept {
+  const os::Guard guard(mutex());
+  queues_->set_context(context);
 }
 
 HRESULT QueuePair::Flush() noexcept {

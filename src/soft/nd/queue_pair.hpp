@@ -4,10 +4,11 @@
 
 #include "soft/nd/completion_queue.hpp"
 #include "soft/nd/shared_receive_queue.hpp"
+#include "spi/queue_pair_number.hpp"
 
 namespace ndverbs::soft {
 
-class QueuePair final : public Child<spi::IND2ManaQueuePair> {
+class QueuePair final : public Child<spi::IND2ManaQueuePair>, private spi::IQueuePairNumber {
  public:
   struct Parts {
     Ref<CompletionQueue> receive_results;
@@ -20,10 +21,12 @@ class QueuePair final : public Child<spi::IND2ManaQueuePair> {
   ~QueuePair() override;
 
   WorkQueues& queues() { return *queues_; }
+  TransportQueuePair* transport_side() { return transport_side_.get(); }
 
-  HRESULT QueryInterface(const GUID& iid, void** object) noexcept override {
-    return query_with_immediates<spi::IND2QueuePair>(*this, iid, object);
-  }
+  HRESULT QueryInterface(const GUID& iid, void** object) noexcept override;
+  ULONG AddRef() noexcept override { return Object::AddRef(); }
+  ULONG Release() noexcept override { return Object::Release(); }
+
   HRESULT Flush() noexcept override;
   HRESULT Send(void* context, const spi::Sge* sges, ULONG count, ULONG flags) noexcept override;
   HRESULT Receive(void* context, const spi::Sge* sges, ULONG count) noexcept override;
@@ -41,6 +44,9 @@ class QueuePair final : public Child<spi::IND2ManaQueuePair> {
                              UINT32 token, ULONG flags, UINT32 immediate) noexcept override;
 
  private:
+  UINT32 GetNumber() noexcept override { return transport_side_->number(); }
+  void SetContext(void* context) noexcept override;
+
   HRESULT post(const SendRequest& request, const spi::Sge* sges, ULONG count);
   bool can_act_now();
   void dismantle();
@@ -48,6 +54,7 @@ class QueuePair final : public Child<spi::IND2ManaQueuePair> {
   Parts parts_;
   std::optional<ReceiveQueue> own_receives_;
   std::optional<WorkQueues> queues_;
+  std::unique_ptr<TransportQueuePair> transport_side_;
 };
 
 }  // namespace ndverbs::soft

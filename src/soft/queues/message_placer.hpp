@@ -19,6 +19,8 @@ class MessagePlacer {
   MessagePlacer& operator=(const MessagePlacer&) = delete;
   ~MessagePlacer();
 
+  void set_context(void* context) { queue_pair_context_ = context; }
+
   // For each message: begin(), then space() and advance() for each piece, then finish(). When
   // begin() gives false or space() gives nothing, failure() says why and the connection must end.
   bool begin();

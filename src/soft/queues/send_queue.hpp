@@ -49,6 +49,8 @@ class SendQueue {
   SendQueue& operator=(const SendQueue&) = delete;
   ~SendQueue();
 
+  void set_context(void* context) { queue_pair_context_ = context; }
+
   [[nodiscard]] bool full() const { return slots_->taken() >= requests_.capacity(); }
   HRESULT post(const SendRequest& request, std::span<const spi::Sge> buffers);
 

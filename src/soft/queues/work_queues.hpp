@@ -8,7 +8,7 @@
 
 namespace ndverbs::soft {
 
-// The connection that carries a queue pair's traffic, as its work queues see it.
+// What carries the work queues' traffic: an iWARP connection or a RoCE queue pair.
 class QueueDriver {
  public:
   // The send queue has new requests.
@@ -56,6 +56,10 @@ class WorkQueues final : private ReceiveQueue::Waiter {
   MessagePlacer& placer() { return placer_; }
   [[nodiscard]] const ReceiveQueue& receives() const { return receives_; }
 
+  void set_context(void* context) {
+    sends_.set_context(context);
+    placer_.set_context(context);
+  }
   // A shared receive queue keeps its own protection domain.
   void set_protection_domain(ProtectionDomain domain);
 

@@ -53,7 +53,7 @@ class RoceRig : public QueueRig {
     connection.on_deadline(now);
   }
 
-  // Closes the queues as CmConnection would after a fault. Returns the final ACK or NAK.
+  // Closes the queues as UdpQueuePair would after a fault. Returns the final ACK or NAK.
   Data end() {
     batch_.start({}, roce::Framing::kUdp);
     batch_.add(connection.final_ack());

@@ -5,6 +5,7 @@
 #include "soft/nd/client.hpp"
 #include "soft/roce/packet_batch.hpp"
 #include "spi/mana.hpp"
+#include "spi/queue_pair_number.hpp"
 #include "support/child.hpp"
 #include "support/log.hpp"
 
@@ -14,6 +15,10 @@ namespace {
 Environment with_roce(Environment more = {}) {
   more.emplace_back("NDVERBS_SOFT", "roce");
   return more;
+}
+
+UINT32 number_of(const End& end) {
+  return spi::query<spi::IQueuePairNumber>(*end.queues)->GetNumber();
 }
 
 void expect_traffic(Pair& pair, std::size_t size) {
@@ -145,6 +150,21 @@ TEST(RoceAdapter, ASecondProcessIsToldThePortAndTheWayOut) {
   EXPECT_NE(Listening(host, address_of("::1")).address.port(), 0);
 }
 
+TEST(RoceAdapter, AQueuePairHasANumberWhichIwarpDoesNotOfferAndTakesANewContext) {
+  EXPECT_FALSE(spi::query<spi::IQueuePairNumber>(*Pair().active.queues));
+
+  Pair pair(with_roce());
+  EXPECT_NE(number_of(pair.active), number_of(pair.passive));
+  spi::query<spi::IQueuePairNumber>(*pair.active.queues)->SetContext(tag(7));
+  connect(pair.active, pair.passive);
+  pair.active.receive(1, 0);
+  pair.active.send(2, {});
+  EXPECT_OK(pair.active.queues->Flush());
+  spi::Result results[2]{};
+  ASSERT_EQ(pair.active.results->GetResults(results, 2), 2U);
+  for (const spi::Result& result : results) EXPECT_EQ(result.queue_pair_context, tag(7));
+}
+
 TEST(RoceAdapter, DropsAndCountsStrayPacketsAndCarriesOn) {
   namespace roce = soft::roce;
   ConnectedPair pair(with_roce());
@@ -163,22 +183,10 @@ TEST(RoceAdapter, DropsAndCountsStrayPacketsAndCarriesOn) {
   send([](soft::Bytes& bytes) { bytes = bytes.first(11); }, "dropped_malformed");
   send([](soft::Bytes& bytes) { bytes.back() ^= std::byte{1}; }, "dropped_bad_icrc");
   send([](soft::Bytes&) {}, "dropped_unknown_queue_pair");
-
-  // A request to another host gives away a real queue pair number. Wine has only 127.0.0.1.
-  if constexpr (!os::kWindows) {
-    constexpr std::size_t kQueuePairInRequestAt = 20 + 24 + 32;
-    os::UdpSocket other;
-    ASSERT_EQ(other.open_at(address_of("127.0.0.3", roce::kUdpPort)), os::SocketError::kNone);
-    End calling(pair.active_host);
-    calling.begin_connect(address_of("127.0.0.3", 7));
-    Data request(os::UdpSocket::kReceiveSlotBytes);
-    for (os::ReceivedBurst burst; other.receive(request.data(), {&burst, 1}).empty();) {
-    }
-    send([](soft::Bytes&) {}, "dropped_wrong_address",
-         soft::load_big<std::uint32_t>(&request[kQueuePairInRequestAt]) >> 8U);
-
-    other.close();
-    EXPECT_STATUS(calling.step.wait(), spi::kConnectionRefused);
+  if constexpr (!os::kWindows) {  // Wine has only 127.0.0.1.
+    stranger.close();
+    ASSERT_EQ(stranger.open_at(address_of("127.0.0.3")), os::SocketError::kNone);
+    send([](soft::Bytes&) {}, "dropped_wrong_address", number_of(pair.passive));
   }
   expect_traffic(pair, 100);
 }

@@ -16,7 +16,7 @@ class TcpTransport;
 
 // Drives one connection's socket. The MPA exchange is in connection_start.cpp, the stream in
 // connection_stream.cpp and connection_acks.cpp, and the close in connection.cpp.
-class TcpConnection final : public Connection, private os::Poller::Watcher {
+class TcpConnection final : public Connection, public QueueDriver, private os::Poller::Watcher {
  public:
   explicit TcpConnection(TcpTransport& transport);
   void set_place(std::list<TcpConnection>::iterator place) { place_ = place; }
@@ -31,10 +31,11 @@ class TcpConnection final : public Connection, private os::Poller::Watcher {
   void await_request(os::TcpSocket socket, const os::SocketAddress& peer) noexcept;
 
   HRESULT bind(const os::SocketAddress& local) override;
-  void connect(const os::SocketAddress& peer, WorkQueues& queues,
+  void connect(const os::SocketAddress& peer, WorkQueues& queues, TransportQueuePair* queue_pair,
                ConnParams ours) noexcept override;
   void complete() noexcept override;
-  void accept(WorkQueues& queues, ConnParams ours) noexcept override;
+  void accept(WorkQueues& queues, TransportQueuePair* queue_pair,
+              ConnParams ours) noexcept override;
   void reject(ConstBytes private_data) noexcept override;
 
   void transmit() override;

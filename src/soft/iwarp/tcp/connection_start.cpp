@@ -24,7 +24,7 @@ HRESULT TcpConnection::bind(const os::SocketAddress& local) {
 }
 
 void TcpConnection::connect(const os::SocketAddress& peer, WorkQueues& queues,
-                            ConnParams ours) noexcept {
+                            TransportQueuePair* /*queue_pair*/, ConnParams ours) noexcept {
   peer_ = peer;
   queues_ = &queues;
   queues.reserve(*this);
@@ -215,7 +215,8 @@ void TcpConnection::complete() noexcept {
   attempt([this] { start_stream(params_); });
 }
 
-void TcpConnection::accept(WorkQueues& queues, ConnParams ours) noexcept {
+void TcpConnection::accept(WorkQueues& queues, TransportQueuePair* /*queue_pair*/,
+                           ConnParams ours) noexcept {
   queues_ = &queues;
   queues.reserve(*this);
   attempt([&] {

@@ -20,6 +20,7 @@ struct QpAttributes {
   // Set if the program chose an ACK timeout. A request then fails after eight of them, as on a
   // card.
   std::optional<Duration> ack_timeout;
+  std::uint8_t traffic_class = 0;
 };
 
 // Why a connection ends. The request or receive at fault, if any, has its own status.

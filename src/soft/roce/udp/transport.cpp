@@ -53,12 +53,18 @@ UdpEndpoint* UdpTransport::find_endpoint(const os::SocketAddress& local) {
 }
 
 // Queue pair numbers are random, so that packets of an earlier connection find no new one.
-std::uint32_t UdpTransport::add_queue_pair(CmConnection& connection) {
+std::uint32_t UdpTransport::add_queue_pair(UdpQueuePair& queue_pair) {
   while (true) {
     const std::uint32_t qpn = random() & kPsnMask;
-    const bool reserved = qpn <= kGsiQpn || qpn == kPsnMask;
-    if (!reserved && queue_pairs_.emplace(qpn, &connection).second) return qpn;
+    const bool reserved =
+        qpn <= kGsiQpn || qpn == kPsnMask || std::ranges::count(freed_qpns_, qpn) != 0;
+    if (!reserved && queue_pairs_.emplace(qpn, &queue_pair).second) return qpn;
   }
+}
+
+void UdpTransport::remove_queue_pair(std::uint32_t qpn) {
+  queue_pairs_.erase(qpn);
+  freed_qpns_[freed_count_++ % freed_qpns_.size()] = qpn;
 }
 
 std::uint16_t UdpTransport::free_port() {
@@ -138,10 +144,10 @@ void UdpTransport::route(UdpEndpoint& endpoint, const os::SocketAddress& from, c
                        manager().receive({endpoint.address(), from}, Mad(packet.payload), now);
     if (!sound) count(Drop::kMalformed);
     silent_hosts_.on_mad({endpoint.address(), from}, now);
-  } else if (current_ != nullptr && !current_->is_between(endpoint, from)) {
-    count(Drop::kWrongAddress);
   } else if (current_ == nullptr || !current_->is_open()) {
     count(Drop::kUnknownQueuePair);
+  } else if (!current_->is_between(endpoint, from)) {
+    count(Drop::kWrongAddress);
   } else {
     current_->receive(packet, now);
   }

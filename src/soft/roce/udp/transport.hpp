@@ -13,7 +13,7 @@ namespace ndverbs::soft::roce {
 
 class UdpAcceptor;
 
-// RoCEv2 over the system's UDP: the endpoints, and the way from a packet to its connection.
+// RoCEv2 over the system's UDP: the endpoints, and the way from a packet to its queue pair.
 class UdpTransport final : public Transport, private ConnectionManager::Host {
  public:
   explicit UdpTransport(NetworkStack& stack);
@@ -23,6 +23,9 @@ class UdpTransport final : public Transport, private ConnectionManager::Host {
   std::uint32_t max_reject_data() const override { return kRejectDataBytes; }
   bool has_immediates() const override { return true; }
   std::span<const Counter> counters() const override { return drops_; }
+  std::unique_ptr<TransportQueuePair> create_queue_pair(WorkQueues& queues) override {
+    return std::make_unique<UdpQueuePair>(*this, queues);
+  }
   ConnectionHandle create_connection() override { return connections_.create(*this); }
   std::unique_ptr<Acceptor> create_acceptor(AcceptorEvents& events) override;
   void disconnect_all() noexcept override;
@@ -39,8 +42,8 @@ class UdpTransport final : public Transport, private ConnectionManager::Host {
 
   // An endpoint stays open for as long as the transport lasts.
   HRESULT open_endpoint(const os::SocketAddress& local, UdpEndpoint*& endpoint);
-  std::uint32_t add_queue_pair(CmConnection& connection);
-  void remove_queue_pair(std::uint32_t qpn) { queue_pairs_.erase(qpn); }
+  std::uint32_t add_queue_pair(UdpQueuePair& queue_pair);
+  void remove_queue_pair(std::uint32_t qpn);
   void retire(std::list<CmConnection>::iterator connection) { connections_.retire(connection); }
 
   std::uint16_t free_port();
@@ -86,11 +89,14 @@ class UdpTransport final : public Transport, private ConnectionManager::Host {
   SilentHosts silent_hosts_;
   Psn gsi_psn_ = 0;
   std::multimap<std::uint16_t, UdpAcceptor*> acceptors_;
-  std::unordered_map<std::uint32_t, CmConnection*> queue_pairs_;
+  std::unordered_map<std::uint32_t, UdpQueuePair*> queue_pairs_;
+  // A ring of the QPNs that were freed last, which add_queue_pair() avoids.
+  std::array<std::uint32_t, 1024> freed_qpns_{};
+  std::size_t freed_count_ = 0;
   ConnectionList<CmConnection> connections_;
   bool exiting_ = false;
-  // A run of packets for one connection is answered once, at its end.
-  CmConnection* current_ = nullptr;
+  // A run of packets for one queue pair is answered once, at its end.
+  UdpQueuePair* current_ = nullptr;
   std::uint32_t current_qpn_ = 0;
 };
 
