@@ -69,6 +69,17 @@ def instructions(pattern: str) -> float:
     return float(re.findall(pattern + r" (\d+)", _cost_report())[0])
 
 
+def thread_rate(api: str, threads: str) -> float:
+    """Millions of Sends and polls in a second, over the ND provider that does nothing."""
+    build = ROOT / "build" / "native"
+    settings = [f"NDVERBS_PROVIDERS={build}/lib/libndnull.so", "FI_PROVIDER=ndverbs"]
+    settings.append(f"FI_PROVIDER_PATH={build}/lib/libfabric")
+    program = build / "bin" / f"bench_threads_{api}"
+    case = f"--gtest_filter=Threads.{threads}"
+    output = capture(ROOT / "lab" / "isolate", "env", *settings, program, case)
+    return float(re.findall(r"rate (\S+)", output)[0])
+
+
 def windows_calls(lab: Lab, burst: int) -> float:
     """System calls for one message, sent and received, on all threads."""
     windows = lab.windows

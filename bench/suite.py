@@ -13,18 +13,35 @@ from lab.guest import DRIVERS
 
 Rows = Iterator[Comparison | Figure]
 TCP = "libfabric 2.6 `tcp`"
+# What tests/cost counts, and its name in the report.
+WORK = {
+    "a Send": "send",
+    "a receive": "receive",
+    "a Write": "write",
+    "each of 16 Sends, one signalled": "chain",
+    "each of 16 Sends, one poll": "poll",
+}
+# A Write has a remote address and key to pass on.
+REMOTE = {"write": 20}
 
 
 def instructions(_: Lab) -> Rows:
     """Our own cost on a card."""
-    for model, most in (("FI_THREAD_DOMAIN", 110), ("FI_THREAD_SAFE", 150)):
-        for call, pattern in (("fi_send", "send"), ("fi_recv", "send .* receive")):
-            count = partial(programs.instructions, f"{model}, never deferred: {pattern}")
-            title = f"Instructions, `{call}` and `fi_cq_read`, `{model}`"
-            yield Figure(title, "", count, Target(most))
-    for call, pattern in (("ibv_post_send", "send:"), ("ibv_post_recv", "receive:")):
-        title = f"Instructions beyond ND's, `{call}` and `ibv_poll_cq`"
-        yield Figure(title, "", partial(programs.instructions, pattern), Target(72))
+    for model, budget in (("FI_THREAD_DOMAIN", 121), ("FI_THREAD_SAFE", 140)):
+        for work, name in WORK.items():
+            count = partial(programs.instructions, f"{model}, never deferred:.*? {name}")
+            yield Figure(f"Instructions, `{model}`, {work}", "", count, Target(budget + REMOTE.get(name, 0)))
+    for work, name in WORK.items():
+        count = partial(programs.instructions, f"{name}:")
+        yield Figure(f"Instructions beyond ND's, verbs, {work}", "", count, Target(88 + REMOTE.get(name, 0)))
+
+
+def threads(_: Lab) -> Rows:
+    """Whether threads that share nothing wait for each other."""
+    for api, name in (("verbs", "verbs"), ("fabric", "`FI_THREAD_SAFE`")):
+        one = Peer("one thread", partial(programs.thread_rate, api, "One"), Target(1.8, True))
+        two = partial(programs.thread_rate, api, "Two")
+        yield Comparison(f"Sends of two threads, {name}", "M/s", two, [one])
 
 
 def pingpong(lab: Lab) -> Rows:
@@ -121,6 +138,6 @@ def windows(lab: Lab) -> Rows:
         yield Figure(f"Windows system calls for a message, {how}", "", count)
 
 
-_TRAFFIC = (instructions, pingpong, ethernet, roce, rate, bulk)
+_TRAFFIC = (instructions, threads, pingpong, ethernet, roce, rate, bulk)
 _ALL = (*_TRAFFIC, idle, scale, registration, guest, windows)
 GROUPS: dict[str, Callable[[Lab], Rows]] = {group.__name__: group for group in _ALL}

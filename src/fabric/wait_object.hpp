@@ -1,5 +1,4 @@
 // What a thread sleeps on until a queue has an entry, inside sread or in the program's own poll().
-// Thread-safe.
 #pragma once
 
 #include <optional>

@@ -26,16 +26,10 @@ class Mutex {
   }
 
   void unlock() noexcept {
-    if (release()) [[unlikely]]
+    set_owned(false);
+    if (word_.fetch_sub(kHeld, std::memory_order_release) != kHeld) [[unlikely]]
       wake_waiter();
   }
-
-  // The two halves of unlock(), for the data path. If release() is true, call wake_waiter().
-  bool release() noexcept {
-    set_owned(false);
-    return word_.fetch_sub(kHeld, std::memory_order_release) != kHeld;
-  }
-  NDVERBS_COLD void wake_waiter() noexcept { futex_wake_one(word_); }
 
   // Only a hint, since another thread may take or release the lock at once.
   bool is_held() const noexcept { return (word_.load(std::memory_order_relaxed) & kHeld) != 0; }
@@ -59,6 +53,7 @@ class Mutex {
   static constexpr std::uint32_t kHeld = 1;
   static constexpr std::uint32_t kWaiter = 2;
 
+  NDVERBS_COLD void wake_waiter() noexcept { futex_wake_one(word_); }
   NDVERBS_COLD void lock_contended() noexcept {
     word_.fetch_add(kWaiter, std::memory_order_relaxed);
     for (std::uint32_t seen = 0;

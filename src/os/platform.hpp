@@ -70,10 +70,12 @@ struct SOCKET_ADDRESS_LIST {
 #ifdef _MSC_VER
 #define NDVERBS_COLD __declspec(noinline)
 #define NDVERBS_OUTLINE __declspec(noinline)
+#define NDVERBS_FLATTEN
 #define NDVERBS_INLINE __forceinline
 #else
 #define NDVERBS_COLD [[gnu::cold, gnu::noinline]]
 #define NDVERBS_OUTLINE [[gnu::noinline]]
+#define NDVERBS_FLATTEN [[gnu::flatten]]
 #define NDVERBS_INLINE [[gnu::always_inline]] inline
 #endif
 

@@ -8,6 +8,10 @@
 
 namespace ndverbs::test {
 
+// What a Write may cost beyond a Send's budget. It has a remote address and a key to pass on, which
+// spill to the stack, and the key's byte order to convert.
+constexpr int kRemoteInstructions = 20;
+
 struct Cost {
   // Instructions for each run of the action, on this thread, in every library but ndnull.
   double instructions = 0;

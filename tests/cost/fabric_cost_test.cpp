@@ -2,8 +2,10 @@
 #include <gtest/gtest.h>
 
 #include <cstdio>
+#include <future>
 
 #include "cost/callgrind.hpp"
+#include "cost/null/hook.hpp"
 #include "fabric/fixture/connection.hpp"
 #include "support/process.hpp"
 
@@ -11,9 +13,10 @@ namespace ndverbs::test {
 namespace {
 
 constexpr std::size_t kMessageSize = 512;
+constexpr int kBatch = 16;
 
 // While sends are deferred, a Notify is pending for a receive, and the dispatcher takes the
-// domain's lock when it fires. The next receive ends any such Notify, and a connection request then
+// queue's lock when it fires. The next receive ends any such Notify, and a connection request then
 // queues behind its notice.
 void await_idle_dispatcher(Side& side) {
   side.post_receive(8);
@@ -41,30 +44,48 @@ Side accept_on_null(fi_threading threading, bool defers) {
   return side;
 }
 
-// `post` is one of fi_send and fi_recv.
-double instructions_for(auto post, Side& side, fid_cq& queue) {
-  Buffer& bytes = side.buffer(kMessageSize);
+// The instructions for each request, when `post` makes `requests`, of which `signaled` complete.
+double instructions_for(fid_cq& queue, auto post, int requests = 1, int signaled = 1) {
   bool failed = false;
   const Cost cost = cost_of([&] {
-    fi_cq_msg_entry entry{};
-    failed |= post(side.ep.get(), bytes.data(), kMessageSize, bytes.desc(), 0, nullptr) != 0;
-    failed |= fi_cq_read(&queue, &entry, 1) != 1;
+    fi_cq_msg_entry entries[kBatch];
+    for (int index = 0; index < requests; ++index) failed |= post(index) != 0;
+    failed |= fi_cq_read(&queue, entries, requests) != signaled;
   });
   EXPECT_FALSE(failed);
-  return cost.instructions;
+  return cost.instructions / requests;
 }
 
 struct Counts {
   double send;
   double receive;
+  double write;
+  double chain;
+  double poll;
 };
 
 Counts count_instructions(fi_threading threading, bool defers) {
   Side side = accept_on_null(threading, defers);
-  const Counts counts{instructions_for(fi_send, side, *side.tx),
-                      instructions_for(fi_recv, side, *side.rx)};
-  std::printf("%s, %s: send %g, receive %g instructions\n", fi_tostr(&threading, FI_TYPE_THREADING),
-              defers ? "after a deferred send" : "never deferred", counts.send, counts.receive);
+  Buffer& bytes = side.buffer(kMessageSize);
+  fid_ep* ep = side.ep.get();
+  void* desc = bytes.desc();
+  const auto send = [&](int) { return fi_send(ep, bytes.data(), kMessageSize, desc, 0, nullptr); };
+  const auto receive = [&](int) {
+    return fi_recv(ep, bytes.data(), kMessageSize, desc, 0, nullptr);
+  };
+  const auto write = [&](int) {
+    return fi_write(ep, bytes.data(), kMessageSize, desc, 0, 8, 1, nullptr);
+  };
+  const auto chain = [&](int index) {
+    return index == kBatch - 1 ? send(index) : fi_inject(ep, bytes.data(), 8, 0);
+  };
+  const Counts counts{instructions_for(*side.tx, send), instructions_for(*side.rx, receive),
+                      instructions_for(*side.tx, write), instructions_for(*side.tx, chain, kBatch),
+                      instructions_for(*side.tx, send, kBatch, kBatch)};
+  std::printf("%s, %s: send %g, receive %g, write %g, chain %g, poll %g instructions\n",
+              fi_tostr(&threading, FI_TYPE_THREADING),
+              defers ? "after a deferred send" : "never deferred", counts.send, counts.receive,
+              counts.write, counts.chain, counts.poll);
   return counts;
 }
 
@@ -79,11 +100,29 @@ TEST(Cost, DeferredSendLeavesNotOneInstructionBehind) {
 
 TEST(Cost, PostAndItsCompletionStayWithinTheirBudget) {
   for (const auto& [threading, budget] :
-       {std::pair(FI_THREAD_DOMAIN, 110), {FI_THREAD_SAFE, 150}}) {
+       {std::pair(FI_THREAD_DOMAIN, 121), {FI_THREAD_SAFE, 140}}) {
     const Counts counts = count_instructions(threading, false);
     EXPECT_LE(counts.send, budget);
     EXPECT_LE(counts.receive, budget);
+    EXPECT_LE(counts.write, budget + kRemoteInstructions);
+    EXPECT_LE(counts.chain, counts.send);
+    EXPECT_LE(counts.poll, counts.send);
   }
+}
+
+TEST(NullAdapter, ThreadOnItsOwnQueueDoesNotWaitForAPost) {
+  Side side = accept_on_null(FI_THREAD_SAFE, false);
+  Buffer& bytes = side.buffer(null::kHookLength);
+  std::future<void> work;
+  null::Hook inside_post = [&] {
+    work = std::async(std::launch::async, [&] {
+      side.post_receive(8);
+      poll_completion(*side.rx);
+    });
+    EXPECT_EQ(work.wait_for(std::chrono::seconds(20)), std::future_status::ready);
+  };
+  must(fi_send(side.ep.get(), bytes.data(), null::kHookLength, bytes.desc(), 0, &inside_post));
+  work.get();
 }
 
 // ndnull's queues hold 2,048 entries, cannot be resized, and end the process if they overflow.

@@ -18,17 +18,19 @@ Connection::Connection(QueuePair& queue_pair)
       disconnection_(adapter_.dispatcher(), *this),
       step_(adapter_.dispatcher(), [this](HRESULT status) { on_step(status); }),
       failed_result_(adapter_.dispatcher(), [this](HRESULT status) { end(status); }),
+      first_message_(adapter_.dispatcher(), [this](HRESULT) { queue_pair_.stop_deferring(); }),
       grace_timer_(adapter_.dispatcher(), [this] { queue_pair_.stop_deferring(); }) {
-  queue_pair_.set_failure_handler(this);
+  queue_pair_.set_observer(this);
 }
 
 // A provider writes to an OVERLAPPED until its request is over: cancel, reap, and then release.
 Connection::~Connection() {
   abandon();
-  queue_pair_.set_failure_handler(nullptr);
+  queue_pair_.set_observer(nullptr);
   os::Lock control(control_mutex);
   if (connector_ && !was_established_) connector_->nd().CancelOverlappedRequests();
-  for (OverlappedRequest* request : {&step_, &failed_result_}) request->reap(control);
+  for (OverlappedRequest* request : {&step_, &failed_result_, &first_message_})
+    request->reap(control);
   disconnection_.reap(control);
 }
 
@@ -94,7 +96,7 @@ void Connection::accept(std::unique_ptr<Connector>& request, const ConnParams& p
   state_.store(State::kAccepting);
   queue_pair_.defer_sends(std::move(room), grace);
   // A driver may change the queue pair's state several times before it returns, and every other
-  // connection's events need this lock.
+  // connection needs this lock.
   control.unlock();
   const ReadLimits reads = queue_pair_.read_limits();
   step_.start(connector_->nd(), [&](OVERLAPPED* overlapped) {

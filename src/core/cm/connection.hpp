@@ -11,7 +11,7 @@
 namespace ndverbs::core {
 
 // Every call takes the locks that it needs.
-class Connection final : private QueuePair::FailureHandler, private Disconnection::Owner {
+class Connection final : private QueuePair::Observer, private Disconnection::Owner {
  public:
   // Called with control_mutex held. A connection reports on_failed alone, or on_ended after at
   // most one on_connected.
@@ -75,6 +75,7 @@ class Connection final : private QueuePair::FailureHandler, private Disconnectio
   void end(HRESULT cause) noexcept;
   void report_end() noexcept;
   void on_failure(HRESULT status) noexcept override { failed_result_.post(status); }
+  void on_first_message() noexcept override { first_message_.post(spi::kSuccess); }
   void on_peer_disconnect(HRESULT status) noexcept override { end(status); }
   void on_flushed() noexcept override;
 
@@ -88,6 +89,7 @@ class Connection final : private QueuePair::FailureHandler, private Disconnectio
   Disconnection disconnection_;
   OverlappedRequest step_;           // Connect, CompleteConnect or Accept.
   OverlappedRequest failed_result_;  // Brings a failure from the data path to the dispatcher.
+  OverlappedRequest first_message_;
   Timer grace_timer_;
 };
 

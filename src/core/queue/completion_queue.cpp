@@ -17,7 +17,9 @@ Reservation::Reservation(CompletionQueue& queue, std::size_t count)
 Reservation::~Reservation() { queue_.unreserve(nd_queue_, count_); }
 
 CompletionQueue::CompletionQueue(QueueGroup& group, std::size_t size, std::function<void()> wake)
-    : group_(group),
+    : lock_(group.is_thread_safe()),
+      group_(group),
+      queue_pairs_(group.queue_pairs()),
       has_immediates_(group.adapter()->traits().has_immediates),
       max_drained_(size == 0 ? kDefaultDepth : std::clamp(size, kBatch, kMaxFirstDepth)),
       wake_(std::move(wake)) {
@@ -163,7 +165,7 @@ void CompletionQueue::on_notified(HRESULT status) noexcept {
   if (status == spi::kCanceled) return;
   if (status != spi::kSuccess) failure_.store(status);
   {
-    const os::Guard data(group_.lock().mutex());
+    const os::Guard data(lock_.mutex());
     look_for_watchers();
   }
   wake();

@@ -22,7 +22,7 @@ struct NdQueue {
   OverlappedRequest notify_solicited;
 };
 
-// Unless noted, a call is made with the group's lock held.
+// Unless noted, a call is made with lock() held.
 class CompletionQueue {
  public:
   // `wake` tells of something that may be new to poll: after arm(), or when entries appear that ND
@@ -31,18 +31,22 @@ class CompletionQueue {
   CompletionQueue(QueueGroup& group, std::size_t size, std::function<void()> wake);
   ~CompletionQueue();
 
-  // Offers up to `most` completions to `take`, oldest first, and returns how many it took. One
-  // that it refuses ends the poll, and is the first offered by the next.
+  const QueueGroup& group() const noexcept { return group_; }
+  DataLock& lock() noexcept { return lock_; }
+
+  // Offers up to `max` completions to `take`, oldest first, and returns how many it took. One that
+  // it refuses ends the poll, and is the first offered by the next.
   template <Tracking Mode, class Take>
   NDVERBS_INLINE std::size_t poll(std::size_t max, Take take) noexcept {
+    NDVERBS_ASSERT(lock_.is_owned());
     if (direct_ == nullptr) [[unlikely]]
       return poll_drained(max, take);
-    return has_immediates_ ? poll_nd_queue<Mode, spi::ManaResult>(*direct_, max, take)
-                           : poll_nd_queue<Mode, spi::Result>(*direct_, max, take);
+    return has_immediates_ ? poll_direct<Mode, spi::ManaResult>(max, take)
+                           : poll_direct<Mode, spi::Result>(max, take);
   }
 
-  // The fast path, for one completion that is a success, with `Result` as the adapter gives it.
-  // Whatever else comes up is left for poll().
+  // The fast path, for one completion that is a success. Whatever else comes up is left for poll().
+  // `Result` is spi::ManaResult if the adapter has immediate data, and otherwise spi::Result.
   enum class One : std::uint8_t { kTaken, kNone, kAskPoll };
   template <Tracking Mode, class Result>
   NDVERBS_INLINE One poll_one(Completion& completion) noexcept {
@@ -50,31 +54,11 @@ class CompletionQueue {
       return One::kAskPoll;
     Result result;
     if (get_results(*direct_, &result, 1) == 0) return One::kNone;
-    if constexpr (Mode == Tracking::kOff) {
-      if (result.status == spi::kSuccess) [[likely]] {
-        completion = completion_of(result);
-        return One::kTaken;
-      }
-    } else if (QueuePair* queue_pair = nullptr;
-               group_.queue_pairs().find(result.queue_pair_context, queue_pair) &&
-               queue_pair->is_fast_path(result)) [[likely]] {
-      return queue_pair->retire(result, completion) ? One::kTaken : One::kAskPoll;
-    }
-    push_results<Result>({&result, 1});
+    const Retired retired = retire<Mode>(result, completion);
+    if (retired == Retired::kWithCompletion) [[likely]]
+      return One::kTaken;
+    if (retired == Retired::kNo) push_result(result);
     return One::kAskPoll;
-  }
-
-  // A caller without tracking may take a result from this ND queue itself, and hands any
-  // but a success to push_results(). Null while every result has to pass through poll().
-  spi::IND2CompletionQueue* direct() const noexcept { return direct_; }
-  template <class Result>
-  NDVERBS_COLD void push_results(std::span<const Result> results) noexcept {
-    for (const Result& result : results) {
-      QueuePair* queue_pair = nullptr;
-      if (!group_.queue_pairs().find(result.queue_pair_context, queue_pair)) continue;
-      if (const auto completion = queue_pair->retire_slow(completion_of(result)))
-        push_drained(*completion);
-    }
   }
 
   // Asks for a wake-up at the next completion. Poll afterwards: what is there already may cause
@@ -103,19 +87,18 @@ class CompletionQueue {
   static constexpr std::size_t kBatch = 32;
 
   template <Tracking Mode, class Result, class Take>
-  NDVERBS_INLINE std::size_t poll_nd_queue(spi::IND2CompletionQueue& queue, std::size_t max,
-                                           Take& take) noexcept {
+  NDVERBS_INLINE std::size_t poll_direct(std::size_t max, Take& take) noexcept {
     Result results[kBatch];
     std::size_t taken = 0;
     for (;;) {
       const auto asked = static_cast<ULONG>(std::min(max - taken, kBatch));
-      const ULONG count = get_results(queue, results, asked);
+      const ULONG count = get_results(*direct_, results, asked);
       for (const Result* result = results; result != results + count; ++result) {
         Completion completion;
-        if (!retire<Mode>(*result, completion)) {
-          if (drained_.empty()) continue;
-          // The result has released entries, which no later one may overtake.
-          push_results<Result>({result + 1, results + count});
+        const Retired retired = retire<Mode>(*result, completion);
+        if (retired == Retired::kSilently) continue;
+        if (retired == Retired::kNo) [[unlikely]] {
+          push_results<Result>({result, results + count});
           return taken + poll_drained(max - taken, take);
         }
         if (!take(completion)) [[unlikely]] {
@@ -138,22 +121,28 @@ class CompletionQueue {
     return taken;
   }
 
-  // False if the program is not to hear of this result.
   template <Tracking Mode, class Result>
-  NDVERBS_INLINE bool retire(const Result& result, Completion& completion) noexcept {
-    const bool has_record =
-        Mode == Tracking::kOn || (Mode == Tracking::kReceives && !is_transmit(result));
-    if (!has_record && result.status == spi::kSuccess) {
+  NDVERBS_INLINE Retired retire(const Result& result, Completion& completion) noexcept {
+    if (result.status != spi::kSuccess) return Retired::kNo;
+    if (Mode == Tracking::kOff || (Mode == Tracking::kReceives && is_transmit(result))) {
       completion = completion_of(result);
-      return true;
+      return Retired::kWithCompletion;
     }
     QueuePair* queue_pair = nullptr;
-    if (!group_.queue_pairs().find(result.queue_pair_context, queue_pair)) return false;
-    if (queue_pair->is_fast_path(result)) [[likely]]
-      return queue_pair->retire(result, completion);
-    const std::optional<Completion> unusual = queue_pair->retire_slow(completion_of(result));
-    if (unusual) completion = *unusual;
-    return unusual.has_value();
+    if (!queue_pairs_.find(result.queue_pair_context, queue_pair)) return Retired::kNo;
+    return queue_pair->retire(result, completion);
+  }
+
+  template <class Result>
+  NDVERBS_COLD void push_result(Result result) noexcept {
+    QueuePair* queue_pair = nullptr;
+    if (!queue_pairs_.find(result.queue_pair_context, queue_pair)) return;
+    if (const auto completion = queue_pair->retire_slow(completion_of(result)))
+      push_drained(*completion);
+  }
+  template <class Result>
+  NDVERBS_COLD void push_results(std::span<const Result> results) noexcept {
+    for (const Result& result : results) push_result(result);
   }
 
   template <class Result>
@@ -166,8 +155,10 @@ class CompletionQueue {
   void look_for_watchers() noexcept;
   void on_emptied() noexcept;
 
+  DataLock lock_;
   QueueGroup& group_;
-  spi::IND2CompletionQueue* direct_ = nullptr;
+  const QueuePairTable& queue_pairs_;
+  spi::IND2CompletionQueue* direct_ = nullptr;  // Null while all must pass through drained_.
   bool has_immediates_;
   Ring<Completion> drained_;  // Taken from ND, and not yet polled by the program.
   std::vector<std::unique_ptr<NdQueue>> nd_queues_;

@@ -1,6 +1,9 @@
-// The lock of a QueueGroup's data path. A program that serialises its own calls pays for it only
-// while the dispatcher uses the group too, which is while a queue pair has a FirstSendGate.
+// The lock of a completion queue, and of the work queues that report to it. A program that
+// serialises its own calls pays for it only while the dispatcher uses the queue too, which is while
+// one of its queue pairs has a FirstSendGate.
 #pragma once
+
+#include <algorithm>
 
 #include "os/mutex.hpp"
 
@@ -15,19 +18,17 @@ class DataLock {
     if (engaged_) mutex_.lock();
   }
 
-  void unlock() noexcept {
-    if (engaged_) unlock_engaged();
-  }
+  bool try_lock() noexcept { return !engaged_ || mutex_.try_lock(); }
 
-  // A fast path has two forms. One skips a lock that is not engaged. The other tries the lock once,
-  // and leaves the call to the slow path if that fails.
-  bool engaged() const noexcept { return engaged_; }
-  bool try_lock_engaged() noexcept { return mutex_.try_lock(); }
-  void unlock_engaged() noexcept {
+  void unlock() noexcept {
+    if (!engaged_) return;
     if (sharers_ == 0) [[unlikely]]
       engaged_ = false;
     mutex_.unlock();
   }
+
+  // Whether the calling thread may use what the lock guards. For assertions.
+  bool is_owned() const noexcept { return !engaged_ || mutex_.is_owned(); }
 
   // For set-up calls and the dispatcher. The dispatcher may touch the data path's state only
   // between share() and unshare().
@@ -41,10 +42,23 @@ class DataLock {
 
  private:
   os::Mutex mutex_;
-  bool engaged_;  // Only the program's thread changes it, and never in a thread-safe group.
+  bool engaged_;  // Only the program's thread changes it, and never if the queue is thread-safe.
   std::size_t sharers_;
 };
 
 using DataGuard = std::lock_guard<DataLock>;
+
+// Holds the mutexes of a queue pair's two completion queues, which may be one. They are taken in
+// the order of their addresses, since another queue pair may use the same two the other way round.
+class BothLocks {
+ public:
+  BothLocks(DataLock& one, DataLock& other) noexcept : first_(std::min(&one, &other)->mutex()) {
+    if (&one != &other) second_ = os::Lock(std::max(&one, &other)->mutex());
+  }
+
+ private:
+  os::Guard first_;
+  os::Lock second_;
+};
 
 }  // namespace ndverbs::core

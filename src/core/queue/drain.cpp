@@ -36,7 +36,7 @@ HRESULT QueuePair::issue_marker(const PendingRequest& marker) noexcept {
 }
 
 void QueuePair::set_flushed() noexcept {
-  const os::Guard data(group_.lock().mutex());
+  const os::Guard data(transmit_lock_.mutex());
   is_flushed_ = true;
   for (const PendingRequest& marker : std::exchange(markers_, {})) {
     const WorkRequest work = work_of(marker);

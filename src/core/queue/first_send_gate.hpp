@@ -16,7 +16,8 @@ class QueuePair;
 // The gate exists on every adapter until Accept has finished, because the peer's first message can
 // complete before that, and the program may answer it at once.
 //
-// Every call, construction and destruction too, is made with the group's lock held.
+// defer() is called with the send queue's lock held, may_open() with the receive queue's, and all
+// else with both.
 class FirstSendGate {
  public:
   // How long to wait for the peer's first message. Empty means for ever.

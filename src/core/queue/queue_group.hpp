@@ -1,12 +1,11 @@
-// Completion queues and queue pairs that share one data-path lock and one table of numbers. It is
-// not a protection domain.
+// Completion queues and queue pairs that share an adapter and a table of numbers. It is not a
+// protection domain.
 #pragma once
 
 #include <memory>
 
 #include "core/device/adapter.hpp"
 #include "core/device/software_notice.hpp"
-#include "core/queue/data_lock.hpp"
 #include "core/queue/queue_pair_table.hpp"
 
 namespace ndverbs::core {
@@ -21,7 +20,7 @@ enum class Tracking : std::uint8_t { kOff, kReceives, kOn };
 class QueueGroup {
  public:
   QueueGroup(AdapterAddress device, bool thread_safe, Tracking tracking)
-      : lock_(thread_safe),
+      : is_thread_safe_(thread_safe),
         tracking_(tracking),
         device_(std::move(device)),
         adapter_(Adapter::open(device_)) {
@@ -32,11 +31,12 @@ class QueueGroup {
   const std::shared_ptr<Adapter>& adapter() const noexcept { return adapter_; }
   bool tracks_requests() const noexcept { return tracking_ == Tracking::kOn; }
   bool tracks_receives() const noexcept { return tracking_ != Tracking::kOff; }
-  DataLock& lock() noexcept { return lock_; }
+  // False if the program serialises its calls on each completion queue and its queue pairs.
+  bool is_thread_safe() const noexcept { return is_thread_safe_; }
   QueuePairTable& queue_pairs() noexcept { return queue_pairs_; }
 
  private:
-  DataLock lock_;
+  bool is_thread_safe_;
   Tracking tracking_;
   QueuePairTable queue_pairs_;
   AdapterAddress device_;

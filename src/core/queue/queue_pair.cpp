@@ -2,25 +2,25 @@
 
 #include "core/error.hpp"
 #include "core/queue/completion_queue.hpp"
+#include "spi/queue_pair_number.hpp"
 
 namespace ndverbs::core {
 namespace {
 
-[[noreturn]] void fail_for_sizes(const Adapter& adapter, const QueueSizes& sizes) {
-  throw Error(ENOMEM, describe_refusal(adapter, sizes));
-}
-
 QueueSizes legal_sizes(const Adapter& adapter, const QueueSetup& setup) {
   QueueSizes sizes = setup.sizes;
   if (setup.shared_receives != nullptr) sizes.rx_depth = sizes.rx_sge = 0;
-  if (!within(sizes, largest_sizes(adapter))) fail_for_sizes(adapter, sizes);
+  if (!within(sizes, largest_sizes(adapter)))
+    throw Error(setup.error_beyond_limits, describe_refusal(adapter, sizes));
   return sizes;
 }
 
 }  // namespace
 
 QueuePair::QueuePair(QueueGroup& group, const QueueSetup& setup)
-    : lifetime_lock_(group.lock().mutex()),
+    : transmit_lock_(setup.transmit_completions.lock()),
+      receive_lock_(setup.receive_completions.lock()),
+      lifetime_locks_(std::in_place, transmit_lock_, receive_lock_),
       group_(group),
       adapter_(*group.adapter()),
       sizes_(legal_sizes(adapter_, setup)),
@@ -33,8 +33,7 @@ QueuePair::QueuePair(QueueGroup& group, const QueueSetup& setup)
           shared_receives_ != nullptr
               ? shared_receives_->room_in(setup.receive_completions)
               : std::make_shared<Reservation>(setup.receive_completions, sizes_.rx_depth)),
-      table_entry_(group.queue_pairs(), *this),
-      number_(QueuePairTable::number_of(table_entry_.id)) {
+      table_entry_(group.queue_pairs(), *this) {
   if (tracks_requests_) {
     transmits_.reserve(sizes_.tx_depth);
     // One more, since a request in a queue of one gives its place to the confirming Read.
@@ -46,16 +45,21 @@ QueuePair::QueuePair(QueueGroup& group, const QueueSetup& setup)
                         {*receive_room_->nd_queue().queue, *transmit_room_.nd_queue().queue,
                          shared_receives_ != nullptr ? &shared_receives_->nd() : nullptr},
                         reinterpret_cast<void*>(table_entry_.id), queue_pair_);
-  if (is_size_refusal(status)) fail_for_sizes(adapter_, sizes_);
+  if (is_size_refusal(status)) throw Error(ENOMEM, describe_refusal(adapter_, sizes_));
   check(status, "create a queue pair");
+  if (const auto numbered = spi::query<spi::IQueuePairNumber>(*queue_pair_)) {
+    table_entry_.id = table_entry_.table.renumber(table_entry_.id, numbered->GetNumber());
+    numbered->SetContext(reinterpret_cast<void*>(table_entry_.id));
+  }
+  number_ = QueuePairTable::number_of(table_entry_.id);
   setup.pd.add(adapter_, *queue_pair_);
-  lifetime_lock_.unlock();
+  lifetime_locks_.reset();
 }
 
 // A driver may discard the results of a queue pair that is released, or add the flushed ones only
 // then. So the queues are drained before and after, and any request that is left is cancelled here.
 QueuePair::~QueuePair() {
-  lifetime_lock_.lock();
+  lifetime_locks_.emplace(transmit_lock_, receive_lock_);
   closing_ = true;
   queue_pair_->Flush();
   drain_all();
@@ -66,7 +70,8 @@ QueuePair::~QueuePair() {
 
 void QueuePair::drain_all() noexcept {
   transmit_room_.queue().drain_all(transmit_room_.nd_queue());
-  receive_room_->queue().drain_all(receive_room_->nd_queue());
+  if (closing_ || &receive_lock_ == &transmit_lock_)
+    receive_room_->queue().drain_all(receive_room_->nd_queue());
 }
 
 bool QueuePair::make_transmit_room(std::size_t count) noexcept {
@@ -113,7 +118,7 @@ std::optional<Completion> QueuePair::retire_receive(Completion result) noexcept 
   if (result.status == spi::kSuccess) {
     receives_take_fast_path_ = !shared;
     has_received_ = true;
-    if (gate_ && gate_->may_open()) open_gate();
+    if (gate_ && gate_->may_open()) on_first_message();
   } else {
     result.length = result.immediate = 0;
     result.operation = Operation::kReceive;

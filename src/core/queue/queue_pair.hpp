@@ -7,6 +7,7 @@
 
 #include "base/assert.hpp"
 #include "core/device/queue_sizes.hpp"
+#include "core/queue/data_lock.hpp"
 #include "core/queue/first_send_gate.hpp"
 #include "core/queue/queue_group.hpp"
 #include "core/queue/results.hpp"
@@ -22,8 +23,14 @@ struct QueueSetup {
   CompletionQueue& transmit_completions;
   CompletionQueue& receive_completions;
   SharedReceiveQueue* shared_receives = nullptr;  // With one, the rx sizes do not count.
+  int error_beyond_limits = ENOMEM;  // The APIs differ over a size beyond the adapter's limit.
 };
 
+// What QueuePair::retire() did with a result.
+enum class Retired : std::uint8_t { kWithCompletion, kSilently, kNo };
+
+// The send queue is guarded by the lock of its completion queue, and the receive queue by the lock
+// of its own. What both use is changed with both locks held.
 class QueuePair {
  public:
   enum class State : std::uint8_t {
@@ -33,17 +40,20 @@ class QueuePair {
     kError,
   };
 
-  // Hears of a request that failed. It is called with the group's lock held, and never in kError.
-  class FailureHandler {
+  // Takes work from the data path to the dispatcher. It is called with either lock held.
+  class Observer {
    public:
+    // A request has failed. Never called in kError.
     virtual void on_failure(HRESULT status) noexcept = 0;
+    // The peer's first message has come, and stop_deferring() is to be called.
+    virtual void on_first_message() noexcept = 0;
 
    protected:
-    ~FailureHandler() = default;
+    ~Observer() = default;
   };
 
   // Grants the sizes exactly, or throws ENOMEM with a set that fits. The constructor and the
-  // destructor take the group's lock.
+  // destructor take both locks.
   QueuePair(QueueGroup& group, const QueueSetup& setup);
   // Cancels what is still posted. The queue pair's Connection must be destroyed first.
   ~QueuePair();
@@ -55,10 +65,12 @@ class QueuePair {
   std::uint32_t number() const noexcept { return number_; }
   State state() const noexcept { return state_.load(std::memory_order_acquire); }
   bool is_ready() const noexcept { return state() == State::kReady; }
+  DataLock& transmit_lock() const noexcept { return transmit_lock_; }
+  DataLock& receive_lock() const noexcept { return receive_lock_; }
   ReadLimits read_limits() const noexcept { return {ird_.load(), ord_.load()}; }
 
-  // A Connection moves the state with these, which take the group's lock.
-  void set_failure_handler(FailureHandler* handler) noexcept;
+  // A Connection moves the state with these, which take both locks.
+  void set_observer(Observer* observer) noexcept;
   void limit_reads(const ReadLimits& limits) noexcept;
   void defer_sends(DeferredSends room, FirstSendGate::Grace grace) noexcept;
   // Returns the time after which to call stop_deferring(), if there is one.
@@ -68,15 +80,35 @@ class QueuePair {
   // Follows set_error(), once ND's Flush has been called.
   void set_flushed() noexcept;
 
-  // The data path. The caller holds the group's lock, has kept to sizes(), and asks for immediate
-  // data only if the adapter has it. Without tracking, a receive may go straight to nd(), and so
-  // may a Send while is_ready().
+  // The data path. The caller holds the work queue's lock, has kept to sizes(), and asks for
+  // immediate data only if the adapter has it. Without tracking, a receive may go straight to nd(),
+  // and a Send or Write to issue() while is_ready().
   template <Tracking Mode>
   NDVERBS_INLINE HRESULT post(const WorkRequest& work) noexcept {
     if (work.posted.operation == Operation::kRead) return post_read(work);
     if (!is_ready()) [[unlikely]]
       return post_slow(work);
     return Mode == Tracking::kOn ? post_tracked(work) : issue(work);
+  }
+  // Hands a request to ND as it is.
+  NDVERBS_INLINE HRESULT issue(const WorkRequest& work) noexcept {
+    const auto token = [&] { return adapter_.convert_key(work.remote_key); };
+    switch (work.posted.operation) {
+      case Operation::kSend:
+        return nd().Send(work.posted.context, work.sge, work.sge_count, work.flags);
+      case Operation::kWrite:
+        return nd().Write(work.posted.context, work.sge, work.sge_count, work.remote_address,
+                          token(), work.flags);
+      case Operation::kRead:
+        return nd().Read(work.posted.context, work.sge, work.sge_count, work.remote_address,
+                         token(), work.flags);
+      case Operation::kSendWithImmediate:
+        return mana().SendWithImmediate(work.posted.context, work.sge, work.sge_count, work.flags,
+                                        work.immediate);
+      default:
+        return mana().WriteWithImmediate(work.posted.context, work.sge, work.sge_count,
+                                         work.remote_address, token(), work.flags, work.immediate);
+    }
   }
   // Posts a tracked Send or Write that completes only when the peer has taken it.
   HRESULT post_confirmed(WorkRequest work) noexcept;
@@ -94,6 +126,7 @@ class QueuePair {
   // request is tracked first, so that nothing has to be kept in a register across ND's call.
   bool can_post() const noexcept { return is_ready() && transmits_.size() < sizes_.tx_depth; }
   NDVERBS_INLINE HRESULT post_into_room(const WorkRequest& work) noexcept {
+    NDVERBS_ASSERT(transmit_lock_.is_owned());
     transmits_.push(work.posted);
     const HRESULT status = issue(work);
     if (status != spi::kSuccess) [[unlikely]]
@@ -104,6 +137,7 @@ class QueuePair {
   bool can_receive() const noexcept { return receives_.size() < receive_limit_; }
   NDVERBS_INLINE HRESULT receive_into_room(void* context, const spi::Sge* sge,
                                            ULONG count) noexcept {
+    NDVERBS_ASSERT(receive_lock_.is_owned());
     receives_.push({context, Operation::kReceive, Report::kSignaled, capacity_of(sge, count)});
     const HRESULT status = nd().Receive(context, sge, count);
     if (status != spi::kSuccess) [[unlikely]]
@@ -111,34 +145,30 @@ class QueuePair {
     return status;
   }
 
-  // A completion queue matches results to requests with these, with the group's lock held.
+  // A completion queue matches results to requests with these two, with its lock held. ND finishes
+  // each work queue in order, so a result belongs to the oldest request.
+  //
+  // This is the fast path, for a success. What it does not retire is for retire_slow().
   template <class Result>
-  NDVERBS_INLINE bool is_fast_path(const Result& result) const noexcept {
-    return result.status == spi::kSuccess &&
-           (is_transmit(result) || (is_plain_receive(result) && receives_take_fast_path_ &&
-                                    result.bytes_transferred <= receives_[0].capacity));
-  }
-
-  // Takes a result for which is_fast_path() holds. ND finishes each queue in order, so it belongs
-  // to the oldest request. False if the program is not to hear of it now; other entries may then
-  // have been pushed to the completion queue.
-  template <class Result>
-  NDVERBS_INLINE bool retire(const Result& result, Completion& completion) noexcept {
+  NDVERBS_INLINE Retired retire(const Result& result, Completion& completion) noexcept {
     if (is_transmit(result)) {
-      const PendingRequest& posted = transmits_.pop();
+      const PendingRequest& posted = transmits_[0];
       NDVERBS_ASSERT(posted.context == result.request_context);
+      const bool is_signaled = posted.report == Report::kSignaled;
+      if (!is_signaled && posted.report != Report::kUnsignaled) [[unlikely]]
+        return Retired::kNo;
       completion = {posted.context, spi::kSuccess, 0, 0, number_, posted.operation};
-      if (posted.report == Report::kSignaled) [[likely]]
-        return true;
-      if (posted.report == Report::kAfterRead || posted.report == Report::kConfirmation)
-          [[unlikely]]
-        finish_transmit(posted, spi::kSuccess);
-      return false;
+      transmits_.pop();
+      return is_signaled ? Retired::kWithCompletion : Retired::kSilently;
+    }
+    if (!is_plain_receive(result) || !receives_take_fast_path_ ||
+        result.bytes_transferred > receives_[0].capacity) [[unlikely]] {
+      return Retired::kNo;
     }
     completion = {receives_.pop().context, spi::kSuccess, result.bytes_transferred, 0, number_,
                   Operation::kReceive};
     NDVERBS_ASSERT(completion.context == result.request_context);
-    return true;
+    return Retired::kWithCompletion;
   }
 
   // Takes any result, with or without tracking.
@@ -165,25 +195,6 @@ class QueuePair {
   void track(const PendingRequest& posted) noexcept {
     if (tracks_requests_) transmits_.push(posted);
   }
-  NDVERBS_INLINE HRESULT issue(const WorkRequest& work) noexcept {
-    const auto token = [&] { return adapter_.convert_key(work.remote_key); };
-    switch (work.posted.operation) {
-      case Operation::kSend:
-        return nd().Send(work.posted.context, work.sge, work.sge_count, work.flags);
-      case Operation::kWrite:
-        return nd().Write(work.posted.context, work.sge, work.sge_count, work.remote_address,
-                          token(), work.flags);
-      case Operation::kRead:
-        return nd().Read(work.posted.context, work.sge, work.sge_count, work.remote_address,
-                         token(), work.flags);
-      case Operation::kSendWithImmediate:
-        return mana().SendWithImmediate(work.posted.context, work.sge, work.sge_count, work.flags,
-                                        work.immediate);
-      default:
-        return mana().WriteWithImmediate(work.posted.context, work.sge, work.sge_count,
-                                         work.remote_address, token(), work.flags, work.immediate);
-    }
-  }
   // Only an adapter with immediate data has this interface.
   spi::IND2ManaQueuePair& mana() const noexcept {
     return static_cast<spi::IND2ManaQueuePair&>(nd());
@@ -192,7 +203,8 @@ class QueuePair {
   CompletionQueue& receive_completions() const noexcept { return receive_room_->queue(); }
   NDVERBS_COLD bool make_transmit_room(std::size_t count) noexcept;
   NDVERBS_COLD HRESULT make_receive_room() noexcept;
-  // Takes all of ND's results, so that whatever is cancelled next is reported after them.
+  // Takes all of ND's results, so that whatever is cancelled next is reported after them. Until the
+  // close it leaves a separate queue of receive completions alone, since it lacks that lock.
   void drain_all() noexcept;
   std::optional<Completion> retire_receive(Completion result) noexcept;
   void report(const PendingRequest& posted, HRESULT status, CompletionQueue& queue) const noexcept;
@@ -201,6 +213,8 @@ class QueuePair {
   void cancel_all() noexcept;
 
   // In queue_pair_state.cpp.
+  BothLocks lock_both() const noexcept { return {transmit_lock_, receive_lock_}; }
+  void on_first_message() noexcept;
   void open_gate() noexcept;
   void report_failure(HRESULT status) noexcept;
 
@@ -218,8 +232,10 @@ class QueuePair {
   void await_confirmation(const PendingRequest& posted) noexcept;
   void report_unconfirmed(HRESULT status) noexcept;
 
-  // Held during construction and destruction. It is first, so that it covers every other member's.
-  os::Lock lifetime_lock_;
+  DataLock& transmit_lock_;
+  DataLock& receive_lock_;
+  // Held during construction and destruction. It is ahead of the members whose own it must cover.
+  std::optional<BothLocks> lifetime_locks_;
   std::atomic<State> state_{State::kInit};
   spi::Ref<spi::IND2QueuePair> queue_pair_;
   QueueGroup& group_;
@@ -239,11 +255,11 @@ class QueuePair {
   std::atomic<ULONG> ird_{ReadLimits::kUnstated};
   std::atomic<ULONG> ord_{ReadLimits::kUnstated};
   SharedReceiveQueue* shared_receives_;
-  FailureHandler* failure_handler_ = nullptr;
+  Observer* observer_ = nullptr;
   Reservation transmit_room_;
   std::shared_ptr<Reservation> receive_room_;
   TableEntry table_entry_;
-  std::uint32_t number_;
+  std::uint32_t number_ = 0;
   std::optional<FirstSendGate> gate_;
   std::vector<PendingRequest> markers_;  // Posted in kError, and waiting for the flush.
   Ring<PendingRequest> unconfirmed_;     // Finished by ND, and waiting for a Report::kConfirmation.

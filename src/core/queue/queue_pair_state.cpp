@@ -5,9 +5,9 @@
 
 namespace ndverbs::core {
 
-void QueuePair::set_failure_handler(FailureHandler* handler) noexcept {
-  const os::Guard data(group_.lock().mutex());
-  failure_handler_ = handler;
+void QueuePair::set_observer(Observer* observer) noexcept {
+  const BothLocks locks = lock_both();
+  observer_ = observer;
 }
 
 void QueuePair::limit_reads(const ReadLimits& limits) noexcept {
@@ -16,13 +16,13 @@ void QueuePair::limit_reads(const ReadLimits& limits) noexcept {
 }
 
 void QueuePair::defer_sends(DeferredSends room, FirstSendGate::Grace grace) noexcept {
-  const os::Guard data(group_.lock().mutex());
+  const BothLocks locks = lock_both();
   gate_.emplace(*this, std::move(room), grace);
   state_.store(State::kDeferring);
 }
 
 FirstSendGate::Grace QueuePair::set_established() noexcept {
-  const os::Guard data(group_.lock().mutex());
+  const BothLocks locks = lock_both();
   was_established_ = true;
   if (!gate_) {
     state_.store(State::kReady);
@@ -35,14 +35,25 @@ FirstSendGate::Grace QueuePair::set_established() noexcept {
 }
 
 void QueuePair::stop_deferring() noexcept {
-  const os::Guard data(group_.lock().mutex());
+  const BothLocks locks = lock_both();
   if (gate_) open_gate();
 }
 
 void QueuePair::set_error() noexcept {
-  const os::Guard data(group_.lock().mutex());
+  const BothLocks locks = lock_both();
   state_.store(State::kError);
   gate_.reset();
+}
+
+// The caller has only the receive queue's lock. Waiting here for the other could break their order,
+// so if another thread has it, the dispatcher opens the gate.
+void QueuePair::on_first_message() noexcept {
+  os::Lock transmit(transmit_lock_.mutex(), std::defer_lock);
+  if (&transmit_lock_ == &receive_lock_ || transmit.try_lock()) {
+    open_gate();
+  } else {
+    observer_->on_first_message();
+  }
 }
 
 void QueuePair::open_gate() noexcept {
@@ -56,7 +67,7 @@ void QueuePair::open_gate() noexcept {
 }
 
 void QueuePair::report_failure(HRESULT status) noexcept {
-  if (failure_handler_ != nullptr && state() != State::kError) failure_handler_->on_failure(status);
+  if (observer_ != nullptr && state() != State::kError) observer_->on_failure(status);
 }
 
 }  // namespace ndverbs::core

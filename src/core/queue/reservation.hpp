@@ -7,7 +7,7 @@ namespace ndverbs::core {
 class CompletionQueue;
 struct NdQueue;
 
-// Room in a completion queue. Made and destroyed with the group's lock held.
+// Room in a completion queue. Made and destroyed with that queue's lock held.
 class Reservation {
  public:
   Reservation(CompletionQueue& queue, std::size_t count);

@@ -33,12 +33,11 @@ inline bool is_transmit(const spi::ManaResult& result) noexcept {
 
 // After a failure, only whether the operation is a receive can be trusted.
 inline Operation operation_of(const spi::Result& result) noexcept {
-  switch (result.request_type) {
-    case spi::RequestType::kReceive: return Operation::kReceive;
-    case spi::RequestType::kRead: return Operation::kRead;
-    case spi::RequestType::kWrite: return Operation::kWrite;
-    default: return Operation::kSend;
-  }
+  using enum spi::RequestType;
+  if (result.request_type == kSend) return Operation::kSend;
+  if (result.request_type == kWrite) return Operation::kWrite;
+  if (result.request_type == kReceive) return Operation::kReceive;
+  return result.request_type == kRead ? Operation::kRead : Operation::kSend;
 }
 
 inline Operation operation_of(const spi::ManaResult& result) noexcept {

@@ -26,10 +26,9 @@ SharedReceiveQueue::SharedReceiveQueue(QueueGroup& group, const ProtectionDomain
 }
 
 HRESULT SharedReceiveQueue::receive(void* context, const spi::Sge* sge, ULONG count) noexcept {
-  for (auto room = rooms_.begin(); first_free_ == nullptr; ++room) {
-    if (room == rooms_.end()) return spi::kNoMoreEntries;
-    if (const auto live = room->lock()) live->queue().drain(live->nd_queue());
-  }
+  const os::Guard guard(mutex_);
+  if (records_.empty()) return queue_->Receive(context, sge, count);
+  if (first_free_ == nullptr) return spi::kNoMoreEntries;
   const HRESULT status = queue_->Receive(first_free_, sge, count);
   if (status != spi::kSuccess) return status;
   Record& record = *std::exchange(first_free_, first_free_->next_free);
@@ -39,18 +38,17 @@ HRESULT SharedReceiveQueue::receive(void* context, const spi::Sge* sge, ULONG co
 }
 
 PendingRequest SharedReceiveQueue::retire(void* request_context) noexcept {
+  const os::Guard guard(mutex_);
   auto* record = static_cast<Record*>(request_context);
   record->next_free = std::exchange(first_free_, record);
   return {record->context, Operation::kReceive, Report::kSignaled, record->capacity};
 }
 
 std::shared_ptr<Reservation> SharedReceiveQueue::room_in(CompletionQueue& queue) {
-  std::erase_if(rooms_, [](const auto& room) { return room.expired(); });
-  for (const auto& room : rooms_) {
-    if (auto live = room.lock(); &live->queue() == &queue) return live;
-  }
-  auto room = std::make_shared<Reservation>(queue, depth());
-  rooms_.push_back(room);
+  const os::Guard guard(mutex_);
+  std::erase_if(rooms_, [](const auto& entry) { return entry.second.expired(); });
+  auto room = rooms_[&queue].lock();
+  if (!room) rooms_[&queue] = room = std::make_shared<Reservation>(queue, depth());
   return room;
 }
 

@@ -2,6 +2,7 @@
 // record of its own.
 #pragma once
 
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -12,8 +13,8 @@
 
 namespace ndverbs::core {
 
-// Apart from construction and destruction, calls are made with the group's lock held. It must
-// outlive its queue pairs. Receives that no message used are dropped with it, as on Linux.
+// Thread-safe. It must outlive its queue pairs. Receives that no message used are dropped with it,
+// as on Linux.
 class SharedReceiveQueue {
  public:
   SharedReceiveQueue(QueueGroup& group, const ProtectionDomain& pd, std::size_t depth,
@@ -23,10 +24,11 @@ class SharedReceiveQueue {
   std::size_t depth() const noexcept { return depth_; }
   std::size_t sge() const noexcept { return sge_; }
 
-  // Posts a tracked receive. Without tracking, use nd().
+  // As on Linux's cards, a tracked receive keeps its place until its completion is polled.
   HRESULT receive(void* context, const spi::Sge* sge, ULONG count) noexcept;
 
-  // For queue pairs. All that use one completion queue share one reservation in it.
+  // These two are for queue pairs, which hold their completion queue's lock. All that use one
+  // completion queue share one reservation in it.
   std::shared_ptr<Reservation> room_in(CompletionQueue& queue);
   PendingRequest retire(void* request_context) noexcept;
 
@@ -37,11 +39,12 @@ class SharedReceiveQueue {
     Record* next_free;
   };
 
+  os::Mutex mutex_;
   std::size_t depth_;
   std::size_t sge_;
   std::vector<Record> records_;
   Record* first_free_ = nullptr;
-  std::vector<std::weak_ptr<Reservation>> rooms_;
+  std::map<const CompletionQueue*, std::weak_ptr<Reservation>> rooms_;
   spi::Ref<spi::IND2SharedReceiveQueue> queue_;
 };
 

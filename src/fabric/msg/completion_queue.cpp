@@ -21,7 +21,7 @@ constexpr core::ByOperation<std::uint64_t> kCompletionFlags(
     });
 
 template <class Entry>
-void fill_entry(Entry& entry, const core::Completion& completion) noexcept {
+NDVERBS_INLINE void fill_entry(Entry& entry, const core::Completion& completion) noexcept {
   entry.op_context = completion.context;
   if constexpr (requires { entry.flags; }) {
     entry.flags = kCompletionFlags[completion.operation];
@@ -52,7 +52,7 @@ template <class Entry, class Result>
 fi_ops_cq* CompletionQueue::ops_for() noexcept {
   static constinit fi_ops_cq table{
       .size = sizeof(fi_ops_cq),
-      .read = read_one<Entry, Result, false>,
+      .read = read_one<Entry, Result>,
       .readfrom =
           [](fid_cq* queue, void* entries, std::size_t count, fi_addr_t* sources) {
             return without_sources(fi_cq_read(queue, entries, count), sources);
@@ -71,7 +71,6 @@ fi_ops_cq* CompletionQueue::ops_for() noexcept {
 
 CompletionQueue::CompletionQueue(Domain& domain, const fi_cq_attr& attributes, void* context)
     : fid_cq{},
-      lock_(domain.core().lock()),
       domain_(domain),
       waits_for_threshold_(attributes.wait_cond == FI_CQ_COND_THRESHOLD),
       wait_(attributes.wait_obj),
@@ -92,23 +91,30 @@ CompletionQueue::CompletionQueue(Domain& domain, const fi_cq_attr& attributes, v
   }
 }
 
-// The fast path for reading one entry. The table points to the unlocked form, which jumps to the
-// locked one if the domain needs its lock.
-template <class Entry, class Result, bool Locked>
-NDVERBS_OUTLINE ssize_t CompletionQueue::read_one(fid_cq* handle, void* entry,
-                                                  std::size_t count) noexcept {
+// The fast path of fi_cq_read.
+template <class Entry, class Result>
+ssize_t CompletionQueue::read_one(fid_cq* handle, void* entry, std::size_t count) noexcept {
   using enum core::CompletionQueue::One;
   auto& self = object_of<CompletionQueue>(handle);
-  if (!Locked && self.lock_.engaged()) return read_one<Entry, Result, true>(handle, entry, count);
-  if (count != 1 || (Locked && !self.lock_.try_lock_engaged()))
+  core::DataLock& lock = self.queue_.lock();
+  if (count != 1 || !lock.try_lock()) [[unlikely]]
     return self.read<Entry>(entry, count);
   core::Completion completion;
   const auto found = self.queue_.poll_one<core::Tracking::kOn, Result>(completion);
-  if (found == kTaken) fill_entry(*static_cast<Entry*>(entry), completion);
-  if (Locked) self.lock_.unlock_engaged();
-  if (found == kTaken) return 1;
-  if (found == kAskPoll) return self.read<Entry>(entry, 1);
-  if (Locked) self.lock_.mutex().yield_to_waiters();
+  if (found == kTaken) [[likely]] {
+    fill_entry(*static_cast<Entry*>(entry), completion);
+    lock.unlock();
+    return 1;
+  }
+  return self.finish_read_one<Entry>(found, entry);
+}
+
+template <class Entry>
+NDVERBS_OUTLINE ssize_t CompletionQueue::finish_read_one(core::CompletionQueue::One found,
+                                                         void* entry) noexcept {
+  queue_.lock().unlock();
+  if (found == core::CompletionQueue::One::kAskPoll) return read<Entry>(entry, 1);
+  queue_.lock().mutex().yield_to_waiters();
   return -FI_EAGAIN;
 }
 
@@ -116,7 +122,7 @@ template <class Entry>
 NDVERBS_OUTLINE ssize_t CompletionQueue::read(void* entries, std::size_t count) noexcept {
   auto* next = static_cast<Entry*>(entries);
   ssize_t nothing = -FI_EAGAIN;
-  lock_.lock();
+  queue_.lock().lock();
   const std::size_t taken =
       queue_.poll<core::Tracking::kOn>(count, [&](const core::Completion& completion) {
         if (completion.status != spi::kSuccess) [[unlikely]] {
@@ -127,9 +133,9 @@ NDVERBS_OUTLINE ssize_t CompletionQueue::read(void* entries, std::size_t count) 
         return true;
       });
   if (count == 0 && queue_.has_entries()) nothing = 0;
-  lock_.unlock();
+  queue_.lock().unlock();
   if (taken != 0) return static_cast<ssize_t>(taken);
-  lock_.mutex().yield_to_waiters();
+  queue_.lock().mutex().yield_to_waiters();
   return nothing;
 }
 
@@ -167,7 +173,7 @@ ssize_t CompletionQueue::read_waiting(void* entries, std::size_t count, const vo
 
 ssize_t CompletionQueue::read_error(fi_cq_err_entry* entry, std::uint64_t) {
   required(entry, "buf");
-  const core::DataGuard guard(lock_);
+  const core::DataGuard guard(queue_.lock());
   const std::size_t taken =
       queue_.poll<core::Tracking::kOn>(1, [&](const core::Completion& completion) {
         if (completion.status == spi::kSuccess) return false;
@@ -200,7 +206,7 @@ void CompletionQueue::signal() noexcept {
 }
 
 int CompletionQueue::arm() noexcept {
-  const core::DataGuard guard(lock_);
+  const core::DataGuard guard(queue_.lock());
   return -core::error_number(queue_.arm());
 }
 
@@ -212,7 +218,7 @@ int CompletionQueue::try_wait() noexcept {
 
 int CompletionQueue::arm_if_empty() noexcept {
   if (const int failure = arm(); failure != 0) return failure;
-  const core::DataGuard guard(lock_);
+  const core::DataGuard guard(queue_.lock());
   return queue_.has_entries() ? -FI_EAGAIN : 0;
 }
 

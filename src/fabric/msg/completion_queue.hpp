@@ -22,7 +22,7 @@ class CompletionQueue final : public fid_cq, public UseCounted {
   // Endpoint::close says why.
   using ClosedEndpoint = std::unique_ptr<struct fid, void (*)(struct fid*)>;
   void keep_closed_endpoint(ClosedEndpoint closed) noexcept {
-    const core::DataGuard guard(lock_);
+    const core::DataGuard guard(queue_.lock());
     closed_.swap(closed);
   }
 
@@ -32,9 +32,10 @@ class CompletionQueue final : public fid_cq, public UseCounted {
   template <class Entry, class Result>
   static fi_ops_cq* ops_for() noexcept;
 
-  template <class Entry, class Result, bool Locked>
+  template <class Entry, class Result>
   static ssize_t read_one(fid_cq* handle, void* entry, std::size_t count) noexcept;
-
+  template <class Entry>
+  ssize_t finish_read_one(core::CompletionQueue::One found, void* entry) noexcept;
   template <class Entry>
   ssize_t read(void* entries, std::size_t count) noexcept;
   template <class Entry>
@@ -47,7 +48,6 @@ class CompletionQueue final : public fid_cq, public UseCounted {
   int arm() noexcept;
   int arm_if_empty() noexcept;
 
-  core::DataLock& lock_;
   UseRef<Domain> domain_;
   bool waits_for_threshold_;
   WaitObject wait_;

@@ -36,9 +36,7 @@ core::QueueSizes sizes_to_open(const core::Adapter& adapter, const DataPath& pat
 
 Endpoint::Endpoint(Domain& domain, const fi_info& info, void* context)
     : fid_ep{},
-      path{domain.core().lock(),
-           first_sizes(domain.adapter(), info),
-           domain.adapter().info().max_transfer_length,
+      path{first_sizes(domain.adapter(), info), domain.adapter().info().max_transfer_length,
            domain.adapter().traits().has_immediates,
            domain.adapter().traits().batches_sends ? spi::kOpMore : 0,
            info.tx_attr != nullptr ? info.tx_attr->op_flags : 0},
@@ -160,7 +158,6 @@ int Endpoint::control(int command, void* argument) {
 int Endpoint::control_flags(int command, std::uint64_t& flags) {
   const std::uint64_t direction = flags & (FI_TRANSMIT | FI_RECV);
   if (direction != FI_TRANSMIT && direction != FI_RECV) return -FI_EINVAL;
-  const core::DataGuard guard(path.lock);
   std::uint64_t& own = direction == FI_TRANSMIT ? path.default_flags : receive_flags_;
   if (command == FI_SETOPSFLAG) {
     own = flags & ~direction;

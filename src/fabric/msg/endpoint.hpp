@@ -14,14 +14,14 @@ namespace ndverbs::fabric {
 
 // The endpoint state that the data path reads. fi_enable fixes all of it except default_flags.
 struct DataPath {
-  core::DataLock& lock;
   core::QueueSizes sizes;
   std::size_t max_length;
   bool has_immediates;
   ULONG more_flag;  // The ND flag for FI_MORE, or 0 unless the adapter batches sends.
   std::uint64_t default_flags = 0;             // For the calls that take no flags.
   std::uint64_t forced_flags = FI_COMPLETION;  // 0 with FI_SELECTIVE_COMPLETION.
-  // The longest fi_send that may take the fast path, or 0 if the default flags rule it out.
+  // The longest fi_send or fi_write that may take the fast path, or 0 if the default flags rule it
+  // out.
   std::size_t max_plain_send = 0;
   std::optional<core::QueuePair> queue_pair;
 

@@ -13,7 +13,7 @@ NDVERBS_INLINE ssize_t receive_on(Endpoint& endpoint, const Buffers& buffers,
   DataPath& path = endpoint.path;
   return receive_into(buffers, path.sizes.rx_sge, path.max_length,
                       [&](const spi::Sge* entries, ULONG count) {
-                        const core::DataGuard guard(path.lock);
+                        const core::DataGuard guard(path.queue_pair->receive_lock());
                         return path.queue_pair->receive(context, entries, count);
                       });
 }
@@ -22,7 +22,6 @@ ssize_t receive_on(SharedReceive& shared, const Buffers& buffers, void* context)
   Domain& domain = shared.domain();
   return receive_into(buffers, shared.core().sge(), domain.adapter().info().max_transfer_length,
                       [&](const spi::Sge* entries, ULONG count) {
-                        const core::DataGuard guard(domain.core().lock());
                         return shared.core().receive(context, entries, count);
                       });
 }
@@ -59,51 +58,26 @@ NDVERBS_OUTLINE ssize_t send_buffer(fid_ep* endpoint, const void* buffer, std::s
   return transmit<kSend>(path, {&vector, &descriptor, 1}, context, implied_flags(path));
 }
 
-// Fast paths for fi_send and fi_recv with a registered buffer and a queue that is not full. The
-// table points to the unlocked forms, which jump to the locked ones if the domain needs its lock.
-template <bool Locked>
-NDVERBS_OUTLINE ssize_t send_plain(fid_ep* endpoint, const void* buffer, std::size_t length,
-                                   void* descriptor, fi_addr_t to, void* context) {
+ssize_t send_plain(fid_ep* endpoint, const void* buffer, std::size_t length, void* descriptor,
+                   fi_addr_t to, void* context) {
   DataPath& path = path_of(endpoint);
-  if (!Locked && path.lock.engaged())
-    return send_plain<true>(endpoint, buffer, length, descriptor, to, context);
-  if (Locked && !path.lock.try_lock_engaged())
+  if (!lock_for_plain(path, length, descriptor))
     return send_buffer(endpoint, buffer, length, descriptor, to, context);
-  core::QueuePair& queue_pair = *path.queue_pair;
-  if (length - 1 >= path.max_plain_send || descriptor == nullptr || !queue_pair.can_post())
-      [[unlikely]] {
-    if (Locked) path.lock.unlock_engaged();
-    return send_buffer(endpoint, buffer, length, descriptor, to, context);
-  }
-  const spi::Sge sge{const_cast<void*>(buffer), static_cast<ULONG>(length), token_of(descriptor)};
-  const HRESULT status =
-      queue_pair.post_into_room({{context, kSend, core::Report::kSignaled},
-                                 &sge,
-                                 1,
-                                 length <= path.sizes.inline_size ? spi::kOpInline : 0});
-  if (Locked) path.lock.unlock_engaged();
-  return status == spi::kSuccess ? 0 : post_failure(status);
+  return post_plain<kSend>(path, buffer, length, descriptor, context);
 }
 
-template <bool Locked>
-NDVERBS_OUTLINE ssize_t receive_plain(fid_ep* endpoint, void* buffer, std::size_t length,
-                                      void* descriptor, fi_addr_t from, void* context) {
-  constexpr auto kSlowPath = receive_buffer<Endpoint>;
+// The fast path of fi_recv, for a registered buffer.
+ssize_t receive_plain(fid_ep* endpoint, void* buffer, std::size_t length, void* descriptor,
+                      fi_addr_t from, void* context) {
   DataPath& path = path_of(endpoint);
-  if (!Locked && path.lock.engaged())
-    return receive_plain<true>(endpoint, buffer, length, descriptor, from, context);
-  if (Locked && !path.lock.try_lock_engaged())
-    return kSlowPath(endpoint, buffer, length, descriptor, from, context);
   core::QueuePair& queue_pair = *path.queue_pair;
-  if (length - 1 >= path.max_length || descriptor == nullptr || !queue_pair.can_receive())
-      [[unlikely]] {
-    if (Locked) path.lock.unlock_engaged();
-    return kSlowPath(endpoint, buffer, length, descriptor, from, context);
+  if (length - 1 >= path.max_length || descriptor == nullptr ||
+      !queue_pair.receive_lock().try_lock()) [[unlikely]] {
+    return receive_buffer<Endpoint>(endpoint, buffer, length, descriptor, from, context);
   }
   const spi::Sge sge{buffer, static_cast<ULONG>(length), token_of(descriptor)};
-  const HRESULT status = queue_pair.receive_into_room(context, &sge, 1);
-  if (Locked) path.lock.unlock_engaged();
-  return status == spi::kSuccess ? 0 : post_failure(status);
+  const HRESULT status = queue_pair.receive(context, &sge, 1);
+  return unlock_after_post(queue_pair.receive_lock(), status);
 }
 
 ssize_t send_vector(fid_ep* endpoint, const iovec* vector, void** descriptors, std::size_t count,
@@ -148,7 +122,7 @@ constexpr fi_ops_msg with_sends(decltype(fi_ops_msg::recv) buffer,
           .recv = buffer,
           .recvv = vector,
           .recvmsg = message,
-          .send = send_plain<false>,
+          .send = send_plain,
           .sendv = send_vector,
           .sendmsg = send_message,
           .inject = inject_buffer,
@@ -160,7 +134,7 @@ constexpr fi_ops_msg with_sends(decltype(fi_ops_msg::recv) buffer,
 
 fi_ops_msg* message_ops() noexcept {
   static constinit fi_ops_msg table =
-      with_sends(receive_plain<false>, receive_vector<Endpoint>, receive_message<Endpoint>);
+      with_sends(receive_plain, receive_vector<Endpoint>, receive_message<Endpoint>);
   return &table;
 }
 

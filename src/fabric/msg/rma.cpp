@@ -8,12 +8,22 @@ namespace {
 constexpr auto kWriteWithData = core::Operation::kWriteWithImmediate;
 
 template <core::Operation Kind, class Memory>
-ssize_t access_buffer(fid_ep* endpoint, Memory* buffer, std::size_t length, void* descriptor,
-                      fi_addr_t, std::uint64_t address, std::uint64_t key, void* context) {
+NDVERBS_OUTLINE ssize_t access_buffer(fid_ep* endpoint, Memory* buffer, std::size_t length,
+                                      void* descriptor, fi_addr_t, std::uint64_t address,
+                                      std::uint64_t key, void* context) {
   DataPath& path = path_of(endpoint);
   const iovec vector{const_cast<void*>(buffer), length};
   return transmit<Kind>(path, {&vector, &descriptor, 1}, context, implied_flags(path),
                         {address, key});
+}
+
+ssize_t write_plain(fid_ep* endpoint, const void* buffer, std::size_t length, void* descriptor,
+                    fi_addr_t to, std::uint64_t address, std::uint64_t key, void* context) {
+  constexpr auto kWrite = core::Operation::kWrite;
+  DataPath& path = path_of(endpoint);
+  if (!lock_for_plain(path, length, descriptor))
+    return access_buffer<kWrite>(endpoint, buffer, length, descriptor, to, address, key, context);
+  return post_plain<kWrite>(path, buffer, length, descriptor, context, {address, key});
 }
 
 template <core::Operation Kind>
@@ -72,7 +82,7 @@ fi_ops_rma* rma_ops() noexcept {
                                     .read = access_buffer<kRead, void>,
                                     .readv = access_vector<kRead>,
                                     .readmsg = access_message<kRead>,
-                                    .write = access_buffer<kWrite, const void>,
+                                    .write = write_plain,
                                     .writev = access_vector<kWrite>,
                                     .writemsg = access_message<kWrite>,
                                     .inject = inject_write,

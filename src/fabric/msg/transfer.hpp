@@ -53,6 +53,15 @@ NDVERBS_COLD ssize_t post_failure(HRESULT status) noexcept;
 
 inline DataPath& path_of(fid_ep* endpoint) noexcept { return object_of<Endpoint>(endpoint).path; }
 
+NDVERBS_INLINE ssize_t unlock_after_post(core::DataLock& lock, HRESULT status) noexcept {
+  if (status != spi::kSuccess) [[unlikely]] {
+    lock.unlock();
+    return post_failure(status);
+  }
+  lock.unlock();
+  return 0;
+}
+
 // Posts a send, write or read. FI_COMPLETION in `flags` decides whether it is signaled.
 template <core::Operation Kind>
 NDVERBS_INLINE ssize_t transmit(DataPath& path, const Buffers& buffers, void* context,
@@ -88,12 +97,40 @@ NDVERBS_INLINE ssize_t transmit(DataPath& path, const Buffers& buffers, void* co
       remote.address,
       static_cast<std::uint32_t>(remote.key),
       static_cast<std::uint32_t>(remote.data)};
-  path.lock.lock();
+  path.queue_pair->transmit_lock().lock();
   const HRESULT status = !kIsRead && reported && (flags & kPeerLevels) != 0
                              ? path.queue_pair->post_confirmed(work)
                              : path.queue_pair->post<core::Tracking::kOn>(work);
-  path.lock.unlock();
-  return status == spi::kSuccess ? 0 : post_failure(status);
+  return unlock_after_post(path.queue_pair->transmit_lock(), status);
+}
+
+// The fast path of fi_send and fi_write is for a registered buffer, the usual flags and a queue
+// that is not full. If this returns true, it has taken the lock, and post_plain() must follow.
+NDVERBS_INLINE bool lock_for_plain(DataPath& path, std::size_t length, void* descriptor) noexcept {
+  core::QueuePair& queue_pair = *path.queue_pair;
+  if (length - 1 >= path.max_plain_send || descriptor == nullptr ||
+      !queue_pair.transmit_lock().try_lock()) [[unlikely]] {
+    return false;
+  }
+  if (queue_pair.can_post()) [[likely]]
+    return true;
+  queue_pair.transmit_lock().unlock();
+  return false;
+}
+
+template <core::Operation Kind>
+NDVERBS_INLINE ssize_t post_plain(DataPath& path, const void* buffer, std::size_t length,
+                                  void* descriptor, void* context,
+                                  const Remote& remote = {}) noexcept {
+  const spi::Sge sge{const_cast<void*>(buffer), static_cast<ULONG>(length), token_of(descriptor)};
+  const HRESULT status =
+      path.queue_pair->post_into_room({{context, Kind, core::Report::kSignaled},
+                                       &sge,
+                                       1,
+                                       length <= path.sizes.inline_size ? spi::kOpInline : 0,
+                                       remote.address,
+                                       static_cast<std::uint32_t>(remote.key)});
+  return unlock_after_post(path.queue_pair->transmit_lock(), status);
 }
 
 // Returns the flags for a call that takes none. given_flags serves the calls that do.

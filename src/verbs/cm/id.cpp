@@ -84,7 +84,7 @@ core::Connection& CmId::connection(const char* call) {
     unsupported("queue pairs connected by hand",
                 fmt::format("call rdma_create_qp before {}", call));
   }
-  if (!timewait_ && !domain_->adapter()->traits().may_be_iwarp()) {
+  if (!timewait_ && !group_->adapter()->traits().may_be_iwarp()) {
     timewait_.emplace([this] { post(RDMA_CM_EVENT_TIMEWAIT_EXIT, 0); });
   }
   return observed_->connection();
@@ -92,7 +92,7 @@ core::Connection& CmId::connection(const char* call) {
 
 core::Connection::ConnParams CmId::conn_params_of(const rdma_conn_param* params) const {
   if (params == nullptr) return {};
-  const spi::AdapterInfo& info = domain_->adapter()->info();
+  const spi::AdapterInfo& info = group_->adapter()->info();
   const auto* data = static_cast<const std::uint8_t*>(params->private_data);
   return {
       {data, data != nullptr ? params->private_data_len : std::size_t{0}},
@@ -222,7 +222,7 @@ void CmId::on_failed(HRESULT status, const core::PeerParams& rejection) noexcept
   const int number = core::connect_error_number(status);
   if (number != ECONNREFUSED) {
     post(number == ETIMEDOUT ? RDMA_CM_EVENT_UNREACHABLE : RDMA_CM_EVENT_CONNECT_ERROR, -number);
-  } else if (domain_->adapter()->traits().may_be_iwarp()) {
+  } else if (group_->adapter()->traits().may_be_iwarp()) {
     post(RDMA_CM_EVENT_REJECTED, -number, rejection);
   } else if (rejection.reject_reason != 0) {
     post(RDMA_CM_EVENT_REJECTED, static_cast<int>(rejection.reject_reason), rejection);

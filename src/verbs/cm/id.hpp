@@ -87,7 +87,7 @@ class CmId final : public rdma_cm_id, private core::Connection::Observer {
   PortUse port_;
   os::SocketAddress destination_;
   std::unique_ptr<CmChannel> own_channel_;
-  std::shared_ptr<core::QueueGroup> domain_;
+  std::shared_ptr<core::QueueGroup> group_;
   std::unique_ptr<core::Connector> connector_;
   std::optional<core::Listener> listener_;
   std::unique_ptr<NeighbourWait> neighbour_wait_;

@@ -15,7 +15,7 @@ os::SocketAddress address_of(const sockaddr* address) {
 
 void CmId::set_device(const core::AdapterAddress& found) {
   Context& shared = Device::of(found).shared_context();
-  domain_ = shared.domain();
+  group_ = shared.group();
   if (pd == nullptr) pd = shared.default_protection_domain();
   verbs = &shared;
   port_num = kPort;
@@ -112,7 +112,7 @@ void CmId::resolve_address(const os::SocketAddress& source, const os::SocketAddr
   }
   listener_.reset();
   set_device(*found);
-  connector_ = std::make_unique<core::Connector>(domain_->adapter(), local);
+  connector_ = std::make_unique<core::Connector>(group_->adapter(), local);
   port_.set(local.port() != 0 ? local : connector_->local());
   set_addresses(connector_->local(), target);
   neighbour_wait_ = NeighbourWait::start(local, target, timeout, [this](bool resolved) {

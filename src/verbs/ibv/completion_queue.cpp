@@ -3,8 +3,8 @@
 namespace ndverbs::verbs {
 namespace {
 
-int checked_depth(const core::QueueGroup& domain, int size) {
-  const ULONG max = domain.adapter()->info().max_completion_queue_depth;
+int checked_depth(const core::QueueGroup& group, int size) {
+  const ULONG max = group.adapter()->info().max_completion_queue_depth;
   if (size < 1 || static_cast<ULONG>(size) > max) {
     fail(EINVAL, "a completion queue has 1 to {} entries, not {}", max, size);
   }
@@ -15,12 +15,10 @@ int checked_depth(const core::QueueGroup& domain, int size) {
 
 CompletionQueue::CompletionQueue(Context& owner, int size, void* user_context,
                                  ibv_comp_channel* events)
-    : ibv_cq{&owner, events, user_context},
-      domain_(owner.domain()),
-      data_mutex_(domain_->lock().mutex()) {
-  cqe = checked_depth(*domain_, size);
+    : ibv_cq{&owner, events, user_context}, group_(owner.group()) {
+  cqe = checked_depth(*group_, size);
   if (events != nullptr) channel_.bind(ours<CompletionChannel>(events));
-  queue_.emplace(*domain_, size, [this] { on_wake(); });
+  queue_.emplace(*group_, size, [this] { on_wake(); });
 }
 
 CompletionQueue::~CompletionQueue() {
@@ -36,7 +34,7 @@ int CompletionQueue::request_event(bool solicited_only) noexcept {
     const os::Guard guard(event_mutex);
     armed_ = static_cast<bool>(channel_);
   }
-  const os::Guard data(data_mutex_);
+  const os::Guard data(queue_->lock().mutex());
   return core::error_number(queue_->arm(solicited_only ? spi::kNotifySolicited : spi::kNotifyAny));
 }
 
@@ -83,7 +81,7 @@ ibv_cq* ibv_create_cq(ibv_context* context, int size, void* user_context, ibv_co
 // Only the reported size changes: the real capacity grows with the queue pairs that use the queue.
 int ibv_resize_cq(ibv_cq* cq, int size) {
   return returning_errno(
-      [&] { cq->cqe = checked_depth(*ours<CompletionQueue>(cq).domain(), size); });
+      [&] { cq->cqe = checked_depth(*ours<CompletionQueue>(cq).group(), size); });
 }
 
 int ibv_destroy_cq(ibv_cq* cq) { return destroy_unused<CompletionQueue>(cq); }

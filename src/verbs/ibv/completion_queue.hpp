@@ -1,8 +1,6 @@
 // Completion queues and their channels.
 #pragma once
 
-#include <tuple>
-
 #include "core/queue/completion_queue.hpp"
 #include "verbs/ibv/context.hpp"
 
@@ -22,30 +20,18 @@ class CompletionQueue final : public ibv_cq, public core::UseCounted {
   CompletionQueue(Context& owner, int size, void* user_context, ibv_comp_channel* events);
   ~CompletionQueue();
 
-  const std::shared_ptr<core::QueueGroup>& domain() const noexcept { return domain_; }
-  os::Mutex& data_mutex() const noexcept { return data_mutex_; }
+  const std::shared_ptr<core::QueueGroup>& group() const noexcept { return group_; }
   core::CompletionQueue& core() noexcept { return *queue_; }
 
   int request_event(bool solicited_only) noexcept;
   static CompletionQueue& next_event(CompletionChannel& channel);
 
-  // Scratch space for the poll that holds the data mutex.
-  struct {
-    ibv_wc* entry;
-    std::tuple<spi::Result, spi::ManaResult> results;
-  } polling{};
-  // Indexed by spi::RequestType. The table is a member so that its address costs no instruction.
-  const std::uint32_t status_and_opcode[6][2] = {
-      {IBV_WC_SUCCESS, IBV_WC_RECV},      {IBV_WC_SUCCESS, IBV_WC_SEND},
-      {IBV_WC_SUCCESS, IBV_WC_BIND_MW},   {IBV_WC_SUCCESS, IBV_WC_LOCAL_INV},
-      {IBV_WC_SUCCESS, IBV_WC_RDMA_READ}, {IBV_WC_SUCCESS, IBV_WC_RDMA_WRITE}};
   UnackedEvents unacked_events;
 
  private:
   void on_wake() noexcept;
 
-  std::shared_ptr<core::QueueGroup> domain_;
-  os::Mutex& data_mutex_;
+  std::shared_ptr<core::QueueGroup> group_;
   core::UseRef<CompletionChannel> channel_;
   // Under event_mutex. One item stands in the channel for all of this queue's unread events.
   bool armed_ = false;

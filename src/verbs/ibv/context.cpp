@@ -75,10 +75,10 @@ Context::Context(Device& owner) : ExtendedTable{}, ibv_context{} {
   tracking_ = set_data_path(ops, core::Adapter::open(owner.core())->traits());
 }
 
-std::shared_ptr<core::QueueGroup> Context::domain() {
+std::shared_ptr<core::QueueGroup> Context::group() {
   const os::Guard guard(mutex_);
-  auto open = domain_.lock();
-  if (!open) domain_ = open = std::make_shared<core::QueueGroup>(owner().core(), true, tracking_);
+  auto open = group_.lock();
+  if (!open) group_ = open = std::make_shared<core::QueueGroup>(owner().core(), true, tracking_);
   return open;
 }
 

@@ -60,7 +60,7 @@ class Context final : private ExtendedTable, public ibv_context {
   // The adapter stays open only while some object holds the returned group. The context does not
   // hold it: programs rarely close a context, and closing the adapter is what delivers the last
   // sends.
-  std::shared_ptr<core::QueueGroup> domain();
+  std::shared_ptr<core::QueueGroup> group();
   ibv_pd* default_protection_domain();
 
   // Queues an asynchronous event, or drops it if there is no memory.
@@ -73,7 +73,7 @@ class Context final : private ExtendedTable, public ibv_context {
  private:
   os::Mutex mutex_;
   core::Tracking tracking_;
-  std::weak_ptr<core::QueueGroup> domain_;
+  std::weak_ptr<core::QueueGroup> group_;
   ibv_pd* default_protection_domain_ = nullptr;
   std::shared_ptr<EventChannel<AsyncEvent>> events_ = std::make_shared<EventChannel<AsyncEvent>>();
 };

@@ -27,7 +27,7 @@ class MemoryRegion final : public ibv_mr {
   MemoryRegion(ProtectionDomain& own_pd, void* address, std::size_t size, unsigned flags)
       : ibv_mr{own_pd.context, &own_pd, address, size},
         pd_(own_pd),
-        region_(own_pd.owner().domain()->adapter(), own_pd.keys, address, size, access_of(flags)) {
+        region_(own_pd.owner().group()->adapter(), own_pd.keys, address, size, access_of(flags)) {
     lkey = region_.local_token();
     rkey = region_.remote_key();
   }

@@ -52,8 +52,7 @@ QueuePair::QueuePair(ProtectionDomain& own_pd, ibv_qp_init_attr& attributes)
       pd_(own_pd),
       sends_(static_cast<CompletionQueue&>(core::required(send_cq, "send_cq"))),
       receives_(static_cast<CompletionQueue&>(core::required(recv_cq, "recv_cq"))),
-      domain_(sends_->domain()),
-      data_mutex_(sends_->data_mutex()),
+      group_(sends_->group()),
       signals_all_(attributes.sq_sig_all != 0) {
   if (srq != nullptr) shared_.bind(ours<SharedReceiveQueue>(srq));
   if (send_cq->context != context || recv_cq->context != context ||
@@ -63,17 +62,13 @@ QueuePair::QueuePair(ProtectionDomain& own_pd, ibv_qp_init_attr& attributes)
   for (unsigned flags = 0; flags < nd_flags_.size(); ++flags) {
     nd_flags_[flags] = nd_flags_of(signals_all_ ? flags | IBV_SEND_SIGNALED : flags);
   }
-  core::QueueSizes sizes = sizes_of(attributes.cap);
-  if (shared_) sizes.rx_depth = sizes.rx_sge = 0;
-  if (!core::within(sizes, core::largest_sizes(*domain_->adapter()))) {
-    throw core::Error(EINVAL, core::describe_refusal(*domain_->adapter(), sizes));
-  }
+  const core::QueueSizes sizes = sizes_of(attributes.cap);
   const auto open = [&](const core::QueueSizes& granted) {
-    queue_pair_.emplace(*domain_,
+    queue_pair_.emplace(*group_,
                         core::QueueSetup{own_pd.keys, granted, sends_->core(), receives_->core(),
-                                         shared_ ? &shared_->core() : nullptr});
+                                         shared_ ? &shared_->core() : nullptr, EINVAL});
   };
-  const core::QueueSizes preferred = with_extra_inline(*domain_->adapter(), sizes);
+  const core::QueueSizes preferred = with_extra_inline(*group_->adapter(), sizes);
   try {
     open(preferred);
   } catch (const core::Error& error) {

@@ -26,18 +26,12 @@ class QueuePair final : public ibv_qp {
   core::Connection& connection() noexcept { return *connection_; }
 
   // For the data path.
-  os::Mutex& data_mutex() const noexcept { return data_mutex_; }
   core::QueuePair& core() noexcept { return *queue_pair_; }
   ULONG nd_flags(unsigned send_flags) const noexcept {
     return nd_flags_[static_cast<std::uint8_t>(send_flags)];
   }
-  bool has_immediates() const noexcept { return domain_->adapter()->traits().has_immediates; }
+  bool has_immediates() const noexcept { return group_->adapter()->traits().has_immediates; }
 
-  // The arguments of the post that holds the data mutex.
-  struct {
-    void* request;
-    void* bad;
-  } posting{};
   UnackedEvents unacked_events;
   CmId* id = nullptr;  // Under id_mutex.
 
@@ -46,8 +40,7 @@ class QueuePair final : public ibv_qp {
   core::UseRef<CompletionQueue> sends_;
   core::UseRef<CompletionQueue> receives_;
   core::UseRef<SharedReceiveQueue> shared_;
-  std::shared_ptr<core::QueueGroup> domain_;
-  os::Mutex& data_mutex_;
+  std::shared_ptr<core::QueueGroup> group_;
   bool signals_all_;
   std::atomic<bool> end_reported_{false};
   std::array<std::uint8_t, 256> nd_flags_{};  // Indexed by the low byte of send_flags.

@@ -6,9 +6,9 @@ SharedReceiveQueue::SharedReceiveQueue(ProtectionDomain& own_pd,
                                        const ibv_srq_init_attr& attributes)
     : ibv_srq{own_pd.context, attributes.srq_context, &own_pd},
       pd_(own_pd),
-      domain_(own_pd.owner().domain()),
-      queue_(*domain_, own_pd.keys, attributes.attr.max_wr, std::max(attributes.attr.max_sge, 1U)),
-      limit_reached_(domain_->adapter()->dispatcher(),
+      group_(own_pd.owner().group()),
+      queue_(*group_, own_pd.keys, attributes.attr.max_wr, std::max(attributes.attr.max_sge, 1U)),
+      limit_reached_(group_->adapter()->dispatcher(),
                      [this](HRESULT status) { on_limit(status); }) {}
 
 SharedReceiveQueue::~SharedReceiveQueue() {

@@ -11,8 +11,7 @@ class SharedReceiveQueue final : public ibv_srq, public core::UseCounted {
   SharedReceiveQueue(ProtectionDomain& own_pd, const ibv_srq_init_attr& attributes);
   ~SharedReceiveQueue();
 
-  const std::shared_ptr<core::QueueGroup>& domain() const noexcept { return domain_; }
-  os::Mutex& data_mutex() const noexcept { return domain_->lock().mutex(); }
+  const std::shared_ptr<core::QueueGroup>& group() const noexcept { return group_; }
   core::SharedReceiveQueue& core() noexcept { return queue_; }
   ibv_srq_attr attributes() const noexcept;
 
@@ -25,7 +24,7 @@ class SharedReceiveQueue final : public ibv_srq, public core::UseCounted {
   void on_limit(HRESULT status) noexcept;
 
   core::UseRef<ProtectionDomain> pd_;
-  std::shared_ptr<core::QueueGroup> domain_;
+  std::shared_ptr<core::QueueGroup> group_;
   core::SharedReceiveQueue queue_;
   std::atomic<std::uint32_t> limit_{0};
   core::OverlappedRequest limit_reached_;

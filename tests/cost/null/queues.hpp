@@ -3,12 +3,13 @@
 #include <cstdlib>
 #include <vector>
 
+#include "cost/null/hook.hpp"
 #include "cost/null/object.hpp"
 
 namespace ndverbs::null {
 
-// The caller must serialise posts and polls.
-class CompletionQueue final : public Waiting<spi::IND2CompletionQueue> {
+// The caller must serialise posts and polls. The alignment keeps two queues out of one cache line.
+class alignas(128) CompletionQueue final : public Waiting<spi::IND2CompletionQueue> {
  public:
   CompletionQueue(File file, ULONG depth) : Waiting(std::move(file)), results_(depth) {}
 
@@ -48,14 +49,17 @@ class QueuePair final : public Object<spi::IND2QueuePair> {
     return receives_->add({spi::kSuccess, count != 0 ? sge->length : 0, context_, request,
                            spi::RequestType::kReceive});
   }
-  HRESULT Send(void* request, const spi::Sge*, ULONG, ULONG) noexcept override {
-    return transmit(request, spi::RequestType::kSend);
+  HRESULT Send(void* request, const spi::Sge* sge, ULONG count, ULONG flags) noexcept override {
+    if (count == 1 && sge->length == kHookLength) (*static_cast<Hook*>(request))();
+    return transmit(request, flags, spi::RequestType::kSend);
   }
-  HRESULT Read(void* request, const spi::Sge*, ULONG, UINT64, UINT32, ULONG) noexcept override {
-    return transmit(request, spi::RequestType::kRead);
+  HRESULT Read(void* request, const spi::Sge*, ULONG, UINT64, UINT32,
+               ULONG flags) noexcept override {
+    return transmit(request, flags, spi::RequestType::kRead);
   }
-  HRESULT Write(void* request, const spi::Sge*, ULONG, UINT64, UINT32, ULONG) noexcept override {
-    return transmit(request, spi::RequestType::kWrite);
+  HRESULT Write(void* request, const spi::Sge*, ULONG, UINT64, UINT32,
+                ULONG flags) noexcept override {
+    return transmit(request, flags, spi::RequestType::kWrite);
   }
   HRESULT Bind(void*, spi::IUnknown*, spi::IUnknown*, const void*, SIZE_T,
                ULONG) noexcept override {
@@ -64,7 +68,8 @@ class QueuePair final : public Object<spi::IND2QueuePair> {
   HRESULT Invalidate(void*, spi::IUnknown*, ULONG) noexcept override { return spi::kNotSupported; }
 
  private:
-  HRESULT transmit(void* request, spi::RequestType type) noexcept {
+  HRESULT transmit(void* request, ULONG flags, spi::RequestType type) noexcept {
+    if ((flags & spi::kOpSilentSuccess) != 0) return spi::kSuccess;
     return transmits_->add({spi::kSuccess, 0, context_, request, type});
   }
 
