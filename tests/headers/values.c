@@ -21,8 +21,9 @@ static void check_poll(void) {
   struct sockaddr_in address = {.sin_family = AF_INET};
   address.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
   socklen_t size = sizeof address;
+  // NOLINTNEXTLINE(*-cast,*-casting): on Windows a socket is wider than an int.
   const int own = (int)socket(AF_INET, SOCK_DGRAM, 0);
-  EXPECT(bind(own, (struct sockaddr*)&address, size) == 0);
+  EXPECT(own >= 0 && bind(own, (struct sockaddr*)&address, size) == 0);
   EXPECT(getsockname(own, (struct sockaddr*)&address, &size) == 0);
 
   const short all = POLLIN | POLLPRI | POLLERR | POLLHUP;

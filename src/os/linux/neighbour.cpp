@@ -43,10 +43,8 @@ NetlinkBytes attribute_in(NetlinkBytes message, unsigned type) noexcept {
 template <class Visit>
 void ask_netlink(const nlmsghdr& request, unsigned wanted, Visit visit) noexcept {
   Socket socket;
-  if (socket.open(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE) != SocketError::kNone ||
-      send(socket.handle(), &request, request.nlmsg_len, 0) < 0) {
-    return;
-  }
+  socket.open(AF_NETLINK, SOCK_RAW, NETLINK_ROUTE);
+  if (socket.handle() < 0 || send(socket.handle(), &request, request.nlmsg_len, 0) < 0) return;
   std::array<std::uint8_t, 8192> part;
   for (ssize_t size = 0; (size = recv(socket.handle(), part.data(), part.size(), 0)) > 0;) {
     for (NetlinkBytes rest(part.data(), static_cast<std::size_t>(size)); !rest.empty();) {

@@ -38,7 +38,7 @@ EarlierHandler& earlier_handler(int signal) {
 // The handler returns before the jump, so that the kernel puts back the signal mask and the
 // floating-point modes, and a sanitizer sees the handler end.
 void resume_at_jump(ucontext_t& context) {
-#if defined(__x86_64__)
+#ifdef __x86_64__
   greg_t* registers = context.uc_mcontext.gregs;
   registers[REG_RSP] = (registers[REG_RSP] & ~greg_t{15}) - 8;  // As after a call.
   registers[REG_RIP] = reinterpret_cast<greg_t>(&jump_back);

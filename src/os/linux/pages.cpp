@@ -23,7 +23,7 @@ std::optional<bool> mappings_allow(std::uintptr_t from, std::uintptr_t to, PageA
   std::uintptr_t start = 0;
   std::uintptr_t end = 0;
   char rights[5] = {};
-  // NOLINTNEXTLINE(cert-err34-c): the kernel wrote the numbers.
+  // NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the kernel wrote the numbers.
   while (std::fscanf(list.get(), "%" SCNxPTR "-%" SCNxPTR " %4s%*[^\n]", &start, &end, rights) ==
          3) {
     if (end <= from) continue;
