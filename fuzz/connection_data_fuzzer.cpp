@@ -1,6 +1,6 @@
 // A peer's private data, as the provider strips its length and the command then reads it.
 #include "cli/protocol.hpp"
-#include "fabric/msg/connection_data.hpp"
+#include "fabric/connection_data.hpp"
 #include "target.hpp"
 
 namespace ndverbs::fuzz {

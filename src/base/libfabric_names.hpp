@@ -12,8 +12,10 @@
 namespace ndverbs::libfabric {
 
 inline constexpr int kOptMaxMsgSize = 12;
+inline constexpr int kOptMaxTaggedSize = 13;
 inline constexpr int kOptMaxRmaSize = 14;
 inline constexpr int kOptInjectMsgSize = 16;
+inline constexpr int kOptInjectTaggedSize = 17;
 inline constexpr int kOptInjectRmaSize = 18;
 inline constexpr int kTypeCqErrEntry = 33;
 inline constexpr int kTypeWaitObj = 35;
@@ -28,6 +30,8 @@ static_assert(sizeof(fi_info) == 120 && sizeof(fi_tx_attr) == 80 && sizeof(fi_rx
 
 #if FI_VERSION(FI_MAJOR_VERSION, FI_MINOR_VERSION) >= FI_VERSION(1, 22)
 static_assert(kOptMaxMsgSize == FI_OPT_MAX_MSG_SIZE);
+static_assert(kOptMaxTaggedSize == FI_OPT_MAX_TAGGED_SIZE);
+static_assert(kOptInjectTaggedSize == FI_OPT_INJECT_TAGGED_SIZE);
 static_assert(kOptMaxRmaSize == FI_OPT_MAX_RMA_SIZE);
 static_assert(kOptInjectMsgSize == FI_OPT_INJECT_MSG_SIZE);
 static_assert(kOptInjectRmaSize == FI_OPT_INJECT_RMA_SIZE);

@@ -24,7 +24,7 @@ constexpr std::string_view kSettingNames[] = {
     "NDVERBS_SOFT_ROCE_TOS",    "NDVERBS_SOFT_ROCE_ACK_TIMEOUT",
     "NDVERBS_SOFT_TIMEOUT_MS",  "NDVERBS_TOKEN_ORDER",
     "NDVERBS_TRANSPORT",        "NDVERBS_LATE_RECEIVES",
-    "NDVERBS_SOFT_PORT_MAPPER",
+    "NDVERBS_SOFT_PORT_MAPPER", "NDVERBS_RDM_RECEIVES", "NDVERBS_RDM_TIMEOUT_MS", "NDVERBS_RDM_UNEXPECTED",
 };
 
 // Leaves out the tests' own variables, and the two that CMake's find_package reads.

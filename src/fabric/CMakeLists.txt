@@ -1,6 +1,10 @@
-ndverbs_module(ndverbs-fi SOURCES *.cpp */*.cpp LINK ndverbs_core ndverbs::fabric)
-# The provider is one translation unit, so that the data path is inlined across files.
-set_target_properties(ndverbs-fi PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
+ndverbs_module(ndverbs-fi SOURCES *.cpp */*.cpp LINK ndverbs_core ndverbs_rdm ndverbs::fabric)
+# Each endpoint type is one translation unit, so that its data path is inlined across files.
+file(GLOB connected *.cpp info/*.cpp msg/*.cpp)
+file(GLOB datagram rdm/*.cpp)
+set_source_files_properties(${connected} PROPERTIES UNITY_GROUP msg)
+set_source_files_properties(${datagram} PROPERTIES UNITY_GROUP rdm)
+set_target_properties(ndverbs-fi PROPERTIES UNITY_BUILD_MODE GROUP)
 target_compile_definitions(ndverbs-fi PRIVATE NDVERBS_VERSION_MAJOR=${PROJECT_VERSION_MAJOR}
                                               NDVERBS_VERSION_MINOR=${PROJECT_VERSION_MINOR})
 if(NOT WIN32)

@@ -6,6 +6,7 @@
 #include "fabric/memory_region.hpp"
 #include "fabric/msg/completion_queue.hpp"
 #include "fabric/msg/endpoint.hpp"
+#include "fabric/rdm/endpoint.hpp"
 
 namespace ndverbs::fabric {
 namespace {
@@ -40,7 +41,10 @@ int bind_domain(fid*, fid* object, std::uint64_t flags) {
 Domain::Domain(Fabric& fabric, const fi_info& info, void* context)
     : fid_domain{},
       fabric_(fabric),
-      core_(device_for(info), needs_locks(info), core::Tracking::kOn) {
+      core_(device_for(info), needs_locks(info), core::Tracking::kOn),
+      is_rdm_(info.ep_attr != nullptr && info.ep_attr->type == FI_EP_RDM),
+      has_automatic_progress_(is_rdm_ && info.domain_attr != nullptr &&
+ info.domain_attr->data_progress == FI_PROGRESS_AUTO) {
   static constinit fi_ops base_ops = object_ops<Domain>(bind_domain, kUnsupported, open_domain_ops);
   static constinit fi_ops_domain domain_ops{.size = sizeof(fi_ops_domain),
                                             .av_open = kUnsupported,
@@ -54,13 +58,33 @@ Domain::Domain(Fabric& fabric, const fi_info& info, void* context)
                                             .query_atomic = FailWith<FI_EOPNOTSUPP>{},
                                             .query_collective = kUnsupported,
                                             .endpoint2 = Call<&Domain::open_endpoint_with_flags>{}};
+  static fi_ops_domain rdm_ops = [] {
+    fi_ops_domain table = domain_ops;
+    table.av_open = Call<&Domain::open_address_vector>{};
+    table.cntr_open = Call<&Domain::open_counter>{};
+    table.srx_ctx = kUnsupported;
+    table.query_atomic = rxm::query_atomic;
+    return table;
+  }();
   fid = {FI_CLASS_DOMAIN, context, &base_ops};
-  ops = &domain_ops;
+  ops = is_rdm_ ? &rdm_ops : &domain_ops;
   mr = registration_ops();
 }
 
 void Domain::open_completion_queue(fi_cq_attr* attributes, fid_cq** opened, void* context) {
-  *opened = new CompletionQueue(*this, required(attributes, "attr"), context);
+  if (is_rdm_) {
+    *opened = new rxm::CompletionQueue(*this, required(attributes, "attr"), context);
+  } else {
+    *opened = new CompletionQueue(*this, required(attributes, "attr"), context);
+  }
+}
+
+void Domain::open_address_vector(fi_av_attr* attributes, fid_av** opened, void* context) {
+  *opened = new rxm::AddressVector(*this, attributes != nullptr ? *attributes : fi_av_attr{}, context);
+}
+
+void Domain::open_counter(fi_cntr_attr* attributes, fid_cntr** opened, void* context) {
+  *opened = new rxm::Counter(*this, attributes != nullptr ? *attributes : fi_cntr_attr{}, context);
 }
 
 void Domain::open_shared_receive(fi_rx_attr* attributes, fid_ep** opened, void* context) {
@@ -68,7 +92,17 @@ void Domain::open_shared_receive(fi_rx_attr* attributes, fid_ep** opened, void* 
 }
 
 void Domain::open_endpoint(fi_info* info, fid_ep** opened, void* context) {
-  *opened = new Endpoint(*this, required(info, "info"), context);
+  const fi_ep_attr* attributes = required(info, "info").ep_attr;
+  if (attributes != nullptr && attributes->type != FI_EP_UNSPEC &&
+      attributes->type != (is_rdm_ ? FI_EP_RDM : FI_EP_MSG)) {
+    fail(FI_EINVAL, "ep_attr->type must be {}, as in the domain's fi_info",
+         is_rdm_ ? "FI_EP_RDM" : "FI_EP_MSG");
+  }
+  if (is_rdm_) {
+    *opened = new rxm::Endpoint(*this, *info, context);
+  } else {
+    *opened = new Endpoint(*this, *info, context);
+  }
 }
 
 int Domain::open_endpoint_with_flags(fi_info* info, fid_ep** opened, std::uint64_t flags,

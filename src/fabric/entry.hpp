@@ -87,6 +87,20 @@ int close_object(fid* handle) noexcept {
   return 0;
 }
 
+// Tells apart the classes that share an fclass.
+template <class Object>
+bool is_object(const fid& handle) noexcept {
+  return handle.ops->close == close_object<Object>;
+}
+
+// Returns the object behind a handle that is to be bound, which must belong to `domain`.
+template <class Object>
+Object& object_in(fid& handle, const fid_domain& domain) {
+  if (!is_object<Object>(handle) || &object_of<Object>(&handle).domain() != &domain)
+    fail(FI_EINVAL, "the object to bind is another domain's");
+  return object_of<Object>(&handle);
+}
+
 // The operations that every object has.
 template <class Object>
 constexpr fi_ops object_ops(decltype(fi_ops::bind) bind = kUnsupported,

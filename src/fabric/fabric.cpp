@@ -5,15 +5,17 @@
 #include "fabric/msg/completion_queue.hpp"
 #include "fabric/msg/connect_request.hpp"
 #include "fabric/msg/passive_endpoint.hpp"
+#include "fabric/rdm/completion_queue.hpp"
+#include "fabric/rdm/counter.hpp"
 
 namespace ndverbs::fabric {
 namespace {
 
+template <class... Queue>
 int try_wait(fid_fabric*, fid** queues, int count) {
   for (fid* queue : std::span(queues, std::max(count, 0))) {
     int result = -FI_EINVAL;
-    if (queue->fclass == FI_CLASS_CQ) result = object_of<CompletionQueue>(queue).try_wait();
-    if (queue->fclass == FI_CLASS_EQ) result = object_of<EventQueue>(queue).try_wait();
+    ((result = is_object<Queue>(*queue) ? object_of<Queue>(queue).try_wait() : result), ...);
     if (result != 0) return result;
   }
   return 0;
@@ -28,7 +30,7 @@ Fabric::Fabric(void* context) : fid_fabric{} {
                                             .passive_ep = Call<&Fabric::open_passive_endpoint>{},
                                             .eq_open = Call<&Fabric::open_event_queue>{},
                                             .wait_open = kUnsupported,
-                                            .trywait = try_wait,
+                                            .trywait = try_wait<CompletionQueue, EventQueue, rxm::CompletionQueue, rxm::Counter>,
                                             .domain2 = Call<&Fabric::open_domain_with_flags>{}};
   fid = {FI_CLASS_FABRIC, context, &base_ops};
   ops = &fabric_ops;

@@ -29,11 +29,22 @@ class MemoryRegion final : public fid_mr {
     fid = {FI_CLASS_MR, context, &base_ops};
     mem_desc = descriptor_of(region_.local_token());
     key = region_.remote_key();
+    const rdm::Host::Rights rights{(access & FI_REMOTE_READ) != 0, (access & FI_REMOTE_WRITE) != 0};
+    is_atomic_target_ = domain.is_rdm() && memory.iov_len != 0 && (rights.read || rights.write);
+    if (is_atomic_target_) {
+      domain.atomic_targets().add(
+          key, {reinterpret_cast<std::uintptr_t>(memory.iov_base), memory.iov_len, rights});
+    }
+  }
+
+  ~MemoryRegion() {
+    if (is_atomic_target_) domain_->atomic_targets().remove(key);
   }
 
  private:
   UseRef<Domain> domain_;
   core::MemoryRegion region_;
+  bool is_atomic_target_ = false;
 };
 
 int register_vector(fid* domain, const iovec* vector, std::size_t count, std::uint64_t access,

@@ -12,6 +12,10 @@ inline void* descriptor_of(std::uint32_t token) noexcept {
   return reinterpret_cast<void*>(std::uintptr_t{1} << 32 | token);
 }
 
+inline bool is_descriptor(const void* descriptor) noexcept {
+  return reinterpret_cast<std::uintptr_t>(descriptor) >> 32 == 1;
+}
+
 inline std::uint32_t token_of(const void* descriptor) noexcept {
   return static_cast<std::uint32_t>(reinterpret_cast<std::uintptr_t>(descriptor));
 }

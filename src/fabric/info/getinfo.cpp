@@ -44,6 +44,14 @@ std::vector<Candidate> candidates_for(const Route& route, int family,
   return found;
 }
 
+// A utility provider, such as ofi_rxm, builds on FI_EP_MSG alone.
+std::vector<fi_ep_type> endpoint_types(const Query& query) {
+  const fi_ep_attr* hint = query.hints != nullptr ? query.hints->ep_attr : nullptr;
+  if ((query.flags & libfabric::kCoreProvOnly) != 0) return {FI_EP_MSG};
+  if (hint == nullptr || hint->type == FI_EP_UNSPEC) return {FI_EP_MSG, FI_EP_RDM};
+  return {hint->type == FI_EP_RDM ? FI_EP_RDM : FI_EP_MSG};
+}
+
 class Search {
  public:
   explicit Search(const Query& query) : query_(query) {}
@@ -52,19 +60,21 @@ class Search {
     attempt([this] {
       const std::vector<Route> routes = routes_of(query_);
       const int family = family_of_format(query_.hints != nullptr ? query_.hints->addr_format : 0);
+      const std::vector<fi_ep_type> types = endpoint_types(query_);
       std::shared_ptr<const core::AdapterAddresses> devices;
       for (const Route& route : routes) {
         attempt([&] {
           for (const Candidate& candidate : candidates_for(route, family, devices)) {
-            attempt([&] { consider(candidate); });
+            for (const fi_ep_type type : types) attempt([&] { consider(candidate, type); });
           }
         });
       }
     });
   }
 
-  // Returns the list of results, or null if nothing was found.
-  fi_info* release() noexcept {
+  // Returns the list of results, those of FI_EP_MSG first, or null if nothing was found.
+  fi_info* release() {
+    std::ranges::stable_partition(found_, [](const Info& info) { return info->ep_attr->type == FI_EP_MSG; });
     fi_info* first = nullptr;
     for (; !found_.empty(); found_.pop_back()) {
       found_.back()->next = first;
@@ -92,20 +102,27 @@ class Search {
     }
   }
 
-  void consider(const Candidate& candidate) {
+  void consider(const Candidate& candidate, fi_ep_type type) {
     const fi_info* hints = query_.hints;
     const char* name =
         hints != nullptr && hints->domain_attr != nullptr ? hints->domain_attr->name : nullptr;
     if (name != nullptr && !base::equal_ignoring_case(name, candidate.device.name)) {
-      other_names_ +=
-          fmt::format(" {} ({})", candidate.device.name, candidate.device.address().host());
+      const std::string other = fmt::format(" {} ({})", candidate.device.name, candidate.device.address().host());
+      if (!other_names_.ends_with(other)) other_names_ += other;
       return;
     }
     if (name != nullptr && candidate.device.driver->is_software()) core::note_software_wanted();
     const std::shared_ptr<core::Adapter> adapter = core::Adapter::open(candidate.device);
     std::optional<core::QueueSizes>& sizes = sizes_[adapter];
     InfoBuilder builder(candidate.device, *adapter, query_.version);
+    if (type == FI_EP_RDM) builder.make_rdm();
     apply_hints(builder, hints, query_.version);
+    builder.route = candidate.route;
+    if (type == FI_EP_RDM) {
+      builder.set_sizes(rdm_sizes(sizes_in(hints)));
+      found_.push_back(builder.publish());
+      return;
+    }
     const bool shared = builder.endpoint.rx_ctx_cnt == FI_SHARED_CONTEXT;
     core::QueueSizes chosen = sizes_in(hints);
     if (shared) chosen.rx_depth = 1;
@@ -117,7 +134,6 @@ class Search {
     }
     builder.set_sizes(*sizes);
     if (shared) builder.rx.size = shared_receive_sizes(*adapter, sizes_in(hints)).rx_depth;
-    builder.route = candidate.route;
     found_.push_back(builder.publish());
   }
 

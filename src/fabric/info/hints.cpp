@@ -41,12 +41,28 @@ void need_name(const char* field, const char* asked, const std::string& offered)
   fail(FI_ENODATA, "unsupported hint: {} is '{}'; this adapter has '{}'", field, asked, offered);
 }
 
-// FI_MSG or FI_RMA with no direction means all of its directions.
+// A kind of transfer with no direction means all of its directions. As in ofi_rxm, FI_ATOMIC and
+// FI_DIRECTED_RECV are given only when they are asked for.
 std::uint64_t granted_caps(std::uint64_t asked, std::uint64_t offered) {
-  if ((asked & ~kDomainCaps) == 0) return offered;
-  if ((asked & FI_MSG) != 0 && (asked & kMessageCaps) == 0) asked |= kMessageCaps;
-  if ((asked & FI_RMA) != 0 && (asked & kRmaCaps) == 0) asked |= kRmaCaps;
-  return (asked | kDomainCaps) & offered;
+  constexpr std::uint64_t kAlways = kDomainCaps | FI_MULTI_RECV | FI_SOURCE;
+  if ((asked & ~kAlways) == 0) return offered & ~(FI_ATOMIC | FI_DIRECTED_RECV);
+  if ((asked & (FI_MSG | FI_TAGGED)) != 0 && (asked & kMessageCaps) == 0) asked |= kMessageCaps;
+  if ((asked & (FI_RMA | FI_ATOMIC)) != 0 && (asked & kRmaCaps) == 0) asked |= kRmaCaps;
+  return (asked | kAlways) & offered;
+}
+
+void set_caps(InfoBuilder& builder, std::uint64_t caps) {
+  builder.info.caps = caps;
+  builder.tx.caps &= caps;
+  builder.rx.caps &= caps;
+}
+
+// The target's program does atomics, so they keep no order with what the adapter does.
+void allow_for_atomics(InfoBuilder& builder) {
+  builder.tx.msg_order &= ~(FI_ORDER_RAR | FI_ORDER_RAW | FI_ORDER_WAR | FI_ORDER_WAW |
+                            FI_ORDER_SAR | FI_ORDER_SAW);
+  builder.rx.msg_order = builder.tx.msg_order;
+  builder.endpoint.max_order_raw_size = builder.endpoint.max_order_waw_size = 0;
 }
 
 void check_tx_hints(const InfoBuilder& builder, const fi_tx_attr& asked) {
@@ -75,13 +91,15 @@ void check_rx_hints(const InfoBuilder& builder, const fi_rx_attr& asked) {
 }
 
 void apply_endpoint_hints(InfoBuilder& builder, const fi_ep_attr& asked) {
-  if (asked.type != FI_EP_UNSPEC && asked.type != FI_EP_MSG) {
-    fail(FI_ENODATA, "unsupported hint: ep_attr->type is {}; only FI_EP_MSG is supported",
+  if (asked.type != FI_EP_UNSPEC && asked.type != builder.endpoint.type) {
+    fail(FI_ENODATA, "unsupported hint: ep_attr->type is {}; use FI_EP_MSG or FI_EP_RDM",
          flag_names(asked.type, FI_TYPE_EP_TYPE));
   }
+  if (builder.is_rdm() && asked.mem_tag_format != 0)
+    builder.endpoint.mem_tag_format = asked.mem_tag_format;
   // Linux's verbs provider accepts either protocol name on either kind of card.
-  if (asked.protocol != FI_PROTO_UNSPEC && asked.protocol != FI_PROTO_IWARP &&
-      asked.protocol != FI_PROTO_RDMA_CM_IB_RC) {
+  const bool is_verbs = asked.protocol == FI_PROTO_IWARP || asked.protocol == FI_PROTO_RDMA_CM_IB_RC;
+  if (asked.protocol != FI_PROTO_UNSPEC && !(builder.is_rdm() ? asked.protocol == FI_PROTO_RXM : is_verbs)) {
     fail(FI_ENODATA, "unsupported hint: ep_attr->protocol is {}",
          flag_names(asked.protocol, FI_TYPE_PROTOCOL));
   }
@@ -133,6 +151,25 @@ void apply_mr_mode(InfoBuilder& builder, const fi_info& hints, std::uint32_t ver
   }
 }
 
+// FI_EP_RDM registers local buffers itself, so only the target of RMA or atomics needs a mode.
+void apply_rdm_mr_mode(InfoBuilder& builder, const fi_info& hints, std::uint32_t version) {
+  const int asked = hints.domain_attr->mr_mode;
+  if (asked == FI_MR_BASIC || (version < kModernApi && asked == FI_MR_UNSPEC)) {
+    builder.domain.mr_mode = FI_MR_BASIC;
+    return;
+  }
+  if ((asked & kRmaTargetMrMode) == kRmaTargetMrMode) return;
+  if ((hints.caps & (FI_RMA | FI_ATOMIC)) != 0 &&
+      (granted_caps(hints.caps, builder.info.caps) & kRmaTargetCaps) != 0) {
+    fail(FI_ENODATA,
+         "unsupported hint: domain_attr->mr_mode is {:#x}; RMA and atomics need FI_MR_VIRT_ADDR, "
+         "FI_MR_ALLOCATED and FI_MR_PROV_KEY",
+         static_cast<unsigned>(asked));
+  }
+  builder.domain.mr_mode = 0;
+  builder.info.caps &= ~kRmaTargetCaps;
+}
+
 // A write with CQ data consumes one of the peer's receives, which the program must accept by
 // setting the mode FI_RX_CQ_DATA.
 void apply_cq_data(InfoBuilder& builder, const fi_info& hints) {
@@ -144,6 +181,7 @@ void apply_cq_data(InfoBuilder& builder, const fi_info& hints) {
          asked);
   }
   need_at_most("domain_attr->cq_data_size", asked, builder.domain.cq_data_size);
+  if (builder.is_rdm()) return;
   if ((hints.mode & FI_RX_CQ_DATA) == 0) builder.info.mode &= ~FI_RX_CQ_DATA;
   if ((modes & FI_RX_CQ_DATA) != 0) return;
   if (asked != 0)
@@ -187,13 +225,15 @@ void apply_domain_hints(InfoBuilder& builder, const fi_domain_attr& asked) {
 void apply_hints(InfoBuilder& builder, const fi_info* hints, std::uint32_t version) {
   if (version < kModernApi) {
     builder.domain.mr_mode = FI_MR_BASIC;
-    builder.info.mode |= FI_LOCAL_MR;
+    if (!builder.is_rdm()) builder.info.mode |= FI_LOCAL_MR;
   }
   if (hints == nullptr) {
     // op_flags are the defaults for each call, and FI_INJECT among them would forbid large sends.
-    builder.tx.op_flags = FI_COMPLETION;
+    builder.tx.op_flags = builder.rx.op_flags = FI_COMPLETION;
+    set_caps(builder, granted_caps(0, builder.info.caps) & ~FI_SOURCE);
     return;
   }
+  if (builder.is_rdm() && (hints->caps & FI_ATOMIC) != 0) allow_for_atomics(builder);
   if (hints->ep_attr != nullptr) apply_endpoint_hints(builder, *hints->ep_attr);
   need_flags("caps", hints->caps, builder.info.caps, FI_TYPE_CAPS);
   if (hints->fabric_attr != nullptr) {
@@ -201,7 +241,7 @@ void apply_hints(InfoBuilder& builder, const fi_info* hints, std::uint32_t versi
   }
   if (hints->domain_attr != nullptr) {
     apply_domain_hints(builder, *hints->domain_attr);
-    apply_mr_mode(builder, *hints, version);
+    (builder.is_rdm() ? apply_rdm_mr_mode : apply_mr_mode)(builder, *hints, version);
   }
   apply_cq_data(builder, *hints);
   if (hints->tx_attr != nullptr) check_tx_hints(builder, *hints->tx_attr);
@@ -209,9 +249,7 @@ void apply_hints(InfoBuilder& builder, const fi_info* hints, std::uint32_t versi
 
   builder.tx.op_flags = hints->tx_attr != nullptr ? hints->tx_attr->op_flags : 0;
   builder.rx.op_flags = hints->rx_attr != nullptr ? hints->rx_attr->op_flags : 0;
-  builder.info.caps = granted_caps(hints->caps, builder.info.caps);
-  builder.tx.caps &= builder.info.caps;
-  builder.rx.caps &= builder.info.caps;
+  set_caps(builder, granted_caps(hints->caps, builder.info.caps));
   builder.info.handle = hints->handle;
 }
 

@@ -1,8 +1,10 @@
-// The attributes are those of Linux's verbs provider, less the atomics that ND lacks.
+// The attributes are those of Linux's verbs provider, less the atomics that ND lacks, and for
+// FI_EP_RDM those of ofi_rxm over it. Ranks of an MPI job choose their protocol by them.
 #include "fabric/info/info_builder.hpp"
 
 #include "base/log.hpp"
 #include "fabric/provider.hpp"
+#include "rdm/engine.hpp"
 
 namespace ndverbs::fabric {
 namespace {
@@ -87,6 +89,34 @@ void InfoBuilder::set_sizes(const core::QueueSizes& sizes) {
   tx.inject_size = sizes.inline_size;
   rx.size = sizes.rx_depth;
   rx.iov_limit = sizes.rx_sge;
+}
+
+void InfoBuilder::make_rdm() {
+  tx.caps |= FI_TAGGED | FI_ATOMIC;
+  rx.caps |= FI_TAGGED | FI_ATOMIC | FI_DIRECTED_RECV | FI_SOURCE | FI_MULTI_RECV;
+  rx.op_flags |= FI_MULTI_RECV;
+  tx.comp_order = rx.comp_order = 0;
+  info.caps = tx.caps | rx.caps | kDomainCaps;
+  info.mode = rx.mode = 0;
+  endpoint.type = FI_EP_RDM;
+  endpoint.protocol = FI_PROTO_RXM;
+  endpoint.mem_tag_format = 0xAAAAAAAAAAAAAAAA;  // Any of the 64 bits may be ignored.
+  domain.data_progress = FI_PROGRESS_MANUAL;
+  domain.resource_mgmt = FI_RM_ENABLED;
+  domain.mr_mode = kRmaTargetMrMode;
+  // A message carries 8 bytes on every adapter, but a Write only 4.
+  domain.cq_data_size = sizeof(std::uint32_t);
+  domain.cntr_cnt = kManyObjects;
+  domain.max_ep_srx_ctx = 0;
+  set_sizes({kManyObjects, kManyObjects, rdm::kMaxBuffers, rdm::kMaxBuffers, rdm::kEagerLimit});
+}
+
+core::QueueSizes rdm_sizes(core::QueueSizes chosen) noexcept {
+  constexpr std::size_t kRxmInjectSize = 192;
+  const std::size_t depth = rdm::Limits().queue_depth;
+  return {chosen.tx_depth != 0 ? chosen.tx_depth : depth,
+          chosen.rx_depth != 0 ? chosen.rx_depth : depth, rdm::kMaxBuffers, rdm::kMaxBuffers,
+          std::max(chosen.inline_size, kRxmInjectSize)};
 }
 
 Info InfoBuilder::publish() {

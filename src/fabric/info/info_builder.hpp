@@ -24,6 +24,9 @@ struct InfoBuilder {
   // Sets the attributes that depend on the adapter, apart from sizes.
   void set_device(const core::AdapterAddress& device, const core::Adapter& adapter);
   void set_sizes(const core::QueueSizes& sizes);
+  // Turns the attributes of FI_EP_MSG into those of FI_EP_RDM, with its sizes at their maxima.
+  void make_rdm();
+  bool is_rdm() const noexcept { return endpoint.type == FI_EP_RDM; }
 
   // Returns the result as an fi_info that libfabric has allocated.
   Info publish();
@@ -39,6 +42,9 @@ struct InfoBuilder {
   Route route;
   std::size_t shared_receive_depth = 0;
 };
+
+// Returns `chosen`, with the defaults of FI_EP_RDM in place of zeros.
+core::QueueSizes rdm_sizes(core::QueueSizes chosen) noexcept;
 
 // Returns the queue sizes in `info`, which may be null or incomplete. Missing sizes are zero.
 core::QueueSizes sizes_in(const fi_info* info) noexcept;

@@ -1,10 +1,8 @@
 #include "fabric/msg/endpoint.hpp"
 
-#include <cstring>
-
 #include "fabric/info/info_builder.hpp"
-#include "fabric/msg/connection_data.hpp"
-#include "fabric/msg/options.hpp"
+#include "fabric/connection_data.hpp"
+#include "fabric/options.hpp"
 #include "fabric/msg/transfer_ops.hpp"
 #include "fabric/provider.hpp"
 
@@ -60,10 +58,6 @@ Endpoint::Endpoint(Domain& domain, const fi_info& info, void* context)
   cm = connection_ops();
   fail_transfers<FI_EOPBADSTATE>(*this);
 
-  if (info.ep_attr != nullptr && info.ep_attr->type != FI_EP_MSG &&
-      info.ep_attr->type != FI_EP_UNSPEC) {
-    fail(FI_EINVAL, "ep_attr->type must be FI_EP_MSG");
-  }
   for (Event& event : spare_events_) event.data.reserve(kMaxConnectionData);
   if (info.handle != nullptr) take_handle(*info.handle);
 }
@@ -110,7 +104,7 @@ void Endpoint::bind(struct fid* object, std::uint64_t flags) {
   const os::Guard guard(mutex_);
   if (connection_) fail(FI_EOPBADSTATE, "fi_ep_bind must come before fi_enable");
   switch (required(object, "fid").fclass) {
-    case FI_CLASS_CQ: bind_completion_queue(object_of<CompletionQueue>(object), flags); break;
+    case FI_CLASS_CQ: bind_completion_queue(*object, flags); break;
     case FI_CLASS_SRX_CTX:
       if (shared_receive_ || &object_of<SharedReceive>(object).domain() != &*domain_) {
         fail(FI_EINVAL, "an endpoint binds to one shared receive context, of its own domain");
@@ -126,21 +120,12 @@ void Endpoint::bind(struct fid* object, std::uint64_t flags) {
   }
 }
 
-void Endpoint::bind_completion_queue(CompletionQueue& queue, std::uint64_t flags) {
-  const bool transmit = (flags & FI_TRANSMIT) != 0;
-  const bool receive = (flags & FI_RECV) != 0;
-  if ((flags & ~(FI_TRANSMIT | FI_RECV | FI_SELECTIVE_COMPLETION)) != 0 ||
-      (!transmit && !receive)) {
-    fail(FI_EBADFLAGS, "a completion queue binds with FI_TRANSMIT, FI_RECV or both, not {:#x}",
-         flags);
-  }
-  if (&queue.domain() != &*domain_) fail(FI_EINVAL, "the completion queue is another domain's");
-  if ((transmit && transmit_queue_) || (receive && receive_queue_)) {
-    fail(FI_EINVAL, "the endpoint has a completion queue for that direction already");
-  }
+void Endpoint::bind_completion_queue(struct fid& handle, std::uint64_t flags) {
+  auto& queue = object_in<CompletionQueue>(handle, *domain_);
+  check_queue_binding(flags, static_cast<bool>(transmit_queue_), static_cast<bool>(receive_queue_));
   // As on Linux, receives always complete: nothing else tells that a buffer is full.
-  if (receive) receive_queue_.bind(queue);
-  if (!transmit) return;
+  if ((flags & FI_RECV) != 0) receive_queue_.bind(queue);
+  if ((flags & FI_TRANSMIT) == 0) return;
   transmit_queue_.bind(queue);
   if ((flags & FI_SELECTIVE_COMPLETION) != 0) path.forced_flags = 0;
 }
@@ -148,23 +133,12 @@ void Endpoint::bind_completion_queue(CompletionQueue& queue, std::uint64_t flags
 int Endpoint::control(int command, void* argument) {
   const os::Guard guard(mutex_);
   if (command == FI_GETOPSFLAG || command == FI_SETOPSFLAG) {
-    return control_flags(command, required(static_cast<std::uint64_t*>(argument), "arg"));
+    const int result = control_default_flags(command, argument, path.default_flags, receive_flags_);
+    if (command == FI_SETOPSFLAG) path.note_flags();
+    return result;
   }
   if (command != FI_ENABLE) return -FI_ENOSYS;
   enable();
-  return 0;
-}
-
-int Endpoint::control_flags(int command, std::uint64_t& flags) {
-  const std::uint64_t direction = flags & (FI_TRANSMIT | FI_RECV);
-  if (direction != FI_TRANSMIT && direction != FI_RECV) return -FI_EINVAL;
-  std::uint64_t& own = direction == FI_TRANSMIT ? path.default_flags : receive_flags_;
-  if (command == FI_SETOPSFLAG) {
-    own = flags & ~direction;
-    path.note_flags();
-  } else {
-    flags = own;
-  }
   return 0;
 }
 
@@ -178,9 +152,7 @@ int Endpoint::get_option(int level, int name, void* value, std::size_t* length) 
 int Endpoint::set_option(int level, int name, const void* value, std::size_t length) {
   const core::SizeField field = option_field(name);
   if (level != FI_OPT_ENDPOINT || field == nullptr) return -FI_ENOPROTOOPT;
-  std::size_t size = 0;
-  if (value == nullptr || length != sizeof size) fail(FI_EINVAL, "the option's value is a size_t");
-  std::memcpy(&size, value, sizeof size);
+  const std::size_t size = read_option(value, length);
   if (size == 0 && field != &core::QueueSizes::inline_size) {
     fail(FI_EINVAL, "a queue's depth and iov limit are at least 1");
   }

@@ -53,9 +53,8 @@ class Endpoint final : public fid_ep, private core::Connection::Observer {
   static int close(struct fid* handle) noexcept;
   void release_resources() noexcept;
   void bind(struct fid* object, std::uint64_t flags);
-  void bind_completion_queue(CompletionQueue& queue, std::uint64_t flags);
+  void bind_completion_queue(struct fid& handle, std::uint64_t flags);
   int control(int command, void* argument);
-  int control_flags(int command, std::uint64_t& flags);
   int get_option(int level, int name, void* value, std::size_t* length);
   int set_option(int level, int name, const void* value, std::size_t length);
   void enable();

@@ -5,8 +5,8 @@
 #include "core/cm/request_limit.hpp"
 #include "fabric/info/info_builder.hpp"
 #include "fabric/msg/connect_request.hpp"
-#include "fabric/msg/connection_data.hpp"
-#include "fabric/msg/options.hpp"
+#include "fabric/connection_data.hpp"
+#include "fabric/options.hpp"
 #include "fabric/provider.hpp"
 
 namespace ndverbs::fabric {

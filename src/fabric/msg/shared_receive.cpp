@@ -1,7 +1,7 @@
 #include "fabric/msg/shared_receive.hpp"
 
 #include "fabric/info/info_builder.hpp"
-#include "fabric/msg/options.hpp"
+#include "fabric/options.hpp"
 #include "fabric/msg/transfer_ops.hpp"
 
 namespace ndverbs::fabric {

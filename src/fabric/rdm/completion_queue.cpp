@@ -1,0 +1,164 @@
+#include "fabric/rdm/completion_queue.hpp"
+
+#include <cstring>
+
+namespace ndverbs::fabric::rxm {
+namespace {
+
+// Each format is the start of the next.
+std::size_t entry_size(fi_cq_format format) {
+  switch (format) {
+    case FI_CQ_FORMAT_UNSPEC:
+    case FI_CQ_FORMAT_CONTEXT: return sizeof(fi_cq_entry);
+    case FI_CQ_FORMAT_MSG: return sizeof(fi_cq_msg_entry);
+    case FI_CQ_FORMAT_DATA: return sizeof(fi_cq_data_entry);
+    case FI_CQ_FORMAT_TAGGED: return sizeof(fi_cq_tagged_entry);
+    default: fail(FI_ENOSYS, "{} is no completion format", static_cast<int>(format));
+  }
+}
+
+std::string describe(const Completion& completion) {
+  std::string text = fi_strerror(completion.failure.error);
+  if (!completion.peer.empty()) text += "; the peer is " + completion.peer.text();
+  if (completion.failure.detail != 0) text += "; " + spi::status_text(completion.failure.detail);
+  return text;
+}
+
+// An error entry's err_data is its text.
+const char* error_string(fid_cq* queue, int prov_errno, const void* data, char* text,
+                         std::size_t size) {
+  if (data == nullptr) return status_string(queue, prov_errno, data, text, size);
+  if (text == nullptr || size == 0) return static_cast<const char*>(data);
+  text[std::string_view(static_cast<const char*>(data)).copy(text, size - 1)] = '\0';
+  return text;
+}
+
+}  // namespace
+
+CompletionQueue::CompletionQueue(Domain& domain, const fi_cq_attr& attributes, void* context)
+    : fid_cq{},
+      domain_(domain),
+      entry_size_(entry_size(attributes.format)),
+      waits_for_threshold_(attributes.wait_cond == FI_CQ_COND_THRESHOLD),
+      waiter_(domain.is_thread_safe(), attributes.wait_obj),
+      lock_(domain.is_thread_safe()) {
+  static constinit fi_ops base_ops =
+      object_ops<CompletionQueue>(kUnsupported, Call<&CompletionQueue::control>{});
+  static constinit fi_ops_cq table{
+      .size = sizeof(fi_ops_cq),
+      .read = [](fid_cq* queue, void* entries,
+                 std::size_t count) { return fi_cq_readfrom(queue, entries, count, nullptr); },
+      .readfrom = Call<&CompletionQueue::read>{},
+      .readerr = Call<&CompletionQueue::read_error, AtExit::kRuns>{},
+      .sread =
+          [](fid_cq* queue, void* entries, std::size_t count, const void* condition, int timeout) {
+            return fi_cq_sreadfrom(queue, entries, count, nullptr, condition, timeout);
+          },
+      .sreadfrom = Call<&CompletionQueue::read_waiting>{},
+      .signal = Call<&CompletionQueue::signal>{},
+      .strerror = error_string};
+  fid = {FI_CLASS_CQ, context, &base_ops};
+  ops = &table;
+  if ((attributes.flags & ~FI_AFFINITY) != 0) {
+    fail(FI_EINVAL, "completion queue flags {:#x} are not supported", attributes.flags);
+  }
+}
+
+void CompletionQueue::push(const Completion& completion) noexcept {
+  try {
+    const core::DataGuard guard(lock_);
+    completions_.reserve(completions_.size() + 1);
+    completions_.push(completion);
+    if (completion.failure) ++failures_;
+  } catch (const std::bad_alloc&) {
+    base::warn("out of memory: a completion is lost");
+  }
+  waiter_.wake_if_armed();
+}
+
+ssize_t CompletionQueue::take(void* entries, std::size_t count, fi_addr_t* sources) noexcept {
+  const core::DataGuard guard(lock_);
+  if (completions_.empty()) return -FI_EAGAIN;
+  if (completions_[0].failure) return -FI_EAVAIL;
+  std::size_t taken = 0;
+  for (; taken < count && !completions_.empty() && !completions_[0].failure; ++taken) {
+    const Completion& completion = completions_.pop();
+    std::memcpy(static_cast<std::byte*>(entries) + taken * entry_size_, &completion.entry,
+                entry_size_);
+    if (sources != nullptr) sources[taken] = completion.source;
+  }
+  return static_cast<ssize_t>(taken);
+}
+
+bool CompletionQueue::has_entries(std::size_t wanted) noexcept {
+  const core::DataGuard guard(lock_);
+  return completions_.size() >= wanted || failures_ != 0;
+}
+
+// Progress comes first even if entries are waiting, since peers may depend on it.
+ssize_t CompletionQueue::read(void* entries, std::size_t count, fi_addr_t* sources) noexcept {
+  waiter_.progress();
+  return take(entries, count, sources);
+}
+
+ssize_t CompletionQueue::read_waiting(void* entries, std::size_t count, fi_addr_t* sources,
+                                      const void* condition, int timeout) noexcept {
+  const os::Deadline deadline = os::deadline_after(timeout);
+  const std::uint64_t signals_before = signals_seen_.load();
+  // libfabric passes the threshold in the pointer itself.
+  const std::size_t threshold = waits_for_threshold_ ? reinterpret_cast<std::size_t>(condition) : 1;
+  const std::size_t wanted = std::max<std::size_t>(std::min(threshold, count), 1);
+  const auto is_signaled = [&] { return signals_.load() != signals_before; };
+  for (;;) {
+    const int waited =
+        waiter_.wait_until([&] { return has_entries(wanted) || is_signaled(); }, deadline);
+    // Another thread may have taken the entries.
+    if (const ssize_t taken = take(entries, count, sources); taken != -FI_EAGAIN) return taken;
+    if (waited != 0) return waited;
+    if (is_signaled()) break;
+  }
+  signals_seen_.store(signals_.load());
+  return -FI_EAGAIN;
+}
+
+ssize_t CompletionQueue::read_error(fi_cq_err_entry* entry, std::uint64_t) {
+  required(entry, "buf");
+  const core::DataGuard guard(lock_);
+  if (completions_.empty() || !completions_[0].failure) return -FI_EAGAIN;
+  error_text_ = describe(completions_[0]);
+  const Completion& completion = completions_.pop();
+  --failures_;
+  std::memcpy(entry, &completion.entry, sizeof completion.entry);
+  entry->olen = completion.overflow;
+  entry->err = completion.failure.error;
+  entry->prov_errno = completion.failure.detail;
+  const bool modern = domain_->fabric().api_version >= kModernApi;
+  if (modern && entry->err_data_size != 0 && entry->err_data != nullptr) {
+    auto* text = static_cast<char*>(entry->err_data);
+    entry->err_data_size = error_text_.copy(text, entry->err_data_size - 1) + 1;
+    text[entry->err_data_size - 1] = '\0';
+  } else {
+    // The size stays 0, so that an entry that is used again does not pass our text as its buffer.
+    entry->err_data = error_text_.data();
+  }
+  return 1;
+}
+
+void CompletionQueue::signal() noexcept {
+  ++signals_;
+  waiter_.wake();
+}
+
+int CompletionQueue::try_wait() noexcept {
+  const bool is_idle = waiter_.prepare_to_sleep();
+  const std::uint64_t signals = signals_.load();
+  return signals_seen_.exchange(signals) == signals && is_idle && !has_entries(1) ? 0 : -FI_EAGAIN;
+}
+
+int CompletionQueue::control(int command, void* argument) {
+  const int result = waiter_.control(command, argument);
+  if (command == FI_GETWAIT && has_entries(1)) waiter_.wake();
+  return result;
+}
+
+}  // namespace ndverbs::fabric::rxm

@@ -1,0 +1,55 @@
+// The completion queue of FI_EP_RDM endpoints. Software fills it, and it grows as needed.
+#pragma once
+
+#include "core/ring.hpp"
+#include "fabric/domain.hpp"
+#include "fabric/rdm/waiter.hpp"
+#include "rdm/request.hpp"
+
+namespace ndverbs::fabric::rxm {
+
+struct Completion {
+  fi_cq_tagged_entry entry;
+  fi_addr_t source;
+  rdm::Failure failure;
+  std::size_t overflow;    // The bytes that did not fit a receive.
+  os::SocketAddress peer;  // For the text of a failure. It may be empty.
+};
+
+class CompletionQueue final : public fid_cq, public UseCounted {
+ public:
+  using Handle = fid_cq;
+
+  CompletionQueue(Domain& domain, const fi_cq_attr& attributes, void* context);
+
+  const Domain& domain() const noexcept { return *domain_; }
+  Waiter& waiter() noexcept { return waiter_; }
+
+  void push(const Completion& completion) noexcept;
+  // Returns 0 if the program may sleep on the wait object.
+  int try_wait() noexcept;
+
+ private:
+  ssize_t read(void* entries, std::size_t count, fi_addr_t* sources) noexcept;
+  ssize_t read_waiting(void* entries, std::size_t count, fi_addr_t* sources, const void* condition,
+                       int timeout) noexcept;
+  ssize_t take(void* entries, std::size_t count, fi_addr_t* sources) noexcept;
+  bool has_entries(std::size_t wanted) noexcept;
+  ssize_t read_error(fi_cq_err_entry* entry, std::uint64_t flags);
+  void signal() noexcept;
+  int control(int command, void* argument);
+
+  UseRef<Domain> domain_;
+  std::size_t entry_size_;
+  bool waits_for_threshold_;
+  Waiter waiter_;
+  // fi_cq_signal ends every wait in progress, or the next wait if there is none.
+  std::atomic<std::uint64_t> signals_{0};
+  std::atomic<std::uint64_t> signals_seen_{0};
+  core::DataLock lock_;  // Taken after an endpoint's.
+  core::Ring<Completion> completions_;
+  std::size_t failures_ = 0;  // Among completions_.
+  std::string error_text_;    // Lent to the program until the next error is read.
+};
+
+}  // namespace ndverbs::fabric::rxm

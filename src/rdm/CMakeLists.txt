@@ -1,0 +1,1 @@
+ndverbs_library(ndverbs_rdm SOURCES *.cpp LINK ndverbs_base)

@@ -1,0 +1,76 @@
+#include "rdm/connection.hpp"
+
+#include <cerrno>
+
+namespace ndverbs::rdm {
+
+Connection::Connection(Engine& engine, QueuePair& queue_pair, std::shared_ptr<Peer> peer,
+                       std::int32_t index)
+    : engine_(engine),
+      queue_pair_(queue_pair),
+      peer_(std::move(peer)),
+      index_(index),
+      unanswered_(&engine.memory_),
+      reassemblies_(&engine.memory_) {}
+
+void Connection::on_established(const ConnParams& params) noexcept {
+  params_ = params;
+  // The receives that packets have used already are counted when they are posted again.
+  ungranted_ += static_cast<std::int64_t>(params.receive_depth);
+  if (params.carries_requests) peer_->connection = this;
+  flush();
+}
+
+void Connection::flush() noexcept {
+  if (!params_ || is_aborted_) return;
+  const auto post_all = [this](const RequestList& list) {
+    while (!list.empty() && post_next(list.front())) {}
+  };
+  try {
+    repost_receives();
+    grant_credits();
+    post_all(transfers_);
+    post_all(replies_);
+    if (params_->carries_requests) post_all(peer_->queue);
+  } catch (const std::exception&) {
+    is_aborted_ = true;
+    queue_pair_.abort({ENOMEM});
+  }
+}
+
+void Connection::on_transmitted(Request* request, Failure failure) noexcept {
+  if (request != nullptr) {
+    if (request->step == Step::kAtomicReply) {
+      engine_.refund(*peer_, sizeof(Request) + request->reply.size());
+      engine_.resume_connections();
+    }
+    if (request->step == Step::kRendezvousRead && !failure) {
+      request->registrations = {};
+      request->step = Step::kReadDone;
+      replies_.push_back(request->node);
+    } else {
+      // A receive that has its data has succeeded, even if the sender never hears so.
+      engine_.finish(*request, request->step == Step::kReadDone ? Failure{} : failure);
+    }
+  }
+  flush();
+}
+
+void Connection::on_closed(Failure failure) noexcept {
+  is_aborted_ = true;
+  waiting_.unlink();
+  for (const RequestList* list : {&transfers_, &replies_}) {
+    for (Request& request : *list) on_transmitted(&request, failure);
+  }
+  for (const auto& [id, request] : unanswered_) engine_.finish(*request, failure);
+  for (const auto& [id, reassembly] : reassemblies_) {
+    if (reassembly.receive != nullptr) engine_.finish(*reassembly.receive, failure);
+  }
+  engine_.forget(*this);
+  if (peer_->connection != this) return;
+  peer_->connection = nullptr;
+  // Later messages must not arrive when earlier ones may have been lost.
+  engine_.fail_queue(*peer_, failure);
+}
+
+}  // namespace ndverbs::rdm

@@ -1,0 +1,38 @@
+// What a Connection needs of the reliable queue pair beneath it.
+#pragma once
+
+#include "rdm/request.hpp"
+
+namespace ndverbs::rdm {
+
+enum class Verb : std::uint8_t { kSend, kWrite, kWriteWithData, kRead };
+
+struct WorkRequest {
+  Verb verb;
+  // If it is not registered, this is the memory that QueuePair::packet() last gave.
+  Buffer local;
+  std::uint64_t remote_address = 0;
+  std::uint64_t remote_key = 0;
+  std::uint32_t data = 0;
+  // Comes back in Connection::on_transmitted(), exactly once, unless it is null.
+  Request* request = nullptr;
+  bool is_confirmed = false;
+};
+
+class QueuePair {
+ public:
+  // Whether one more request can be posted now. False for good once the connection has failed.
+  virtual bool has_room() const noexcept = 0;
+  // Memory for up to kMaxPacket bytes that the next post will send. Throws if there is none.
+  virtual std::byte* packet(std::size_t size) = 0;
+  virtual void post(const WorkRequest& work) noexcept = 0;
+  // Posts again a receive whose packet has been handled.
+  virtual void post_receive() noexcept = 0;
+  // Asks for the connection to be closed, which happens after the current call has returned.
+  virtual void abort(Failure failure) noexcept = 0;
+
+ protected:
+  ~QueuePair() = default;
+};
+
+}  // namespace ndverbs::rdm
