@@ -8,6 +8,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 namespace ndverbs::libfabric {
 
@@ -55,5 +56,12 @@ inline constexpr std::uint64_t kPriority = std::uint64_t{1} << 22 | std::uint64_
 
 // ofi_rxm passes private registration flags, such as OFI_MR_NOCACHE, in the top bits.
 inline constexpr std::uint64_t kPrivateMrFlags = std::uint64_t{0xF} << 60;
+
+// Where ofi_prov_context has disable_layering: after a type, and one other flag that was an int
+// until 1.17.
+constexpr std::optional<std::size_t> disable_layering_offset(std::uint32_t version) {
+  if (version < FI_VERSION(1, 13)) return std::nullopt;
+  return version < FI_VERSION(1, 17) ? 8 : 5;
+}
 
 }  // namespace ndverbs::libfabric

@@ -44,7 +44,7 @@ Domain::Domain(Fabric& fabric, const fi_info& info, void* context)
       core_(device_for(info), needs_locks(info), core::Tracking::kOn),
       is_rdm_(info.ep_attr != nullptr && info.ep_attr->type == FI_EP_RDM),
       has_automatic_progress_(is_rdm_ && info.domain_attr != nullptr &&
- info.domain_attr->data_progress == FI_PROGRESS_AUTO) {
+                              info.domain_attr->data_progress == FI_PROGRESS_AUTO) {
   static constinit fi_ops base_ops = object_ops<Domain>(bind_domain, kUnsupported, open_domain_ops);
   static constinit fi_ops_domain domain_ops{.size = sizeof(fi_ops_domain),
                                             .av_open = kUnsupported,
@@ -80,7 +80,8 @@ void Domain::open_completion_queue(fi_cq_attr* attributes, fid_cq** opened, void
 }
 
 void Domain::open_address_vector(fi_av_attr* attributes, fid_av** opened, void* context) {
-  *opened = new rxm::AddressVector(*this, attributes != nullptr ? *attributes : fi_av_attr{}, context);
+  *opened =
+      new rxm::AddressVector(*this, attributes != nullptr ? *attributes : fi_av_attr{}, context);
 }
 
 void Domain::open_counter(fi_cntr_attr* attributes, fid_cntr** opened, void* context) {

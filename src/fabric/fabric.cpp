@@ -25,13 +25,14 @@ int try_wait(fid_fabric*, fid** queues, int count) {
 
 Fabric::Fabric(void* context) : fid_fabric{} {
   static constinit fi_ops base_ops = object_ops<Fabric>();
-  static constinit fi_ops_fabric fabric_ops{.size = sizeof(fi_ops_fabric),
-                                            .domain = Call<&Fabric::open_domain>{},
-                                            .passive_ep = Call<&Fabric::open_passive_endpoint>{},
-                                            .eq_open = Call<&Fabric::open_event_queue>{},
-                                            .wait_open = kUnsupported,
-                                            .trywait = try_wait<CompletionQueue, EventQueue, rxm::CompletionQueue, rxm::Counter>,
-                                            .domain2 = Call<&Fabric::open_domain_with_flags>{}};
+  static constinit fi_ops_fabric fabric_ops{
+      .size = sizeof(fi_ops_fabric),
+      .domain = Call<&Fabric::open_domain>{},
+      .passive_ep = Call<&Fabric::open_passive_endpoint>{},
+      .eq_open = Call<&Fabric::open_event_queue>{},
+      .wait_open = kUnsupported,
+      .trywait = try_wait<CompletionQueue, EventQueue, rxm::CompletionQueue, rxm::Counter>,
+      .domain2 = Call<&Fabric::open_domain_with_flags>{}};
   fid = {FI_CLASS_FABRIC, context, &base_ops};
   ops = &fabric_ops;
 }

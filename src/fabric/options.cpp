@@ -16,7 +16,8 @@ int write_option(std::size_t option, void* value, std::size_t* length) noexcept 
 
 std::size_t read_option(const void* value, std::size_t length) {
   std::size_t option = 0;
-  if (value == nullptr || length != sizeof option) fail(FI_EINVAL, "the option's value is a size_t");
+  if (value == nullptr || length != sizeof option)
+    fail(FI_EINVAL, "the option's value is a size_t");
   std::memcpy(&option, value, sizeof option);
   return option;
 }

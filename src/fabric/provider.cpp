@@ -53,11 +53,21 @@ fi_log_level fabric_level(base::LogLevel level) {
   return level == base::LogLevel::kInfo ? FI_LOG_INFO : FI_LOG_DEBUG;
 }
 
+// Stock libfabric lists `ndverbs;ofi_rxm` ahead of any plug-in's own FI_EP_RDM, and a provider
+// cannot tell whether that name was asked for. libfabric's private `disable_layering`, which it
+// keeps in the provider's context, makes it layer only when a hint names both.
+void prefer_own_rdm() {
+  if (base::text_setting("FI_PROVIDER").value_or("").find("ofi_rxm") != std::string::npos) return;
+  if (const auto offset = libfabric::disable_layering_offset(fi_version()))
+    reinterpret_cast<std::uint8_t*>(&provider.context)[*offset] = 1;
+}
+
 void start_provider() {
   os::pin_own_module();
 
   // A provider that declared the version of its headers would be skipped for a newer program.
   provider.fi_version = fi_version();
+  prefer_own_rdm();
   base::set_log_sink({
       [](base::LogLevel level) {
         return fi_log_enabled(&provider, fabric_level(level), FI_LOG_CORE) != 0;

@@ -24,7 +24,8 @@ void Connection::on_established(const ConnParams& params) noexcept {
 void Connection::flush() noexcept {
   if (!params_ || is_aborted_) return;
   const auto post_all = [this](const RequestList& list) {
-    while (!list.empty() && post_next(list.front())) {}
+    while (!list.empty() && post_next(list.front())) {
+    }
   };
   try {
     repost_receives();

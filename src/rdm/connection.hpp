@@ -33,8 +33,9 @@ class Connection {
   void on_write_with_data(std::uint32_t data, std::size_t size) noexcept;
   // Follows each post, in order. `request` is that of the WorkRequest.
   void on_transmitted(Request* request, Failure failure) noexcept;
-  // Fails what is unfinished. It must be called before destruction, after the last on_transmitted().
-  // If the connection was never established, the peer's queue is left for the next.
+  // Fails what is unfinished. It must be called before destruction, after the last
+  // on_transmitted(). If the connection was never established, the peer's queue is left for the
+  // next.
   void on_closed(Failure failure) noexcept;
 
  private:

@@ -44,8 +44,8 @@ Engine::~Engine() {
 }
 
 RequestPtr Engine::make_request(Operation operation, void* context) {
-  return own(
-      *std::pmr::polymorphic_allocator<>(&memory_).new_object<Request>(operation, context, &memory_));
+  return own(*std::pmr::polymorphic_allocator<>(&memory_).new_object<Request>(operation, context,
+                                                                              &memory_));
 }
 
 bool Engine::transmit(RequestPtr& request) const noexcept {
@@ -115,7 +115,8 @@ void Engine::peek(RequestPtr request, AfterPeek after) {
   }
   describe(*request, *message);
   // A discard is a receive of no bytes, so that the sender is answered as usual.
-  RequestPtr discard = after == AfterPeek::kDiscard ? make_discard(request->operation) : RequestPtr();
+  RequestPtr discard =
+      after == AfterPeek::kDiscard ? make_discard(request->operation) : RequestPtr();
   if (after != AfterPeek::kLeave) matcher.remove(*message);
   if (after == AfterPeek::kClaim) {
     message->claimed_by = request->context;
@@ -242,7 +243,8 @@ void Engine::resume_connections() noexcept {
 }
 
 void Engine::forget(const Connection& connection) noexcept {
-  for (const MessageList* list : {&tagged_.messages(), &untagged_.messages(), &std::as_const(claimed_)}) {
+  for (const MessageList* list :
+       {&tagged_.messages(), &untagged_.messages(), &std::as_const(claimed_)}) {
     for (Message& message : *list) {
       if (message.connection == &connection) message.connection = nullptr;
     }

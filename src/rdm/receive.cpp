@@ -88,7 +88,8 @@ const char* Connection::handle_segment(const Header& header, Bytes body) {
   const bool is_last = header.segment_kind() == SegmentKind::kLast;
   if (header.segment_size != body.size() || (is_first && !is_message(header.operation)))
     return "a malformed segment";
-  const auto [entry, is_new] = reassemblies_.try_emplace(header.id, Reassembly{.size = header.size});
+  const auto [entry, is_new] =
+      reassemblies_.try_emplace(header.id, Reassembly{.size = header.size});
   if (is_new != is_first) return "a segment out of order";
   Reassembly& reassembly = entry->second;
   const std::uint64_t left = reassembly.size - reassembly.arrived;
@@ -121,7 +122,8 @@ void Connection::redirect_segments(Request& receive) noexcept {
 }
 
 const char* Connection::handle_rendezvous(const Header& header, Bytes body) {
-  if (!is_message(header.operation) || size_of(decode<BufferList>(body), header.size) != header.size)
+  if (!is_message(header.operation) ||
+      size_of(decode<BufferList>(body), header.size) != header.size)
     return "a malformed rendezvous request";
   if (Request* receive = engine_.match(header, peer_)) {
     start_read(*receive, body);
@@ -135,7 +137,8 @@ const char* Connection::handle_rendezvous(const Header& header, Bytes body) {
 void Connection::start_read(Request& receive, Bytes buffer_list) noexcept {
   std::memcpy(&receive.remote, buffer_list.data(), sizeof receive.remote);
   receive.buffers.truncate(receive.message_size);
-  const bool reads = receive.received_size() != 0 && register_buffers(receive, MemoryUse::kReadSink);
+  const bool reads =
+      receive.received_size() != 0 && register_buffers(receive, MemoryUse::kReadSink);
   receive.step = reads ? Step::kRendezvousRead : Step::kReadDone;
   (reads ? transfers_ : replies_).push_back(receive.node);
 }

@@ -43,7 +43,8 @@ class Buffers {
   // Empty buffers are left out.
   void add(void* data, std::size_t size, std::optional<std::uint32_t> token = {}) noexcept {
     if (size == 0) return;
-    buffers_[count_++] = {static_cast<std::byte*>(data), size, token.value_or(0), token.has_value()};
+    buffers_[count_++] = {static_cast<std::byte*>(data), size, token.value_or(0),
+                          token.has_value()};
     size_ += size;
   }
 

@@ -108,7 +108,8 @@ bool Connection::post_message(Request& request) {
       header.type = PacketType::kSegment;
       header.segment_size = static_cast<std::uint16_t>(part);
       header.segment_number = static_cast<std::uint32_t>(request.offset / kEagerLimit);
-      header.control = static_cast<std::uint64_t>(request.offset == 0 ? SegmentKind::kFirst : later);
+      header.control =
+          static_cast<std::uint64_t>(request.offset == 0 ? SegmentKind::kFirst : later);
     }
     request.buffers.read(request.offset, start_packet(header, part));
     request.offset += part;
@@ -159,7 +160,8 @@ bool Connection::post_rma(Request& request) {
                       request.is_confirmed});
     return true;
   }
-  if (register_buffers(request, verb == Verb::kRead ? MemoryUse::kReadSink : MemoryUse::kWriteSource))
+  if (register_buffers(request,
+                       verb == Verb::kRead ? MemoryUse::kReadSink : MemoryUse::kWriteSource))
     return post_pieces(request, verb, size);
   engine_.finish(request);
   return true;

@@ -66,6 +66,7 @@ void Connection::begin(const Connector& connector, const ConnParams& params, ULO
   queue_pair_.limit_reads(
       {adapter_.info().max_inbound_read_limit, adapter_.info().max_outbound_read_limit});
   observer_ = &observer;
+  will_retry_ = params.will_retry;
 }
 
 void Connection::connect(std::unique_ptr<Connector>& from, const os::SocketAddress& to,
@@ -178,7 +179,7 @@ void Connection::end(HRESULT cause) noexcept {
   }
   if (observer_ == nullptr || !has_failed) return;
   // A rejection that carries data came from a program, so the protocol was the right one.
-  if (from == State::kConnecting && connector_->peer_params().length == 0) {
+  if (from == State::kConnecting && !will_retry_ && connector_->peer_params().length == 0) {
     explain_software_failure(adapter_, connector_->peer(), cause);
   }
   observer_->on_failed(cause,

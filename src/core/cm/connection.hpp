@@ -30,6 +30,7 @@ class Connection final : private QueuePair::Observer, private Disconnection::Own
     // Cut to what the adapter and the peer allow. If they are unstated, a connect asks for 16, and
     // an accept grants what the peer asked for.
     ReadLimits reads;
+    bool will_retry = false;  // A failure to connect is then not worth a warning.
   };
 
   explicit Connection(QueuePair& queue_pair);
@@ -84,6 +85,7 @@ class Connection final : private QueuePair::Observer, private Disconnection::Own
   std::atomic<State> state_{State::kIdle};
   Observer* observer_ = nullptr;
   std::unique_ptr<Connector> connector_;
+  bool will_retry_ = false;
   bool was_established_ = false;
   std::optional<HRESULT> unreported_end_;  // The cause, until the queue pair has been flushed.
   Disconnection disconnection_;

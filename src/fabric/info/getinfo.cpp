@@ -74,7 +74,8 @@ class Search {
 
   // Returns the list of results, those of FI_EP_MSG first, or null if nothing was found.
   fi_info* release() {
-    std::ranges::stable_partition(found_, [](const Info& info) { return info->ep_attr->type == FI_EP_MSG; });
+    std::ranges::stable_partition(
+        found_, [](const Info& info) { return info->ep_attr->type == FI_EP_MSG; });
     fi_info* first = nullptr;
     for (; !found_.empty(); found_.pop_back()) {
       found_.back()->next = first;
@@ -107,7 +108,8 @@ class Search {
     const char* name =
         hints != nullptr && hints->domain_attr != nullptr ? hints->domain_attr->name : nullptr;
     if (name != nullptr && !base::equal_ignoring_case(name, candidate.device.name)) {
-      const std::string other = fmt::format(" {} ({})", candidate.device.name, candidate.device.address().host());
+      const std::string other =
+          fmt::format(" {} ({})", candidate.device.name, candidate.device.address().host());
       if (!other_names_.ends_with(other)) other_names_ += other;
       return;
     }

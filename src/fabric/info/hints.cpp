@@ -59,8 +59,8 @@ void set_caps(InfoBuilder& builder, std::uint64_t caps) {
 
 // The target's program does atomics, so they keep no order with what the adapter does.
 void allow_for_atomics(InfoBuilder& builder) {
-  builder.tx.msg_order &= ~(FI_ORDER_RAR | FI_ORDER_RAW | FI_ORDER_WAR | FI_ORDER_WAW |
-                            FI_ORDER_SAR | FI_ORDER_SAW);
+  builder.tx.msg_order &=
+      ~(FI_ORDER_RAR | FI_ORDER_RAW | FI_ORDER_WAR | FI_ORDER_WAW | FI_ORDER_SAR | FI_ORDER_SAW);
   builder.rx.msg_order = builder.tx.msg_order;
   builder.endpoint.max_order_raw_size = builder.endpoint.max_order_waw_size = 0;
 }
@@ -98,8 +98,10 @@ void apply_endpoint_hints(InfoBuilder& builder, const fi_ep_attr& asked) {
   if (builder.is_rdm() && asked.mem_tag_format != 0)
     builder.endpoint.mem_tag_format = asked.mem_tag_format;
   // Linux's verbs provider accepts either protocol name on either kind of card.
-  const bool is_verbs = asked.protocol == FI_PROTO_IWARP || asked.protocol == FI_PROTO_RDMA_CM_IB_RC;
-  if (asked.protocol != FI_PROTO_UNSPEC && !(builder.is_rdm() ? asked.protocol == FI_PROTO_RXM : is_verbs)) {
+  const bool is_verbs =
+      asked.protocol == FI_PROTO_IWARP || asked.protocol == FI_PROTO_RDMA_CM_IB_RC;
+  if (asked.protocol != FI_PROTO_UNSPEC &&
+      !(builder.is_rdm() ? asked.protocol == FI_PROTO_RXM : is_verbs)) {
     fail(FI_ENODATA, "unsupported hint: ep_attr->protocol is {}",
          flag_names(asked.protocol, FI_TYPE_PROTOCOL));
   }

@@ -1,9 +1,9 @@
 #include "fabric/msg/endpoint.hpp"
 
-#include "fabric/info/info_builder.hpp"
 #include "fabric/connection_data.hpp"
-#include "fabric/options.hpp"
+#include "fabric/info/info_builder.hpp"
 #include "fabric/msg/transfer_ops.hpp"
+#include "fabric/options.hpp"
 #include "fabric/provider.hpp"
 
 namespace ndverbs::fabric {

@@ -1,7 +1,7 @@
 // The parts of Endpoint that make and end its connection.
 #include "core/device/known_addresses.hpp"
-#include "fabric/info/addresses.hpp"
 #include "fabric/connection_data.hpp"
+#include "fabric/info/addresses.hpp"
 #include "fabric/msg/endpoint.hpp"
 #include "fabric/msg/passive_endpoint.hpp"
 

@@ -3,9 +3,9 @@
 #include <set>
 
 #include "core/cm/request_limit.hpp"
+#include "fabric/connection_data.hpp"
 #include "fabric/info/info_builder.hpp"
 #include "fabric/msg/connect_request.hpp"
-#include "fabric/connection_data.hpp"
 #include "fabric/options.hpp"
 #include "fabric/provider.hpp"
 

@@ -1,8 +1,8 @@
 #include "fabric/msg/shared_receive.hpp"
 
 #include "fabric/info/info_builder.hpp"
-#include "fabric/options.hpp"
 #include "fabric/msg/transfer_ops.hpp"
+#include "fabric/options.hpp"
 
 namespace ndverbs::fabric {
 namespace {

@@ -29,7 +29,8 @@ os::SocketAddress read_name(const void* name, std::size_t& size) noexcept {
 const char* address_string(fid_av*, const void* name, char* text, std::size_t* length) {
   barrier<int>([&] {
     std::size_t size = 0;
-    const os::SocketAddress address = read_name(&required(static_cast<const char*>(name), "addr"), size);
+    const os::SocketAddress address =
+        read_name(&required(static_cast<const char*>(name), "addr"), size);
     const std::string whole =
         address.empty() ? "no IP address"
                         : fmt::format("fi_sockaddr_in{}://{}",
@@ -105,7 +106,8 @@ int AddressVector::insert(const void* addresses, std::size_t count, fi_addr_t* i
                           std::uint64_t flags, void* context) {
   if ((flags & ~(FI_MORE | FI_SYNC_ERR)) != 0)
     fail(FI_EBADFLAGS, "fi_av_insert takes no flags but FI_MORE and FI_SYNC_ERR");
-  int* errors = (flags & FI_SYNC_ERR) != 0 ? &required(static_cast<int*>(context), "context") : nullptr;
+  int* errors =
+      (flags & FI_SYNC_ERR) != 0 ? &required(static_cast<int*>(context), "context") : nullptr;
   const auto* name = static_cast<const std::byte*>(addresses);
   std::size_t size = domain_->core().device().address().size();
   int inserted = 0;
@@ -120,7 +122,8 @@ int AddressVector::insert(const void* addresses, std::size_t count, fi_addr_t* i
 
 int AddressVector::insert_service(const char* node, const char* service, fi_addr_t* index,
                                   std::uint64_t flags, void* context) {
-  const core::HostAndPort name = core::split_node(&required(node, "node"), service != nullptr ? service : "");
+  const core::HostAndPort name =
+      core::split_node(&required(node, "node"), service != nullptr ? service : "");
   const auto found = core::look_up(name, domain_->core().device().address().family(), false);
   return insert(found.front().get(), 1, index, flags, context);
 }

@@ -74,17 +74,19 @@ ssize_t post_to(fid_ep* endpoint, rdm::Operation kind, const Target& to, Element
                 Elements compares, Elements results, bool is_inject = false) noexcept {
   fi_rma_ioc target{to.address, 0, to.key};
   for (const fi_ioc& array : results.empty() ? operands : results) target.count += array.count;
-  return post_atomic(
-      endpoint, kind,
-      {operands.data(), nullptr, operands.size(), to.peer, &target, 1, to.datatype, to.op, to.context},
-      compares, results, is_inject ? kInjectFlags : object_of<Endpoint>(endpoint).transmit_flags());
+  return post_atomic(endpoint, kind,
+                     {operands.data(), nullptr, operands.size(), to.peer, &target, 1, to.datatype,
+                      to.op, to.context},
+                     compares, results,
+                     is_inject ? kInjectFlags : object_of<Endpoint>(endpoint).transmit_flags());
 }
 
 std::array<fi_ioc, 1> one_array(const void* elements, std::size_t count) noexcept {
   return {{{const_cast<void*>(elements), count}}};
 }
 
-int describe_atomic(rdm::Operation kind, fi_datatype datatype, fi_op op, fi_atomic_attr& attributes) {
+int describe_atomic(rdm::Operation kind, fi_datatype datatype, fi_op op,
+                    fi_atomic_attr& attributes) {
   attributes.size = rdm::atomic_element_size(kind, datatype, op);
   if (attributes.size == 0) return -FI_EOPNOTSUPP;
   attributes.count = rdm::max_atomic_bytes(kind) / attributes.size;
@@ -119,19 +121,25 @@ fi_ops_atomic* atomic_ops() noexcept {
   using std::size_t;
   static constinit fi_ops_atomic table{
       .size = sizeof(fi_ops_atomic),
-      .write = [](fid_ep* ep, const void* operands, size_t count, void*,
-                  auto... to) { return post_to(ep, kAtomic, {to...}, one_array(operands, count), {}, {}); },
+      .write =
+          [](fid_ep* ep, const void* operands, size_t count, void*, auto... to) {
+            return post_to(ep, kAtomic, {to...}, one_array(operands, count), {}, {});
+          },
       .writev = [](fid_ep* ep, const fi_ioc* operands, void**, size_t count,
                    auto... to) { return post_to(ep, kAtomic, {to...}, {operands, count}, {}, {}); },
-      .writemsg = [](fid_ep* ep, const fi_msg_atomic* message,
-                     std::uint64_t flags) { return post_atomic(ep, kAtomic, *message, {}, {}, flags); },
+      .writemsg =
+          [](fid_ep* ep, const fi_msg_atomic* message, std::uint64_t flags) {
+            return post_atomic(ep, kAtomic, *message, {}, {}, flags);
+          },
       .inject =
           [](fid_ep* ep, const void* operands, size_t count, auto... to) {
             return post_to(ep, kAtomic, {to...}, one_array(operands, count), {}, {}, true);
           },
       .readwrite =
-          [](fid_ep* ep, const void* operands, size_t count, void*, void* results, void*, auto... to) {
-            return post_to(ep, kFetch, {to...}, one_array(operands, count), {}, one_array(results, count));
+          [](fid_ep* ep, const void* operands, size_t count, void*, void* results, void*,
+             auto... to) {
+            return post_to(ep, kFetch, {to...}, one_array(operands, count), {},
+                           one_array(results, count));
           },
       .readwritev =
           [](fid_ep* ep, const fi_ioc* operands, void**, size_t count, fi_ioc* results, void**,
@@ -151,13 +159,15 @@ fi_ops_atomic* atomic_ops() noexcept {
           },
       .compwritev =
           [](fid_ep* ep, const fi_ioc* operands, void**, size_t count, const fi_ioc* compares,
-             void**, size_t compare_count, fi_ioc* results, void**, size_t result_count, auto... to) {
+             void**, size_t compare_count, fi_ioc* results, void**, size_t result_count,
+             auto... to) {
             return post_to(ep, kCompare, {to...}, {operands, count}, {compares, compare_count},
                            {results, result_count});
           },
       .compwritemsg =
           [](fid_ep* ep, const fi_msg_atomic* message, const fi_ioc* compares, void**,
-             size_t compare_count, fi_ioc* results, void**, size_t result_count, std::uint64_t flags) {
+             size_t compare_count, fi_ioc* results, void**, size_t result_count,
+             std::uint64_t flags) {
             return post_atomic(ep, kCompare, *message, {compares, compare_count},
                                {results, result_count}, flags);
           },

@@ -44,7 +44,8 @@ std::optional<Wire> decode_frame(const core::PeerParams& params) noexcept {
 Resources::Resources(Domain& own_domain, rdm::Engine& own_engine, std::function<void()> wake)
     : domain(own_domain),
       engine(own_engine),
-      receive_depth(base::size_setting("NDVERBS_RDM_RECEIVES", {4, 1024}).value_or(kDefaultReceives)),
+      receive_depth(
+          base::size_setting("NDVERBS_RDM_RECEIVES", {4, 1024}).value_or(kDefaultReceives)),
       group(domain.core().device(), false, core::Tracking::kOn),
       sizes(sizes_for(domain.adapter(), receive_depth)),
       send_buffers(domain, {}),
@@ -62,8 +63,9 @@ Connection::Connection(Resources& resources, Owner& owner, std::shared_ptr<rdm::
       receive_buffers_(resources.domain, {.local_write = true}) {
   receives_.reserve(resources.sizes.rx_depth);
   transmits_.reserve(resources.sizes.tx_depth);
-  queue_pair_.emplace(resources.group, core::QueueSetup{resources.domain.pd(), resources.sizes,
-                                                        resources.completions, resources.completions});
+  queue_pair_.emplace(resources.group,
+                      core::QueueSetup{resources.domain.pd(), resources.sizes,
+                                       resources.completions, resources.completions});
   handshake_.emplace(*queue_pair_);
 }
 
@@ -82,7 +84,8 @@ void Connection::connect(const os::SocketAddress& source, std::uint16_t listenin
                               .receive_depth = static_cast<std::uint32_t>(params_.receive_depth),
                               .index = index_,
                               .process_id = resources_.process_id};
-  handshake_->connect(connector, peer().address, {FramedData(&data, sizeof data).bytes()}, *this);
+  handshake_->connect(connector, peer().address,
+                      {.data = FramedData(&data, sizeof data).bytes(), .will_retry = true}, *this);
 }
 
 void Connection::accept(std::unique_ptr<core::Connector>& request, const rdm::ConnectData& data,

@@ -70,7 +70,7 @@ class Connection final : private rdm::QueuePair, private core::Connection::Obser
  private:
   struct Transmit {
     rdm::Request* request;
-    spi::Sge buffer;  // From Resources::send_buffers, or null.
+    spi::Sge buffer;      // From Resources::send_buffers, or null.
     std::size_t entries;  // What it takes of the send queue.
   };
 

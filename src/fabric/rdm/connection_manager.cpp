@@ -30,7 +30,8 @@ ConnectionManager::ConnectionManager(Domain& domain, rdm::Engine& engine,
                     [this](HRESULT) { ticker_.start(os::Clock::now() + kTick); }),
       ticker_(domain.adapter().dispatcher(), [this] { on_tick(); }) {
   listener_.emplace(
-      address, [this](const core::AdapterAddress&, Request request) { on_request(std::move(request)); },
+      address,
+      [this](const core::AdapterAddress&, Request request) { on_request(std::move(request)); },
       [] { base::warn("the endpoint's adapter has been removed"); });
   address_ = listener_->address();
 }
@@ -105,10 +106,11 @@ bool ConnectionManager::poll() noexcept {
   std::size_t count = 0;
   {
     const core::DataGuard guard(resources_.completions.lock());
-    resources_.completions.poll<core::Tracking::kOn>(batch.size(), [&](const core::Completion& one) {
-      batch[count++] = one;
-      return true;
-    });
+    resources_.completions.poll<core::Tracking::kOn>(batch.size(),
+                                                     [&](const core::Completion& one) {
+                                                       batch[count++] = one;
+                                                       return true;
+                                                     });
   }
   for (const core::Completion& completion : std::span(batch).first(count))
     static_cast<Connection*>(completion.context)->on_completion(completion, !is_closing_);
@@ -160,7 +162,8 @@ Connection& ConnectionManager::open(Peer& peer) {
 // The packets that have arrived are still handled, since they come before the cancellations.
 rdm::Failure ConnectionManager::close(Connection& connection, rdm::Failure failure) noexcept {
   connection.shut(failure);
-  while (!connection.is_drained() && poll()) {}
+  while (!connection.is_drained() && poll()) {
+  }
   failure = connection.finish();
   auto& peer = static_cast<Peer&>(connection.peer());
   if (peer.current == &connection) peer.current = nullptr;
@@ -261,7 +264,8 @@ void ConnectionManager::retry_peers() noexcept {
   if (wanted_.empty()) is_ticking_.store(false);
 }
 
-void ConnectionManager::give_up(Peer& peer, rdm::Failure failure, std::string_view reason) noexcept {
+void ConnectionManager::give_up(Peer& peer, rdm::Failure failure,
+                                std::string_view reason) noexcept {
   barrier<int>([&] { base::warn("cannot reach {}: {}", peer.address.text(), reason); });
   if (peer.current != nullptr) close(*peer.current, failure);
   peer.wanted.unlink();

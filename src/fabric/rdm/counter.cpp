@@ -45,9 +45,9 @@ void Counter::set(std::uint64_t value) noexcept {
 
 int Counter::wait(std::uint64_t threshold, int timeout) noexcept {
   const std::uint64_t errors = errors_.load();
-  const int result = waiter_.wait_until(
-      [&] { return successes_.load() >= threshold || errors_.load() != errors; },
-      os::deadline_after(timeout));
+  const int result =
+      waiter_.wait_until([&] { return successes_.load() >= threshold || errors_.load() != errors; },
+                         os::deadline_after(timeout));
   if (successes_.load() >= threshold) return 0;
   if (result == 0) return -FI_EAVAIL;
   return result == -FI_EAGAIN ? -FI_ETIMEDOUT : result;

@@ -1,9 +1,9 @@
 #include "fabric/rdm/endpoint.hpp"
 
 #include "base/settings.hpp"
+#include "fabric/fail_transfers.hpp"
 #include "fabric/info/info_builder.hpp"
 #include "fabric/options.hpp"
-#include "fabric/fail_transfers.hpp"
 
 namespace ndverbs::fabric::rxm {
 namespace {
@@ -11,8 +11,9 @@ namespace {
 rdm::Limits limits_of(const fi_info& info) {
   rdm::Limits limits;
   if (info.tx_attr != nullptr && info.tx_attr->size != 0) limits.queue_depth = info.tx_attr->size;
-  limits.unexpected_bytes = base::size_setting("NDVERBS_RDM_UNEXPECTED", {1, std::uint64_t{1} << 40})
-                                .value_or(limits.unexpected_bytes);
+  limits.unexpected_bytes =
+      base::size_setting("NDVERBS_RDM_UNEXPECTED", {1, std::uint64_t{1} << 40})
+          .value_or(limits.unexpected_bytes);
   return limits;
 }
 
@@ -160,7 +161,8 @@ void Endpoint::enable() {
   if (own_waiter_) {
     thread_ = os::start_background_thread([this] {
       const auto is_to_stop = [this] { return thread_is_to_stop_.load(); };
-      while (own_waiter_->wait_until(is_to_stop, os::kNever) != 0) {}
+      while (own_waiter_->wait_until(is_to_stop, os::kNever) != 0) {
+      }
     });
   }
   msg = message_ops();

@@ -79,7 +79,8 @@ void Endpoint::complete(const rdm::Request& request) noexcept {
   const bool has_failed = static_cast<bool>(completion.failure);
   if (has_failed && request.peer) completion.peer = request.peer->address;
   const UseRef<CompletionQueue>& queue = (request.is_receive ? receive_ : transmit_).queue;
-  if (queue && (request.is_reported || has_failed || request.releases_buffer)) queue->push(completion);
+  if (queue && (request.is_reported || has_failed || request.releases_buffer))
+    queue->push(completion);
   if (request.is_peek || request.is_multi) return;
   if (const UseRef<Counter>& counter = counter_for(flags & kDirections)) counter->count(has_failed);
 }
@@ -87,8 +88,9 @@ void Endpoint::complete(const rdm::Request& request) noexcept {
 void Endpoint::report_write(const std::shared_ptr<rdm::Peer>& peer, std::uint32_t data,
                             std::size_t size) noexcept {
   if (!receive_.queue) return;
-  receive_.queue->push({{.flags = FI_RMA | FI_REMOTE_WRITE | FI_REMOTE_CQ_DATA, .len = size, .data = data},
-                        source_of(peer.get())});
+  receive_.queue->push(
+      {{.flags = FI_RMA | FI_REMOTE_WRITE | FI_REMOTE_CQ_DATA, .len = size, .data = data},
+       source_of(peer.get())});
 }
 
 std::unique_ptr<rdm::Registration> Endpoint::register_memory(const rdm::Buffer& buffer,

@@ -20,8 +20,8 @@ ssize_t send(fid_ep* endpoint, Operation operation, const fi_msg_tagged& message
 }
 
 fi_msg_tagged with_no_tag(const fi_msg& message) noexcept {
-  return {message.msg_iov, nullptr, message.iov_count, message.addr, 0, 0, message.context,
-          message.data};
+  return {message.msg_iov, nullptr,     message.iov_count, message.addr, 0, 0,
+          message.context, message.data};
 }
 
 // An untagged call is the tagged one without its tag and ignore mask, which are empty packs here.
@@ -30,8 +30,9 @@ struct Calls {
   static ssize_t receive_vector(fid_ep* endpoint, const iovec* vector, void**, std::size_t count,
                                 fi_addr_t from, Tag... tag, Tag... ignore, void* context) {
     auto& self = object_of<Endpoint>(endpoint);
-    return self.receive(Kind, {vector, nullptr, count, from, (tag + ... + 0U), (ignore + ... + 0U), context},
-                        self.receive_flags());
+    return self.receive(
+        Kind, {vector, nullptr, count, from, (tag + ... + 0U), (ignore + ... + 0U), context},
+        self.receive_flags());
   }
 
   static ssize_t receive_buffer(fid_ep* endpoint, void* buffer, std::size_t length, void*,

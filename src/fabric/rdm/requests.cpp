@@ -7,7 +7,8 @@ namespace ndverbs::fabric::rxm {
 void add_buffers(rdm::Buffers& buffers, const iovec* vector, std::size_t count,
                  void* const* descriptors) {
   if (count > rdm::kMaxBuffers)
-    fail(FI_EINVAL, "{} buffers are too many for one call; iov_limit is {}", count, rdm::kMaxBuffers);
+    fail(FI_EINVAL, "{} buffers are too many for one call; iov_limit is {}", count,
+         rdm::kMaxBuffers);
   // No buffer is this long, and the cut keeps their sum from wrapping.
   constexpr std::size_t kMaxSize = SIZE_MAX / rdm::kMaxBuffers;
   for (std::size_t index = 0; index < count; ++index) {
@@ -37,7 +38,8 @@ ssize_t Endpoint::submit(rdm::RequestPtr& request, fi_addr_t to, std::uint64_t f
   const std::size_t size = request->buffers.size();
   const std::size_t max =
       request->is_inject ? rdm::kEagerLimit : domain_->adapter().info().max_transfer_length;
-  if (size > max) fail(FI_EMSGSIZE, "{} bytes are too many for this call; the limit is {}", size, max);
+  if (size > max)
+    fail(FI_EMSGSIZE, "{} bytes are too many for this call; the limit is {}", size, max);
   request->is_reported = transmit_.reports(flags);
   // A default completion level holds unless the call names another.
   if ((flags & (FI_INJECT_COMPLETE | kSilent)) == 0) flags |= transmit_.default_flags;

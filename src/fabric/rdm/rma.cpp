@@ -12,7 +12,8 @@ ssize_t access_message(fid_ep* endpoint, const fi_msg_rma* message, std::uint64_
     if (message->rma_iov_count != 1)
       fail(FI_EINVAL, "rma_iov_count is {}; it must be 1", message->rma_iov_count);
     add_buffers(request.buffers, message->msg_iov, message->iov_count, message->desc);
-    request.remote.buffers[0] = {message->rma_iov->addr, request.buffers.size(), message->rma_iov->key};
+    request.remote.buffers[0] = {message->rma_iov->addr, request.buffers.size(),
+                                 message->rma_iov->key};
     request.remote.count = 1;
     if (Kind == rdm::Operation::kRead || (flags & FI_REMOTE_CQ_DATA) == 0) return;
     if (!self.domain().adapter().traits().has_immediates) {
@@ -33,14 +34,16 @@ struct Access {
   std::uint64_t data = 0;
 
   template <rdm::Operation Kind>
-  ssize_t post(const iovec* vector, void** descriptors, std::size_t count, std::uint64_t flags) const {
+  ssize_t post(const iovec* vector, void** descriptors, std::size_t count,
+               std::uint64_t flags) const {
     const fi_msg_rma message{vector, descriptors, count, peer, &remote, 1, context, data};
     if ((flags & kSilent) == 0) flags |= object_of<Endpoint>(endpoint).transmit_flags();
     return access_message<Kind>(endpoint, &message, flags);
   }
 
   template <rdm::Operation Kind = rdm::Operation::kWrite>
-  ssize_t post(const void* buffer, std::size_t length, void* descriptor, std::uint64_t flags) const {
+  ssize_t post(const void* buffer, std::size_t length, void* descriptor,
+               std::uint64_t flags) const {
     const iovec vector{const_cast<void*>(buffer), length};
     return post<Kind>(&vector, &descriptor, 1, flags);
   }
@@ -49,13 +52,15 @@ struct Access {
 template <rdm::Operation Kind>
 ssize_t access_vector(fid_ep* endpoint, const iovec* vector, void** descriptors, std::size_t count,
                       fi_addr_t peer, std::uint64_t address, std::uint64_t key, void* context) {
-  return Access{endpoint, peer, {address, 0, key}, context}.post<Kind>(vector, descriptors, count, 0);
+  return Access{endpoint, peer, {address, 0, key}, context}.post<Kind>(vector, descriptors, count,
+                                                                       0);
 }
 
 template <rdm::Operation Kind, class Memory>
 ssize_t access_buffer(fid_ep* endpoint, Memory* buffer, std::size_t length, void* descriptor,
                       fi_addr_t peer, std::uint64_t address, std::uint64_t key, void* context) {
-  return Access{endpoint, peer, {address, 0, key}, context}.post<Kind>(buffer, length, descriptor, 0);
+  return Access{endpoint, peer, {address, 0, key}, context}.post<Kind>(buffer, length, descriptor,
+                                                                       0);
 }
 
 ssize_t write_with_data(fid_ep* endpoint, const void* buffer, std::size_t length, void* descriptor,
