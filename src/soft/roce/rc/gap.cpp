@@ -9,8 +9,8 @@ namespace {
 
 // Other connections may keep the socket from ever being empty.
 constexpr Duration kLongestNakDelay = std::chrono::milliseconds(10);
-// A lost NAK would cost the peer its whole ACK timeout, which is seconds. It is repeated only once,
-// since each NAK uses up one of a card's retries.
+// A lost NAK would cost the peer its whole ACK timeout, which is seconds. A sequence NAK is
+// repeated only once, since each uses up one of a card's retries.
 constexpr Duration kNakRepeatWait = std::chrono::milliseconds(20);
 constexpr Duration kLongestPause = std::chrono::milliseconds(40);
 // Twice rxe's window. A peer that sends this many packets past a gap is not waiting for ACKs.
@@ -50,14 +50,15 @@ void Gap::on_socket_empty(Time now) {
     pause_ = now - since_;
     pause_was_too_short_ = false;
   }
-  if (state_ == State::kNakDeferred) send_sequence_nak(now);
+  if (state_ == State::kNakDeferred) send_nak(now);
 }
 
 void Gap::on_deadline(Time now) {
   if (now < deadline_) return;
   const bool is_repeat = state_ == State::kNakSent;
-  send_sequence_nak(now);
-  if (is_repeat) deadline_ = kNever;
+  peer_has_missed_nak_ = peer_has_missed_nak_ || is_repeat;
+  send_nak(now);
+  if (is_repeat && nak_ == kSequenceError) deadline_ = kNever;
 }
 
 void Gap::open(Time now) {
@@ -82,9 +83,13 @@ void Gap::close() {
   timing_pause_ = false;
 }
 
-void Gap::send_sequence_nak(Time now) {
+// rxe obeys only the first sequence NAK in a message, and then waits for its ACK timeout. It obeys
+// every RNR NAK, so a peer that has missed a NAK gets those, with the shortest timer.
+void Gap::send_nak(Time now) {
   state_ = State::kNakSent;
-  nak_ = kSequenceError;
+  const bool uses_rnr = peer_has_missed_nak_ && may_pause_ && pauses_ < kMaxPausesInOneGap;
+  if (uses_rnr) ++pauses_;
+  nak_ = uses_rnr ? kRnrNak | rnr_timer_code({}) : kSequenceError;
   deadline_ = now + kNakRepeatWait;
 }
 

@@ -40,7 +40,7 @@ class Gap {
 
   void open(Time now);
   void close();
-  void send_sequence_nak(Time now);
+  void send_nak(Time now);
   void pause_peer(Time now);
 
   bool may_pause_;
@@ -53,6 +53,7 @@ class Gap {
   std::optional<std::uint8_t> nak_;
   bool overrun_ = false;
 
+  bool peer_has_missed_nak_ = false;
   bool peer_has_no_window_ = false;
   Duration pause_{};
   bool timing_pause_ = false;  // The socket has not been empty since the RNR NAK.
