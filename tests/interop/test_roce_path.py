@@ -46,12 +46,11 @@ def test_a_wildcard_listener_under_wine_is_reached_from_the_link(lab):
 
 
 def test_a_request_for_a_datagram_service_is_refused_at_once(lab):
-    port = fresh_port()
-    address = f"{lab.native.address}:{port}"
+    address = f"{lab.native.address}:7174"  # udaddy has no option for its port.
     server = lab.native.start(
         lab.native.built("ndverbs"), "serve", address, "--provider", "ndverbs"
     )
     server.expect("^listening")
-    client = lab.guest.start("udaddy", "-s", lab.native.address, "-p", port)
+    client = lab.guest.start("udaddy", "-s", lab.native.address)
     client.expect("RDMA_CM_EVENT_UNREACHABLE, error: 1$", timeout=20)
     server.send_signal(signal.SIGINT)
