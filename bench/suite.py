@@ -30,10 +30,14 @@ def instructions(_: Lab) -> Rows:
     for model, budget in (("FI_THREAD_DOMAIN", 121), ("FI_THREAD_SAFE", 140)):
         for work, name in WORK.items():
             count = partial(programs.instructions, f"{model}, never deferred:.*? {name}")
-            yield Figure(f"Instructions, `{model}`, {work}", "", count, Target(budget + REMOTE.get(name, 0)))
+            yield Figure(
+                f"Instructions, `{model}`, {work}", "", count, Target(budget + REMOTE.get(name, 0))
+            )
     for work, name in WORK.items():
         count = partial(programs.instructions, f"{name}:")
-        yield Figure(f"Instructions beyond ND's, verbs, {work}", "", count, Target(88 + REMOTE.get(name, 0)))
+        yield Figure(
+            f"Instructions beyond ND's, verbs, {work}", "", count, Target(88 + REMOTE.get(name, 0))
+        )
 
 
 def threads(_: Lab) -> Rows:

@@ -86,7 +86,7 @@ class Connection {
   // In atomic_requests.cpp.
   bool post_atomic(Request& request);
   const char* handle_atomic(const Header& header, Bytes body);
-  const char* handle_atomic_reply(Request& request, Bytes body) noexcept;
+  static const char* handle_atomic_reply(Request& request, Bytes body) noexcept;
 
   Engine& engine_;
   QueuePair& queue_pair_;

@@ -176,28 +176,28 @@ rdm::Failure ConnectionManager::close(Connection& connection, rdm::Failure failu
 }
 
 void ConnectionManager::update(Connection& connection) noexcept {
-  const auto peer = static_cast<Peer&>(connection.peer()).shared_from_this();
-  const bool is_current = peer->current == &connection;
+  auto& peer = static_cast<Peer&>(connection.peer());
+  const bool is_current = peer.current == &connection;
   bool goes_on = false;
   const int error = barrier<int>([&] { goes_on = connection.update(); });
   const bool was_established = connection.is_established();
   if (is_current && was_established) {
-    peer->wanted.unlink();
-    peer->unreported_error = 0;
+    peer.wanted.unlink();
+    peer.unreported_error = 0;
   }
   if (goes_on) return;
   connection.shut({error != 0 ? -error : FI_ECONNRESET});
   const bool was_refused = connection.was_refused();
   const rdm::Failure failure = close(connection, {});
-  if (!is_current || was_established || !peer->wanted.is_linked()) return;
+  if (!is_current || was_established || !peer.wanted.is_linked()) return;
   if (was_refused) {
-    give_up(*peer, failure,
+    give_up(peer, failure,
             "it refused us; it must be an FI_EP_RDM endpoint, and on Linux have the default "
             "FI_OFI_RXM_BUFFER_SIZE");
     return;
   }
-  peer->pause = std::clamp(2 * peer->pause, kTick, kMaxPause);
-  peer->next_attempt = os::Clock::now() + peer->pause;
+  peer.pause = std::clamp(2 * peer.pause, kTick, kMaxPause);
+  peer.next_attempt = os::Clock::now() + peer.pause;
 }
 
 void ConnectionManager::answer(Request& request) {

@@ -80,6 +80,7 @@ class Endpoint final : public fid_ep, private rdm::Host {
 
   // In requests.cpp.
   ssize_t submit(rdm::RequestPtr& request, fi_addr_t to, std::uint64_t flags);
+  void post_receive(rdm::Operation operation, const fi_msg_tagged& message, std::uint64_t flags);
   ssize_t cancel(void* context);
   const std::shared_ptr<Peer>& peer_at(fi_addr_t index);
 

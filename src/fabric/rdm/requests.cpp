@@ -68,37 +68,42 @@ ssize_t Endpoint::submit(rdm::RequestPtr& request, fi_addr_t to, std::uint64_t f
 ssize_t Endpoint::receive(rdm::Operation operation, const fi_msg_tagged& message,
                           std::uint64_t flags) noexcept {
   return barrier<ssize_t>([&] {
-    using enum rdm::Engine::AfterPeek;
     const core::DataGuard guard(lock_);
-    rdm::RequestPtr request = engine_.make_request(operation, message.context);
-    request->is_receive = true;
-    request->is_reported = receive_.reports(flags) || (flags & FI_PEEK) != 0;
-    request->tag = message.tag;
-    request->ignore = message.ignore;
-    const bool discards = (flags & FI_DISCARD) != 0;
-    if ((flags & (FI_PEEK | FI_DISCARD)) == 0)
-      add_buffers(request->buffers, message.msg_iov, message.iov_count);
-    if ((flags & (FI_PEEK | FI_CLAIM)) == FI_CLAIM) {
-      if (!engine_.receive_claimed(std::move(request), discards))
-        fail(FI_EINVAL, "FI_CLAIM needs the context of an FI_PEEK that claimed a message");
-      return;
-    }
-    if ((caps_ & FI_DIRECTED_RECV) != 0 && message.addr != FI_ADDR_UNSPEC)
-      request->peer = peer_at(message.addr);
-    if ((flags & FI_PEEK) != 0) {
-      connections_->progress();
-      const auto unless_discarded = (flags & FI_CLAIM) != 0 ? kClaim : kLeave;
-      engine_.peek(std::move(request), discards ? kDiscard : unless_discarded);
-      return;
-    }
-    if (discards) fail(FI_EBADFLAGS, "FI_DISCARD needs FI_PEEK or FI_CLAIM");
-    if ((flags & FI_MULTI_RECV) != 0 && operation == rdm::Operation::kMessage) {
-      if (message.iov_count != 1) fail(FI_EINVAL, "FI_MULTI_RECV takes one buffer");
-      request->is_multi = true;
-      request->start = static_cast<std::byte*>(message.msg_iov->iov_base);
-    }
-    engine_.receive(std::move(request));
+    post_receive(operation, message, flags);
   });
+}
+
+void Endpoint::post_receive(rdm::Operation operation, const fi_msg_tagged& message,
+                            std::uint64_t flags) {
+  using enum rdm::Engine::AfterPeek;
+  rdm::RequestPtr request = engine_.make_request(operation, message.context);
+  request->is_receive = true;
+  request->is_reported = receive_.reports(flags) || (flags & FI_PEEK) != 0;
+  request->tag = message.tag;
+  request->ignore = message.ignore;
+  const bool discards = (flags & FI_DISCARD) != 0;
+  if ((flags & (FI_PEEK | FI_DISCARD)) == 0)
+    add_buffers(request->buffers, message.msg_iov, message.iov_count);
+  if ((flags & (FI_PEEK | FI_CLAIM)) == FI_CLAIM) {
+    if (!engine_.receive_claimed(std::move(request), discards))
+      fail(FI_EINVAL, "FI_CLAIM needs the context of an FI_PEEK that claimed a message");
+    return;
+  }
+  if ((caps_ & FI_DIRECTED_RECV) != 0 && message.addr != FI_ADDR_UNSPEC)
+    request->peer = peer_at(message.addr);
+  if ((flags & FI_PEEK) != 0) {
+    connections_->progress();
+    const auto unless_discarded = (flags & FI_CLAIM) != 0 ? kClaim : kLeave;
+    engine_.peek(std::move(request), discards ? kDiscard : unless_discarded);
+    return;
+  }
+  if (discards) fail(FI_EBADFLAGS, "FI_DISCARD needs FI_PEEK or FI_CLAIM");
+  if ((flags & FI_MULTI_RECV) != 0 && operation == rdm::Operation::kMessage) {
+    if (message.iov_count != 1) fail(FI_EINVAL, "FI_MULTI_RECV takes one buffer");
+    request->is_multi = true;
+    request->start = static_cast<std::byte*>(message.msg_iov->iov_base);
+  }
+  engine_.receive(std::move(request));
 }
 
 // As in rxm, it is no error if the receive has matched already.
