@@ -1,6 +1,7 @@
 #include "loader/selection.hpp"
 
 #include <algorithm>
+#include <utility>
 
 #include "base/log.hpp"
 #include "loader/error_text.hpp"
@@ -17,34 +18,48 @@
 namespace ndverbs::loader {
 namespace {
 
+// The names that the program expects to see in a provider's entries. It does not want the entries
+// whose name is empty.
+struct Names {
+  std::string_view core;  // The provider's name, or its alias.
+  std::string rdm;
+  std::string others;
+
+  bool any() const { return !core.empty(); }
+  const std::string& of(const fi_info& entry) const {
+    const fi_ep_type type = entry.ep_attr != nullptr ? entry.ep_attr->type : FI_EP_UNSPEC;
+    // An entry for FI_PROV_ATTR_ONLY has no type, and stands for the whole provider.
+    return type == FI_EP_RDM || (type == FI_EP_UNSPEC && others.empty()) ? rdm : others;
+  }
+};
+
 // What the program's hints and FI_PROVIDER ask for. A provider has to pass both.
 class Choice {
  public:
-  explicit Choice(const fi_info* hints) {
-    if (hints != nullptr && hints->fabric_attr != nullptr &&
-        hints->fabric_attr->prov_name != nullptr) {
-      hint_ = hints->fabric_attr->prov_name;
+  explicit Choice(const fi_info* hints)
+      : hint_text_(hints != nullptr && hints->fabric_attr != nullptr &&
+                           hints->fabric_attr->prov_name != nullptr
+                       ? hints->fabric_attr->prov_name
+                       : "") {}
+
+  Names names_for(const Plugin& plugin) const {
+    const std::string_view core = agreed_name(plugin, &NameFilter::name_for);
+    if (plugin.provider->name != kOurProvider) return {core, std::string(core), std::string(core)};
+    Names names{.core = agreed_name(plugin, &NameFilter::rdm_core_for)};
+    if (names.any()) names.rdm = rdm_name(plugin, names.core);
+    if (!core.empty() && !hint_.asks_for(kRxm) && !setting_.asks_for(kRxm)) {
+      names.core = core;
+      names.others = core;
     }
+    return names;
   }
 
-  // Returns the name that the program expects to see, or nothing if it does not want this provider.
-  std::optional<std::string_view> name_for(const Plugin& plugin) const {
-    const NameFilter hint = NameFilter::from_hint(hint_);
-    const auto by_hint = hint.name_for(plugin.provider->name, plugin.alias);
-    const auto by_setting =
-        NameFilter::from_setting(setting_).name_for(plugin.provider->name, plugin.alias);
-    if (!by_hint || !by_setting) return std::nullopt;
-    return hint.asks_for(*by_hint) ? by_hint : by_setting;
-  }
-
-  bool hints_at_us() const { return NameFilter::from_hint(hint_).asks_for(kOurProvider); }
-  bool asks_for_us() const {
-    return hints_at_us() || NameFilter::from_setting(setting_).asks_for(kOurProvider);
-  }
+  bool hints_at_us() const { return hint_.asks_for_core(kOurProvider); }
+  bool asks_for_us() const { return hints_at_us() || setting_.asks_for_core(kOurProvider); }
 
   std::ptrdiff_t candidates() const {
-    return std::ranges::count_if(
-        plugins(), [this](const Plugin& plugin) { return name_for(plugin).has_value(); });
+    return std::ranges::count_if(plugins(),
+                                 [this](const Plugin& plugin) { return names_for(plugin).any(); });
   }
 
   void explain_no_match() const {
@@ -59,12 +74,40 @@ class Choice {
       if (!plugin.alias.empty()) names += fmt::format(" (or {})", plugin.alias);
     }
     base::warn("no provider matches prov_name '{}' and FI_PROVIDER '{}'; the providers are {}",
-               hint_, setting_, names);
+               hint_text_, setting_text_, names);
+  }
+
+  void explain_wrong_type() const {
+    base::warn(
+        "prov_name '{}' and FI_PROVIDER '{}' rule out the endpoint type in the hints: ofi_rxm "
+        "stands for FI_EP_RDM",
+        hint_text_, setting_text_);
   }
 
  private:
-  std::string hint_;
-  std::string setting_ = os::environment_variable("FI_PROVIDER").value_or("");
+  // Returns an empty name unless the provider passes both filters. If they differ, the hint wins.
+  std::string_view agreed_name(const Plugin& plugin, decltype(&NameFilter::name_for) pass) const {
+    const auto by_hint = (hint_.*pass)(plugin.provider->name, plugin.alias);
+    const auto by_setting = (setting_.*pass)(plugin.provider->name, plugin.alias);
+    if (!by_hint || !by_setting) return {};
+    return hint_.asks_for_core(*by_hint) ? *by_hint : *by_setting;
+  }
+
+  std::string rdm_name(const Plugin& plugin, std::string_view core) const {
+    const auto asks_for_stack = [&](const NameFilter& filter) {
+      return filter.asks_for_rxm(core) || filter.asks_for_rxm(plugin.alias);
+    };
+    // Linux's verbs has FI_EP_RDM only under ofi_rxm.
+    if (core != plugin.alias && !asks_for_stack(hint_) && !asks_for_stack(setting_)) {
+      return std::string(core);
+    }
+    return hint_.excludes_rxm(core) || setting_.excludes_rxm(core) ? "" : with_rxm(core);
+  }
+
+  std::string hint_text_;
+  std::string setting_text_ = os::environment_variable("FI_PROVIDER").value_or("");
+  NameFilter hint_ = NameFilter::from_hint(hint_text_);
+  NameFilter setting_ = NameFilter::from_setting(setting_text_);
 };
 
 InfoPtr ask_provider(const fi_provider& provider, const InfoQuery& query, bool is_alone) {
@@ -103,6 +146,7 @@ class InfoList {
     }
     for (fi_info* entry = first; entry != nullptr; entry = entry->next) last_ = entry;
   }
+  bool empty() const { return !all_; }
   fi_info* release() { return all_.release(); }
 
  private:
@@ -132,19 +176,31 @@ int add_our_results(const Choice& choice, const InfoQuery& query, InfoList& list
   }
   const std::ptrdiff_t candidates = choice.candidates();
   for (const Plugin& plugin : plugins()) {
-    const auto name = choice.name_for(plugin);
-    if (!name) continue;
-    const AnsweringAs answering(*name);
-    InfoPtr found = ask_provider(*plugin.provider, query, candidates == 1);
-    for (fi_info* entry = found.get(); entry != nullptr; entry = entry->next) {
-      set_provider_name(*entry, *name);
+    const Names names = choice.names_for(plugin);
+    if (!names.any()) continue;
+    const AnsweringAs answering(names.core);
+    InfoPtr rest = ask_provider(*plugin.provider, query, candidates == 1);
+    const bool has_offered = rest != nullptr;
+    while (rest) {
+      InfoPtr entry = std::move(rest);
+      rest = InfoPtr(std::exchange(entry->next, nullptr));
+      const std::string& name = names.of(*entry);
+      if (name.empty()) continue;
+      set_provider_name(*entry, name);
       entry->fabric_attr->prov_version = plugin.provider->version;
       entry->fabric_attr->api_version = query.version;
+      list.append(std::move(entry));
     }
-    list.append(std::move(found));
+    if (has_offered && candidates == 1 && list.empty()) choice.explain_wrong_type();
   }
   if (candidates == 0) choice.explain_no_match();
   return -FI_ENODATA;
+}
+
+bool is_named(const Plugin& plugin, const NameFilter& wanted) {
+  if (plugin.provider->name != kOurProvider) return wanted.asks_for(plugin.provider->name);
+  return wanted.asks_for_core(kOurProvider) || wanted.asks_for_core(plugin.alias) ||
+         wanted.asks_for(kRxm);
 }
 
 }  // namespace
@@ -169,8 +225,8 @@ int get_info(const InfoQuery& query, fi_info*& list) {
 }
 
 const NextLibrary* other_owner_of(const fi_fabric_attr& attr) {
-  const bool ours =
-      attr.prov_name != nullptr && NameFilter::from_hint(attr.prov_name).asks_for(kOurProvider);
+  const bool ours = attr.prov_name != nullptr &&
+                    NameFilter::from_hint(attr.prov_name).asks_for_core(kOurProvider);
   return ours ? nullptr : next_library();
 }
 
@@ -179,7 +235,7 @@ int open_fabric(fi_fabric_attr& attr, fid_fabric*& fabric, void* context) {
   if (attr.prov_name == nullptr || attr.name == nullptr) return -FI_EINVAL;
   const NameFilter wanted = NameFilter::from_hint(attr.prov_name);
   for (const Plugin& plugin : plugins()) {
-    if (!wanted.asks_for(plugin.provider->name) && !wanted.asks_for(plugin.alias)) continue;
+    if (!is_named(plugin, wanted)) continue;
     const int result = plugin.provider->fabric(&attr, &fabric, context);
     if (result == 0) fabric->api_version = attr.api_version;
     return result;

@@ -24,6 +24,18 @@ TEST_F(PassThrough, ItsProvidersComeFirstAndKeepTheirNames) {
   EXPECT_EQ(names_in(infos_for(nullptr)), "verbs");
 }
 
+TEST_F(PassThrough, EachStackWithRxmBelongsToTheOwnerOfItsCore) {
+  EXPECT_EQ(names_in(infos_for("verbs;ofi_rxm")), "");
+  const Info ours = infos_for("ndverbs;ofi_rxm");
+  ASSERT_EQ(names_in(ours), "ndverbs;ofi_rxm");
+  fid_fabric* fabric = nullptr;
+  EXPECT_EQ(fi_fabric(ours->fabric_attr, &fabric, nullptr), 0);
+
+  std::string name = "verbs;ofi_rxm";
+  fi_fabric_attr theirs{.name = name.data(), .prov_name = name.data()};
+  EXPECT_EQ(fi_fabric(&theirs, &fabric, nullptr), -FI_ENOKEY);
+}
+
 TEST_F(PassThrough, ProgramsSeeItsVersionAndStillReachOursWithANewerOne) {
   EXPECT_EQ(fi_version(), kOldApi);
   EXPECT_EQ(names_in(infos_for("ndverbs", FI_VERSION(2, 6))), "ndverbs ndverbs");

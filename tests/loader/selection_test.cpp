@@ -39,23 +39,44 @@ TEST(Selection, FollowsHintsAndTheSetting) {
     const char* expected;
   } cases[] = {
       {"ndverbs", "", "ndverbs ndverbs"},
-      {"verbs", "", "verbs verbs"},
-      {"VERBS", "", "verbs verbs"},
+      {"verbs", "", "verbs verbs;ofi_rxm"},
+      {"VERBS", "", "verbs verbs;ofi_rxm"},
       {"", "", "other other ndverbs ndverbs"},
       {"^verbs", "", "other other"},
       {"^other;^tcp", "", "ndverbs ndverbs"},
-      {"verbs;^ofi_rxm", "", "verbs verbs"},
-      {"verbs;ofi_rxm", "", ""},
+      {"verbs;^ofi_rxm", "", "verbs"},
+      {"verbs;ofi_rxm", "", "verbs;ofi_rxm"},
+      {"Verbs; OFI_RXM;^tcp", "", "verbs;ofi_rxm"},
+      {"ndverbs;ofi_rxm", "", "ndverbs;ofi_rxm"},
+      {"ofi_rxm", "", "ndverbs;ofi_rxm"},
+      {"ndverbs;^ofi_rxm", "", "ndverbs ndverbs"},
+      {"other;ofi_rxm", "", ""},
+      {"verbs;ofi_rxd", "", ""},
       {"verb", "", ""},
-      {nullptr, "Verbs ", "verbs verbs"},
-      {nullptr, "\"tcp, verbs\"", "verbs verbs"},
+      {nullptr, "Verbs ", "verbs verbs;ofi_rxm"},
+      {nullptr, "\"tcp, verbs\"", "verbs verbs;ofi_rxm"},
       {nullptr, "verbs,ndverbs,other", "other other ndverbs ndverbs"},
       {nullptr, "^verbs", "other other"},
       {nullptr, "^tcp,ndverbs", "other other"},
       {nullptr, "^other", "ndverbs ndverbs"},
-      {nullptr, "verbs;ofi_rxm", ""},
+      {nullptr, "verbs;ofi_rxm", "verbs;ofi_rxm"},
+      {nullptr, "ndverbs;ofi_rxm", "ndverbs;ofi_rxm"},
+      {nullptr, "ofi_rxm", "ndverbs;ofi_rxm"},
+      {nullptr, "verbs,ofi_rxm", "verbs;ofi_rxm"},
+      {nullptr, "other,ofi_rxm", "other other"},
+      {nullptr, "other,verbs;ofi_rxm", "other other verbs;ofi_rxm"},
+      {nullptr, "^ofi_rxm", "other other ndverbs"},
+      {nullptr, "^other,verbs;ofi_rxm", "ndverbs"},
+      {nullptr, "^tcp;ofi_rxm", "other other ndverbs ndverbs"},
+      {"ofi_rxm", "verbs", "verbs;ofi_rxm"},
+      {"verbs", "ofi_rxm", "verbs;ofi_rxm"},
+      {"ndverbs", "verbs;ofi_rxm", "ndverbs;ofi_rxm"},
+      {"verbs;ofi_rxm", "ndverbs", "verbs;ofi_rxm"},
+      {"verbs;ofi_rxm", "^ofi_rxm", ""},
+      {"ndverbs;ofi_rxm", "^verbs", ""},
+      {"ndverbs;^ofi_rxm", "ofi_rxm", ""},
       {"ndverbs", "verbs", "ndverbs ndverbs"},
-      {"verbs", "ndverbs", "verbs verbs"},
+      {"verbs", "ndverbs", "verbs verbs;ofi_rxm"},
       {"verbs", "other", ""},
   };
   for (const auto& test : cases) {
@@ -71,6 +92,19 @@ TEST(Selection, AnUnknownNameIsLoggedWithTheKnownOnes) {
   const std::string log = log_of([] { infos_for("tcp\n"); });
   EXPECT_HAS(log, "'tcp\\x0a'");
   EXPECT_HAS(log, "other, ndverbs (or verbs)");
+}
+
+TEST(Selection, TheNameOfRxmSelectsRdm) {
+  EXPECT_EQ(infos_for("verbs;ofi_rxm")->ep_attr->type, FI_EP_RDM);
+
+  const ScopedVariable setting("FI_PROVIDER", "verbs;ofi_rxm");
+  const Info hints = owned(fi_allocinfo());
+  hints->ep_attr->type = FI_EP_MSG;
+  fi_info* list = nullptr;
+  EXPECT_HAS(log_of([&] {
+               EXPECT_EQ(fi_getinfo(kOldApi, nullptr, nullptr, 0, hints.get(), &list), -FI_ENODATA);
+             }),
+             "ofi_rxm stands for FI_EP_RDM");
 }
 
 TEST(Selection, TheProviderSeesItsOwnNameAndEveryEntryGetsVersions) {
@@ -109,11 +143,13 @@ TEST(Selection, NoResultIsNoData) {
 
 TEST(Selection, ListsProvidersWithoutAskingThem) {
   EXPECT_EQ(names_in(infos_for(nullptr, kOldApi, FI_PROV_ATTR_ONLY)), "other ndverbs");
+  EXPECT_EQ(names_in(infos_for("verbs;ofi_rxm", kOldApi, FI_PROV_ATTR_ONLY)), "verbs;ofi_rxm");
 }
 
-TEST(Fabric, OpensByEitherName) {
-  for (const char* name : {"verbs", "ndverbs"}) {
+TEST(Fabric, OpensByEachName) {
+  for (const char* name : {"verbs", "ndverbs", "verbs;ofi_rxm", "ndverbs;ofi_rxm", "ofi_rxm"}) {
     const Info info = infos_for(name, FI_VERSION(1, 9));
+    ASSERT_TRUE(info) << name;
     fid_fabric* fabric = nullptr;
     ASSERT_EQ(fi_fabric(info->fabric_attr, &fabric, info.get()), 0);
     EXPECT_EQ(fabric->fid.context, info.get());

@@ -1,5 +1,5 @@
-/* A provider called NAME. It offers two entries, whose fabric name is the prov_name in its hints.
- */
+/* A provider called NAME. It offers FI_EP_MSG and then FI_EP_RDM, and their fabric name is the
+ * prov_name in its hints. */
 #include <rdma/fabric.h>
 #include <rdma/providers/fi_prov.h>
 
@@ -22,6 +22,8 @@ static int get_info(uint32_t version, const char* node, const char* service, uin
   if (node || (hints && hints->caps)) return -FI_ENODATA;
   if (hints && hints->fabric_attr->prov_name) fabric.name = hints->fabric_attr->prov_name;
   *info = fi_dupinfo(&entry);
+  if (hints && hints->ep_attr && hints->ep_attr->type == FI_EP_MSG) return 0;
+  endpoint.type = FI_EP_RDM;
   (*info)->next = fi_dupinfo(&entry);
   return 0;
 }
