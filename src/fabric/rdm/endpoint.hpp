@@ -57,8 +57,7 @@ class Endpoint final : public fid_ep, private rdm::Host {
   // The completion queue of one direction, and its flags.
   struct Direction {
     bool reports(std::uint64_t flags) const noexcept {
-      return (flags & kSilent) == 0 &&
-             (!is_selective || ((flags | default_flags) & FI_COMPLETION) != 0);
+      return (flags & kSilent) == 0 && (!is_selective || (flags & FI_COMPLETION) != 0);
     }
 
     UseRef<CompletionQueue> queue;
