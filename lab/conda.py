@@ -47,4 +47,14 @@ def msmpi() -> Path:
     return _package("msmpi", "10.1.1", "--no-deps", "--platform", "win-64") / "Library"
 
 
-ALL = (libfabric_2_6, libfabric_1_22_headers, ruff, ucrt, msmpi)
+def mpich() -> Path:
+    """The folder that holds the bin, include and lib of an MPICH that is built on libfabric."""
+    return _package("mpich", "5.0.2", "libfabric1=2.6.0")
+
+
+def intel_mpi() -> Path:
+    """The folder that holds the bin and lib of Intel MPI for Linux."""
+    return _package("impi_rt", "2021.17.0", "--no-deps")
+
+
+ALL = (libfabric_2_6, libfabric_1_22_headers, ruff, ucrt, msmpi, mpich, intel_mpi)

@@ -12,7 +12,7 @@ from lab.guest import DRIVERS
 from lab.machine import BUILD
 from lab.process import Failure
 
-pytest.register_assert_rewrite("pairing")
+pytest.register_assert_rewrite("pairing", "ranks")
 
 from pairing import PROFILES, Pair  # noqa: E402
 

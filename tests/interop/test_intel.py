@@ -7,14 +7,14 @@ import re
 import shutil
 
 import pytest
-from pairing import Pair
+from pairing import Pair, under_profile
+from ranks import RANKS, SOURCE, assert_passed, provider_in
 
 from lab import intel, wine_prefix
 from lab.cache import capture, require
-from lab.machine import BUILD, ROOT, fresh_port
+from lab.machine import BUILD, fresh_port
 from lab.process import finish_all
 
-RANKS = 4
 OURS = BUILD / "windows/bin"
 
 
@@ -47,45 +47,88 @@ def registered(windows, tmp_path):
 def all_to_all(tmp_path_factory):
     root = intel.binaries()
     program = tmp_path_factory.mktemp("intel") / "all_to_all.exe"
-    source = ROOT / "tests/interop/mpi/all_to_all.c"
     compiler = ("x86_64-w64-mingw32-gcc-posix", "-O2", "-I", root / "include")
-    capture(*compiler, source, root / "lib/impi.lib", "-o", program)
+    capture(*compiler, SOURCE, root / "lib/impi.lib", "-o", program)
     return program
 
 
-def run_ranks(lab, windows, program):
-    """Run Intel MPI on Intel's tcp provider. The launcher fails if a rank does, even at exit."""
+def run_ranks(lab, windows, provider, *program, ranks=RANKS):
+    """Run Intel MPI on `provider`. The launcher fails if a rank does, even at exit."""
     root = intel.binaries()
-    machine = lab.native.with_env(
-        **windows.env,
-        WINEPATH=dos_path(root / "bin"),
-        I_MPI_ROOT=dos_path(root),
-        I_MPI_FABRICS="ofi",  # Or the ranks would use shared memory.
-        I_MPI_DEBUG="1",
-        FI_TCP_MAX_SAVED="1000",
-    )
+    settings = {
+        "WINEPATH": dos_path(root / "bin"),
+        "I_MPI_ROOT": dos_path(root),
+        "I_MPI_FABRICS": "ofi",  # Or the ranks would use shared memory.
+        "I_MPI_DEBUG": "1",
+    }
     # Under Wine the ranks cannot reach Intel's own launcher. MPICH's speaks the same protocol.
-    launcher = (require("mpiexec.hydra", "mpich"), "-launcher", "fork", "-pmi-port", "-n", RANKS)
-    output = machine.run(*launcher, *wine_prefix.WINE, windows.built("mended_wine"), program)
-    assert "libfabric provider: tcp" in output
-    for rank in range(RANKS):
-        assert f"rank {rank}: 0 wrong words" in output
+    launcher = (require("mpiexec.hydra", "mpich"), "-launcher", "fork", "-pmi-port", "-n", ranks)
+    machine = lab.native.with_env(**(settings | windows.env))
+    output = machine.run(*launcher, *wine_prefix.WINE, *program)
+    assert provider_in(output) == provider
+    return output
+
+
+def on_our_libfabric(windows):
+    return windows.with_env(I_MPI_OFI_LIBRARY=dos_path(OURS / "libfabric.dll"))
+
+
+def beside_theirs(windows):
+    theirs = intel.binaries() / "bin/libfabric.dll"
+    return on_our_libfabric(windows).with_env(NDVERBS_LIBFABRIC_NEXT=dos_path(theirs))
+
+
+def exchange_over_their_tcp(lab, windows, all_to_all):
+    machine = windows.with_env(FI_TCP_MAX_SAVED="1000")
+    output = run_ranks(lab, machine, "tcp", windows.built("mended_wine"), all_to_all, "exchange")
+    assert_passed(output, ["exchange"])
     return output
 
 
 @pytest.mark.transports("iwarp")
-def test_mpi_runs_through_our_libfabric(lab, windows, all_to_all):
-    theirs = intel.binaries() / "bin/libfabric.dll"
-    machine = windows.with_env(
-        I_MPI_OFI_LIBRARY=dos_path(OURS / "libfabric.dll"), NDVERBS_LIBFABRIC_NEXT=dos_path(theirs)
-    )
-    output = run_ranks(lab, machine, all_to_all)
+def test_mpi_runs_on_our_provider(lab, windows, all_to_all):
+    machine = windows.with_env(WINEPATH=f"{dos_path(OURS)};{dos_path(intel.binaries() / 'bin')}")
+    output = run_ranks(lab, machine, "ndverbs", all_to_all)
+    assert_passed(output)
+    assert times_loaded(OURS / "libfabric.dll", output) == RANKS
+
+
+@pytest.mark.transports("iwarp")
+def test_mpi_runs_under_a_connectx_profile(lab, windows, all_to_all):
+    machine = under_profile(on_our_libfabric(windows), "connectx5").with_env(I_MPI_DEBUG="10")
+    output = run_ranks(lab, machine, "ndverbs", all_to_all)
+    assert_passed(output)
+    assert set(re.findall(r"\b(nd|soft)-tap0", output)) == {"nd"}, "the domain is the card's"
+
+
+@pytest.mark.transports("iwarp")
+def test_mpi_runs_on_our_provider_beside_their_library(lab, windows, all_to_all):
+    machine = beside_theirs(windows).with_env(FI_PROVIDER="ndverbs")
+    assert_passed(run_ranks(lab, machine, "ndverbs", all_to_all))
+
+
+@pytest.mark.transports("iwarp")
+@pytest.mark.parametrize(("suite", "benchmarks"), [("IMB-MPI1", 19), ("IMB-RMA", 17)])
+def test_mpi_benchmarks_run_on_our_provider(lab, windows, tmp_path, suite, benchmarks):
+    # In its own folder it would find Intel's libfabric.dll first.
+    program = shutil.copy(intel.binaries() / f"bin/{suite}.exe", tmp_path)
+    sizes = tmp_path / "sizes"
+    sizes.write_text("8\n40000\n400000\n")
+    options = ("-iter", 2, "-iter_policy", "off", "-msglen", dos_path(sizes))
+    output = run_ranks(lab, on_our_libfabric(windows), "ndverbs", program, *options, ranks=2)
+    assert len(set(re.findall(r"# Benchmarking (\w+)", output))) == benchmarks
+    assert "All processes entering MPI_Finalize" in output
+
+
+@pytest.mark.transports("iwarp")
+def test_mpi_reaches_their_tcp_through_our_libfabric(lab, windows, all_to_all):
+    output = exchange_over_their_tcp(lab, beside_theirs(windows), all_to_all)
     assert times_loaded(OURS / "libfabric.dll", output) == RANKS
 
 
 @pytest.mark.transports("iwarp")
 def test_mpi_is_unharmed_by_a_registered_softnd(lab, registered, all_to_all):
-    output = run_ranks(lab, registered, all_to_all)
+    output = exchange_over_their_tcp(lab, registered, all_to_all)
     assert times_loaded(OURS / "softnd.dll", output) >= RANKS
 
 
