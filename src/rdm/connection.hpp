@@ -98,7 +98,9 @@ class Connection {
   // Each side starts with one credit, so our first receive is never granted.
   std::uint64_t credits_ = 1;
   std::int64_t ungranted_ = -1;
-  std::size_t used_receives_ = 0;  // Those that are not yet posted again.
+  std::size_t used_receives_ = 0;   // Those that are not yet posted again.
+  std::size_t used_by_grants_ = 0;  // Those of them that go back even to a peer that has to wait.
+  bool is_grant_urgent_ = false;
   base::IntrusiveList<Connection>::Node waiting_{*this};
 
   RequestList transfers_;  // The Reads and Writes of a rendezvous, which need no credit.

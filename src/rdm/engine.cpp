@@ -11,6 +11,13 @@ namespace {
 // What an unexpected message costs beside its bytes, with its entry in the table of tags.
 constexpr std::size_t kMessageOverhead = sizeof(Message) + 64;
 
+// ASan cannot see a use after free within a pool, so under it each block comes from the heap.
+#ifdef NDVERBS_ASAN
+constexpr std::size_t kLargestPooledBlock = 1;
+#else
+constexpr std::size_t kLargestPooledBlock = kSegmentedLimit;
+#endif
+
 std::uint64_t tag_in(const Header& header) noexcept {
   return header.operation == Operation::kTagged ? header.tag : 0;
 }
@@ -30,7 +37,7 @@ void describe(Request& receive, const Message& message) noexcept {
 }  // namespace
 
 Engine::Engine(Host& host, const Limits& limits)
-    : host_(host), limits_(limits), memory_({.largest_required_pool_block = kSegmentedLimit}) {}
+    : host_(host), limits_(limits), memory_({.largest_required_pool_block = kLargestPooledBlock}) {}
 
 Engine::~Engine() {
   for (Matcher* matcher : {&tagged_, &untagged_}) {

@@ -82,8 +82,11 @@ class Engine {
   // Counts memory that a peer has made us keep, against Limits::unexpected_bytes.
   void charge(Peer& peer, std::size_t bytes) noexcept;
   void refund(Peer& peer, std::size_t bytes) noexcept;
+  // A peer with only a few early messages or atomic replies is not to blame, and goes on.
   bool must_wait(const Peer& peer) const noexcept {
-    return unexpected_bytes_ > limits_.unexpected_bytes && peer.unexpected_bytes != 0;
+    constexpr std::size_t kAllowance = 256 << 10;
+    return unexpected_bytes_ > limits_.unexpected_bytes &&
+           peer.unexpected_bytes > std::min(kAllowance, limits_.unexpected_bytes / 2);
   }
   void resume_connections() noexcept;
   void forget(const Connection& connection) noexcept;

@@ -56,6 +56,8 @@ const char* Connection::handle(Bytes packet) {
   // rxm may send its first grant before it has read our index.
   if (header->type == PacketType::kCredit) {
     credits_ += std::min(header->control, UINT64_MAX - credits_);
+    // A grant of one only returns the credit that ours took. Answering it would never end.
+    if (header->control > 1) ++used_by_grants_;
     return nullptr;
   }
   if (header->index != index_) return "a packet with another connection's index";
@@ -86,7 +88,9 @@ const char* Connection::handle_eager(const Header& header, Bytes body) {
 const char* Connection::handle_segment(const Header& header, Bytes body) {
   const bool is_first = header.segment_kind() == SegmentKind::kFirst;
   const bool is_last = header.segment_kind() == SegmentKind::kLast;
-  if (header.segment_size != body.size() || (is_first && !is_message(header.operation)))
+  // Unfinished messages of no bytes would take parts of a multi-receive buffer without end.
+  if (header.segment_size != body.size() ||
+      (is_first && (!is_message(header.operation) || header.size == 0)))
     return "a malformed segment";
   const auto [entry, is_new] =
       reassemblies_.try_emplace(header.id, Reassembly{.size = header.size});
@@ -122,7 +126,7 @@ void Connection::redirect_segments(Request& receive) noexcept {
 }
 
 const char* Connection::handle_rendezvous(const Header& header, Bytes body) {
-  if (!is_message(header.operation) ||
+  if (!is_message(header.operation) || header.size == 0 ||
       size_of(decode<BufferList>(body), header.size) != header.size)
     return "a malformed rendezvous request";
   if (Request* receive = engine_.match(header, peer_)) {
