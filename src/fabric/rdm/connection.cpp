@@ -149,8 +149,10 @@ void Connection::abort(rdm::Failure failure) noexcept {
 void Connection::note_status(HRESULT status) noexcept {
   if (status == spi::kSuccess) return;
   is_open_ = false;
-  if (failure_ || status == spi::kCanceled || status == spi::kConnectionInvalid) return;
+  if (status == spi::kCanceled || status == spi::kConnectionInvalid) return;
   const bool is_denied = status == spi::kRemoteError || status == spi::kAccessViolation;
+  // The end of the connection may be seen before the completion that tells its cause.
+  if (failure_ && (!is_denied || failure_.error != FI_ECONNRESET)) return;
   failure_ = {is_denied ? FI_EACCES : core::error_number(status), status};
 }
 

@@ -49,6 +49,8 @@ class Connection final : private rdm::QueuePair, private core::Connection::Obser
   // 0 while our own request is unanswered.
   std::uint32_t peers_process_id() const noexcept { return peers_process_id_; }
   bool is_connecting() const noexcept { return !has_accepted_ && !is_established(); }
+  // It has failed, and will be closed when the adapter reports its end.
+  bool is_failing() const noexcept { return !is_open_; }
   bool has_transmits() const noexcept { return is_open_ && !transmits_.empty(); }
 
   // Follows Owner::on_change(). False if the connection is to be closed.

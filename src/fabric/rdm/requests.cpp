@@ -47,10 +47,13 @@ ssize_t Endpoint::submit(rdm::RequestPtr& request, fi_addr_t to, std::uint64_t f
 
   Peer& peer = *peer_at(to);
   request->peer = peers_by_index_[to];
-  if (peer.connection != nullptr && engine_.transmit(request)) [[likely]]
+  // A request that follows an error entry belongs on the next connection, not on the failed one.
+  const auto must_wait = [&] { return peer.connection != nullptr && peer.current->is_failing(); };
+  if (peer.connection != nullptr && !must_wait() && engine_.transmit(request)) [[likely]]
     return 0;
   // A program may repeat a call that returned -FI_EAGAIN without polling in between.
   connections_->progress();
+  if (must_wait()) return -FI_EAGAIN;
   if (peer.connection == nullptr) {
     if (const int error = std::exchange(peer.unreported_error, 0);
         error != 0 && os::Clock::now() < peer.deadline) {
