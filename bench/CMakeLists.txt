@@ -4,7 +4,7 @@ if(NDVERBS_SANITIZE)
 elseif(WIN32)
   set(programs calls)
 else()
-  set(programs crowd sockets stream)
+  set(programs crowd rdm sockets stream)
 endif()
 
 add_custom_target(lab_bench)

@@ -68,6 +68,7 @@ class Comparison:
     ours: Measure
     peers: Sequence[Peer]
     most_rounds: int | None = None  # For a slow measure.
+    target: Target | None = None  # A bound on our own figure, in place of one on the ratio.
 
     def rows(self, rounds: int) -> Iterator[str]:
         """Measure all, and give a row for each peer."""
@@ -78,7 +79,8 @@ class Comparison:
             ratios = [mine / other for mine, other in zip(ours, theirs, strict=True)]
             figures = (_with_spread(ours, self.unit), peer.name, _with_spread(theirs, self.unit))
             cells = [self.title, *figures, _with_spread(ratios, "")]
-            yield _row(cells, peer.target, statistics.median(ratios))
+            judged = ours if self.target else ratios
+            yield _row(cells, self.target or peer.target, statistics.median(judged))
 
 
 @dataclass(frozen=True)

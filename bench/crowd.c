@@ -1,12 +1,11 @@
 /* What many connections on one completion queue, and many regions, cost in time and memory. */
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
-#include <unistd.h>
 
 #include "buffer.h"
 #include "connection.h"
 #include "polling.h"
+#include "resources.h"
 #include "stopwatch.h"
 
 enum { kMessageSize = 64, kMostConnections = 16384, kRoundTrips = 15000, kSleepMs = 1000 };
@@ -18,19 +17,6 @@ struct crowd {
   struct fid_cq* completions;
   struct buffer buffer;
 };
-
-/* Memory that is resident and not a file's: a library's pages come in as its code first runs. */
-static double resident_bytes(void) {
-  long resident = 0;
-  long shared = 0;
-  FILE* statistics = fopen("/proc/self/statm", "r");
-  /* NOLINTNEXTLINE(bugprone-unchecked-string-to-number-conversion): the kernel wrote them. */
-  if (statistics == NULL || fscanf(statistics, "%*d %ld %ld", &resident, &shared) != 2) {
-    fail("cannot read /proc/self/statm");
-  }
-  fclose(statistics);
-  return (double)((resident - shared) * sysconf(_SC_PAGESIZE));
-}
 
 static void post_receive(const struct crowd* crowd, struct fid_ep* endpoint) {
   CHECK(fi_recv(endpoint, crowd->buffer.bytes, kMessageSize, crowd->buffer.descriptor, 0, NULL));
@@ -93,11 +79,11 @@ static void add_regions(const struct crowd* crowd, size_t count) {
 }
 
 static void add(const struct crowd* crowd, bool regions, size_t count) {
-  const double memory = resident_bytes();
+  const double memory = memory_in_use().resident;
   const double start = seconds();
   (regions ? add_regions : add_connections)(crowd, count);
   report("seconds", seconds() - start);
-  report("bytes", resident_bytes() - memory);
+  report("bytes", memory_in_use().resident - memory);
 }
 
 /* The time to register and deregister `size` bytes, which includes the check of their pages. */
@@ -127,13 +113,6 @@ static void sleep_in_sread(const struct crowd* crowd) {
     fail("the wait did not run out");
   }
   report("load", (double)(clock() - before) / CLOCKS_PER_SEC / (seconds() - start));
-}
-
-static void allow_every_descriptor(void) {
-  struct rlimit limit;
-  getrlimit(RLIMIT_NOFILE, &limit);
-  limit.rlim_cur = limit.rlim_max;
-  setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 int main(int argc, char** argv) {

@@ -59,6 +59,18 @@ def crowded_pingpong(idle: int) -> float:
     return 1e6 / crowd("pingpong", idle, "rate")
 
 
+def rdm(provider: str, job: str, count: int, name: str, scale: float = 1) -> float:
+    """A figure of rdm.c's times `scale`, in a new network."""
+    with closing(Lab()) as lab:
+        link = loopback(lab).with_env(FI_PROVIDER=provider.replace(";", ","))
+        return link.figure(name, "bench_rdm", provider, job, count) * scale
+
+
+def tagged_round_trip(provider: str, posted: int) -> float:
+    """Microseconds for a round trip, at one end of which that many receives are posted."""
+    return 1e6 / rdm(provider, "matching", posted, "rate")
+
+
 @cache
 def _cost_report() -> str:
     return capture("ctest", "--preset", "native", "-R", "^cost", "--verbose", cwd=ROOT)

@@ -124,6 +124,29 @@ def registration(_: Lab) -> Rows:
         yield Figure(f"`fi_mr_reg` and `fi_close`, {name}", "µs", measure, None, 5)
 
 
+def rdm(_: Lab) -> Rows:
+    """What `FI_EP_RDM` costs, beside stock rxm over our `FI_EP_MSG`."""
+    ours, stock = "ndverbs", "ndverbs;ofi_rxm"
+    for what, job, count, unit, factor, most in (
+        ("10,000 unexpected 1 B messages", "unexpected", 10_000, "MB", 1e-6, 4),
+        ("each of 1,000 peers", "peers", 1000, "kB", 1e-6, 400),
+    ):
+        for kind in ("resident", "mapped"):
+            title = f"`FI_EP_RDM`, {kind} memory for {what}"
+            memory = partial(programs.rdm, job=job, count=count, name=kind, scale=factor)
+            peer = Peer(f"`{stock}`", partial(memory, stock))
+            yield Comparison(title, unit, partial(memory, ours), [peer], 3, Target(most))
+    trip = programs.tagged_round_trip
+    one = Peer("one receive", partial(trip, ours, 1), Target(2))
+    rxm = Peer(f"`{stock}`", partial(trip, stock, 10_000))
+    title = "`FI_EP_RDM`, round trip with 10,000 receives posted"
+    yield Comparison(title, "µs", partial(trip, ours, 10_000), [one, rxm])
+    answers = partial(programs.rdm, ours, count=1000, name="seconds", scale=1e3)
+    calm = Peer("no bad packet", partial(answers, "peers"))
+    title = "`FI_EP_RDM`, time to answer 1,000 peers after a bad packet"
+    yield Comparison(title, "ms", partial(answers, "fault"), [calm], 5)
+
+
 def guest(_: Lab) -> Rows:
     """Beside the kernel's software drivers, which run only under emulation."""
     for transport, driver in DRIVERS.items():
@@ -143,5 +166,5 @@ def windows(lab: Lab) -> Rows:
 
 
 _TRAFFIC = (instructions, threads, pingpong, ethernet, roce, rate, bulk)
-_ALL = (*_TRAFFIC, idle, scale, registration, guest, windows)
+_ALL = (*_TRAFFIC, idle, scale, registration, rdm, guest, windows)
 GROUPS: dict[str, Callable[[Lab], Rows]] = {group.__name__: group for group in _ALL}
