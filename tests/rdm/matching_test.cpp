@@ -112,8 +112,8 @@ class Program {
     }
     while (drain()) {
     }
-    for (std::size_t at = 0; at < kNodes; ++at) {
-      while (!models_[at].receives.empty()) cancel(*models_[at].receives.front());
+    for (const Model& model : models_) {
+      while (!model.receives.empty()) cancel(*model.receives.front());
     }
     check_that_all_is_over();
   }
