@@ -138,7 +138,17 @@ TEST_P(UnexpectedLimit, HoldsTheSenderUntilReceivesArePosted) {
   EXPECT_EQ(successes(guilty_), kFlood);
 }
 
+TEST_P(UnexpectedLimit, LetsOurOwnMessagesReachTheSender) {
+  for (int count = 0; count < 100; ++count) server_.send(guilty_, "x");
+  const std::size_t sent = successes(guilty_);
+  flooded_.settle();
+  EXPECT_EQ(successes(server_), 100U);
+  // Receives that were posted before the limit was passed, but not yet granted, may still be used.
+  EXPECT_LT(successes(guilty_), sent + options_.receive_depth / 2);
+}
+
 TEST_P(UnexpectedLimit, LetsAnotherSenderGoOn) {
+  innocent_.send(server_, "early", 2);
   for (int count = 0; count < 100; ++count) {
     server_.receive(kSegmentedSize, 1);
     innocent_.send(server_, payload(kSegmentedSize), 1);

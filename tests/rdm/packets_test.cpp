@@ -165,6 +165,8 @@ std::vector<BadCase> bad_cases() {
                                    .operation = Operation::kRead,
                                    .size = 2},
                                   "x")},
+      {"SegmentsOfNoBytes", packet(segment(kFirst, 0, 0))},
+      {"RendezvousOfNoBytes", packet({.type = kRendezvous}, list(0, 0))},
       {"SegmentWithNoFirst", packet(segment(kLast, 1, 1), "x")},
       {"FirstSegmentTwice", packet(segment(kFirst, 1, 4, kHalfMessageId), "x")},
       {"FirstSegmentTooLong", packet(segment(kFirst, 2, 1), "xx")},
