@@ -82,6 +82,7 @@ void Domain::open_completion_queue(fi_cq_attr* attributes, fid_cq** opened, void
 void Domain::open_address_vector(fi_av_attr* attributes, fid_av** opened, void* context) {
   *opened =
       new rxm::AddressVector(*this, attributes != nullptr ? *attributes : fi_av_attr{}, context);
+  if (attributes != nullptr && attributes->type == FI_AV_UNSPEC) attributes->type = FI_AV_TABLE;
 }
 
 void Domain::open_counter(fi_cntr_attr* attributes, fid_cntr** opened, void* context) {

@@ -184,6 +184,7 @@ void ConnectionManager::update(Connection& connection) noexcept {
   if (is_current && was_established) {
     peer.wanted.unlink();
     peer.unreported_error = 0;
+    peer.has_turned_away = false;
   }
   if (goes_on) return;
   connection.shut({error != 0 ? -error : FI_ECONNRESET});
@@ -233,7 +234,7 @@ void ConnectionManager::answer(Request& request) {
 void ConnectionManager::reach(Peer& peer) noexcept {
   if (peer.wanted.is_linked()) return;
   wanted_.push_back(peer.wanted);
-  peer.next_attempt = os::Clock::now();
+  peer.next_attempt = peer.last_polled = os::Clock::now();
   peer.deadline = peer.next_attempt + timeout_;
   peer.pause = 0ms;
   peer.unreported_error = 0;
@@ -255,6 +256,9 @@ void ConnectionManager::connect(Peer& peer) noexcept {
 void ConnectionManager::retry_peers() noexcept {
   const os::Deadline now = os::Clock::now();
   for (Peer& peer : wanted_) {
+    // Nothing is tried while the program does not poll, so most of that time does not count.
+    const auto unpolled = now - std::exchange(peer.last_polled, now);
+    if (unpolled > 2 * kTick) peer.deadline += unpolled - 2 * kTick;
     if (now >= peer.deadline) {
       give_up(peer, {FI_ETIMEDOUT}, "it did not accept within NDVERBS_RDM_TIMEOUT_MS");
     } else if (peer.current == nullptr && now >= peer.next_attempt) {

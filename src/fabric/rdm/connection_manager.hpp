@@ -19,6 +19,7 @@ struct Peer : rdm::Peer, std::enable_shared_from_this<Peer> {
   base::IntrusiveList<Peer>::Node wanted{*this};
   os::Deadline deadline;
   os::Deadline next_attempt;
+  os::Deadline last_polled;
   std::chrono::milliseconds pause{0};
   // Why we gave up, for a program that is still trying an inject. It holds until `deadline`.
   int unreported_error = 0;
