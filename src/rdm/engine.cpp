@@ -15,7 +15,7 @@ constexpr std::size_t kMessageOverhead = sizeof(Message) + 64;
 #ifdef NDVERBS_ASAN
 constexpr std::size_t kLargestPooledBlock = 1;
 #else
-constexpr std::size_t kLargestPooledBlock = kSegmentedLimit;
+constexpr std::size_t kLargestPooledBlock = kEagerLimit;
 #endif
 
 std::uint64_t tag_in(const Header& header) noexcept {
@@ -36,8 +36,11 @@ void describe(Request& receive, const Message& message) noexcept {
 
 }  // namespace
 
+// Each size of block starts with a chunk of many, and chunks double, so both are kept small.
 Engine::Engine(Host& host, const Limits& limits)
-    : host_(host), limits_(limits), memory_({.largest_required_pool_block = kLargestPooledBlock}) {}
+    : host_(host),
+      limits_(limits),
+      memory_({.max_blocks_per_chunk = 1024, .largest_required_pool_block = kLargestPooledBlock}) {}
 
 Engine::~Engine() {
   for (Matcher* matcher : {&tagged_, &untagged_}) {

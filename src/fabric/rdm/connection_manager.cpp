@@ -256,9 +256,9 @@ void ConnectionManager::connect(Peer& peer) noexcept {
 void ConnectionManager::retry_peers() noexcept {
   const os::Deadline now = os::Clock::now();
   for (Peer& peer : wanted_) {
-    // Nothing is tried while the program does not poll, so most of that time does not count.
+    // Nothing is tried while the program does not poll, so a long gap counts as one pause.
     const auto unpolled = now - std::exchange(peer.last_polled, now);
-    if (unpolled > 2 * kTick) peer.deadline += unpolled - 2 * kTick;
+    if (unpolled > kMaxPause) peer.deadline += unpolled - kMaxPause;
     if (now >= peer.deadline) {
       give_up(peer, {FI_ETIMEDOUT}, "it did not accept within NDVERBS_RDM_TIMEOUT_MS");
     } else if (peer.current == nullptr && now >= peer.next_attempt) {
