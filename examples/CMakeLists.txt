@@ -4,6 +4,8 @@ target_link_libraries(example_fabric_steps PUBLIC ndverbs::fabric)
 
 add_executable(messages fabric/messages.c)
 target_link_libraries(messages PRIVATE example_fabric_steps)
+add_executable(tagged fabric/tagged.c)
+target_link_libraries(tagged PRIVATE example_fabric_steps)
 
 if(WIN32)
   # It takes declarations from src/spi, and links no code of ours.

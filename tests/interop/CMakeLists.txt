@@ -7,12 +7,16 @@ file(GLOB peer_sources CONFIGURE_DEPENDS peer/*.c)
 add_executable(interop_peer ${peer_sources})
 target_link_libraries(interop_peer PRIVATE example_fabric_steps)
 
+file(GLOB rdm_sources CONFIGURE_DEPENDS rdm/*.c)
+add_executable(interop_rdm ${rdm_sources})
+target_link_libraries(interop_rdm PRIVATE example_fabric_steps)
+
 add_executable(mimic mimic/mimic.c)
 target_link_libraries(mimic PRIVATE example_verbs_steps)
 
 # What ./dev builds for the demo and for these tests.
 add_custom_target(lab_demo DEPENDS messages ndverbs-fi softnd)
-add_custom_target(lab_interop DEPENDS interop_peer mimic ndverbs transfers)
+add_custom_target(lab_interop DEPENDS interop_peer interop_rdm mimic ndverbs tagged transfers)
 add_dependencies(lab_interop lab_demo)
 
 if(WIN32)

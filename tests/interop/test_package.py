@@ -60,7 +60,7 @@ def package(tmp_path_factory):
 
 def cmake_build(source, build, *options):
     capture("cmake", "-GNinja", "-S", source, "-B", build, *options)
-    capture("cmake", "--build", build, "--target", "messages")
+    capture("cmake", "--build", build, "--target", "messages", "tagged")
 
 
 def exchange_with_guest(lab, machine, program):
