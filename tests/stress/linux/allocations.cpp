@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <rdma/fabric.h>
 
+#include <algorithm>
 #include <cstdlib>
 #include <new>
 
@@ -29,7 +30,9 @@ void* try_allocate(const void* caller, std::size_t size,
                    std::align_val_t alignment = std::align_val_t{16}) {
   if (must_fail(caller)) return nullptr;
   void* block = nullptr;
-  if (posix_memalign(&block, static_cast<std::size_t>(alignment), size) != 0) return nullptr;
+  // A memory resource may ask for less alignment than posix_memalign accepts.
+  const std::size_t boundary = std::max(static_cast<std::size_t>(alignment), sizeof(void*));
+  if (posix_memalign(&block, boundary, size) != 0) return nullptr;
   made.fetch_add(1, std::memory_order_relaxed);
   return block;
 }
