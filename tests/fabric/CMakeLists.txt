@@ -24,9 +24,13 @@ endif()
 set(environment ${NDVERBS_FABRIC_TEST_ENVIRONMENT} FI_LOG_PROV=ndverbs FI_LOG_LEVEL=info)
 ndverbs_adapter_test(fabric iwarp ENVIRONMENT ${environment})
 ndverbs_adapter_test(fabric roce WITHOUT ${slow} ${second_process} ENVIRONMENT ${environment})
-ndverbs_adapter_test(fabric_rdm iwarp ENVIRONMENT ${environment})
+if(NDVERBS_SANITIZE MATCHES address)
+  # Under ASan the engine takes each block from the heap, so that a use after free shows.
+  set(allocating RdmDataPath.*)
+endif()
+ndverbs_adapter_test(fabric_rdm iwarp WITHOUT ${allocating} ENVIRONMENT ${environment})
 # On RoCE a peer's death shows only when the idle connection is probed, after half of the time-out.
-ndverbs_adapter_test(fabric_rdm roce WITHOUT ${second_process}
+ndverbs_adapter_test(fabric_rdm roce WITHOUT ${allocating} ${second_process}
                      ENVIRONMENT ${environment} NDVERBS_SOFT_TIMEOUT_MS=3s)
 # The slower builds run fewer profiles.
 set(profiles strict)
