@@ -24,7 +24,7 @@ ndverbs_install_windows(softnd "A software NetworkDirect provider")
 ndverbs_install_windows(ibverbs "libibverbs for NetworkDirect")
 ndverbs_install_windows(rdmacm "librdmacm for NetworkDirect")
 ndverbs_install_windows(ndverbs "The ndverbs command")
-install(DIRECTORY include/windows/ "${NDVERBS_STAGED_INCLUDE_DIR}/" DESTINATION include)
+install(DIRECTORY include/windows/ include/verbs/ "${NDVERBS_STAGED_INCLUDE_DIR}/" DESTINATION include)
 install(FILES "${templates}/ndverbs.props" DESTINATION .)
 
 find_program(NDVERBS_LLVM_DLLTOOL NAMES llvm-dlltool-19 llvm-dlltool REQUIRED)

@@ -23,12 +23,37 @@ class ConnectionEvents {
   ~ConnectionEvents() = default;
 };
 
+// The transport's side of spi::IVerbsQueuePair.
+class ManualQueuePair {
+ public:
+  virtual ~ManualQueuePair() = default;
+  virtual HRESULT start_receiving(spi::Service service,
+                                  const spi::ReceiveAttributes& attributes) = 0;
+  virtual HRESULT start_sending(const spi::SendAttributes& attributes) = 0;
+  virtual void set_access(const spi::AccessAttributes& access) = 0;
+  virtual HRESULT open_address(const os::SocketAddress& local) = 0;
+  virtual HRESULT post_datagram(const SendRequest& request, std::span<const spi::Sge> buffers,
+                                const spi::DatagramTarget& target) = 0;
+};
+
+// The transport's side of spi::ISidrPort.
+class SidrPort {
+ public:
+  virtual ~SidrPort() = default;
+  virtual HRESULT bind(os::SocketAddress& address) = 0;
+  virtual void listen() = 0;
+  virtual HRESULT resolve(const spi::SidrRequest& request) = 0;
+  virtual void reply(const spi::SidrRequest& request, const spi::SidrReply& reply) = 0;
+};
+
 // The transport's side of a queue pair, on a transport where that exists apart from a connection.
 class TransportQueuePair {
  public:
   virtual ~TransportQueuePair() = default;
   // The number that the peer's packets name it by.
   virtual std::uint32_t number() const = 0;
+  // Made on first use.
+  virtual ManualQueuePair& manual() = 0;
 };
 
 // One connection. Failures are reported by on_closed(), after its work queues have been detached.
@@ -103,6 +128,10 @@ class Transport {
 
   // Null on iWARP, where the connection itself carries the traffic.
   virtual std::unique_ptr<TransportQueuePair> create_queue_pair(WorkQueues& /*queues*/) {
+    return nullptr;
+  }
+  // Null on iWARP, which has no datagrams.
+  virtual std::unique_ptr<SidrPort> create_sidr_port(spi::SidrEvents& /*events*/) {
     return nullptr;
   }
   virtual ConnectionHandle create_connection() = 0;

@@ -1,9 +1,10 @@
-# One library has the code of both libibverbs and librdmacm. Only Windows ships it; on Linux it
-# serves the tests, which run Debian's own programs on it.
+# One library has the code of both libibverbs and librdmacm. On Linux it has their symbol versions, so
+# that programs built for rdma-core run on it unchanged.
 file(GLOB sources CONFIGURE_DEPENDS *.cpp ibv/*.cpp cm/*.cpp ${NDVERBS_SYSTEM}/*.cpp)
 add_library(ibverbs SHARED ${sources})
 add_library(ndverbs::ibverbs ALIAS ibverbs)
 target_link_libraries(ibverbs PRIVATE ndverbs_core)
+target_include_directories(ibverbs PUBLIC "${PROJECT_SOURCE_DIR}/include/verbs")
 add_dependencies(ibverbs softnd)
 # The library is one translation unit, so that the data path is inlined across files. exports.map
 # decides what is visible.

@@ -4,6 +4,7 @@
 
 #include "os/platform.hpp"
 
+#include <infiniband/driver.h>
 #include <infiniband/verbs.h>
 #include <rdma/rdma_cma.h>
 

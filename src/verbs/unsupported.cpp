@@ -8,11 +8,8 @@ struct MissingFeature {
   const char* instead;
 };
 
-constexpr MissingFeature kDatagrams{"datagrams or address handles",
-                                    "connect an IBV_QPT_RC with rdma_cm"};
+constexpr MissingFeature kLinkAddresses{"Ethernet addresses", "use ibv_create_ah"};
 constexpr MissingFeature kMulticast{"multicast", "connect to each peer with rdma_connect"};
-constexpr MissingFeature kByHand{"queue pairs connected by hand",
-                                 "use rdma_create_qp with rdma_connect or rdma_accept"};
 constexpr MissingFeature kEce{"enhanced connection establishment (ECE)",
                               "use rdma_connect, rdma_accept and rdma_reject without it"};
 constexpr MissingFeature kImports{"objects shared between processes",
@@ -25,10 +22,6 @@ constexpr MissingFeature kOnDemand{"on-demand paging",
                                    "ibv_reg_mr has made the pages resident already"};
 constexpr MissingFeature kMemoryWindows{"memory windows of verbs' kind",
                                         "register the range with ibv_reg_mr"};
-constexpr MissingFeature kExtendedPairs{"extended queue pairs",
-                                        "use ibv_create_qp and ibv_post_send"};
-constexpr MissingFeature kExtendedQueues{"extended completion queues",
-                                         "use ibv_create_cq and ibv_poll_cq"};
 constexpr MissingFeature kXrc{"XRC or tag matching", "use IBV_QPT_RC and ibv_create_srq"};
 constexpr MissingFeature kSteering{"flow steering, work queues or flow counters",
                                    "receive on an IBV_QPT_RC with ibv_post_recv"};
@@ -75,8 +68,6 @@ void set_unsupported(verbs_context& table) noexcept {
   set_entries<kMemoryWindows>(table.context.ops.alloc_mw);
   set_entries<kOnDemand>(table.advise_mr);
   set_entries<kOtherMemory>(table.alloc_dm, table.reg_dm_mr, table.alloc_null_mr);
-  set_entries<kExtendedPairs>(table.create_qp_ex);
-  set_entries<kExtendedQueues>(table.create_cq_ex);
   set_entries<kXrc>(table.open_xrcd, table.open_qp, table.create_srq_ex, table.get_srq_num);
   set_entries<kSteering>(table.ibv_create_flow, table.create_flow_action_esp, table.create_wq,
                          table.create_rwq_ind_table, table.create_counters);
@@ -93,22 +84,10 @@ void set_unsupported(verbs_context& table) noexcept {
 
 using namespace ndverbs::verbs;
 
-ibv_ah* ibv_create_ah(ibv_pd*, ibv_ah_attr*) { return unsupported_pointer(kDatagrams); }
-
-ibv_ah* ibv_create_ah_from_wc(ibv_pd*, ibv_wc*, ibv_grh*, std::uint8_t) {
-  return unsupported_pointer(kDatagrams);
-}
-
-int ibv_init_ah_from_wc(ibv_context*, std::uint8_t, ibv_wc*, ibv_grh*, ibv_ah_attr*) {
-  return unsupported_minus_one(kDatagrams);
-}
-
-int ibv_destroy_ah(ibv_ah*) { return unsupported_errno(kDatagrams); }
-
 // Linux gives a negative error number here.
 int ibv_resolve_eth_l2_from_gid(ibv_context*, ibv_ah_attr*, std::uint8_t[ETHERNET_LL_SIZE],
                                 std::uint16_t*) {
-  return -unsupported_errno(kDatagrams);
+  return -unsupported_errno(kLinkAddresses);
 }
 
 int ibv_attach_mcast(ibv_qp*, const ibv_gid*, std::uint16_t) {
@@ -126,10 +105,6 @@ int rdma_join_multicast_ex(rdma_cm_id*, rdma_cm_join_mc_attr_ex*, void*) {
 }
 
 int rdma_leave_multicast(rdma_cm_id*, sockaddr*) { return unsupported_minus_one(kMulticast); }
-
-int rdma_init_qp_attr(rdma_cm_id*, ibv_qp_attr*, int*) { return unsupported_minus_one(kByHand); }
-
-int rdma_establish(rdma_cm_id*) { return unsupported_minus_one(kByHand); }
 
 int ibv_set_ece(ibv_qp*, ibv_ece*) { return unsupported_errno(kEce); }
 
@@ -164,5 +139,3 @@ int ibv_rereg_mr(ibv_mr*, int, ibv_pd*, void*, std::size_t, int) {
   unsupported_errno(kReregistration);
   return IBV_REREG_MR_ERR_INPUT;
 }
-
-ibv_qp_ex* ibv_qp_to_qp_ex(ibv_qp*) { return unsupported_pointer(kExtendedPairs); }

@@ -3,6 +3,7 @@
 #include "base/settings.hpp"
 #include "spi/protection_domains.hpp"
 #include "spi/remote_errors.hpp"
+#include "spi/verbs_queue_pair.hpp"
 
 namespace ndverbs::core {
 namespace {
@@ -90,6 +91,7 @@ Traits traits_of(spi::IND2Adapter& adapter, const spi::AdapterInfo& info, os::Li
   traits.has_protection_domains = spi::query<spi::IProtectionDomains>(adapter) != nullptr;
   traits.is_software = (flags & spi::kDetailSoftware) != 0;
   if (traits.is_software) traits.allows_late_receives = true;
+  traits.has_verbs_queue_pairs = (flags & spi::kDetailVerbs) != 0;
   traits.batches_sends = (flags & spi::kDetailBatchesSends) != 0;
   traits.defers_first_send = traits.may_be_iwarp() && (flags & spi::kDetailKeepsFirstSendRule) == 0;
   return traits;

@@ -19,6 +19,9 @@ struct Traits {
   // The adapter accepts the spi::kOpMore flag.
   bool batches_sends = false;
   bool is_software = false;
+  // The adapter has the interfaces of spi/verbs_queue_pair.hpp: queue pairs connected by hand, UC,
+  // UD and atomics.
+  bool has_verbs_queue_pairs = false;
   // An unexpected message waits for a receive to be posted. A card may end the connection instead.
   bool allows_late_receives = false;
   // The adapter implements spi::IProtectionDomains.

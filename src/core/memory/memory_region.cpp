@@ -1,6 +1,7 @@
 #include "core/memory/memory_region.hpp"
 
 #include "core/create.hpp"
+#include "spi/verbs_queue_pair.hpp"
 
 namespace ndverbs::core {
 namespace {
@@ -34,7 +35,8 @@ MemoryRegion::MemoryRegion(std::shared_ptr<Adapter> adapter, ProtectionDomain& p
       });
   pd.add(*adapter_, *region_);
   if (access.remote_read || access.remote_write) pd.note_remote_access(*adapter_);
-  const ULONG asked = registration_flags(access);
+  const bool allows_atomics = access.remote_atomic && adapter_->traits().has_verbs_queue_pairs;
+  const ULONG asked = registration_flags(access) | (allows_atomics ? spi::kMrRemoteAtomic : 0);
   const ULONG widened =
       asked | (can_widen(*adapter_, access) ? spi::kMrLocalWrite | spi::kMrReadSink : 0);
   HRESULT status = await(region_->Register(buffer, length, widened, request_.get()));

@@ -12,6 +12,7 @@ struct Access {
   bool read_sink = false;    // The region can be the destination of our RDMA Reads.
   bool remote_read = false;
   bool remote_write = false;
+  bool remote_atomic = false;  // Ignored unless the adapter has atomics.
   // Adds local_write and read_sink if the pages are writable and the peer gains no access by it.
   bool widens_local = false;
 };

@@ -28,6 +28,14 @@ bool QueuePair::check_reads(const char* purpose) noexcept {
   return false;
 }
 
+HRESULT QueuePair::issue_atomic(const WorkRequest& work) noexcept {
+  const bool adds = work.posted.operation == Operation::kFetchAdd;
+  return verbs_->PostAtomic(work.posted.context, work.sge, work.sge_count, work.remote_address,
+                            adapter_.convert_key(work.remote_key), work.flags,
+                            {adds ? spi::AtomicKind::kFetchAdd : spi::AtomicKind::kCompareSwap,
+                             work.compare_add, work.swap});
+}
+
 HRESULT QueuePair::post_read(WorkRequest work) noexcept {
   if (!check_reads("read")) return spi::kNotSupported;
   // iWARP cards read into one buffer, so a vector becomes several reads, of which the last reports.

@@ -52,6 +52,8 @@ QueuePair::QueuePair(QueueGroup& group, const QueueSetup& setup)
     numbered->SetContext(reinterpret_cast<void*>(table_entry_.id));
   }
   number_ = QueuePairTable::number_of(table_entry_.id);
+  if (adapter_.traits().has_verbs_queue_pairs)
+    verbs_ = spi::query<spi::IVerbsQueuePair>(*queue_pair_).get();
   setup.pd.add(adapter_, *queue_pair_);
   lifetime_locks_.reset();
 }

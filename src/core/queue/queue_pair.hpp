@@ -60,6 +60,8 @@ class QueuePair {
 
   // These need no lock.
   spi::IND2QueuePair& nd() const noexcept { return *queue_pair_; }
+  // Null unless the adapter has_verbs_queue_pairs.
+  spi::IVerbsQueuePair* verbs() const noexcept { return verbs_; }
   QueueGroup& group() const noexcept { return group_; }
   const QueueSizes& sizes() const noexcept { return sizes_; }
   std::uint32_t number() const noexcept { return number_; }
@@ -79,6 +81,8 @@ class QueuePair {
   void set_error() noexcept;
   // Follows set_error(), once ND's Flush has been called.
   void set_flushed() noexcept;
+  // Needs verbs(), and no Connection. Discards all requests and results, and goes back to kInit.
+  void reset() noexcept;
 
   // The data path. The caller holds the work queue's lock, has kept to sizes(), and asks for
   // immediate data only if the adapter has it. Without tracking, a receive may go straight to nd(),
@@ -105,6 +109,8 @@ class QueuePair {
       case Operation::kSendWithImmediate:
         return mana().SendWithImmediate(work.posted.context, work.sge, work.sge_count, work.flags,
                                         work.immediate);
+      case Operation::kCompareSwap:
+      case Operation::kFetchAdd: return issue_atomic(work);
       default:
         return mana().WriteWithImmediate(work.posted.context, work.sge, work.sge_count,
                                          work.remote_address, token(), work.flags, work.immediate);
@@ -220,6 +226,7 @@ class QueuePair {
 
   // In posts.cpp.
   NDVERBS_COLD HRESULT post_slow(WorkRequest work) noexcept;
+  HRESULT issue_atomic(const WorkRequest& work) noexcept;
   HRESULT post_read(WorkRequest work) noexcept;
   bool check_reads(const char* purpose) noexcept;
 
@@ -238,6 +245,7 @@ class QueuePair {
   std::optional<BothLocks> lifetime_locks_;
   std::atomic<State> state_{State::kInit};
   spi::Ref<spi::IND2QueuePair> queue_pair_;
+  spi::IVerbsQueuePair* verbs_ = nullptr;  // The same object as queue_pair_.
   QueueGroup& group_;
   const Adapter& adapter_;
   QueueSizes sizes_;

@@ -45,6 +45,17 @@ void QueuePair::set_error() noexcept {
   gate_.reset();
 }
 
+void QueuePair::reset() noexcept {
+  const BothLocks locks = lock_both();
+  closing_ = true;
+  verbs_->Reset();
+  drain_all();
+  closing_ = was_established_ = is_flushed_ = has_received_ = receives_take_fast_path_ = false;
+  markers_.clear();
+  ird_ = ord_ = ReadLimits::kUnstated;
+  state_.store(State::kInit);
+}
+
 // The caller has only the receive queue's lock. Waiting here for the other could break their order,
 // so if another thread has it, the dispatcher opens the gate.
 void QueuePair::on_first_message() noexcept {

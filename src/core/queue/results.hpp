@@ -27,8 +27,14 @@ inline bool is_plain_receive(const spi::ManaResult& result) noexcept {
 
 inline bool is_transmit(const spi::Result& result) noexcept { return !is_plain_receive(result); }
 
+// Leaves out what a datagram adds to its type.
+inline spi::ManaRequestType type_of(const spi::ManaResult& result) noexcept {
+  constexpr UINT32 kMask = ((1U << spi::kManaSourceShift) - 1) & ~spi::kManaDatagramBit;
+  return static_cast<spi::ManaRequestType>(static_cast<UINT32>(result.request_type) & kMask);
+}
+
 inline bool is_transmit(const spi::ManaResult& result) noexcept {
-  return result.request_type < spi::ManaRequestType::kReceive;
+  return type_of(result) < spi::ManaRequestType::kReceive;
 }
 
 // After a failure, only whether the operation is a receive can be trusted.
@@ -41,7 +47,9 @@ inline Operation operation_of(const spi::Result& result) noexcept {
 }
 
 inline Operation operation_of(const spi::ManaResult& result) noexcept {
-  switch (result.request_type) {
+  if (result.request_type == spi::kManaCompareSwap) return Operation::kCompareSwap;
+  if (result.request_type == spi::kManaFetchAdd) return Operation::kFetchAdd;
+  switch (type_of(result)) {
     case spi::ManaRequestType::kRead: return Operation::kRead;
     case spi::ManaRequestType::kWrite: return Operation::kWrite;
     case spi::ManaRequestType::kReceiveWithImmediate: return Operation::kReceiveWithImmediate;
@@ -62,6 +70,9 @@ NDVERBS_INLINE Completion completion_of(const Result& result) noexcept {
                         operation_of(result)};
   if constexpr (requires { result.immediate; }) {
     if (delivers_immediate(completion.operation)) completion.immediate = result.immediate;
+    const auto type = static_cast<UINT32>(result.request_type);
+    completion.is_datagram = (type & spi::kManaDatagramBit) != 0;
+    completion.source_qpn = type >> spi::kManaSourceShift;
   }
   return completion;
 }

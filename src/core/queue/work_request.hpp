@@ -5,7 +5,7 @@
 #include <array>
 #include <cstdint>
 
-#include "spi/nd.hpp"
+#include "spi/verbs_queue_pair.hpp"
 
 namespace ndverbs::core {
 
@@ -16,6 +16,8 @@ enum class Operation : std::uint8_t {
   kRead,
   kSendWithImmediate,
   kWriteWithImmediate,
+  kCompareSwap,
+  kFetchAdd,
   // These two appear only in completions, for a receive that the peer used in that way.
   kReceiveWithImmediate,
   kWriteWithImmediateArrived,
@@ -37,6 +39,8 @@ constexpr OperationProperties properties_of(Operation operation) noexcept {
     case Operation::kSend:
     case Operation::kWrite:
     case Operation::kRead:
+    case Operation::kCompareSwap:
+    case Operation::kFetchAdd:
     case Operation::kCount: break;
   }
   return {};
@@ -90,7 +94,7 @@ inline std::uint32_t capacity_of(const spi::Sge* sge, ULONG count) noexcept {
   return static_cast<std::uint32_t>(std::min<std::uint64_t>(total, UINT32_MAX));
 }
 
-// A send, write or read.
+// A send, write, read or atomic.
 struct WorkRequest {
   PendingRequest posted;
   const spi::Sge* sge;
@@ -99,6 +103,8 @@ struct WorkRequest {
   std::uint64_t remote_address;
   std::uint32_t remote_key;  // In the byte order that Linux uses.
   std::uint32_t immediate;   // In host order.
+  std::uint64_t compare_add;
+  std::uint64_t swap;
 };
 
 // The peer checks no key for a Read of no bytes, but some cards refuse the key 0.
@@ -120,6 +126,8 @@ struct Completion {
   std::uint32_t immediate;  // 0 unless delivers_immediate().
   std::uint32_t queue_pair;
   Operation operation;
+  bool is_datagram;
+  std::uint32_t source_qpn;  // Of a datagram.
 };
 
 }  // namespace ndverbs::core

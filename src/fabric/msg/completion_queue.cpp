@@ -15,6 +15,8 @@ constexpr core::ByOperation<std::uint64_t> kCompletionFlags(
         case kRead: return FI_RMA | FI_READ;
         case kReceiveWithImmediate: return FI_MSG | FI_RECV | FI_REMOTE_CQ_DATA;
         case kWriteWithImmediateArrived: return FI_RMA | FI_REMOTE_WRITE | FI_REMOTE_CQ_DATA;
+        case kCompareSwap:
+        case kFetchAdd:
         case kCount: break;
       }
       return 0;

@@ -6,6 +6,7 @@
 #include "soft/nd/connector.hpp"
 #include "soft/nd/listener.hpp"
 #include "soft/nd/memory.hpp"
+#include "soft/nd/sidr_port.hpp"
 
 namespace ndverbs::soft {
 
@@ -18,6 +19,8 @@ HRESULT Adapter::QueryInterface(const GUID& iid, void** object) noexcept {
     *object = static_cast<spi::IProtectionDomains*>(this);
   } else if (object != nullptr && iid == spi::IRemoteErrors::kIid) {
     *object = static_cast<spi::IRemoteErrors*>(this);
+  } else if (object != nullptr && iid == spi::ISidrAdapter::kIid && is_roce()) {
+    *object = static_cast<spi::ISidrAdapter*>(this);
   } else {
     return Object::QueryInterface(iid, object);
   }
@@ -147,8 +150,12 @@ HRESULT Adapter::CreateListener(const GUID& iid, HANDLE file, void** object) noe
   return create_on_file<Listener>(iid, file, object);
 }
 
+HRESULT Adapter::CreateSidrPort(const GUID& iid, spi::SidrEvents& events, void** port) noexcept {
+  return create<NdSidrPort>(iid, port, *this, events);
+}
+
 ULONG Adapter::GetDetailFlags() noexcept {
-  return spi::kDetailSoftware | spi::kDetailBatchesSends |
+  return spi::kDetailSoftware | spi::kDetailBatchesSends | (is_roce() ? spi::kDetailVerbs : 0) |
          (state_.keeps_first_send_rule ? spi::kDetailKeepsFirstSendRule : 0);
 }
 

@@ -17,7 +17,8 @@ class Adapter final : public Object<spi::IND2Adapter>,
                       private spi::IAdapterDetails,
                       private spi::IAdapterControls,
                       private spi::IProtectionDomains,
-                      private spi::IRemoteErrors {
+                      private spi::IRemoteErrors,
+                      private spi::ISidrAdapter {
  public:
   static constexpr UINT64 kId = 1;
 
@@ -69,6 +70,8 @@ class Adapter final : public Object<spi::IND2Adapter>,
   void DisableFeatures(ULONG flags) noexcept override;
   HRESULT SetProtectionDomain(spi::IUnknown* object, UINT64 domain) noexcept override;
   void EnableRemoteErrors() noexcept override;
+  HRESULT CreateSidrPort(const GUID& iid, spi::SidrEvents& events, void** port) noexcept override;
+  bool is_roce() const { return stack_->protocol() == spi::Transport::kRoce; }
 
   template <class Class, class... Arguments>
   HRESULT create_on_file(const GUID& iid, HANDLE handle, void** object, Arguments... arguments);

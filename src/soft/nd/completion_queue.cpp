@@ -5,8 +5,10 @@
 namespace ndverbs::soft {
 namespace {
 
-spi::ManaRequestType mana_type(const Completion& completion) {
+spi::ManaRequestType plain_mana_type(const Completion& completion) {
   using enum spi::ManaRequestType;
+  if (completion.atomic == spi::AtomicKind::kCompareSwap) return spi::kManaCompareSwap;
+  if (completion.atomic == spi::AtomicKind::kFetchAdd) return spi::kManaFetchAdd;
   if (completion.receive_kind == ReceiveInfo::Kind::kMessageWithImmediate)
     return kReceiveWithImmediate;
   if (completion.receive_kind == ReceiveInfo::Kind::kWriteWithImmediate)
@@ -14,6 +16,13 @@ spi::ManaRequestType mana_type(const Completion& completion) {
   constexpr spi::ManaRequestType kByPlainType[] = {kReceive,    kSend, kBind,
                                                    kInvalidate, kRead, kWrite};
   return kByPlainType[static_cast<std::size_t>(completion.type)];
+}
+
+spi::ManaRequestType mana_type(const Completion& completion) {
+  const spi::ManaRequestType type = plain_mana_type(completion);
+  if (completion.source_qpn == kNoSource) return type;
+  return static_cast<spi::ManaRequestType>(static_cast<UINT32>(type) | spi::kManaDatagramBit |
+                                           completion.source_qpn << spi::kManaSourceShift);
 }
 
 }  // namespace

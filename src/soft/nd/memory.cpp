@@ -24,8 +24,9 @@ HRESULT MemoryRegion::Register(const void* buffer, SIZE_T length, ULONG flags,
   const Rights rights = kLocalRead | right_if(flags, spi::kMrLocalWrite, kLocalWrite) |
                         right_if(flags, spi::kMrReadSink, kLocalWrite) |
                         right_if(flags, spi::kMrRemoteRead, kRemoteRead) |
-                        right_if(flags, spi::kMrRemoteWrite, kRemoteWrite);
-  const bool writes = (rights & (kLocalWrite | kRemoteWrite)) != 0;
+                        right_if(flags, spi::kMrRemoteWrite, kRemoteWrite) |
+                        right_if(flags, spi::kMrRemoteAtomic, kRemoteAtomic);
+  const bool writes = (rights & (kLocalWrite | kRemoteWrite | kRemoteAtomic)) != 0;
   if (!os::pages_allow(buffer, length, writes ? os::PageAccess::kWrite : os::PageAccess::kRead)) {
     return spi::kAccessViolation;
   }

@@ -42,10 +42,14 @@ void QueuePair::dismantle() {
 }
 
 HRESULT QueuePair::QueryInterface(const GUID& iid, void** object) noexcept {
-  if (object == nullptr || iid != spi::IQueuePairNumber::kIid || !transport_side_) {
+  const bool has_own_number = object != nullptr && transport_side_;
+  if (has_own_number && iid == spi::IQueuePairNumber::kIid) {
+    *object = static_cast<spi::IQueuePairNumber*>(this);
+  } else if (has_own_number && iid == spi::IVerbsQueuePair::kIid) {
+    *object = static_cast<spi::IVerbsQueuePair*>(this);
+  } else {
     return query_with_immediates<spi::IND2QueuePair>(*this, iid, object);
   }
-  *object = static_cast<spi::IQueuePairNumber*>(this);
   AddRef();
   return spi::kSuccess;
 }

@@ -8,7 +8,9 @@
 
 namespace ndverbs::soft {
 
-class QueuePair final : public Child<spi::IND2ManaQueuePair>, private spi::IQueuePairNumber {
+class QueuePair final : public Child<spi::IND2ManaQueuePair>,
+                        private spi::IQueuePairNumber,
+                        private spi::IVerbsQueuePair {
  public:
   struct Parts {
     Ref<CompletionQueue> receive_results;
@@ -46,6 +48,22 @@ class QueuePair final : public Child<spi::IND2ManaQueuePair>, private spi::IQueu
  private:
   UINT32 GetNumber() noexcept override { return transport_side_->number(); }
   void SetContext(void* context) noexcept override;
+
+  // In verbs_queue_pair.cpp.
+  HRESULT StartReceiving(spi::Service service,
+                         const spi::ReceiveAttributes& attributes) noexcept override;
+  HRESULT StartSending(const spi::SendAttributes& attributes) noexcept override;
+  void Reset() noexcept override;
+  HRESULT SetAccess(const spi::AccessAttributes& attributes) noexcept override;
+  HRESULT OpenAddress(const os::SocketAddress& local) noexcept override;
+  bool HasEnded() noexcept override;
+  HRESULT PostAtomic(void* context, const spi::Sge* sges, ULONG count, UINT64 address, UINT32 token,
+                     ULONG flags, const spi::Atomic& atomic) noexcept override;
+  HRESULT PostDatagram(void* context, const spi::Sge* sges, ULONG count, ULONG flags,
+                       std::optional<UINT32> immediate,
+                       const spi::DatagramTarget& target) noexcept override;
+  template <class Action>
+  HRESULT by_hand(Action action) noexcept;
 
   HRESULT post(const SendRequest& request, const spi::Sge* sges, ULONG count);
   bool can_act_now();

@@ -6,7 +6,7 @@
 
 #include "soft/queues/receive_info.hpp"
 #include "soft/queues/slot_ring.hpp"
-#include "spi/nd.hpp"
+#include "spi/verbs_queue_pair.hpp"
 
 namespace ndverbs::soft {
 
@@ -35,6 +35,9 @@ class SlotCount {
   std::uint32_t users_ = 1;
 };
 
+// The source_qpn of any completion but a datagram's.
+inline constexpr std::uint32_t kNoSource = UINT32_MAX;
+
 struct Completion {
   HRESULT status = spi::kSuccess;
   std::uint32_t bytes = 0;
@@ -42,7 +45,9 @@ struct Completion {
   void* request_context = nullptr;
   spi::RequestType type = spi::RequestType::kReceive;
   ReceiveInfo::Kind receive_kind = ReceiveInfo::Kind::kMessage;
+  spi::AtomicKind atomic = spi::AtomicKind::kNone;
   std::uint32_t immediate = 0;
+  std::uint32_t source_qpn = kNoSource;
   SlotCount* slots = nullptr;
 };
 

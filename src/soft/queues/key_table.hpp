@@ -16,6 +16,7 @@ inline constexpr Rights kLocalRead = 1;
 inline constexpr Rights kLocalWrite = 2;
 inline constexpr Rights kRemoteRead = 4;
 inline constexpr Rights kRemoteWrite = 8;
+inline constexpr Rights kRemoteAtomic = 16;
 
 // The client's number for a protection domain.
 using ProtectionDomain = std::uint64_t;

@@ -37,6 +37,12 @@ bool MessagePlacer::begin() {
   return true;
 }
 
+bool MessagePlacer::begin_unreliable() {
+  if (target_ != Target::kReceive) return has_receive() && begin();
+  filled_ = 0;
+  return true;
+}
+
 Bytes MessagePlacer::space() {
   if (target_ == Target::kReceive) [[likely]]
     return receive_space();
@@ -201,6 +207,7 @@ void MessagePlacer::complete(HRESULT status, const ReceiveInfo& info) {
                      .type = spi::RequestType::kReceive,
                      .receive_kind = info.kind,
                      .immediate = info.immediate,
+                     .source_qpn = info.is_datagram ? info.source_qpn : kNoSource,
                      .slots = receive_.slots},
                     info.solicited);
 }

@@ -24,6 +24,9 @@ class MessagePlacer {
   // For each message: begin(), then space() and advance() for each piece, then finish(). When
   // begin() gives false or space() gives nothing, failure() says why and the connection must end.
   bool begin();
+  // Takes the place of begin() where a message may be lost. It returns false if there is no
+  // receive, and uses again a receive whose message was never finished.
+  bool begin_unreliable();
   Bytes space();
   void advance(std::uint32_t count);
   // Does the work of space() and advance(), for bytes that are in our own memory.

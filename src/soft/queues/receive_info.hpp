@@ -14,10 +14,13 @@ struct ReceiveInfo {
   };
 
   std::uint32_t immediate = 0;
-  // The length of a Write with immediate data, whose bytes go elsewhere.
-  std::uint32_t written = 0;
+  union {
+    std::uint32_t written = 0;  // The length of a Write with immediate data.
+    std::uint32_t source_qpn;   // Of a datagram.
+  };
   Kind kind = Kind::kMessage;
   bool solicited = false;
+  bool is_datagram = false;
 };
 
 }  // namespace ndverbs::soft

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "soft/limits.hpp"
+#include "soft/queues/copy.hpp"
 
 namespace ndverbs::soft {
 
@@ -54,6 +55,35 @@ Bytes SendQueue::locate(SendRequest& request, std::uint32_t offset) const {
   return piece;
 }
 
+// Gives `use` each piece of a range of the request's memory, and the piece's place in that range.
+template <class Use>
+bool SendQueue::for_each_piece(SendRequest& request, std::uint32_t offset, std::size_t size,
+                               Use use) const {
+  for (std::uint32_t done = 0; done < size;) {
+    Bytes piece = locate(request, offset + done);
+    if (piece.empty()) return false;
+    piece = piece.first(std::min(piece.size(), size - done));
+    if (!use(piece, done)) {
+      request.fail_for_bad_buffer();
+      return false;
+    }
+    done += static_cast<std::uint32_t>(piece.size());
+  }
+  return true;
+}
+
+bool SendQueue::read(SendRequest& request, std::uint32_t offset, Bytes to) const {
+  return for_each_piece(request, offset, to.size(), [&](Bytes piece, std::size_t at) {
+    return copy_registered(&to[at], piece);
+  });
+}
+
+bool SendQueue::write(SendRequest& request, std::uint32_t offset, ConstBytes from) const {
+  return for_each_piece(request, offset, from.size(), [&](Bytes piece, std::size_t at) {
+    return copy_registered(piece.data(), from.subspan(at, piece.size()));
+  });
+}
+
 void SendQueue::complete_oldest() {
   adapter_state_.count(requests_[0].type, requests_[0].length);
   finish_oldest(spi::kSuccess);
@@ -80,6 +110,7 @@ void SendQueue::finish_oldest(HRESULT status) {
                        .queue_pair_context = queue_pair_context_,
                        .request_context = request.context,
                        .type = request.type,
+                       .atomic = request.atomic.kind,
                        .slots = slots_.get()});
   }
   requests_.pop();

@@ -23,6 +23,7 @@ struct SendRequest {
   std::uint32_t buffer_count = 0;
   bool has_bad_buffer = false;
   bool awaits_tcp_ack = false;  // A zero-length Read that iWARP leaves off the wire.
+  spi::Atomic atomic;           // It has a kind if this Read is an atomic.
 
   [[nodiscard]] bool has(ULONG flag) const { return (flags & flag) != 0; }
   void fail_for_bad_buffer() {
@@ -61,12 +62,17 @@ class SendQueue {
   // A request's own memory from `offset`, as far as it is contiguous. If that memory is not
   // registered, marks the request as failed and gives nothing.
   Bytes locate(SendRequest& request, std::uint32_t offset) const;
+  // These copy from and to that memory. On a failure they mark the request as failed.
+  bool read(SendRequest& request, std::uint32_t offset, Bytes to) const;
+  bool write(SendRequest& request, std::uint32_t offset, ConstBytes from) const;
 
   void complete_oldest();
   // Each request ends with its own failure if it has one, and is otherwise cancelled.
   void flush();
 
  private:
+  template <class Use>
+  bool for_each_piece(SendRequest& request, std::uint32_t offset, std::size_t size, Use use) const;
   void finish_oldest(HRESULT status);
 
   SlotRing<SendRequest> requests_;

@@ -49,6 +49,12 @@ void WorkQueues::abort(HRESULT cause) {
   }
 }
 
+void WorkQueues::reset() {
+  abort(spi::kConnectionAborted);
+  placer_.close(false);
+  release();
+}
+
 void WorkQueues::reserve(QueueDriver& driver) {
   state_ = State::kConnecting;
   driver_ = &driver;

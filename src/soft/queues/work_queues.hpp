@@ -79,6 +79,8 @@ class WorkQueues final : private ReceiveQueue::Waiter {
   // Ends the connection, if any, and cancels all requests. With spi::kCanceled, messages from a
   // peer that had already closed stay deliverable.
   void abort(HRESULT cause);
+  // Aborts, and then makes the queues as they were when they were created.
+  void reset();
 
   // The driver's side: reserve() while connecting, then either release() or open().
   void reserve(QueueDriver& driver);

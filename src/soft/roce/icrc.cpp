@@ -10,7 +10,6 @@ namespace {
 
 constexpr std::size_t kIpAt = 8;
 constexpr std::size_t kIdAt = 4;
-constexpr std::size_t kUdpHeaderBytes = 8;
 constexpr std::size_t kCongestionByteAt = 4;  // The BTH's byte with FECN and BECN.
 
 // Polynomials modulo the CRC's, with the bits reflected as the CRC has them.

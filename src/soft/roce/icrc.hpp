@@ -7,6 +7,8 @@
 
 namespace ndverbs::soft::roce {
 
+inline constexpr std::size_t kUdpHeaderBytes = 8;
+
 // The IP and UDP headers around the datagrams of one direction, which the ICRC covers.
 class IcrcPseudoHeader {
  public:

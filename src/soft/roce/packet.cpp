@@ -8,8 +8,13 @@ constexpr std::uint8_t kReadRequestOpcode = 12;
 constexpr std::uint8_t kFirstResponseOpcode = 13;
 constexpr std::uint8_t kAcknowledgeOpcode = 17;
 constexpr std::uint8_t kAtomicAcknowledgeOpcode = 18;
+constexpr std::uint8_t kCompareSwapOpcode = 19;
+constexpr std::uint8_t kFetchAddOpcode = 20;
 constexpr std::uint8_t kReliableOpcodes = 32;
-constexpr std::uint8_t kDatagramOpcode = 0x64;
+// The other services use RC's opcodes for Sends and Writes, with these added.
+constexpr std::uint8_t kUcOpcodes = 0x20;
+constexpr std::uint8_t kUdOpcodes = 0x60;
+constexpr std::uint8_t kDatagramOpcode = kUdOpcodes + 4;
 constexpr std::uint8_t kCnpOpcode = 0x81;
 
 constexpr unsigned kSolicitedBit = 0x80;
@@ -36,12 +41,17 @@ TransportHeaders header_in_run(Operation operation, unsigned place, unsigned for
 }
 
 unsigned opcode_of(const TransportHeaders& header) {
+  unsigned service = header.service == spi::Service::kUc ? kUcOpcodes : 0;
+  if (header.service == spi::Service::kUd) service = kUdOpcodes;
   switch (header.operation) {
-    case Operation::kSend: return place_in_run(header, 2);
-    case Operation::kWrite: return kFirstWriteOpcode + place_in_run(header, 2);
+    case Operation::kSend: return service + place_in_run(header, 2);
+    case Operation::kWrite: return service + kFirstWriteOpcode + place_in_run(header, 2);
     case Operation::kReadRequest: return kReadRequestOpcode;
     case Operation::kReadResponse: return kFirstResponseOpcode + place_in_run(header, 1);
     case Operation::kAcknowledge: return kAcknowledgeOpcode;
+    case Operation::kCompareSwap: return kCompareSwapOpcode;
+    case Operation::kFetchAdd: return kFetchAddOpcode;
+    case Operation::kAtomicAcknowledge: return kAtomicAcknowledgeOpcode;
     case Operation::kUnsupportedRequest: return kReliableOpcodes - 1;
     case Operation::kMad: return kDatagramOpcode;
     case Operation::kCnp: break;
@@ -49,18 +59,31 @@ unsigned opcode_of(const TransportHeaders& header) {
   return kCnpOpcode;
 }
 
-std::optional<TransportHeaders> header_for(unsigned opcode) {
+TransportHeaders send_or_write(spi::Service service, unsigned opcode) {
+  TransportHeaders header = opcode < kFirstWriteOpcode
+                                ? header_in_run(Operation::kSend, opcode, 2)
+                                : header_in_run(Operation::kWrite, opcode - kFirstWriteOpcode, 2);
+  header.service = service;
+  return header;
+}
+
+std::optional<TransportHeaders> header_for(unsigned opcode, std::uint32_t qpn) {
   using enum Operation;
-  if (opcode < kFirstWriteOpcode) return header_in_run(kSend, opcode, 2);
-  if (opcode < kReadRequestOpcode) return header_in_run(kWrite, opcode - kFirstWriteOpcode, 2);
+  if (opcode < kReadRequestOpcode) return send_or_write(spi::Service::kRc, opcode);
   if (opcode == kReadRequestOpcode) return TransportHeaders{kReadRequest};
   if (opcode < kAcknowledgeOpcode) {
     return header_in_run(kReadResponse, opcode - kFirstResponseOpcode, 1);
   }
   if (opcode == kAcknowledgeOpcode) return TransportHeaders{kAcknowledge};
-  if (opcode == kAtomicAcknowledgeOpcode) return std::nullopt;
+  if (opcode == kAtomicAcknowledgeOpcode) return TransportHeaders{kAtomicAcknowledge};
+  if (opcode == kCompareSwapOpcode) return TransportHeaders{kCompareSwap};
+  if (opcode == kFetchAddOpcode) return TransportHeaders{kFetchAdd};
   if (opcode < kReliableOpcodes) return TransportHeaders{kUnsupportedRequest};
-  if (opcode == kDatagramOpcode) return TransportHeaders{kMad};
+  if (opcode < kUcOpcodes + kReadRequestOpcode)
+    return send_or_write(spi::Service::kUc, opcode - kUcOpcodes);
+  if (opcode == kDatagramOpcode && qpn == kGsiQpn) return TransportHeaders{kMad};
+  if (opcode == kDatagramOpcode || opcode == kDatagramOpcode + 1)
+    return send_or_write(spi::Service::kUd, opcode - kUdOpcodes);
   if (opcode == kCnpOpcode) return TransportHeaders{kCnp};
   return std::nullopt;
 }
@@ -72,16 +95,23 @@ bool has_reth(const TransportHeaders& header) {
 
 bool has_aeth(const TransportHeaders& header) {
   return header.operation == Operation::kAcknowledge ||
+         header.operation == Operation::kAtomicAcknowledge ||
          (header.operation == Operation::kReadResponse && (header.first || header.last));
 }
 
-// A MAD has a DETH of eight bytes. Immediate data is always the last four bytes.
-std::uint32_t size_of(const TransportHeaders& header) {
-  return kBthBytes + (has_reth(header) ? 16 : 0) + (has_aeth(header) ? 4 : 0) +
-         (header.operation == Operation::kMad ? 8 : 0) + (header.has_immediate ? 4 : 0);
+bool has_deth(const TransportHeaders& header) {
+  return header.operation == Operation::kMad || header.service == spi::Service::kUd;
 }
 
 }  // namespace
+
+// Immediate data is always the last four bytes.
+std::uint32_t TransportHeaders::size() const {
+  if (is_atomic(operation)) return kLongestHeader;
+  return kBthBytes + (has_reth(*this) ? 16 : 0) + (has_aeth(*this) ? 4 : 0) +
+         (has_deth(*this) || operation == Operation::kAtomicAcknowledge ? 8 : 0) +
+         (has_immediate ? 4 : 0);
+}
 
 std::uint32_t TransportHeaders::store(std::byte* to, std::uint32_t payload) const {
   to[0] = static_cast<std::byte>(opcode_of(*this));
@@ -98,11 +128,18 @@ std::uint32_t TransportHeaders::store(std::byte* to, std::uint32_t payload) cons
     store_big(extension + 12, length);
   } else if (has_aeth(*this)) {
     store_big(extension, (std::uint32_t{syndrome} << 24U) | (msn & kPsnMask));
-  } else if (operation == Operation::kMad) {
-    store_big(extension, kGsiQkey);
-    store_big(extension + 4, kGsiQpn);
+    if (operation == Operation::kAtomicAcknowledge) store_big(extension + 4, value);
+  } else if (is_atomic(operation)) {
+    store_big(extension, address);
+    store_big(extension + 8, key);
+    store_big(extension + 12, value);
+    store_big(extension + 20, compare);
+  } else if (has_deth(*this)) {
+    const bool is_mad = operation == Operation::kMad;
+    store_big(extension, is_mad ? kGsiQkey : key);
+    store_big(extension + 4, is_mad ? kGsiQpn : source_qpn);
   }
-  const std::uint32_t size = size_of(*this);
+  const std::uint32_t size = this->size();
   if (has_immediate) store_big(to + size - 4, immediate);
   return size;
 }
@@ -114,17 +151,18 @@ std::optional<Packet> parse_packet(ConstBytes datagram) {
   }
   const std::byte* const from = datagram.data();
   const auto flags = std::to_integer<unsigned>(from[1]);
-  std::optional<TransportHeaders> header = header_for(std::to_integer<unsigned>(from[0]));
+  const std::uint32_t qpn = load_big<std::uint32_t>(from + 4) & kPsnMask;
+  std::optional<TransportHeaders> header = header_for(std::to_integer<unsigned>(from[0]), qpn);
   if (!header || (flags & kVersionMask) != 0 ||
       (load_big<std::uint16_t>(from + 2) | kFullMemberBit) != kDefaultPartition) {
     return std::nullopt;
   }
-  const std::uint32_t size = size_of(*header);
+  const std::uint32_t size = header->size();
   const std::uint32_t overhead = size + ((flags >> kPaddingShift) & 3U) + kIcrcBytes;
   if (datagram.size() < overhead) return std::nullopt;
 
   header->solicited = (flags & kSolicitedBit) != 0;
-  header->qpn = load_big<std::uint32_t>(from + 4) & kPsnMask;
+  header->qpn = qpn;
   header->ack_request = (load_big<std::uint32_t>(from + 8) & kAckRequestBit) != 0;
   header->psn = load_big<std::uint32_t>(from + 8) & kPsnMask;
   const std::byte* const extension = from + kBthBytes;
@@ -135,6 +173,16 @@ std::optional<Packet> parse_packet(ConstBytes datagram) {
   } else if (has_aeth(*header)) {
     header->syndrome = std::to_integer<std::uint8_t>(extension[0]);
     header->msn = load_big<std::uint32_t>(extension) & kPsnMask;
+    if (header->operation == Operation::kAtomicAcknowledge)
+      header->value = load_big<std::uint64_t>(extension + 4);
+  } else if (is_atomic(header->operation)) {
+    header->address = load_big<std::uint64_t>(extension);
+    header->key = load_big<std::uint32_t>(extension + 8);
+    header->value = load_big<std::uint64_t>(extension + 12);
+    header->compare = load_big<std::uint64_t>(extension + 20);
+  } else if (header->service == spi::Service::kUd) {
+    header->key = load_big<std::uint32_t>(extension);
+    header->source_qpn = load_big<std::uint32_t>(extension + 4) & kPsnMask;
   } else if (header->operation == Operation::kMad &&
              load_big<std::uint32_t>(extension) != kGsiQkey) {
     return std::nullopt;

@@ -5,13 +5,14 @@
 #include <optional>
 
 #include "soft/wire/bytes.hpp"
+#include "spi/verbs_queue_pair.hpp"
 
 namespace ndverbs::soft::roce {
 
 inline constexpr std::uint16_t kUdpPort = 4791;
 inline constexpr std::uint32_t kBthBytes = 12;
-// The BTH, a RETH and immediate data.
-inline constexpr std::uint32_t kLongestHeader = kBthBytes + 16 + 4;
+// The BTH and an AtomicETH.
+inline constexpr std::uint32_t kLongestHeader = kBthBytes + 28;
 inline constexpr std::uint32_t kIcrcBytes = 4;
 inline constexpr std::uint32_t kLargestMtu = 4096;
 inline constexpr std::uint32_t kGsiQpn = 1;
@@ -38,14 +39,26 @@ enum class Operation : std::uint8_t {
   kReadRequest,
   kReadResponse,
   kAcknowledge,
-  kUnsupportedRequest,  // An atomic, or a Send with Invalidate.
+  kCompareSwap,
+  kFetchAdd,
+  kAtomicAcknowledge,
+  kUnsupportedRequest,  // Such as a Send with Invalidate.
   kMad,
   kCnp,
 };
 
+constexpr bool is_atomic(Operation operation) {
+  return operation == Operation::kCompareSwap || operation == Operation::kFetchAdd;
+}
+
+// Only its own response acknowledges such a request.
+constexpr bool awaits_response(Operation operation) {
+  return operation == Operation::kReadRequest || is_atomic(operation);
+}
+
 constexpr bool is_request(Operation operation) {
   return operation == Operation::kSend || operation == Operation::kWrite ||
-         operation == Operation::kReadRequest || operation == Operation::kUnsupportedRequest;
+         awaits_response(operation) || operation == Operation::kUnsupportedRequest;
 }
 
 // A CNP's BTH is followed by this many zero bytes.
@@ -61,8 +74,9 @@ inline constexpr std::uint8_t kInvalidRequest = 0x61;
 inline constexpr std::uint8_t kAccessError = 0x62;
 inline constexpr std::uint8_t kOperationalError = 0x63;
 
-// The BTH and its extensions: the RETH (`address`, `key`, `length`), the AETH (`syndrome`, `msn`)
-// and immediate data. Each extension is on the wire only if the opcode calls for it.
+// The BTH and its extensions: the RETH (`address`, `key`, `length`), the AETH (`syndrome`, `msn`),
+// the AtomicETH (`address`, `key`, `value`, `compare`), the AtomicAckETH (`value`), the DETH
+// (`key`, `source_qpn`) and immediate data. Each is on the wire only if the opcode calls for it.
 struct TransportHeaders {
   Operation operation = Operation::kSend;
   bool first = true;
@@ -71,6 +85,7 @@ struct TransportHeaders {
   bool solicited = false;
   bool ack_request = false;
   std::uint8_t syndrome = kAck;
+  spi::Service service = spi::Service::kRc;
   std::uint32_t qpn = 0;
   Psn psn = 0;
   std::uint64_t address = 0;
@@ -78,7 +93,11 @@ struct TransportHeaders {
   std::uint32_t length = 0;
   std::uint32_t msn = 0;
   std::uint32_t immediate = 0;
+  std::uint32_t source_qpn = 0;
+  std::uint64_t value = 0;  // To swap in or to add; in a response, the old one.
+  std::uint64_t compare = 0;
 
+  std::uint32_t size() const;
   // Returns the size of the headers.
   std::uint32_t store(std::byte* to, std::uint32_t payload) const;
   bool operator==(const TransportHeaders&) const = default;

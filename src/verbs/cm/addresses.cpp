@@ -15,9 +15,10 @@ struct AddressInfo final : rdma_addrinfo {
     ai_flags = hints.ai_flags & (RAI_PASSIVE | RAI_NUMERICHOST);
     ai_family = (to.empty() ? from : to).family();
     const bool datagrams = hints.ai_qp_type == IBV_QPT_UD || hints.ai_port_space == RDMA_PS_UDP;
-    ai_qp_type = hints.ai_qp_type != 0 ? hints.ai_qp_type : IBV_QPT_RC;
-    ai_port_space = hints.ai_port_space != 0 ? hints.ai_port_space : RDMA_PS_TCP;
-    if (datagrams) unsupported("datagrams", "use RDMA_PS_TCP and IBV_QPT_RC");
+    ai_qp_type = datagrams ? IBV_QPT_UD : IBV_QPT_RC;
+    ai_port_space = datagrams ? RDMA_PS_UDP : RDMA_PS_TCP;
+    if (hints.ai_qp_type != 0) ai_qp_type = hints.ai_qp_type;
+    if (hints.ai_port_space != 0) ai_port_space = hints.ai_port_space;
     ai_src_addr = bytes_of(source);
     ai_src_len = static_cast<socklen_t>(source.size());
     ai_dst_addr = bytes_of(destination);

@@ -82,7 +82,21 @@ int rdma_connect(rdma_cm_id* id, rdma_conn_param* params) {
 }
 
 int rdma_accept(rdma_cm_id* id, rdma_conn_param* params) {
-  return completed_call(id, [&](CmId& own) { own.accept(params); });
+  const auto accept = [&](CmId& own) { own.accept(params); };
+  // No event follows the answer to a datagram service's request.
+  return id != nullptr && id->ps == RDMA_PS_UDP ? locked_call(id, accept)
+                                                : completed_call(id, accept);
+}
+
+int rdma_init_qp_attr(rdma_cm_id* id, ibv_qp_attr* attributes, int* mask) {
+  return locked_call(id, [&](const CmId& own) {
+    core::required(mask, "qp_attr_mask") =
+        own.init_attributes(core::required(attributes, "qp_attr"));
+  });
+}
+
+int rdma_establish(rdma_cm_id* id) {
+  return locked_call(id, [](const CmId& own) { own.establish(); });
 }
 
 int rdma_reject(rdma_cm_id* id, const void* data, std::uint8_t length) {

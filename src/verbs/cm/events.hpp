@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "core/cm/connector.hpp"
+#include "spi/verbs_queue_pair.hpp"
 #include "verbs/entry.hpp"
 #include "verbs/event_channel.hpp"
 
@@ -23,6 +24,7 @@ struct CmEvent final : rdma_cm_event {
   // A connection request has no id of its own until the program gets the event.
   std::unique_ptr<core::Connector> request;
   std::optional<core::AdapterAddress> device;
+  spi::SidrRequest sidr_request;  // Takes the place of those two on RDMA_PS_UDP.
 };
 
 using CmEventChannel = EventChannel<CmEvent>;

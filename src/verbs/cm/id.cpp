@@ -4,6 +4,7 @@
 #include <functional>
 
 #include "core/cm/request_limit.hpp"
+#include "core/device/known_addresses.hpp"
 
 namespace ndverbs::verbs {
 namespace {
@@ -24,30 +25,40 @@ ULONG read_limit(std::uint8_t asked, ULONG max, const char* field) {
   return asked;
 }
 
+core::Bytes private_data_of(const rdma_conn_param* params) noexcept {
+  if (params == nullptr || params->private_data == nullptr) return {};
+  return {static_cast<const std::uint8_t*>(params->private_data), params->private_data_len};
+}
+
 }  // namespace
 
 CmId::CmId(rdma_event_channel* events, void* user_context, rdma_port_space space)
     : rdma_cm_id{},
       own_channel_(events == nullptr ? new CmChannel : nullptr),
       spare_events_(kMaxEvents) {
-  if (space != RDMA_PS_TCP) unsupported("datagrams or InfiniBand port space", "use RDMA_PS_TCP");
+  if (space != RDMA_PS_TCP && space != RDMA_PS_UDP)
+    unsupported("InfiniBand port spaces", "use RDMA_PS_TCP");
   channel = events != nullptr ? events : own_channel_.get();
   event_channel_ = CmChannel::event_channel_of(channel);
   context = user_context;
   ps = space;
-  qp_type = IBV_QPT_RC;
+  qp_type = has_datagrams() ? IBV_QPT_UD : IBV_QPT_RC;
 }
 
 CmId::~CmId() {
   drop_event();
   {
     const os::Guard guard(id_mutex);
+    if (has_datagrams() && stage_ == Stage::kRequested) {
+      returning_errno([&] { answer_service(spi::SidrReply::kRejected, 0, {}); });
+    }
+    datagram_port_.reset();
     listener_.reset();
     neighbour_wait_.reset();
     port_.clear();
     if (observed_ != nullptr) {
       const bool moved_away = qp != observed_ && stage_ != Stage::kUsed;
-      if (!moved_away) observed_->connection().abandon();
+      if (!moved_away && !has_datagrams()) observed_->connection().abandon();
       observed_->id = nullptr;
     }
   }
@@ -63,39 +74,11 @@ void CmId::require(Stage stage, const char* call, const char* needed) const {
   if (stage_ != stage) fail(EINVAL, "{} needs an id that {}", call, needed);
 }
 
-void CmId::attach(QueuePair& pair) noexcept {
-  qp = observed_ = &pair;
-  pd = pair.pd;
-  pair.id = this;
-  pair.state = IBV_QPS_INIT;
-}
-
-// uDAPL makes a queue pair on one id, and moves it to a request's id by writing to both ids' `qp`.
-void CmId::adopt(QueuePair& pair) {
-  if (pair.context != verbs) fail(EINVAL, "id->qp must be of the id's own context, id->verbs");
-  pair.connection().require_idle();
-  if (pair.id != nullptr) pair.id->detach();
-  attach(pair);
-}
-
-core::Connection& CmId::connection(const char* call) {
-  if (observed_ == nullptr && qp != nullptr) adopt(ours<QueuePair>(qp));
-  if (observed_ == nullptr) {
-    unsupported("queue pairs connected by hand",
-                fmt::format("call rdma_create_qp before {}", call));
-  }
-  if (!timewait_ && !group_->adapter()->traits().may_be_iwarp()) {
-    timewait_.emplace([this] { post(RDMA_CM_EVENT_TIMEWAIT_EXIT, 0); });
-  }
-  return observed_->connection();
-}
-
 core::Connection::ConnParams CmId::conn_params_of(const rdma_conn_param* params) const {
   if (params == nullptr) return {};
   const spi::AdapterInfo& info = group_->adapter()->info();
-  const auto* data = static_cast<const std::uint8_t*>(params->private_data);
   return {
-      {data, data != nullptr ? params->private_data_len : std::size_t{0}},
+      private_data_of(params),
       {read_limit(params->responder_resources, info.max_inbound_read_limit, "responder_resources"),
        read_limit(params->initiator_depth, info.max_outbound_read_limit, "initiator_depth")}};
 }
@@ -103,21 +86,38 @@ core::Connection::ConnParams CmId::conn_params_of(const rdma_conn_param* params)
 void CmId::connect(const rdma_conn_param* params) {
   require(Stage::kRouteResolved, "rdma_connect",
           "has resolved its route, and not connected before");
-  connector_->set_path_options(path_options);
-  connection("rdma_connect").connect(connector_, destination_, conn_params_of(params), *this);
+  if (has_datagrams()) {
+    resolve_service(private_data_of(params));
+  } else {
+    connector_->set_path_options(path_options);
+    core::Connection& own = connection("rdma_connect", params);
+    // On iWARP, Linux reports ESTABLISHED whoever has made the queue pair.
+    awaits_establish_ = has_program_queue_pair_ && !group_->adapter()->traits().may_be_iwarp();
+    own.connect(connector_, destination_, conn_params_of(params), *this);
+  }
   stage_ = Stage::kUsed;
 }
 
 void CmId::accept(const rdma_conn_param* params) {
   require(Stage::kRequested, "rdma_accept", "came with a request that is not answered yet");
+  if (has_datagrams()) {
+    const std::uint32_t qpn =
+        qp != nullptr ? qp->qp_num : core::required(params, "conn_param").qp_num;
+    answer_service(spi::SidrReply::kSuccess, qpn, private_data_of(params));
+    return;
+  }
   connector_->set_path_options(path_options);
-  connection("rdma_accept").accept(connector_, conn_params_of(params), *this);
-  observed_->state = IBV_QPS_RTS;
+  connection("rdma_accept", params).accept(connector_, conn_params_of(params), *this);
+  if (!has_program_queue_pair_) observed_->state = IBV_QPS_RTS;
   stage_ = Stage::kUsed;
 }
 
 void CmId::reject(core::Bytes data) {
   require(Stage::kRequested, "rdma_reject", "came with a request that is not answered yet");
+  if (has_datagrams()) {
+    answer_service(spi::SidrReply::kRejected, 0, data);
+    return;
+  }
   connector_->reject(data);
   connector_.reset();
   stage_ = Stage::kUsed;
@@ -160,14 +160,16 @@ void CmId::complete() {
   drop_event();
   event = next_event(channel);
   if (event->event == RDMA_CM_EVENT_REJECTED) throw core::Error(ECONNREFUSED, "");
-  if (event->status != 0) throw core::Error(-event->status, "");
+  // A positive status is that of a SIDR reply.
+  if (event->status != 0) throw core::Error(event->status < 0 ? -event->status : ECONNREFUSED, "");
 }
 
 void CmId::on_delivery(CmEvent& delivered) {
-  if (delivered.event == RDMA_CM_EVENT_ESTABLISHED) {
+  if (delivered.event == RDMA_CM_EVENT_ESTABLISHED ||
+      delivered.event == RDMA_CM_EVENT_CONNECT_RESPONSE) {
     const os::Guard guard(id_mutex);
-    if (observed_ == nullptr) return;
-    observed_->state = IBV_QPS_RTS;
+    if (observed_ == nullptr || has_datagrams()) return;
+    if (!has_program_queue_pair_) observed_->state = IBV_QPS_RTS;
     learn_source(observed_->connection().local_address());
   } else if (delivered.event == RDMA_CM_EVENT_ADDR_RESOLVED ||
              delivered.event == RDMA_CM_EVENT_ADDR_ERROR) {
@@ -178,35 +180,54 @@ void CmId::on_delivery(CmEvent& delivered) {
     if (stage_ == Stage::kResolvingAddress && from_wait) end_neighbour_wait(delivered.status == 0);
   } else if (delivered.event == RDMA_CM_EVENT_CONNECT_REQUEST) {
     --unread_requests_;
-    auto child = std::make_unique<CmId>(is_synchronous() ? nullptr : channel, context, ps);
-    child->set_device(*delivered.device);
-    child->set_addresses(delivered.request->local(), delivered.request->peer());
-    child->connector_ = std::move(delivered.request);
-    child->path_options = path_options;
-    child->stage_ = Stage::kRequested;
-    delivered.id = child.release();
+    delivered.id = take_request(delivered);
   }
 }
 
-void CmId::post(rdma_cm_event_type type, int status, const core::PeerParams& peer_params) noexcept {
-  const os::Guard guard(event_mutex);
+CmId* CmId::take_request(CmEvent& delivered) {
+  auto child = std::make_unique<CmId>(is_synchronous() ? nullptr : channel, context, ps);
+  if (has_datagrams()) {
+    child->sidr_request_ = delivered.sidr_request;
+    child->set_device(core::adapter_address_of(delivered.sidr_request.local));
+    child->set_addresses(delivered.sidr_request.local, delivered.sidr_request.peer);
+  } else {
+    child->set_device(*delivered.device);
+    child->set_addresses(delivered.request->local(), delivered.request->peer());
+    child->connector_ = std::move(delivered.request);
+  }
+  child->path_options = path_options;
+  child->stage_ = Stage::kRequested;
+  return child.release();
+}
+
+CmEvent& CmId::prepare_event(rdma_cm_event_type type, int status,
+                             const core::PeerParams& peer_params) noexcept {
   CmEvent& next = spare_events_.front();
   next.id = next.owner = this;
   next.event = type;
   next.status = status;
   next.set_peer_params(peer_params);
+  return next;
+}
+
+void CmId::post(rdma_cm_event_type type, int status, const core::PeerParams& peer_params) noexcept {
+  const os::Guard guard(event_mutex);
+  prepare_event(type, status, peer_params);
   event_channel_->put_first_of(spare_events_);
 }
 
 void CmId::on_request(const core::AdapterAddress& found, std::unique_ptr<core::Connector> request) {
   if (!core::has_room_for_request(unread_requests_)) return;
   CmEventChannel::Items one(1);
-  CmEvent& incoming = one.front();
-  incoming.listen_id = incoming.owner = this;
-  incoming.event = RDMA_CM_EVENT_CONNECT_REQUEST;
-  incoming.set_peer_params(request->peer_params());
-  incoming.device = found;
-  incoming.request = std::move(request);
+  one.front().set_peer_params(request->peer_params());
+  one.front().device = found;
+  one.front().request = std::move(request);
+  put_request(one);
+}
+
+void CmId::put_request(CmEventChannel::Items& one) noexcept {
+  one.front().listen_id = one.front().owner = this;
+  one.front().event = RDMA_CM_EVENT_CONNECT_REQUEST;
   ++unread_requests_;
   const os::Guard guard(event_mutex);
   event_channel_->put(one);
@@ -214,7 +235,7 @@ void CmId::on_request(const core::AdapterAddress& found, std::unique_ptr<core::C
 
 void CmId::on_connected(const core::PeerParams& reply) noexcept {
   was_established_ = true;
-  post(RDMA_CM_EVENT_ESTABLISHED, 0, reply);
+  post(awaits_establish_ ? RDMA_CM_EVENT_CONNECT_RESPONSE : RDMA_CM_EVENT_ESTABLISHED, 0, reply);
 }
 
 void CmId::on_failed(HRESULT status, const core::PeerParams& rejection) noexcept {

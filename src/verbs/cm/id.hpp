@@ -2,6 +2,7 @@
 #pragma once
 
 #include "core/cm/listener.hpp"
+#include "verbs/cm/datagram_port.hpp"
 #include "verbs/cm/events.hpp"
 #include "verbs/cm/neighbour.hpp"
 #include "verbs/cm/ports.hpp"
@@ -28,7 +29,10 @@ class CmId final : public rdma_cm_id, private core::Connection::Observer {
   bool disconnect();
   void set_one_family(bool one_family) noexcept { one_family_ = one_family; }
   void set_reuse_address(bool reuse);
-  void attach(QueuePair& pair) noexcept;
+  // Fills in the attributes of attributes.qp_state, and returns their mask.
+  int init_attributes(ibv_qp_attr& attributes) const;
+  void establish() const;
+  void attach(QueuePair& pair);
   void detach() noexcept { qp = observed_ = nullptr; }
 
   // The methods from here to on_delivery are called without id_mutex.
@@ -37,6 +41,7 @@ class CmId final : public rdma_cm_id, private core::Connection::Observer {
   void complete();
   void drop_event() noexcept;
   bool is_synchronous() const noexcept { return own_channel_ != nullptr; }
+  bool has_datagrams() const noexcept { return ps == RDMA_PS_UDP; }
   bool is_listening() const noexcept { return stage_ == Stage::kListening; }
   bool has_unread_event() const noexcept;
   // Updates the id just before the program gets the event.
@@ -69,10 +74,23 @@ class CmId final : public rdma_cm_id, private core::Connection::Observer {
                      const os::SocketAddress& destination) noexcept;
   void open_listener(const os::SocketAddress& address);
   os::SocketAddress reserve_port(const os::SocketAddress& address);
+  void open_connector(const core::AdapterAddress& found, const os::SocketAddress& local);
   void end_neighbour_wait(bool resolved);
   void learn_source(const os::SocketAddress& local);
   void adopt(QueuePair& pair);
-  core::Connection& connection(const char* call);
+  void adopt_number(std::uint32_t qpn);
+  core::Connection& connection(const char* call, const rdma_conn_param* params);
+  ibv_ah_attr address_vector() const;
+  void open_datagram_port(const os::SocketAddress& address);
+  void resolve_service(core::Bytes data);
+  void answer_service(std::uint8_t status, std::uint32_t qpn, core::Bytes data);
+  void on_sidr_request(const spi::SidrRequest& request);
+  void on_sidr_reply(const spi::SidrReply* reply) noexcept;
+  CmId* take_request(CmEvent& delivered);
+  // Fills in the first spare event. The caller holds event_mutex.
+  CmEvent& prepare_event(rdma_cm_event_type type, int status,
+                         const core::PeerParams& peer_params) noexcept;
+  void put_request(CmEventChannel::Items& one) noexcept;
   core::Connection::ConnParams conn_params_of(const rdma_conn_param* params) const;
   void post(rdma_cm_event_type type, int status, const core::PeerParams& peer_params = {}) noexcept;
   void on_request(const core::AdapterAddress& found, std::unique_ptr<core::Connector> request);
@@ -91,9 +109,14 @@ class CmId final : public rdma_cm_id, private core::Connection::Observer {
   std::unique_ptr<core::Connector> connector_;
   std::optional<core::Listener> listener_;
   std::unique_ptr<NeighbourWait> neighbour_wait_;
-  std::optional<Alarm> timewait_;  // Empty on iWARP, which has no timewait state.
-  bool was_established_ = false;   // Under control_mutex.
-  QueuePair* observed_ = nullptr;  // A copy of `qp` that the program cannot write to.
+  std::optional<Alarm> timewait_;        // Empty on iWARP, which has no timewait state.
+  bool was_established_ = false;         // Under control_mutex.
+  QueuePair* observed_ = nullptr;        // A copy of `qp` that the program cannot write to.
+  bool has_program_queue_pair_ = false;  // The program named the queue pair by its number.
+  bool awaits_establish_ = false;
+  std::optional<DatagramPort> datagram_port_;
+  spi::SidrRequest sidr_request_;
+  ibv_ah_attr reply_vector_{};
   std::atomic<std::size_t> unread_requests_{0};
   // Under event_mutex.
   std::shared_ptr<CmEventChannel> event_channel_;

@@ -3,6 +3,7 @@
 
 #include "core/device/known_addresses.hpp"
 #include "verbs/cm/id.hpp"
+#include "verbs/ibv/gid_table.hpp"
 
 namespace ndverbs::verbs {
 
@@ -68,9 +69,14 @@ void CmId::bind(const os::SocketAddress& address) {
   require(Stage::kNew, "rdma_bind_addr", "is not bound yet");
   if (address.empty()) fail(EINVAL, "rdma_bind_addr has no address");
   if (!address.is_wildcard()) set_device(core::adapter_address_of(address));
-  const os::SocketAddress reserved = reserve_port(address);
-  port_.set(reserved);
-  bound_ = reserved;
+  if (has_datagrams()) {
+    open_datagram_port(address);
+    bound_ = datagram_port_->address();
+  } else {
+    const os::SocketAddress reserved = reserve_port(address);
+    port_.set(reserved);
+    bound_ = reserved;
+  }
   chosen_port_ = address.port();
   set_addresses(bound_, {});
   stage_ = Stage::kBound;
@@ -80,12 +86,28 @@ void CmId::listen() {
   if (stage_ == Stage::kNew) bind(os::SocketAddress::wildcard(AF_INET));
   if (stage_ == Stage::kListening) return;
   require(Stage::kBound, "rdma_listen", "has not resolved an address");
+  if (has_datagrams()) {
+    datagram_port_->nd().Listen();
+    stage_ = Stage::kListening;
+    return;
+  }
   // A listener cannot share its port, even with RDMA_OPTION_ID_REUSEADDR.
   if (port_.is_reusable()) port_.require_free(bound_, false);
   if (!listener_) open_listener(bound_);
   listener_->listen(0);
   port_.set_reusable(false);
   stage_ = Stage::kListening;
+}
+
+void CmId::open_connector(const core::AdapterAddress& found, const os::SocketAddress& local) {
+  if (stage_ == Stage::kNew) {
+    if (local.port() != 0) reserve_port(local);
+    chosen_port_ = local.port();
+  }
+  listener_.reset();
+  set_device(found);
+  connector_ = std::make_unique<core::Connector>(group_->adapter(), local);
+  port_.set(local.port() != 0 ? local : connector_->local());
 }
 
 void CmId::resolve_address(const os::SocketAddress& source, const os::SocketAddress& destination,
@@ -106,15 +128,15 @@ void CmId::resolve_address(const os::SocketAddress& source, const os::SocketAddr
     return;
   }
   const os::SocketAddress local = core::source_address(*found, wanted, target);
-  if (stage_ == Stage::kNew) {
-    if (local.port() != 0) reserve_port(local);
-    chosen_port_ = local.port();
+  if (has_datagrams()) {
+    Device::of(*found).require_verbs_queue_pairs("datagrams");
+    if (stage_ == Stage::kNew) open_datagram_port(local);
+    set_device(*found);
+    set_addresses(local.with_port(datagram_port_->address().port()), target);
+  } else {
+    open_connector(*found, local);
+    set_addresses(connector_->local(), target);
   }
-  listener_.reset();
-  set_device(*found);
-  connector_ = std::make_unique<core::Connector>(group_->adapter(), local);
-  port_.set(local.port() != 0 ? local : connector_->local());
-  set_addresses(connector_->local(), target);
   neighbour_wait_ = NeighbourWait::start(local, target, timeout, [this](bool resolved) {
     post(resolved ? RDMA_CM_EVENT_ADDR_RESOLVED : RDMA_CM_EVENT_ADDR_ERROR,
          resolved ? 0 : -ETIMEDOUT);
@@ -137,7 +159,7 @@ void CmId::end_neighbour_wait(bool resolved) {
     pd = nullptr;
   }
   set_addresses(bound_, {});
-  port_.set(bound_);
+  if (!has_datagrams()) port_.set(bound_);
 }
 
 // There is no route to resolve: the driver finds the path while it connects.

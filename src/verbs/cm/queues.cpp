@@ -42,18 +42,23 @@ void destroy_supplied_queues(rdma_cm_id& id) noexcept {
   }
 }
 
-void create_queue_pair(CmId& id, ibv_pd* pd, ibv_qp_init_attr& attributes) {
-  const os::Guard guard(id_mutex);
-  if (id.qp != nullptr) fail(EINVAL, "the id has a queue pair already");
-  ProtectionDomain& own_pd = pd_for(id, pd);
+void create_queue_pair(CmId& id, ibv_pd* pd, ibv_qp_init_attr& attributes,
+                       const ibv_qp_init_attr_ex* extended = nullptr) {
   ibv_qp_init_attr full = attributes;
   try {
+    std::unique_ptr<QueuePair> pair;  // Its destructor takes id_mutex.
+    const os::Guard guard(id_mutex);
+    if (id.qp != nullptr) fail(EINVAL, "the id has a queue pair already");
+    ProtectionDomain& own_pd = pd_for(id, pd);
     if (full.srq == nullptr) full.srq = id.srq;
     supply_queue(id, full.recv_cq, full.cap.max_recv_wr, id.recv_cq, id.recv_cq_channel);
     supply_queue(id, full.send_cq, full.cap.max_send_wr, id.send_cq, id.send_cq_channel);
-    id.attach(*new QueuePair(own_pd, full));
+    pair = std::make_unique<QueuePair>(own_pd, full);
+    if (extended != nullptr) pair->extend(*extended);
+    id.attach(*pair);
+    id.qp = pair.release();
   } catch (const std::exception&) {
-    destroy_supplied_queues(id);
+    if (id.qp == nullptr) destroy_supplied_queues(id);
     throw;
   }
   attributes = full;
@@ -109,15 +114,9 @@ int rdma_create_qp(rdma_cm_id* id, ibv_pd* pd, ibv_qp_init_attr* attributes) {
 
 int rdma_create_qp_ex(rdma_cm_id* id, ibv_qp_init_attr_ex* attributes) {
   return returning_minus_one([&] {
-    const std::uint32_t mask = core::required(attributes, "qp_init_attr").comp_mask;
-    if ((mask & ~IBV_QP_INIT_ATTR_PD) != 0)
-      unsupported("extended queue pairs", "use rdma_create_qp and ibv_post_send");
-    // The extended structure begins with the plain one's fields.
-    ibv_qp_init_attr plain{};
-    constexpr std::size_t kCommon = offsetof(ibv_qp_init_attr_ex, comp_mask);
-    std::memcpy(&plain, attributes, kCommon);
-    create_queue_pair(ours<CmId>(id), mask != 0 ? attributes->pd : nullptr, plain);
-    std::memcpy(attributes, &plain, kCommon);
+    ibv_qp_init_attr& plain = plain_part(core::required(attributes, "qp_init_attr"));
+    const bool has_pd = (attributes->comp_mask & IBV_QP_INIT_ATTR_PD) != 0;
+    create_queue_pair(ours<CmId>(id), has_pd ? attributes->pd : nullptr, plain, attributes);
   });
 }
 

@@ -3,6 +3,7 @@
 
 #include "core/queue/completion_queue.hpp"
 #include "verbs/ibv/context.hpp"
+#include "verbs/ibv/extended_tail.hpp"
 
 namespace ndverbs::verbs {
 
@@ -15,7 +16,9 @@ struct CompletionChannel final : ibv_comp_channel, core::UseCounted {
       std::make_shared<EventChannel<CompletionQueue*>>();
 };
 
-class CompletionQueue final : public ibv_cq, public core::UseCounted {
+class CompletionQueue final : public ibv_cq,
+                              private ExtendedTail<ibv_cq, ibv_cq_ex>,
+                              public core::UseCounted {
  public:
   CompletionQueue(Context& owner, int size, void* user_context, ibv_comp_channel* events);
   ~CompletionQueue();
@@ -27,6 +30,9 @@ class CompletionQueue final : public ibv_cq, public core::UseCounted {
   static CompletionQueue& next_event(CompletionChannel& channel);
 
   UnackedEvents unacked_events;
+  // The completion that ibv_start_poll or ibv_next_poll took. The lock is held until ibv_end_poll.
+  os::Mutex current_mutex;
+  ibv_wc current{};
 
  private:
   void on_wake() noexcept;
@@ -40,5 +46,7 @@ class CompletionQueue final : public ibv_cq, public core::UseCounted {
   // Destroyed first, so that on_wake cannot run later.
   std::optional<core::CompletionQueue> queue_;
 };
+
+ibv_cq_ex* create_cq_ex(ibv_context* context, ibv_cq_init_attr_ex* attributes);
 
 }  // namespace ndverbs::verbs

@@ -16,6 +16,12 @@ os::Mutex device_list_mutex;
 
 }  // namespace
 
+void refuse_without_software_roce(std::string_view what) {
+  unsupported(what,
+              "connect an IBV_QPT_RC with rdma_cm (perftest: -R), or use software RoCE "
+              "(NDVERBS_SOFT=roce) on an address that no card has");
+}
+
 Device& Device::of(const core::AdapterAddress& found) {
   static auto& known = []() -> auto& {
     os::pin_own_module();
@@ -40,7 +46,9 @@ std::vector<Device*> Device::present() {
 
 Device::Device(const core::AdapterAddress& found, int index)
     : ibv_device{}, core_(found), index_(index) {
-  const bool iwarp = core::Adapter::open(found)->traits().may_be_iwarp();
+  const core::Traits traits = core::Adapter::open(found)->traits();
+  has_verbs_queue_pairs_ = traits.has_verbs_queue_pairs;
+  const bool iwarp = traits.may_be_iwarp();
   node_type = iwarp ? IBV_NODE_RNIC : IBV_NODE_CA;
   transport_type = iwarp ? IBV_TRANSPORT_IWARP : IBV_TRANSPORT_IB;
   found.name.copy(name, sizeof name - 1);
@@ -66,8 +74,12 @@ bool Device::shares(const Context& context) const noexcept {
 
 Context::Context(Device& owner) : ExtendedTable{}, ibv_context{} {
   abi_compat = __VERBS_ABI_IS_EXTENDED;
-  // NOLINTNEXTLINE(clang-analyzer-security.ArrayBound): ExtendedTable lies there.
-  set_unsupported(*verbs_get_ctx(this));
+  verbs_context& table = *verbs_get_ctx(this);
+  // NOLINTBEGIN(clang-analyzer-security.ArrayBound): ExtendedTable lies there.
+  set_unsupported(table);
+  table.create_qp_ex = create_qp_ex;
+  table.create_cq_ex = create_cq_ex;
+  // NOLINTEND(clang-analyzer-security.ArrayBound)
   device = &owner;
   cmd_fd = -1;
   async_fd = events_->fd();
@@ -166,6 +178,12 @@ void ibv_ack_async_event(ibv_async_event* event) {
   } else if (event->event_type == IBV_EVENT_SRQ_LIMIT_REACHED) {
     static_cast<SharedReceiveQueue*>(event->element.srq)->unacked_events.acknowledge(1);
   }
+}
+
+// A device has no files in sysfs. ibv_devinfo asks for its board's name there.
+int ibv_read_sysfs_file(const char*, const char*, char*, std::size_t) {
+  os::set_program_errno(ENOENT);
+  return -1;
 }
 
 // There is no fork on Windows, and the software adapter pins no memory.

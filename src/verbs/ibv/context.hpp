@@ -1,6 +1,8 @@
 // Devices and their contexts. A device is one interface's addresses on one adapter.
 #pragma once
 
+#include <unordered_map>
+
 #include "core/memory/protection_domain.hpp"
 #include "core/queue/queue_group.hpp"
 #include "core/use_count.hpp"
@@ -12,6 +14,10 @@ namespace ndverbs::verbs {
 inline constexpr std::uint8_t kPort = 1;
 
 class Context;
+class QueuePair;
+
+// Fails with EOPNOTSUPP, for something that only software RoCE has.
+[[noreturn]] void refuse_without_software_roce(std::string_view what);
 
 // A device lives until the process ends.
 class Device final : public ibv_device {
@@ -26,19 +32,25 @@ class Device final : public ibv_device {
   const core::AdapterAddress& core() const noexcept { return core_; }
   int index() const noexcept { return index_; }
   __be64 guid() const noexcept;
+  bool has_verbs_queue_pairs() const noexcept { return has_verbs_queue_pairs_; }
+  void require_verbs_queue_pairs(std::string_view what) const {
+    if (!has_verbs_queue_pairs_) refuse_without_software_roce(what);
+  }
 
   // Returns the context that all rdma_cm ids on this device share.
   Context& shared_context();
   bool shares(const Context& context) const noexcept;
 
+  // Those that ibv_create_qp made, for an rdma_connect that names one by number. Under id_mutex.
+  std::unordered_map<std::uint32_t, QueuePair*> queue_pairs;
+
  private:
   core::AdapterAddress core_;
   int index_;
+  bool has_verbs_queue_pairs_;
   Context* shared_context_ = nullptr;
 };
 
-// Converts an address to a GID. An IPv4 address takes its IPv4-mapped IPv6 form.
-ibv_gid gid_of(const os::SocketAddress& address) noexcept;
 ibv_mtu mtu_of(const Device& device) noexcept;
 
 struct AsyncEvent {

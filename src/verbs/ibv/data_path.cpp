@@ -3,6 +3,7 @@
 // the limits.
 #include "verbs/ibv/data_path.hpp"
 
+#include "verbs/ibv/address_handle.hpp"
 #include "verbs/ibv/queue_pair.hpp"
 #include "verbs/ibv/work_completion.hpp"
 
@@ -49,7 +50,9 @@ NDVERBS_COLD int post_error(HRESULT status, Request* request, Request** bad) noe
   *bad = request;
   if (status == spi::kNoMoreEntries) return ENOMEM;
   if (status == spi::kBufferOverflow) {
-    base::warn("a request is longer than max_inline_data, if it is inline, or than max_msg_sz");
+    base::warn(
+        "a request is longer than max_msg_sz, or than max_inline_data if it is inline, or than the "
+        "MTU if it is a datagram");
   } else {
     base::info("a post failed: {:#x}", static_cast<ULONG>(status));
   }
@@ -98,7 +101,13 @@ NDVERBS_INLINE core::WorkRequest work_of(const QueuePair& pair,
                          buffers_of(request),
                          1,
                          pair.nd_flags(request.send_flags)};
-  if constexpr (Kind != Operation::kSend && Kind != Operation::kSendWithImmediate) {
+  if constexpr (Kind == Operation::kCompareSwap || Kind == Operation::kFetchAdd) {
+    work.remote_address = request.wr.atomic.remote_addr;
+    work.remote_key = request.wr.atomic.rkey;
+    work.compare_add = request.wr.atomic.compare_add;
+    work.swap = request.wr.atomic.swap;
+    work.flags &= ~(spi::kOpInline | spi::kOpSolicitEvent);
+  } else if constexpr (Kind != Operation::kSend && Kind != Operation::kSendWithImmediate) {
     work.remote_address = request.wr.rdma.remote_addr;
     work.remote_key = request.wr.rdma.rkey;
   }
@@ -111,13 +120,7 @@ NDVERBS_INLINE core::WorkRequest work_of(const QueuePair& pair,
 template <Operation Kind>
 NDVERBS_INLINE HRESULT post_as(QueuePair& pair, const ibv_send_wr& request) noexcept {
   core::WorkRequest work = work_of<Kind>(pair, request);
-  if constexpr (core::properties_of(Kind).has_immediate) {
-    if (!pair.has_immediates()) {
-      base::warn("this adapter has no immediate data; put the value in the message");
-      return spi::kNotSupported;
-    }
-    work.immediate = ntohl(request.imm_data);
-  }
+  if constexpr (core::properties_of(Kind).has_immediate) work.immediate = ntohl(request.imm_data);
   return with_buffers(request, pair.core().sizes().tx_sge,
                       [&](const spi::Sge* buffers, ULONG count) {
                         work.sge = buffers;
@@ -126,19 +129,38 @@ NDVERBS_INLINE HRESULT post_as(QueuePair& pair, const ibv_send_wr& request) noex
                       });
 }
 
+HRESULT post_datagram(QueuePair& pair, const ibv_send_wr& request) noexcept {
+  if (!pair.sends_datagrams()) return spi::kConnectionInvalid;
+  const auto* handle = static_cast<const AddressHandle*>(request.wr.ud.ah);
+  if (handle == nullptr || handle->pd != pair.pd) {
+    base::warn("a datagram needs an address handle of its queue pair's protection domain");
+    return spi::kInvalidParameter;
+  }
+  std::optional<UINT32> immediate;
+  if (request.opcode == IBV_WR_SEND_WITH_IMM) immediate = ntohl(request.imm_data);
+  return with_buffers(
+      request, pair.core().sizes().tx_sge, [&](const spi::Sge* buffers, ULONG count) {
+        return pair.core().verbs()->PostDatagram(
+            context_of(request), buffers, count, pair.nd_flags(request.send_flags), immediate,
+            {handle->path(), request.wr.ud.remote_qpn, request.wr.ud.remote_qkey});
+      });
+}
+
 NDVERBS_OUTLINE HRESULT post_slow(QueuePair& pair, const ibv_send_wr& request) noexcept {
+  if (const char* cause = pair.refusal_of(request.opcode)) {
+    base::warn("cannot post opcode {}: {}", static_cast<int>(request.opcode), cause);
+    return spi::kNotSupported;
+  }
+  if (pair.qp_type == IBV_QPT_UD && pair.core().state() != core::QueuePair::State::kError)
+    return post_datagram(pair, request);
   switch (request.opcode) {
     case IBV_WR_SEND: return post_as<Operation::kSend>(pair, request);
     case IBV_WR_RDMA_WRITE: return post_as<Operation::kWrite>(pair, request);
     case IBV_WR_RDMA_READ: return post_as<Operation::kRead>(pair, request);
     case IBV_WR_SEND_WITH_IMM: return post_as<Operation::kSendWithImmediate>(pair, request);
     case IBV_WR_RDMA_WRITE_WITH_IMM: return post_as<Operation::kWriteWithImmediate>(pair, request);
-    default:
-      base::warn(
-          "NetworkDirect has no atomics, windows or invalidation (opcode {}); use Send, RDMA Write "
-          "and RDMA Read",
-          static_cast<int>(request.opcode));
-      return spi::kNotSupported;
+    case IBV_WR_ATOMIC_CMP_AND_SWP: return post_as<Operation::kCompareSwap>(pair, request);
+    default: return post_as<Operation::kFetchAdd>(pair, request);
   }
 }
 

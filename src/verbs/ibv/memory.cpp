@@ -14,12 +14,12 @@ core::Access access_of(unsigned flags) {
   if (!local_write && (flags & (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_ATOMIC)) != 0) {
     fail(EINVAL, "remote write or atomic access needs IBV_ACCESS_LOCAL_WRITE too");
   }
-  // Many programs allow atomics and windows out of habit, so those flags are accepted and only the
-  // operations fail.
+  // Many programs allow atomics and windows out of habit, so every adapter accepts those flags.
   return {.local_write = local_write,
           .read_sink = local_write,
           .remote_read = (flags & IBV_ACCESS_REMOTE_READ) != 0,
-          .remote_write = (flags & IBV_ACCESS_REMOTE_WRITE) != 0};
+          .remote_write = (flags & IBV_ACCESS_REMOTE_WRITE) != 0,
+          .remote_atomic = (flags & IBV_ACCESS_REMOTE_ATOMIC) != 0};
 }
 
 class MemoryRegion final : public ibv_mr {

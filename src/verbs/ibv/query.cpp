@@ -4,9 +4,8 @@
 #include <cstring>
 
 #include "base/roce_mtu.hpp"
-#include "core/device/known_addresses.hpp"
 #include "core/device/queue_sizes.hpp"
-#include "verbs/ibv/context.hpp"
+#include "verbs/ibv/gid_table.hpp"
 
 namespace ndverbs::verbs {
 namespace {
@@ -16,17 +15,6 @@ constexpr int kManyObjects = 1 << 20;
 constexpr __be16 kDefaultPartition = 0xFFFF;
 
 int as_int(std::size_t limit) { return static_cast<int>(std::min<std::size_t>(limit, INT32_MAX)); }
-
-// Returns the device's current addresses, of which there are none while its link is down.
-std::vector<os::LocalAddress> addresses_of(ibv_context* context, std::uint32_t port) {
-  if (port != kPort) fail(EINVAL, "there is no port {}; a device has only port 1", port);
-  std::vector<os::LocalAddress> found;
-  const auto machine = core::present_addresses();
-  for (const core::AdapterAddress& device : machine->all()) {
-    if (device.name == ours<Context>(context).owner().core().name) found.push_back(device.local);
-  }
-  return found;
-}
 
 std::shared_ptr<core::Adapter> adapter_of(ibv_context* context) {
   return core::Adapter::open(ours<Context>(context).owner().core());
@@ -57,7 +45,7 @@ void set_speed(ibv_port_attr& port, std::uint64_t bits_per_second) {
 ibv_port_attr port_attributes(ibv_context* context, std::uint8_t number) {
   constexpr std::uint8_t kDisabled = 3;
   constexpr std::uint8_t kLinkUp = 5;
-  const auto addresses = addresses_of(context, number);
+  const auto addresses = gid_table(ours<Context>(context), number);
   const auto adapter = adapter_of(context);
   const os::LocalAddress& link =
       addresses.empty() ? ours<Context>(context).owner().core().local : addresses.front();
@@ -95,7 +83,11 @@ ibv_device_attr device_attributes(ibv_context* context) {
   device.max_qp_rd_atom = as_int(info.max_inbound_read_limit);
   device.max_res_rd_atom = device.max_qp_rd_atom * kManyObjects;
   device.max_qp_init_rd_atom = as_int(info.max_outbound_read_limit);
-  device.atomic_cap = IBV_ATOMIC_NONE;
+  if (adapter->traits().has_verbs_queue_pairs) {
+    device.atomic_cap = IBV_ATOMIC_HCA;
+    device.max_ah = kManyObjects;
+    device.device_cap_flags = IBV_DEVICE_RC_RNR_NAK_GEN;
+  }
   if (info.max_shared_receive_queue_depth != 0) {
     device.max_srq = kManyObjects;
     device.max_srq_wr = as_int(info.max_shared_receive_queue_depth);
@@ -105,27 +97,7 @@ ibv_device_attr device_attributes(ibv_context* context) {
   return device;
 }
 
-ibv_gid_entry gid_entry(ibv_context* context, const os::LocalAddress& local, std::uint32_t index) {
-  const bool roce = adapter_of(context)->traits().transport == spi::Transport::kRoce;
-  return {gid_of(local.address), index, kPort, roce ? IBV_GID_TYPE_ROCE_V2 : IBV_GID_TYPE_IB, 0};
-}
-
-ibv_gid_entry gid_entry(ibv_context* context, std::uint32_t port, std::uint32_t index) {
-  const auto addresses = addresses_of(context, port);
-  if (index >= addresses.size())
-    fail(EINVAL, "there is no GID {}; the port has {}", index, addresses.size());
-  return gid_entry(context, addresses[index], index);
-}
-
 }  // namespace
-
-ibv_gid gid_of(const os::SocketAddress& address) noexcept {
-  ibv_gid gid{};
-  const auto bytes = address.host_bytes();
-  if (address.family() == AF_INET) gid.raw[10] = gid.raw[11] = 0xFF;
-  std::ranges::copy(bytes, std::end(gid.raw) - bytes.size());
-  return gid;
-}
 
 ibv_mtu mtu_of(const Device& device) noexcept {
   return largest_mtu_within(device.core().local.mtu);
@@ -147,33 +119,6 @@ int(ibv_query_port)(ibv_context* context, std::uint8_t port, _compat_ibv_port_at
     const ibv_port_attr found = port_attributes(context, port);
     std::memcpy(attributes, &found, offsetof(ibv_port_attr, port_cap_flags2));
   });
-}
-
-int ibv_query_gid(ibv_context* context, std::uint8_t port, int index, ibv_gid* gid) {
-  return returning_minus_one(
-      [&] { core::required(gid, "gid") = gid_entry(context, port, index).gid; });
-}
-
-int _ibv_query_gid_ex(ibv_context* context, std::uint32_t port, std::uint32_t index,
-                      ibv_gid_entry* entry, std::uint32_t flags, std::size_t entry_size) {
-  return returning_errno([&] {
-    if (flags != 0 || entry_size != sizeof *entry) fail(EINVAL, "unknown flags or entry size");
-    core::required(entry, "entry") = gid_entry(context, port, index);
-  });
-}
-
-ssize_t _ibv_query_gid_table(ibv_context* context, ibv_gid_entry* entries, std::size_t max,
-                             std::uint32_t flags, std::size_t entry_size) {
-  std::uint32_t count = 0;
-  const int error = returning_errno([&] {
-    if (flags != 0 || entry_size != sizeof *entries) fail(EINVAL, "unknown flags or entry size");
-    const auto addresses = addresses_of(context, kPort);
-    if (addresses.size() > max)
-      fail(EINVAL, "there are {} GIDs, and room for {}", addresses.size(), max);
-    for (; count < addresses.size(); ++count)
-      entries[count] = gid_entry(context, addresses[count], count);
-  });
-  return error != 0 ? ssize_t{-error} : ssize_t{count};
 }
 
 int ibv_query_pkey(ibv_context*, std::uint8_t port, int index, __be16* key) {

@@ -20,12 +20,6 @@ core::QueueSizes with_extra_inline(const core::Adapter& adapter, core::QueueSize
   return sizes;
 }
 
-ibv_qp_cap cap_of(const core::QueueSizes& sizes) {
-  const auto narrow = [](std::size_t size) { return static_cast<std::uint32_t>(size); };
-  return {narrow(sizes.tx_depth), narrow(sizes.rx_depth), narrow(sizes.tx_sge),
-          narrow(sizes.rx_sge), narrow(sizes.inline_size)};
-}
-
 std::uint8_t nd_flags_of(unsigned flags) {
   return ((flags & IBV_SEND_FENCE) != 0 ? spi::kOpReadFence : 0) |
          ((flags & IBV_SEND_SIGNALED) == 0 ? spi::kOpSilentSuccess : 0) |
@@ -33,27 +27,32 @@ std::uint8_t nd_flags_of(unsigned flags) {
          ((flags & IBV_SEND_INLINE) != 0 ? spi::kOpInline : 0);
 }
 
-ibv_qp_init_attr& reliable(ibv_qp_init_attr& attributes) {
-  if (attributes.qp_type != IBV_QPT_RC) {
-    unsupported("datagram, unreliable, raw or XRC queue pairs", "use IBV_QPT_RC");
+ibv_qp_type checked_type(const Device& device, ibv_qp_type type) {
+  if (type == IBV_QPT_UC || type == IBV_QPT_UD) {
+    device.require_verbs_queue_pairs("UC or UD queue pairs");
+  } else if (type != IBV_QPT_RC) {
+    unsupported("raw or XRC queue pairs", "use IBV_QPT_RC");
   }
-  return attributes;
+  return type;
+}
+
+ibv_qp* publish(std::unique_ptr<QueuePair> pair) {
+  const os::Guard guard(id_mutex);
+  static_cast<Context&>(*pair->context).owner().queue_pairs[pair->qp_num] = pair.get();
+  return pair.release();
 }
 
 }  // namespace
 
 QueuePair::QueuePair(ProtectionDomain& own_pd, ibv_qp_init_attr& attributes)
-    : ibv_qp{own_pd.context,
-             reliable(attributes).qp_context,
-             &own_pd,
-             attributes.send_cq,
-             attributes.recv_cq,
-             attributes.srq},
+    : ibv_qp{own_pd.context,     attributes.qp_context, &own_pd,
+             attributes.send_cq, attributes.recv_cq,    attributes.srq},
       pd_(own_pd),
       sends_(static_cast<CompletionQueue&>(core::required(send_cq, "send_cq"))),
       receives_(static_cast<CompletionQueue&>(core::required(recv_cq, "recv_cq"))),
       group_(sends_->group()),
       signals_all_(attributes.sq_sig_all != 0) {
+  qp_type = checked_type(device(), attributes.qp_type);
   if (srq != nullptr) shared_.bind(ours<SharedReceiveQueue>(srq));
   if (send_cq->context != context || recv_cq->context != context ||
       (shared_ && srq->context != context)) {
@@ -76,15 +75,15 @@ QueuePair::QueuePair(ProtectionDomain& own_pd, ibv_qp_init_attr& attributes)
     open(sizes);
   }
   connection_.emplace(*queue_pair_);
-  attributes.cap = cap_of(queue_pair_->sizes());
+  attributes.cap = cap();
   handle = qp_num = queue_pair_->number();
   state = IBV_QPS_RESET;
-  qp_type = IBV_QPT_RC;
 }
 
 QueuePair::~QueuePair() {
   {
     const os::Guard guard(id_mutex);
+    device().queue_pairs.erase(qp_num);
     if (id != nullptr) {
       connection_->disconnect_and_report();
       id->detach();
@@ -102,48 +101,55 @@ void QueuePair::on_ended(HRESULT cause) noexcept {
   if (shared_) pd_->owner().report({{.qp = this}, IBV_EVENT_QP_LAST_WQE_REACHED}, &unacked_events);
 }
 
-void QueuePair::modify(const ibv_qp_attr& attributes, int mask) {
-  // The adapter chooses these attributes itself, so they are ignored. Programs set them on queue
-  // pairs that rdma_cm connects, and work without them.
-  constexpr int kIgnored = IBV_QP_CUR_STATE | IBV_QP_ACCESS_FLAGS | IBV_QP_PKEY_INDEX |
-                           IBV_QP_PORT | IBV_QP_MIN_RNR_TIMER | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
-                           IBV_QP_RNR_RETRY;
-  ibv_qp_attr now{};
-  ibv_qp_init_attr initial{};
-  query(now, initial);
-  const ibv_qp_state next = (mask & IBV_QP_STATE) != 0 ? attributes.qp_state : now.qp_state;
-  const bool initialises = now.qp_state == IBV_QPS_RESET && next == IBV_QPS_INIT;
-  if (next == IBV_QPS_ERR) {
-    connection_->disconnect();
-    // While a disconnect is pending the queue pair may still take shared receives, so its id calls
-    // on_ended after the flush.
-    if (!connection_->is_disconnecting()) on_ended(spi::kCanceled);
-  } else if ((mask & ~(IBV_QP_STATE | kIgnored)) != 0 || (next != now.qp_state && !initialises)) {
-    unsupported("way to connect or reset a queue pair by hand",
-                "use rdma_create_qp with rdma_connect or rdma_accept");
-  }
-  state = next;
+ibv_qp_cap QueuePair::cap() const noexcept {
+  const core::QueueSizes& sizes = queue_pair_->sizes();
+  const auto narrow = [](std::size_t size) { return static_cast<std::uint32_t>(size); };
+  return {narrow(sizes.tx_depth), narrow(sizes.rx_depth), narrow(sizes.tx_sge),
+          narrow(sizes.rx_sge), narrow(sizes.inline_size)};
 }
 
-void QueuePair::query(ibv_qp_attr& attributes, ibv_qp_init_attr& initial) {
-  const core::QueuePair::State now = queue_pair_->state();
-  if (now == core::QueuePair::State::kError) {
-    state = IBV_QPS_ERR;
-  } else if (now != core::QueuePair::State::kInit) {
-    state = IBV_QPS_RTS;
-  }
-  attributes = {};
-  attributes.qp_state = attributes.cur_qp_state = state;
-  attributes.path_mtu = mtu_of(pd_->owner().owner());
-  attributes.qp_access_flags =
-      IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ;
-  attributes.cap = cap_of(queue_pair_->sizes());
-  attributes.port_num = kPort;
-  if (!connection_->is_idle()) {
-    attributes.max_rd_atomic = static_cast<std::uint8_t>(queue_pair_->read_limits().outbound);
-    attributes.max_dest_rd_atomic = static_cast<std::uint8_t>(queue_pair_->read_limits().inbound);
-  }
-  initial = {qp_context, send_cq, recv_cq, srq, attributes.cap, qp_type, signals_all_};
+const char* QueuePair::refusal_of(unsigned opcode) const noexcept {
+  const core::Traits& traits = group_->adapter()->traits();
+  const bool is_atomic =
+      opcode == IBV_WR_ATOMIC_CMP_AND_SWP || opcode == IBV_WR_ATOMIC_FETCH_AND_ADD;
+  const bool is_send = opcode == IBV_WR_SEND || opcode == IBV_WR_SEND_WITH_IMM;
+  if (opcode > IBV_WR_ATOMIC_FETCH_AND_ADD)
+    return "NetworkDirect has no windows, invalidation or offloads; use Send, RDMA Write and RDMA "
+           "Read";
+  if (!traits.has_immediates &&
+      (opcode == IBV_WR_SEND_WITH_IMM || opcode == IBV_WR_RDMA_WRITE_WITH_IMM))
+    return "this adapter has no immediate data; put the value in the message";
+  if (is_atomic && !traits.has_verbs_queue_pairs)
+    return "NetworkDirect has no atomics; software RoCE has them (NDVERBS_SOFT=roce)";
+  if (qp_type == IBV_QPT_UD && !is_send) return "a UD queue pair can only send";
+  if (qp_type == IBV_QPT_UC && (is_atomic || opcode == IBV_WR_RDMA_READ))
+    return "a UC queue pair has no RDMA Read or atomics";
+  return nullptr;
+}
+
+void QueuePair::extend(const ibv_qp_init_attr_ex& attributes) {
+  if ((attributes.comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) != 0)
+    batch_ = std::make_unique<SendBatch>(*this, attributes.send_ops_flags);
+}
+
+ibv_qp_init_attr& plain_part(ibv_qp_init_attr_ex& attributes) {
+  std::uint32_t mask =
+      attributes.comp_mask & ~(IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS);
+  if ((mask & IBV_QP_INIT_ATTR_CREATE_FLAGS) != 0 && attributes.create_flags == 0)
+    mask &= ~IBV_QP_INIT_ATTR_CREATE_FLAGS;
+  if (mask != 0) unsupported("XRC, offloads or creation flags", "leave them out of comp_mask");
+  return reinterpret_cast<ibv_qp_init_attr&>(attributes);
+}
+
+ibv_qp* create_qp_ex(ibv_context*, ibv_qp_init_attr_ex* attributes) {
+  return returning_pointer([&] {
+    ibv_qp_init_attr& plain = plain_part(core::required(attributes, "qp_init_attr"));
+    if ((attributes->comp_mask & IBV_QP_INIT_ATTR_PD) == 0)
+      fail(EINVAL, "comp_mask needs IBV_QP_INIT_ATTR_PD");
+    auto pair = std::make_unique<QueuePair>(ours<ProtectionDomain>(attributes->pd), plain);
+    pair->extend(*attributes);
+    return publish(std::move(pair));
+  });
 }
 
 }  // namespace ndverbs::verbs
@@ -153,23 +159,14 @@ using namespace ndverbs::verbs;
 
 ibv_qp* ibv_create_qp(ibv_pd* pd, ibv_qp_init_attr* attributes) {
   return returning_pointer([&] {
-    return new QueuePair(ours<ProtectionDomain>(pd), core::required(attributes, "qp_init_attr"));
+    return publish(std::make_unique<QueuePair>(ours<ProtectionDomain>(pd),
+                                               core::required(attributes, "qp_init_attr")));
   });
 }
 
-int ibv_modify_qp(ibv_qp* qp, ibv_qp_attr* attributes, int mask) {
-  return returning_errno([&] {
-    const os::Guard guard(id_mutex);
-    ours<QueuePair>(qp).modify(core::required(attributes, "attr"), mask);
-  });
-}
-
-int ibv_query_qp(ibv_qp* qp, ibv_qp_attr* attributes, int, ibv_qp_init_attr* initial) {
-  return returning_errno([&] {
-    const os::Guard guard(id_mutex);
-    ours<QueuePair>(qp).query(core::required(attributes, "attr"),
-                              core::required(initial, "init_attr"));
-  });
+ibv_qp_ex* ibv_qp_to_qp_ex(ibv_qp* qp) {
+  auto& pair = static_cast<QueuePair&>(*qp);
+  return pair.batch() != nullptr ? &pair.extended() : nullptr;
 }
 
 int ibv_destroy_qp(ibv_qp* qp) {

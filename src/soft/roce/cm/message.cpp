@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 namespace ndverbs::soft::roce::cm {
 namespace {
@@ -23,9 +24,7 @@ constexpr std::size_t kService = 8, kGuid = 16, kQpnAndResources = 32, kDepth = 
                       kTimeoutAndTransport = 43, kPsnAndRetries = 44, kPartition = 48,
                       kMtuAndRnr = 50, kCmRetries = 51, kLids = 52, kSenderGid = 56,
                       kReceiverGid = 72, kTrafficClass = 92, kHopLimit = 93, kAckTimeout = 95;
-// rdma_cm's IP header takes the start of the private data.
-constexpr std::size_t kIpVersions = 140, kSourcePort = 142, kSource = 144, kDestination = 160,
-                      kData = 176;
+constexpr std::size_t kIpHeader = 140, kData = 176;
 }  // namespace req_at
 
 namespace rep_at {
@@ -37,17 +36,26 @@ namespace rej_at {
 constexpr std::size_t kDetailLength = 9, kReason = 10, kDetail = 12, kData = 84;
 }  // namespace rej_at
 
+namespace sidr_at {
+constexpr std::size_t kPartition = 4, kRequestService = 8, kIpHeader = 16, kRequestData = 52;
+constexpr std::size_t kStatus = 4, kQpn = 8, kReplyService = 12, kQkey = 20, kReplyData = 96;
+}  // namespace sidr_at
+
+// Offsets in rdma_cm's IP header, which takes the start of a request's private data.
+namespace ip_at {
+constexpr std::size_t kSourcePort = 2, kSource = 4, kDestination = 20;
+}  // namespace ip_at
+
 constexpr std::size_t kBodyBytes = kMadBytes - kBodyAt;
 static_assert(kBodyBytes - req_at::kData == kRequestDataBytes &&
               kBodyBytes - rep_at::kData == kReplyDataBytes &&
               kBodyBytes - rej_at::kData == kRejectDataBytes);
 
 constexpr std::uint64_t kTcpPortSpace = 0x0106;
+constexpr std::uint64_t kUdpPortSpace = 0x0111;
 // With these in our REQ, the peer repeats a lost REP after about a second, up to 15 times.
 constexpr unsigned kResponseExponent = 18;
 constexpr unsigned kCmRetryCount = 15;
-// SIDR's status for a service that nobody offers.
-constexpr unsigned kSidrUnsupported = 1;
 
 // The first 16 bits of the IP header: its own version, 0, and IP's.
 std::uint16_t ip_versions(int family) { return family == AF_INET ? 0x40 : 0x60; }
@@ -70,6 +78,24 @@ void put_data(std::byte* body, std::size_t offset, ConstBytes data) {
   std::ranges::copy(data.first(std::min(data.size(), kBodyBytes - offset)), body + offset);
 }
 
+void put_ip_header(std::byte* to, const Path& path) {
+  store_big(to, ip_versions(path.local.family()));
+  store_big(to + ip_at::kSourcePort, path.local.port());
+  put_host(to + ip_at::kSource, path.local);
+  put_host(to + ip_at::kDestination, path.peer);
+}
+
+// Reads a request's two ports. False unless it is for `port_space`, in the packet's own family.
+bool get_ports(const std::byte* service_id, const std::byte* ip_header, std::uint64_t port_space,
+               int family, Message& message) {
+  const auto service = load_big<std::uint64_t>(service_id);
+  message.receiver_id = 0;
+  message.service_port = static_cast<std::uint16_t>(service);
+  message.source_port = load_big<std::uint16_t>(ip_header + ip_at::kSourcePort);
+  return service >> 16U == port_space &&
+         (load_big<std::uint16_t>(ip_header) & 0xFFF0U) == ip_versions(family);
+}
+
 void encode_req(std::byte* body, const Message& message, const Path& path) {
   using namespace req_at;
   const CmParams& ours = message.params;
@@ -90,21 +116,14 @@ void encode_req(std::byte* body, const Message& message, const Path& path) {
   put_octet(body + kTrafficClass, ours.traffic_class);
   put_octet(body + kHopLimit, 64);
   put_octet(body + kAckTimeout, ours.ack_timeout << 3U);
-  store_big(body + kIpVersions, ip_versions(path.local.family()));
-  store_big(body + kSourcePort, path.local.port());
-  put_host(body + kSource, path.local);
-  put_host(body + kDestination, path.peer);
+  put_ip_header(body + kIpHeader, path);
 }
 
 void decode_req(const std::byte* body, int family, Message& message) {
   using namespace req_at;
   CmParams& peers = message.params;
-  const auto service = load_big<std::uint64_t>(body + kService);
   const unsigned mtu_code = get_octet(body + kMtuAndRnr) >> 4U;
-  message.receiver_id = 0;
   message.guid = load_big<std::uint64_t>(body + kGuid);
-  message.service_port = static_cast<std::uint16_t>(service);
-  message.source_port = load_big<std::uint16_t>(body + kSourcePort);
   peers.qpn = load_big<std::uint32_t>(body + kQpnAndResources) >> 8U;
   peers.responder_resources = get_octet(body + kQpnAndResources + 3);
   peers.initiator_depth = get_octet(body + kDepth);
@@ -116,8 +135,7 @@ void decode_req(const std::byte* body, int family, Message& message) {
   peers.mtu = 128U << mtu_code;
   peers.private_data.assign(body + kData, body + kBodyBytes);
 
-  if (service >> 16U != kTcpPortSpace ||
-      (load_big<std::uint16_t>(body + kIpVersions) & 0xFFF0U) != ip_versions(family)) {
+  if (!get_ports(body + kService, body + kIpHeader, kTcpPortSpace, family, message)) {
     message.reason = Reason::kUnknownService;
   } else if ((get_octet(body + kTimeoutAndTransport) & 6U) != 0) {
     message.reason = Reason::kBadTransport;
@@ -167,7 +185,45 @@ void decode_rej(const std::byte* body, Message& message) {
   message.params.private_data.assign(body + rej_at::kData, body + kBodyBytes);
 }
 
+void encode_sidr_req(std::byte* body, const Path& path) {
+  store_big<std::uint16_t>(body + sidr_at::kPartition, 0xFFFF);
+  store_big<std::uint64_t>(body + sidr_at::kRequestService,
+                           kUdpPortSpace << 16U | path.peer.port());
+  put_ip_header(body + sidr_at::kIpHeader, path);
+}
+
+void decode_sidr_req(const std::byte* body, int family, Message& message) {
+  using namespace sidr_at;
+  if (!get_ports(body + kRequestService, body + kIpHeader, kUdpPortSpace, family, message))
+    message.reason = Reason::kUnknownService;
+  message.params.private_data.assign(body + kRequestData, body + kBodyBytes);
+}
+
+// A SIDR_REP begins with the receiver's id, and has none of the sender's.
+void encode_sidr_rep(std::byte* body, const Message& message) {
+  using namespace sidr_at;
+  store_big(body, message.receiver_id);
+  store_big<std::uint32_t>(body + kStatus, std::uint32_t{message.sidr_status} << 24U);
+  store_big<std::uint32_t>(body + kQpn, message.params.qpn << 8U);
+  store_big<std::uint64_t>(body + kReplyService, kUdpPortSpace << 16U | message.service_port);
+  store_big(body + kQkey, message.qkey);
+}
+
+void decode_sidr_rep(const std::byte* body, Message& message) {
+  using namespace sidr_at;
+  message.receiver_id = std::exchange(message.sender_id, 0);
+  message.sidr_status = get_octet(body + kStatus);
+  message.params.qpn = load_big<std::uint32_t>(body + kQpn) >> 8U;
+  message.qkey = load_big<std::uint32_t>(body + kQkey);
+  message.params.private_data.assign(body + kReplyData, body + kBodyBytes);
+}
+
 }  // namespace
+
+bool is_sidr(Mad mad) noexcept {
+  const auto kind = static_cast<Kind>(load_big<std::uint16_t>(mad.data() + kAttributeIdAt));
+  return kind == Kind::kSidrReq || kind == Kind::kSidrRep;
+}
 
 Datagram encode(const Message& message, ConstBytes private_data, const Path& path) noexcept {
   Datagram mad{};
@@ -195,12 +251,15 @@ Datagram encode(const Message& message, ConstBytes private_data, const Path& pat
       put_octet(body + kServiceTimeoutAt, message.service_timeout << 3U);
       break;
     case Kind::kDreq: store_big<std::uint32_t>(body + kDreqQpnAt, message.params.qpn << 8U); break;
+    case Kind::kSidrReq:
+      encode_sidr_req(body, path);
+      put_data(body, sidr_at::kRequestData, private_data);
+      break;
     case Kind::kSidrRep:
-      store_big<std::uint32_t>(body, message.receiver_id);
-      store_big<std::uint32_t>(body + 4, kSidrUnsupported << 24U);
+      encode_sidr_rep(body, message);
+      put_data(body, sidr_at::kReplyData, private_data);
       break;
     case Kind::kRtu:
-    case Kind::kSidrReq:
     case Kind::kDrep: break;
   }
   return mad;
@@ -223,10 +282,10 @@ std::optional<Message> decode(Mad mad, int family) {
     case Kind::kDreq:
       message.params.qpn = load_big<std::uint32_t>(body + kDreqQpnAt) >> 8U;
       return message;
+    case Kind::kSidrReq: decode_sidr_req(body, family, message); return message;
+    case Kind::kSidrRep: decode_sidr_rep(body, message); return message;
     case Kind::kRtu:
-    case Kind::kSidrReq:
     case Kind::kDrep: return message;
-    case Kind::kSidrRep: break;
   }
   return std::nullopt;
 }

@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "soft/roce/cm/connection_manager.hpp"
+#include "spi/verbs_queue_pair.hpp"
 
 namespace ndverbs::soft::roce::cm {
 
@@ -17,7 +18,7 @@ enum class Kind : std::uint16_t {
   kRtu,
   kDreq,
   kDrep,
-  kSidrReq,  // Asks for a datagram service, of which we have none.
+  kSidrReq,
   kSidrRep,
 };
 
@@ -47,14 +48,19 @@ struct Message {
   // The reason in a REJ. In a decoded REQ, why it cannot be served.
   Reason reason = Reason::kNone;
   std::uint8_t service_timeout = 0;  // An MRA's service timeout: 4.096 us times two to this power.
-  std::uint16_t source_port = 0;     // The two ports are set only in a decoded REQ.
+  std::uint16_t source_port = 0;     // The two ports are set in a decoded REQ or SIDR_REQ.
   std::uint16_t service_port = 0;
+  // These two, `service_port` and `params.qpn` make a SIDR_REP.
+  std::uint8_t sidr_status = spi::SidrReply::kNoListener;
+  std::uint32_t qkey = 0;
 };
 
 using Datagram = std::array<std::byte, kMadBytes>;
 
 // The sender of a REQ is `path.local`. Private data is cut to the message's room.
 Datagram encode(const Message& message, ConstBytes private_data, const Path& path) noexcept;
+
+bool is_sidr(Mad mad) noexcept;
 
 // Empty unless the MAD is a CM message that we expect. `family` is that of the packet. Throws
 // std::bad_alloc.

@@ -47,9 +47,13 @@ bool ConnectionManager::State::receive(const Path& hosts, cm::Message& message, 
     on_req(hosts, message, now);
     return true;
   }
+  // Datagram services are not the manager's, so a request that gets here has no listener.
+  if (message.kind == kSidrRep) return false;
   if (message.kind == kSidrReq) {
-    const cm::Message reply{
-        .kind = kSidrRep, .transaction = message.transaction, .receiver_id = message.sender_id};
+    const cm::Message reply{.kind = kSidrRep,
+                            .transaction = message.transaction,
+                            .receiver_id = message.sender_id,
+                            .service_port = message.service_port};
     host.send(hosts, cm::encode(reply, {}, hosts));
     return true;
   }

@@ -21,6 +21,8 @@ struct QpAttributes {
   // card.
   std::optional<Duration> ack_timeout;
   std::uint8_t traffic_class = 0;
+  // No CM has told us of the peer: it may start late, and its retry counts are unknown.
+  bool is_by_hand = false;
 };
 
 // Why a connection ends. The request or receive at fault, if any, has its own status.

@@ -17,14 +17,16 @@ RcQueuePair::RcQueuePair(WorkQueues& queues, const QpAttributes& attributes, Tim
       responder_(queues, attributes),
       peer_qpn_(attributes.peer_qpn),
       timeout_(attributes.timeout),
-      heard_at_(now) {}
+      heard_at_(now),
+      probes_(!attributes.is_by_hand) {}
 
 void RcQueuePair::receive(const Packet& packet, Time now) {
   if (fault_ != Fault::kNone) return;
   heard_at_ = now;
   cnp_due_ = cnp_due_ || packet.congestion_experienced;
   const Operation operation = packet.header.operation;
-  if (operation == Operation::kAcknowledge || operation == Operation::kReadResponse) {
+  if (operation == Operation::kAcknowledge || operation == Operation::kReadResponse ||
+      operation == Operation::kAtomicAcknowledge) {
     note(requester_.receive(packet, now));
   } else if (operation == Operation::kCnp) {
     requester_.slow_down();
@@ -52,6 +54,7 @@ void RcQueuePair::send_cnp(PacketBatch& batch, Time now) {
 }
 
 Time RcQueuePair::probe_deadline() const {
+  if (!probes_) return kNever;
   return std::max(heard_at_ + timeout_ / 2, probed_at_ + probe_interval(timeout_));
 }
 
@@ -70,12 +73,7 @@ void RcQueuePair::on_peer_stopped(Time seen) {
   requester_.restart_timeout(seen);
 }
 
-void RcQueuePair::on_deadline(Time now) {
-  // A call this late means that our own process stood still, which is no fault of the peer's.
-  if (now > std::min(requester_.deadline(), probe_deadline()) + requester_.timeout() / 4) {
-    heard_at_ = now;
-    requester_.restart_timeout(now);
-  }
+void RcQueuePair::watch_peer(Time now) {
   // A request gets all the time that the program's ACK timeout allows it.
   const Duration allowed =
       requester_.awaits_ack() ? std::max(timeout_, requester_.timeout()) : timeout_;
@@ -86,6 +84,15 @@ void RcQueuePair::on_deadline(Time now) {
     probe_due_ = true;
     probed_at_ = now;
   }
+}
+
+void RcQueuePair::on_deadline(Time now) {
+  // A call this late means that our own process stood still, which is no fault of the peer's.
+  if (now - requester_.timeout() / 4 > std::min(requester_.deadline(), probe_deadline())) {
+    heard_at_ = now;
+    requester_.restart_timeout(now);
+  }
+  if (probes_) watch_peer(now);
   responder_.gap().on_deadline(now);
   if (now < requester_.deadline()) return;
   const Fault fault = requester_.on_deadline(now);

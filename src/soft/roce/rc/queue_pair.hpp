@@ -38,6 +38,7 @@ class RcQueuePair {
 
  private:
   Time probe_deadline() const;
+  void watch_peer(Time now);
   void send_cnp(PacketBatch& batch, Time now);
   void note(Fault fault);
 
@@ -49,6 +50,7 @@ class RcQueuePair {
   Time seen_stopped_at_{};
   Time probed_at_{};
   int unanswered_probes_ = 0;
+  bool probes_;
   bool probe_due_ = false;
   Time next_cnp_at_{};
   bool cnp_due_ = false;

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "soft/queues/copy.hpp"
+#include "soft/roce/messages.hpp"
 #include "soft/roce/timeouts.hpp"
 
 namespace ndverbs::soft::roce {
@@ -15,6 +15,14 @@ Requester::Requester(SendQueue& sends, const QpAttributes& attributes)
       next_(oldest_start_),
       unsent_(oldest_start_),
       current_start_(oldest_start_) {}
+
+void Requester::configure(std::uint32_t first_psn, std::uint32_t ord, std::uint8_t rnr_retries,
+                          Duration timeout) {
+  oldest_start_ = unacknowledged_ = next_ = unsent_ = current_start_ = kPsnOrigin + first_psn;
+  attributes_.ord = ord;
+  attributes_.rnr_retries = rnr_retries;
+  attributes_.timeout = timeout;
+}
 
 Fault Requester::fill(PacketBatch& batch, Time now) {
   if (probe_has_psn_) [[unlikely]] {
@@ -48,7 +56,7 @@ Fault Requester::receive(const Packet& packet, Time now) {
   if (probe_has_psn_) [[unlikely]]
     return take_probe_answer(packet.header, psn);
   if (psn < unacknowledged_ || psn >= unsent_) return Fault::kNone;
-  if (packet.header.operation == Operation::kReadResponse) return take_response(packet, psn, now);
+  if (packet.header.operation != Operation::kAcknowledge) return take_response(packet, psn, now);
   if ((packet.header.syndrome & kSyndromeKindMask) != 0) {
     return take_nak(packet.header.syndrome, psn, now);
   }
@@ -107,47 +115,31 @@ bool Requester::may_send(const SendRequest& request, std::uint32_t packets) cons
 
 TransportHeaders Requester::header_for(const SendRequest& request, std::uint32_t offset,
                                        std::uint32_t bytes) const {
-  TransportHeaders header{.qpn = attributes_.peer_qpn,
-                          .psn = next_,
-                          .address = request.remote_address + offset,
-                          .key = request.remote_key};
   if (request.type == spi::RequestType::kRead) {
-    header.operation = Operation::kReadRequest;
-    header.length = bytes;
+    TransportHeaders header{.operation = Operation::kReadRequest,
+                            .qpn = attributes_.peer_qpn,
+                            .psn = next_,
+                            .address = request.remote_address + offset,
+                            .key = request.remote_key,
+                            .length = bytes};
+    if (const spi::Atomic& atomic = request.atomic; atomic.kind != spi::AtomicKind::kNone) {
+      const bool adds = atomic.kind == spi::AtomicKind::kFetchAdd;
+      header.operation = adds ? Operation::kFetchAdd : Operation::kCompareSwap;
+      header.ack_request = true;
+      header.value = adds ? atomic.compare_add : atomic.swap;
+      header.compare = adds ? 0 : atomic.compare_add;
+    }
     return header;
   }
-  const bool is_send = request.type == spi::RequestType::kSend;
-  header.operation = is_send ? Operation::kSend : Operation::kWrite;
-  header.length = request.length;
-  header.first = offset == 0;
-  header.last = offset + bytes == request.length;
-  header.has_immediate = header.last && request.immediate.has_value();
-  header.immediate = request.immediate.value_or(0);
-  header.solicited =
-      header.last && (is_send || header.has_immediate) && request.has(spi::kOpSolicitEvent);
+  TransportHeaders header = message_header(request, offset, bytes);
+  header.qpn = attributes_.peer_qpn;
+  header.psn = next_;
   // Asking for several ACKs in each window keeps it moving, and lets one of them be lost.
   const std::uint32_t window = congestion_.window();
   const Psn interval = window < 64 ? 4 : 16;
   header.ack_request =
       header.last || next_ % interval == 0 || next_ + 1 == unacknowledged_ + window;
   return header;
-}
-
-// Gives `use` each piece of a range of the request's memory, and the piece's place in that range.
-template <class Use>
-bool Requester::for_each_piece(SendRequest& request, std::uint32_t offset, std::size_t size,
-                               Use use) {
-  for (std::uint32_t done = 0; done < size;) {
-    Bytes piece = sends_.locate(request, offset + done);
-    if (piece.empty()) return false;
-    piece = piece.first(std::min(piece.size(), size - done));
-    if (!use(piece, done)) {
-      request.fail_for_bad_buffer();
-      return false;
-    }
-    done += static_cast<std::uint32_t>(piece.size());
-  }
-  return true;
 }
 
 // False if the packet cannot be sent yet, or the request has failed.
@@ -163,11 +155,7 @@ bool Requester::send_packet(PacketBatch& batch, SendRequest& request, Time now) 
   const std::uint32_t offset = index * attributes_.mtu;
   const std::uint32_t bytes = std::min(packets * attributes_.mtu, request.length - offset);
   const TransportHeaders header = header_for(request, offset, bytes);
-  const Bytes payload = batch.begin(header, is_read ? 0 : bytes);
-  const auto copy_out = [&](Bytes piece, std::size_t at) {
-    return copy_registered(&payload[at], piece);
-  };
-  if (!for_each_piece(request, offset, payload.size(), copy_out)) return false;
+  if (!sends_.read(request, offset, batch.begin(header, is_read ? 0 : bytes))) return false;
   batch.commit();
 
   if (next_ == unsent_ && (is_read || header.ack_request)) congestion_.time(next_, now);
@@ -186,15 +174,17 @@ Fault Requester::take_response(const Packet& packet, Psn psn, Time now) {
   }
   SendRequest& request = sends_[0];
   const auto offset = static_cast<std::uint32_t>(psn - oldest_start_) * attributes_.mtu;
+  // An atomic's old value goes to its buffers in the host's byte order.
+  const bool answers_atomic = packet.header.operation == Operation::kAtomicAcknowledge;
+  const ConstBytes data =
+      answers_atomic ? std::as_bytes(std::span(&packet.header.value, 1)) : packet.payload;
   if (request.type != spi::RequestType::kRead ||
-      packet.payload.size() != std::min(attributes_.mtu, request.length - offset)) {
+      answers_atomic != (request.atomic.kind != spi::AtomicKind::kNone) ||
+      data.size() != std::min(attributes_.mtu, request.length - offset)) {
     request.status = spi::kDataError;
     return Fault::kBadResponse;
   }
-  const auto copy_in = [&](Bytes piece, std::size_t at) {
-    return copy_registered(piece.data(), packet.payload.subspan(at, piece.size()));
-  };
-  if (!for_each_piece(request, offset, packet.payload.size(), copy_in)) return Fault::kLocalFailure;
+  if (!sends_.write(request, offset, data)) return Fault::kLocalFailure;
   advance_to(psn + 1, now);
   return Fault::kNone;
 }
@@ -215,7 +205,7 @@ Fault Requester::take_nak(std::uint8_t syndrome, Psn psn, Time now) {
   }
   if (awaits_rnr_timer_) return Fault::kNone;
   if (attributes_.rnr_retries != kEndlessRetries && rnr_naks_++ == attributes_.rnr_retries) {
-    fail_request(psn, spi::kIoTimeout);
+    fail_request(psn, attributes_.is_by_hand ? spi::kRnrRetryExceeded : spi::kIoTimeout);
     return Fault::kRnrRetryExceeded;
   }
   recover(now);
@@ -225,7 +215,7 @@ Fault Requester::take_nak(std::uint8_t syndrome, Psn psn, Time now) {
   return Fault::kNone;
 }
 
-// Stops at a Read, which only its response can acknowledge.
+// Stops at a Read or an atomic, which only its response can acknowledge.
 void Requester::acknowledge_before(Psn psn, Time now) {
   while (unacknowledged_ < psn && sends_[0].type != spi::RequestType::kRead &&
          sends_[0].status == spi::kSuccess) {

@@ -15,9 +15,12 @@ inline constexpr std::uint8_t kEndlessRetries = 7;
 class Requester {
  public:
   Requester(SendQueue& sends, const QpAttributes& attributes);
+  // Sets what a queue pair that is connected by hand learns only in RTS, before it sends anything.
+  void configure(std::uint32_t first_psn, std::uint32_t ord, std::uint8_t rnr_retries,
+                 Duration timeout);
 
   Fault fill(PacketBatch& batch, Time now);
-  // Takes an ACK, a NAK or a Read Response.
+  // Takes an ACK, a NAK, a Read Response or an Atomic Acknowledge.
   Fault receive(const Packet& packet, Time now);
   void slow_down() { congestion_.on_loss(unacknowledged_, unsent_); }
 
@@ -52,8 +55,6 @@ class Requester {
   bool may_send(const SendRequest& request, std::uint32_t packets) const;
   TransportHeaders header_for(const SendRequest& request, std::uint32_t offset,
                               std::uint32_t bytes) const;
-  template <class Use>
-  bool for_each_piece(SendRequest& request, std::uint32_t offset, std::size_t size, Use use);
   bool send_packet(PacketBatch& batch, SendRequest& request, Time now);
 
   Fault take_response(const Packet& packet, Psn psn, Time now);

@@ -1,8 +1,10 @@
 #include "soft/roce/rc/responder.hpp"
 
 #include <algorithm>
+#include <atomic>
 
 #include "soft/queues/copy.hpp"
+#include "soft/roce/messages.hpp"
 #include "soft/roce/rc/requester.hpp"
 
 namespace ndverbs::soft::roce {
@@ -23,10 +25,10 @@ std::uint8_t syndrome_for(Fault fault) {
   return fault == Fault::kLocalFailure ? kOperationalError : kInvalidRequest;
 }
 
-ReceiveInfo receive_info_of(const TransportHeaders& header, ReceiveInfo::Kind with_immediate,
-                            std::uint32_t written) {
-  return {header.immediate, written,
-          header.has_immediate ? with_immediate : ReceiveInfo::Kind::kMessage, header.solicited};
+Rights right_for(Operation operation) {
+  if (is_atomic(operation)) return kRemoteAtomic;
+  if (operation == Operation::kReadRequest) return kRemoteRead;
+  return operation == Operation::kWrite ? kRemoteWrite : 0;
 }
 
 }  // namespace
@@ -40,7 +42,7 @@ Responder::Responder(WorkQueues& queues, const QpAttributes& attributes)
                            attributes.rnr_retries != kEndlessRetries),
       attributes_(attributes),
       expected_(kPsnOrigin + attributes.peer_first_psn),
-      gap_(queues.adapter_state().allows_late_receives &&
+      gap_(queues.adapter_state().allows_late_receives && !attributes.is_by_hand &&
            attributes.rnr_retries == kEndlessRetries) {}
 
 Fault Responder::receive(const Packet& packet, Time now) {
@@ -66,8 +68,8 @@ Fault Responder::receive(const Packet& packet, Time now) {
   last_nak_.reset();
   const bool is_read = header.operation == Operation::kReadRequest;
   expected_ += is_read ? packets_for(header.length, attributes_.mtu) : 1;
-  if (is_read) {
-    due_.reset();  // The Read Response acknowledges all earlier packets.
+  if (awaits_response(header.operation)) {
+    due_.reset();  // The response acknowledges all earlier packets.
   } else if (++unacknowledged_ >= kAckInterval || header.ack_request || due_) {
     due_ = kAck;
   }
@@ -100,18 +102,39 @@ TransportHeaders Responder::final_ack() const {
   return answer(last_nak_ > kSequenceError ? *last_nak_ : kAck);
 }
 
-// A duplicate Read is simply done again. The peer will repeat every later Read too.
-Fault Responder::on_duplicate(const TransportHeaders& header, Psn psn) {
-  if (header.operation != Operation::kReadRequest) {
-    if (!due_) due_ = kAck;
-    return Fault::kNone;
-  }
-  if (psn + packets_for(header.length, attributes_.mtu) > expected_) return Fault::kNone;
+// The peer will repeat every later Read and atomic too.
+void Responder::drop_responses_from(Psn psn) {
   while (!responses_.empty()) {
     const Response& newest = responses_[responses_.size() - 1];
     if (newest.psn + packets_for(newest.length, attributes_.mtu) <= psn) break;
     responses_.pop_newest();
   }
+}
+
+// An atomic must never be done twice, so one whose answer is forgotten gets none.
+void Responder::repeat_atomic(Psn psn) {
+  for (std::uint32_t position = atomic_answers_.size(); position-- > 0;) {
+    if (atomic_answers_[position].psn != psn) continue;
+    drop_responses_from(psn);
+    if (!responses_.full()) responses_.push(atomic_answers_[position]);
+    return;
+  }
+}
+
+// A duplicate Read is simply done again.
+Fault Responder::on_duplicate(const TransportHeaders& header, Psn psn) {
+  if (is_atomic(header.operation)) {
+    repeat_atomic(psn);
+    return Fault::kNone;
+  }
+  if (header.operation != Operation::kReadRequest) {
+    if (!due_) due_ = kAck;
+    return Fault::kNone;
+  }
+  if (psn + packets_for(header.length, attributes_.mtu) > expected_ ||
+      (allowed_ & kRemoteRead) == 0)
+    return Fault::kNone;
+  drop_responses_from(psn);
   const Fault fault = queue_response(header, psn);
   if (fault == Fault::kAccessViolation) return nak_access_error(psn);
   if (fault == Fault::kNone && responses_[responses_.size() - 1].paced) {
@@ -128,10 +151,10 @@ Fault Responder::nak_access_error(Psn psn) {
   return Fault::kAccessViolation;
 }
 
-// Sends and Writes can wait in the unexpected queue behind a message, but a Read cannot.
+// Sends and Writes can wait in the unexpected queue behind a message, but a Read or atomic cannot.
 bool Responder::is_ready_for(const TransportHeaders& header) const {
   if (placer_.is_waiting()) {
-    return header.operation != Operation::kReadRequest && placer_.room() > 0 &&
+    return !awaits_response(header.operation) && placer_.room() > 0 &&
            (keeps_late_messages_ || !header.first);
   }
   const bool takes_receive =
@@ -147,7 +170,7 @@ bool Responder::is_ready_for(const TransportHeaders& header) const {
 // also repeats the packet by itself, and we send the RNR NAK before those retries run out.
 void Responder::send_rnr_nak() {
   if (rnr_naks_ == 0 && !placer_.is_waiting()) placer_.count_late_message();
-  last_nak_ = kRnrNak | (kShortestRnrTimer + (2 * rnr_naks_));
+  last_nak_ = kRnrNak | rnr_timer_.value_or(kShortestRnrTimer + (2 * rnr_naks_));
   awaits_receives_ = keeps_late_messages_ && times_unanswered_ < attributes_.peer_retries / 2;
   if (awaits_receives_) {
     ++times_unanswered_;
@@ -167,7 +190,8 @@ bool Responder::is_in_order(const Packet& packet) const {
 
 Fault Responder::execute(const Packet& packet) {
   const TransportHeaders& header = packet.header;
-  if (!is_in_order(packet) || header.operation == Operation::kUnsupportedRequest) {
+  if (!is_in_order(packet) || header.operation == Operation::kUnsupportedRequest ||
+      (right_for(header.operation) & ~allowed_) != 0) {
     return Fault::kBadRequest;
   }
   if (header.first) {
@@ -180,6 +204,8 @@ Fault Responder::execute(const Packet& packet) {
     fault = take_send(packet);
   } else if (header.operation == Operation::kWrite) {
     fault = take_write(packet);
+  } else if (is_atomic(header.operation)) {
+    fault = take_atomic(header);
   } else {
     fault = queue_response(header, expected_);
   }
@@ -223,6 +249,25 @@ Fault Responder::take_write(const Packet& packet) {
   return Fault::kNone;
 }
 
+// The processor's atomic instructions keep it atomic against the program and other processes too.
+Fault Responder::take_atomic(const TransportHeaders& header) {
+  if (responses_.full() || header.address % sizeof header.value != 0) return Fault::kBadRequest;
+  const Bytes target = keys_.locate(header.key, header.address, sizeof header.value, kRemoteAtomic);
+  std::uint64_t old = header.compare;
+  const auto apply = [&] {
+    const std::atomic_ref word(*reinterpret_cast<std::uint64_t*>(target.data()));
+    if (header.operation == Operation::kFetchAdd) {
+      old = word.fetch_add(header.value);
+    } else {
+      word.compare_exchange_strong(old, header.value);
+    }
+  };
+  if (target.empty() || !os::access_pages(apply)) return Fault::kAccessViolation;
+  if (atomic_answers_.full()) atomic_answers_.pop();
+  responses_.push(atomic_answers_.push({.psn = expected_, .msn = msn_, .old_value = old}));
+  return Fault::kNone;
+}
+
 Fault Responder::queue_response(const TransportHeaders& header, Psn psn) {
   if (responses_.full() || header.length > kMaxTransferBytes) return Fault::kBadRequest;
   if (header.length > 0 &&
@@ -252,6 +297,15 @@ bool Responder::pace_allows(Time now) {
 // False if the region or its pages have gone since the request was checked.
 bool Responder::send_response(PacketBatch& batch) {
   Response& response = responses_[0];
+  if (response.old_value) {
+    batch.add({.operation = Operation::kAtomicAcknowledge,
+               .qpn = attributes_.peer_qpn,
+               .psn = response.psn,
+               .msn = response.msn,
+               .value = *response.old_value});
+    responses_.pop();
+    return true;
+  }
   const std::uint32_t bytes = std::min(response.length, attributes_.mtu);
   const ConstBytes source = keys_.locate(response.key, response.address, bytes, kRemoteRead);
   if (source.size() != bytes) return false;

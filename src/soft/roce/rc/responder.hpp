@@ -13,6 +13,11 @@ namespace ndverbs::soft::roce {
 class Responder {
  public:
   Responder(WorkQueues& queues, const QpAttributes& attributes);
+  // Sets what the program chooses on a queue pair that is connected by hand.
+  void configure(Rights allowed, std::uint8_t rnr_timer) {
+    allowed_ = allowed;
+    rnr_timer_ = rnr_timer;
+  }
 
   // After a fault, fill() gives the NAK and nothing more may be received.
   Fault receive(const Packet& packet, Time now);
@@ -32,7 +37,7 @@ class Responder {
   }
 
  private:
-  // What is left of one Read.
+  // What is left of one Read, or the answer to one atomic.
   struct Response {
     Psn psn;
     std::uint64_t address;
@@ -41,6 +46,7 @@ class Responder {
     std::uint32_t msn;
     bool first;
     bool paced;
+    std::optional<std::uint64_t> old_value;  // Set if this answers an atomic.
   };
 
   static constexpr std::uint32_t kFastestPace = 1024;
@@ -53,6 +59,9 @@ class Responder {
   Fault execute(const Packet& packet);
   Fault take_send(const Packet& packet);
   Fault take_write(const Packet& packet);
+  Fault take_atomic(const TransportHeaders& header);
+  void repeat_atomic(Psn psn);
+  void drop_responses_from(Psn psn);
   Fault queue_response(const TransportHeaders& header, Psn psn);
   Fault placement_fault() const;
   bool pace_allows(Time now);
@@ -63,6 +72,8 @@ class Responder {
   const DomainKeys& keys_;
   bool keeps_late_messages_;
   QpAttributes attributes_;
+  Rights allowed_ = kRemoteRead | kRemoteWrite | kRemoteAtomic;
+  std::optional<std::uint8_t> rnr_timer_;
 
   Psn expected_;
   std::uint32_t msn_ = 0;
@@ -80,6 +91,8 @@ class Responder {
 
   // Duplicates can briefly double the count.
   SlotRing<Response> responses_{2 * kMaxReadsInFlight};
+  // The answers to the latest atomics, as many as the peer may have in flight.
+  SlotRing<Response> atomic_answers_{kMaxReadsInFlight};
   // How many packets of long responses may go in each millisecond. A repeated Read halves this.
   std::uint32_t pace_ = kFastestPace / 8;
   std::uint32_t allowance_ = 0;

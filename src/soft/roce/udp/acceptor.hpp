@@ -26,8 +26,6 @@ class UdpAcceptor final : public Acceptor {
   AcceptorEvents* listener() const { return listening_ ? &events_ : nullptr; }
 
  private:
-  HRESULT open_endpoints(const os::SocketAddress& address);
-
   UdpTransport& transport_;
   AcceptorEvents& events_;
   os::SocketAddress address_;

@@ -1,5 +1,6 @@
 #include "soft/roce/udp/queue_pair.hpp"
 
+#include "soft/roce/udp/by_hand.hpp"
 #include "soft/roce/udp/transport.hpp"
 
 namespace ndverbs::soft::roce {
@@ -13,7 +14,15 @@ UdpQueuePair::UdpQueuePair(UdpTransport& transport, WorkQueues& queues)
       timer_(transport.stack().reactor(), [this] { on_deadline(); }),
       qpn_(transport.add_queue_pair(*this)) {}
 
-UdpQueuePair::~UdpQueuePair() { transport_.remove_queue_pair(qpn_); }
+UdpQueuePair::~UdpQueuePair() {
+  by_hand_.reset();
+  transport_.remove_queue_pair(qpn_);
+}
+
+ManualQueuePair& UdpQueuePair::manual() {
+  if (!by_hand_) by_hand_ = std::make_unique<ByHand>(transport_, *this, queues_);
+  return *by_hand_;
+}
 
 void UdpQueuePair::reserve(Observer& observer) {
   observer_ = &observer;
@@ -26,6 +35,7 @@ void UdpQueuePair::open(UdpEndpoint& endpoint, const os::SocketAddress& peer,
   peer_ = peer;
   pseudo_header_ = endpoint.pseudo_header_to(peer, attributes.traffic_class, qpn_);
   mtu_ = attributes.mtu;
+  is_by_hand_ = attributes.is_by_hand;
   rc_ = std::make_unique<RcQueuePair>(queues_, attributes, Clock::now());
   queues_.open(*this);
 }
@@ -46,7 +56,7 @@ void UdpQueuePair::close(bool keep_unexpected) {
   // A last ACK goes ahead of any DREQ, so that the peer completes all that we have received.
   PacketBatch& batch = transport_.batch();
   batch.start(pseudo_header_, endpoint_->framing());
-  if (std::exchange(sending_, false)) batch.add(rc_->final_ack());
+  if (std::exchange(sending_, false) || is_by_hand_) batch.add(rc_->final_ack());
   endpoint_->send(peer_, batch);
   rc_.reset();
   queues_.close(keep_unexpected);
@@ -98,7 +108,7 @@ void UdpQueuePair::transmit_in(const IcrcPseudoHeader& pseudo_header) {
 
   if (rc_->fault() != Fault::kNone) [[unlikely]] {
     end_for_fault();
-  } else if (sending_ && rc_->deadline() < timer_.when()) {
+  } else if ((sending_ || is_by_hand_) && rc_->deadline() < timer_.when()) {
     // The timer only moves earlier. Letting it fire early is cheaper than moving it each time.
     timer_.set(rc_->deadline());
   }

@@ -6,6 +6,7 @@
 
 namespace ndverbs::soft::roce {
 
+class ByHand;
 class UdpEndpoint;
 class UdpTransport;
 
@@ -32,10 +33,16 @@ class UdpQueuePair final : public TransportQueuePair, private QueueDriver {
   ~UdpQueuePair() override;
 
   std::uint32_t number() const override { return qpn_; }
+  ManualQueuePair& manual() override;
+  // Null unless manual() has been called.
+  ByHand* by_hand() const { return by_hand_.get(); }
+  // Only while is_open().
+  RcQueuePair& rc() { return *rc_; }
   const WorkQueues& queues() const { return queues_; }
 
   // These three steps lead to the verbs states INIT, RTR and RTS.
   void reserve(Observer& observer);
+  void observe(Observer& observer) { observer_ = &observer; }
   void open(UdpEndpoint& endpoint, const os::SocketAddress& peer, const QpAttributes& attributes);
   void start_sending();
   // No event follows. A queue pair that was never opened can be reserved again.
@@ -78,7 +85,9 @@ class UdpQueuePair final : public TransportQueuePair, private QueueDriver {
   std::uint32_t mtu_ = 0;
   std::unique_ptr<RcQueuePair> rc_;
   bool sending_ = false;
+  bool is_by_hand_ = false;
   Reactor::Timer timer_;
+  std::unique_ptr<ByHand> by_hand_;
   // This comes last, so that a constructor that throws leaves nothing in the transport's table.
   std::uint32_t qpn_;
 };

@@ -4,8 +4,14 @@
 
 #include "os/interfaces.hpp"
 #include "soft/roce/udp/acceptor.hpp"
+#include "soft/roce/udp/by_hand.hpp"
 
 namespace ndverbs::soft::roce {
+
+bool overlap(const os::SocketAddress& one, const os::SocketAddress& other) {
+  return one.family() == other.family() &&
+         (one.is_wildcard() || other.is_wildcard() || one.same_host(other));
+}
 
 UdpTransport::UdpTransport(NetworkStack& stack)
     : stack_(stack),
@@ -45,6 +51,18 @@ HRESULT UdpTransport::open_endpoint(const os::SocketAddress& local, UdpEndpoint*
   return spi::kSuccess;
 }
 
+HRESULT UdpTransport::open_endpoints(const os::SocketAddress& address) {
+  UdpEndpoint* endpoint = nullptr;
+  if (!address.is_wildcard()) return open_endpoint(address, endpoint);
+  HRESULT status = spi::kInvalidAddress;
+  for (const os::LocalAddress& local : os::local_addresses()) {
+    if (local.address.family() != address.family()) continue;
+    const HRESULT outcome = open_endpoint(local.address, endpoint);
+    if (status != spi::kSuccess) status = outcome;
+  }
+  return status;
+}
+
 UdpEndpoint* UdpTransport::find_endpoint(const os::SocketAddress& local) {
   for (UdpEndpoint& endpoint : endpoints_) {
     if (endpoint.address().same_host(local)) return &endpoint;
@@ -80,11 +98,7 @@ std::uint16_t UdpTransport::free_port() {
 
 UdpAcceptor* UdpTransport::find_acceptor(const os::SocketAddress& address) const {
   for (auto [entry, end] = acceptors_.equal_range(address.port()); entry != end; ++entry) {
-    const os::SocketAddress bound = entry->second->address();
-    if (bound.family() == address.family() &&
-        (bound.is_wildcard() || address.is_wildcard() || bound.same_host(address))) {
-      return entry->second;
-    }
+    if (overlap(entry->second->address(), address)) return entry->second;
   }
   return nullptr;
 }
@@ -128,7 +142,8 @@ void UdpTransport::take(UdpEndpoint& endpoint, std::span<os::ReceivedBurst> burs
 
 // Packets behind a gap skip the ICRC check: the sooner they are read, the sooner the peer resends.
 bool UdpTransport::will_be_discarded(const TransportHeaders& header) const {
-  return current_ != nullptr && header.qpn == current_qpn_ && current_->discards(header);
+  return current_ != nullptr && header.qpn == current_qpn_ && header.service == spi::Service::kRc &&
+         current_->discards(header);
 }
 
 void UdpTransport::route(UdpEndpoint& endpoint, const os::SocketAddress& from, const Packet& packet,
@@ -140,10 +155,16 @@ void UdpTransport::route(UdpEndpoint& endpoint, const os::SocketAddress& from, c
     if (found != queue_pairs_.end()) std::tie(current_qpn_, current_) = *found;
   }
   if (packet.header.operation == Operation::kMad) {
-    const bool sound = qpn == kGsiQpn && packet.payload.size() == kMadBytes &&
-                       manager().receive({endpoint.address(), from}, Mad(packet.payload), now);
+    const Path hosts{endpoint.address(), from};
+    const bool sound = packet.payload.size() == kMadBytes &&
+                       (sidr_table_.receive(hosts, Mad(packet.payload), now) ||
+                        manager().receive(hosts, Mad(packet.payload), now));
     if (!sound) count(Drop::kMalformed);
-    silent_hosts_.on_mad({endpoint.address(), from}, now);
+    silent_hosts_.on_mad(hosts, now);
+  } else if (packet.header.service != spi::Service::kRc) {
+    ByHand* const by_hand = current_ != nullptr ? current_->by_hand() : nullptr;
+    if (by_hand == nullptr || !by_hand->receive(endpoint, from, packet))
+      count(Drop::kUnknownQueuePair);
   } else if (current_ == nullptr || !current_->is_open()) {
     count(Drop::kUnknownQueuePair);
   } else if (!current_->is_between(endpoint, from)) {

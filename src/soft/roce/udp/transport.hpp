@@ -7,11 +7,15 @@
 #include "soft/connection_list.hpp"
 #include "soft/roce/udp/cm_connection.hpp"
 #include "soft/roce/udp/endpoint.hpp"
+#include "soft/roce/udp/sidr.hpp"
 #include "soft/roce/udp/silent_hosts.hpp"
 
 namespace ndverbs::soft::roce {
 
 class UdpAcceptor;
+
+// Whether a packet for one address could be for the other, whatever their ports.
+bool overlap(const os::SocketAddress& one, const os::SocketAddress& other);
 
 // RoCEv2 over the system's UDP: the endpoints, and the way from a packet to its queue pair.
 class UdpTransport final : public Transport, private ConnectionManager::Host {
@@ -26,6 +30,9 @@ class UdpTransport final : public Transport, private ConnectionManager::Host {
   std::unique_ptr<TransportQueuePair> create_queue_pair(WorkQueues& queues) override {
     return std::make_unique<UdpQueuePair>(*this, queues);
   }
+  std::unique_ptr<SidrPort> create_sidr_port(spi::SidrEvents& events) override {
+    return std::make_unique<UdpSidrPort>(*this, events);
+  }
   ConnectionHandle create_connection() override { return connections_.create(*this); }
   std::unique_ptr<Acceptor> create_acceptor(AcceptorEvents& events) override;
   void disconnect_all() noexcept override;
@@ -33,6 +40,7 @@ class UdpTransport final : public Transport, private ConnectionManager::Host {
 
   NetworkStack& stack() { return stack_; }
   SilentHosts& silent_hosts() { return silent_hosts_; }
+  SidrTable& sidr_table() { return sidr_table_; }
   std::uint32_t random() { return random_(); }
   // The caller may be about to change the manager's deadline, so the timer is set to read it again.
   ConnectionManager& manager() {
@@ -42,6 +50,10 @@ class UdpTransport final : public Transport, private ConnectionManager::Host {
 
   // An endpoint stays open for as long as the transport lasts.
   HRESULT open_endpoint(const os::SocketAddress& local, UdpEndpoint*& endpoint);
+  // A wildcard covers the addresses that exist now, and succeeds if any of them can be opened.
+  HRESULT open_endpoints(const os::SocketAddress& address);
+  // The endpoint of `path.local` must be open.
+  void send(const Path& path, Mad mad) noexcept override;
   std::uint32_t add_queue_pair(UdpQueuePair& queue_pair);
   void remove_queue_pair(std::uint32_t qpn);
   void retire(std::list<CmConnection>::iterator connection) { connections_.retire(connection); }
@@ -64,7 +76,6 @@ class UdpTransport final : public Transport, private ConnectionManager::Host {
  private:
   enum class Drop : std::uint8_t { kMalformed, kBadIcrc, kUnknownQueuePair, kWrongAddress };
 
-  void send(const Path& path, Mad mad) noexcept override;
   bool on_request(ConnectionManager::Id id, const Path& path, CmParams&& peers) noexcept override;
 
   void route(UdpEndpoint& endpoint, const os::SocketAddress& from, const Packet& packet, Time now);
@@ -87,6 +98,7 @@ class UdpTransport final : public Transport, private ConnectionManager::Host {
   ConnectionManager manager_;
   Reactor::Timer manager_timer_;
   SilentHosts silent_hosts_;
+  SidrTable sidr_table_;
   Psn gsi_psn_ = 0;
   std::multimap<std::uint16_t, UdpAcceptor*> acceptors_;
   std::unordered_map<std::uint32_t, UdpQueuePair*> queue_pairs_;
