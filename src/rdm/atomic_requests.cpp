@@ -31,6 +31,22 @@ bool Connection::post_atomic(Request& request) {
   return true;
 }
 
+bool Connection::post_confirmation(Request& request) {
+  if (!can_post(true)) return false;
+  constexpr std::uint8_t kUint8 = 1;
+  constexpr AtomicTag kNoTargets{kUint8, static_cast<std::uint8_t>(AtomicOp::kSum)};
+  request.id = ++last_id_;
+  std::ranges::fill(start_packet({.type = PacketType::kAtomic,
+                                  .id = request.id,
+                                  .operation = Operation::kAtomic,
+                                  .size = sizeof(RemoteBuffers),
+                                  .tag = std::bit_cast<std::uint64_t>(kNoTargets)},
+                                 sizeof(RemoteBuffers)),
+                    std::byte{});
+  await_answer(request);
+  return true;
+}
+
 const char* Connection::handle_atomic(const Header& header, Bytes body) {
   const auto tag = std::bit_cast<AtomicTag>(header.tag);
   const auto op = static_cast<AtomicOp>(tag.op);
@@ -84,6 +100,7 @@ const char* Connection::handle_atomic(const Header& header, Bytes body) {
 
 const char* Connection::handle_atomic_reply(Request& request, Bytes body) noexcept {
   if (body.size() < kAtomicReplyPrefix) return "a malformed atomic reply";
+  if (request.step == Step::kConfirm) return nullptr;  // Any answer shows that the Write arrived.
   const auto status = static_cast<std::int32_t>(base::load_big<std::uint32_t>(body.data()));
   if (status != 0) {
     // Other numbers mean different things on Linux and Windows.

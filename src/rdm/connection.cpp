@@ -33,6 +33,7 @@ void Connection::flush() noexcept {
     post_all(transfers_);
     post_all(replies_);
     if (params_->carries_requests) post_all(peer_->queue);
+    post_all(replies_);  // The confirmations of Writes that were just posted.
   } catch (const std::exception&) {
     is_aborted_ = true;
     queue_pair_.abort({ENOMEM});

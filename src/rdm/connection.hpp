@@ -16,6 +16,10 @@ struct ConnParams {
   std::size_t max_transfer;  // The longest Read or Write.
   // False for the accepting end of a connection to oneself, which only answers.
   bool carries_requests = true;
+  // A Write is confirmed by an atomic request that has no targets, which the peer answers. The
+  // queue pair would use a zero-length Read, and siw ends the connection if one comes while it is
+  // sending.
+  bool confirms_writes_by_packet = false;
 };
 
 class Connection {
@@ -70,6 +74,8 @@ class Connection {
   bool post_rma(Request& request);
   bool post_pieces(Request& request, Verb verb, std::size_t size);
   bool post_reply(Request& request, PacketType type);
+  // Posts the last work request of a Read or Write.
+  void post_last(WorkRequest work, Request& request) noexcept;
   bool register_buffers(Request& request, MemoryUse use) noexcept;
   // Returns the body of a new packet, which send_packet() must follow.
   std::span<std::byte> start_packet(Header header, std::size_t body_size);
@@ -85,6 +91,7 @@ class Connection {
 
   // In atomic_requests.cpp.
   bool post_atomic(Request& request);
+  bool post_confirmation(Request& request);
   const char* handle_atomic(const Header& header, Bytes body);
   static const char* handle_atomic_reply(Request& request, Bytes body) noexcept;
 

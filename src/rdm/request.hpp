@@ -115,6 +115,7 @@ struct Request {
     kRendezvousWrite,
     kWriteDone,
     kAtomicReply,
+    kConfirm,
   };
 
   Request(Operation kind, void* user_context, std::pmr::memory_resource* memory) noexcept

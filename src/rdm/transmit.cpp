@@ -81,6 +81,7 @@ bool Connection::post_next(Request& request) {
     case Step::kRendezvousWrite: return post_pieces(request, Verb::kWrite, request.message_size);
     case Step::kWriteDone: return post_reply(request, PacketType::kWriteDone);
     case Step::kAtomicReply: return post_reply(request, PacketType::kAtomicReply);
+    case Step::kConfirm: return post_confirmation(request);
   }
   switch (request.operation) {
     case Operation::kMessage:
@@ -151,13 +152,12 @@ bool Connection::post_rma(Request& request) {
     request.buffers.read(0, {copy, size});
     if (verb == Verb::kWriteWithData && params_->has_credits) --credits_;
     request.node.unlink();
-    queue_pair_.post({verb,
-                      {copy, size},
-                      request.remote.buffers[0].address,
-                      request.remote.buffers[0].key,
-                      static_cast<std::uint32_t>(request.data.value_or(0)),
-                      &request,
-                      request.is_confirmed});
+    post_last({verb,
+               {copy, size},
+               request.remote.buffers[0].address,
+               request.remote.buffers[0].key,
+               static_cast<std::uint32_t>(request.data.value_or(0))},
+              request);
     return true;
   }
   if (register_buffers(request,
@@ -181,26 +181,36 @@ bool Connection::post_pieces(Request& request, Verb verb, std::size_t size) {
                                                remote.size - remote_offset, params_->max_transfer});
     request.offset += length;
     const bool is_last = request.offset == size;
-    WorkRequest work{has_data && !is_last ? Verb::kWrite : verb,
-                     {local.data + local_offset, length, local.token, true},
-                     remote.address + remote_offset,
-                     remote.key,
-                     static_cast<std::uint32_t>(request.data.value_or(0))};
-    if (is_last) {
-      request.node.unlink();
-      if (has_data && params_->has_credits) --credits_;
-      if (request.step == Step::kRendezvousWrite) {
-        request.step = Step::kWriteDone;
-        replies_.push_back(request.node);
-      } else {
-        work.request = &request;
-        work.is_confirmed = request.is_confirmed;
-      }
+    const WorkRequest work{has_data && !is_last ? Verb::kWrite : verb,
+                           {local.data + local_offset, length, local.token, true},
+                           remote.address + remote_offset,
+                           remote.key,
+                           static_cast<std::uint32_t>(request.data.value_or(0))};
+    if (!is_last) {
+      queue_pair_.post(work);
+      continue;
     }
-    queue_pair_.post(work);
-    if (is_last) return true;
+    request.node.unlink();
+    if (has_data && params_->has_credits) --credits_;
+    post_last(work, request);
+    return true;
   }
   return false;
+}
+
+void Connection::post_last(WorkRequest work, Request& request) noexcept {
+  if (request.step == Step::kRendezvousWrite) {
+    request.step = Step::kWriteDone;
+    replies_.push_back(request.node);
+  } else if (request.is_confirmed && work.verb != Verb::kRead &&
+             params_->confirms_writes_by_packet) {
+    request.step = Step::kConfirm;
+    replies_.push_back(request.node);
+  } else {
+    work.request = &request;
+    work.is_confirmed = request.is_confirmed;
+  }
+  queue_pair_.post(work);
 }
 
 bool Connection::post_reply(Request& request, PacketType type) {

@@ -61,6 +61,8 @@ Connection::Connection(Resources& resources, Owner& owner, std::shared_ptr<rdm::
       params_{.allows_late_receives = resources.domain.adapter().traits().allows_late_receives,
               .max_transfer = resources.domain.adapter().info().max_transfer_length},
       receive_buffers_(resources.domain, {.local_write = true}) {
+  const core::Traits& traits = resources.domain.adapter().traits();
+  params_.confirms_writes_by_packet = traits.is_software && traits.may_be_iwarp();
   receives_.reserve(resources.sizes.rx_depth);
   transmits_.reserve(resources.sizes.tx_depth);
   queue_pair_.emplace(resources.group,
