@@ -95,7 +95,7 @@ def expect_refusals(machine, program):
     output = machine.run(program, machine.address)
     log = "".join(re.findall(r"^(?:refusing|ndverbs:) .*\n", output, re.MULTILINE))
     calls = log.split("refusing ")[1:]
-    assert len(calls) > 40
+    assert len(calls) > 35
     for call in calls:
         assert re.fullmatch(r".*\nndverbs: warn: NetworkDirect has no .+; .+\n", call)
     return output

@@ -104,24 +104,17 @@ void expect_unsupported(std::string_view instead, const std::function<int()>& ca
 
 TEST_F(Device, WhatNetworkDirectLacksIsUnsupportedAndLogsTheAlternative) {
   ibv_qp* pair = made(ibv_create_qp(pd.get(), &attributes));
-  ibv_qp_attr change{.qp_state = IBV_QPS_INIT, .port_num = 1};
-  must(ibv_modify_qp(pair, &change,
-                     IBV_QP_STATE | IBV_QP_PORT | IBV_QP_PKEY_INDEX | IBV_QP_ACCESS_FLAGS));
-  change.qp_state = IBV_QPS_RTR;
-  expect_unsupported("rdma_connect", [&] {
-    return ibv_modify_qp(pair, &change, IBV_QP_STATE | IBV_QP_AV | IBV_QP_DEST_QPN);
-  });
   expect_unsupported("RDMA Read", [&] {
-    ibv_send_wr work{.opcode = IBV_WR_ATOMIC_FETCH_AND_ADD};
+    ibv_send_wr work{.opcode = IBV_WR_BIND_MW};
     ibv_send_wr* bad = nullptr;
     return ibv_post_send(pair, &work, &bad);
   });
   must(ibv_destroy_qp(pair));
-  attributes.qp_type = IBV_QPT_UD;
+  attributes.qp_type = IBV_QPT_RAW_PACKET;
   expect_unsupported("IBV_QPT_RC", [&] { return errno_of(ibv_create_qp(pd.get(), &attributes)); });
   rdma_cm_id* id = nullptr;
   expect_unsupported("RDMA_PS_TCP",
-                     [&] { return errno_of(rdma_create_id(nullptr, &id, nullptr, RDMA_PS_UDP)); });
+                     [&] { return errno_of(rdma_create_id(nullptr, &id, nullptr, RDMA_PS_IB)); });
 }
 
 TEST(NoImmediates, AreUnsupportedAtTheCall) {

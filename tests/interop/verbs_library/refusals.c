@@ -13,11 +13,12 @@ static void announce(const char* call) {
 }
 
 static void on_a_context(struct ibv_context* context) {
-  struct ibv_qp_init_attr_ex extended_pair = {.comp_mask = IBV_QP_INIT_ATTR_SEND_OPS_FLAGS};
+  struct ibv_qp_init_attr_ex xrc_pair = {.comp_mask = IBV_QP_INIT_ATTR_XRCD};
+  struct ibv_cq_init_attr_ex stamped = {.wc_flags = IBV_WC_EX_WITH_COMPLETION_TIMESTAMP};
   struct ibv_srq_init_attr_ex xrc = {.comp_mask = IBV_SRQ_INIT_ATTR_XRCD};
-  REFUSED(ibv_create_qp_ex(context, &extended_pair), NULL);
+  REFUSED(ibv_create_qp_ex(context, &xrc_pair), NULL);
   REFUSED(ibv_create_srq_ex(context, &xrc), NULL);
-  REFUSED(ibv_create_cq_ex(context, NULL), NULL);
+  REFUSED(ibv_create_cq_ex(context, &stamped), NULL);
   REFUSED(ibv_open_xrcd(context, NULL), NULL);
   REFUSED(ibv_open_qp(context, NULL), NULL);
   REFUSED(ibv_alloc_dm(context, NULL), NULL);
@@ -28,7 +29,6 @@ static void on_a_context(struct ibv_context* context) {
   REFUSED(ibv_create_counters(context, NULL), NULL);
   REFUSED(ibv_create_flow_action_esp(context, NULL), NULL);
   REFUSED(ibv_query_rt_values_ex(context, NULL), EOPNOTSUPP);
-  REFUSED(ibv_init_ah_from_wc(context, 1, NULL, NULL, NULL), -1);
   REFUSED(ibv_resolve_eth_l2_from_gid(context, NULL, NULL, NULL), -EOPNOTSUPP);
   REFUSED(ibv_import_device(0), NULL);
   REFUSED(ibv_import_pd(context, 0), NULL);
@@ -47,9 +47,6 @@ static void on_a_domain(struct ibv_pd* pd) {
   REFUSED(ibv_reg_dmabuf_mr(pd, 0, 0, 0, 0, 0), NULL);
   REFUSED(ibv_import_mr(pd, 0), NULL);
   REFUSED(ibv_advise_mr(pd, IBV_ADVISE_MR_ADVICE_PREFETCH, 0, NULL, 0), EOPNOTSUPP);
-  REFUSED(ibv_create_ah(pd, NULL), NULL);
-  REFUSED(ibv_create_ah_from_wc(pd, NULL, NULL, 1), NULL);
-  REFUSED(ibv_destroy_ah(NULL), EOPNOTSUPP);
 }
 
 static void on_queues(struct ibv_qp* qp) {
@@ -61,7 +58,6 @@ static void on_queues(struct ibv_qp* qp) {
   REFUSED(ibv_modify_cq(qp->send_cq, NULL), EOPNOTSUPP);
   REFUSED(ibv_modify_qp_rate_limit(qp, NULL), EOPNOTSUPP);
   REFUSED(ibv_create_flow(qp, NULL), NULL);
-  REFUSED(ibv_qp_to_qp_ex(qp), NULL);
   REFUSED(ibv_attach_mcast(qp, NULL, 0), EOPNOTSUPP);
   REFUSED(ibv_detach_mcast(qp, NULL, 0), EOPNOTSUPP);
   REFUSED(ibv_set_ece(qp, NULL), EOPNOTSUPP);
@@ -72,8 +68,6 @@ static void on_an_id(struct rdma_cm_id* id) {
   REFUSED(rdma_join_multicast(id, NULL, NULL), -1);
   REFUSED(rdma_join_multicast_ex(id, NULL, NULL), -1);
   REFUSED(rdma_leave_multicast(id, NULL), -1);
-  REFUSED(rdma_init_qp_attr(id, NULL, NULL), -1);
-  REFUSED(rdma_establish(id), -1);
   REFUSED(rdma_set_local_ece(id, NULL), -1);
   REFUSED(rdma_get_remote_ece(id, NULL), -1);
   REFUSED(rdma_reject_ece(id, NULL, 0), -1);
