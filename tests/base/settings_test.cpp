@@ -73,10 +73,10 @@ TEST(Settings, SoftwareIsSwitchedInAnyUsualWord) {
 
 TEST(Settings, UnknownNameIsWarnedOfWithTheNearest) {
   const test::ScopedVariable variables[] = {
-      {"NDVERBS_TIMEOUT_MS", "1"},    {"FI_NDVERBS_TXSIZE", "1"}, {"ndverbs_soft_crc", "off"},
+      {"NDVERBS_SOFT_TIMEOUT", "1"},  {"FI_NDVERBS_TXSIZE", "1"}, {"ndverbs_soft_crc", "off"},
       {"NDVERBS_SOFT_BACKLOG", "1M"}, {"NDVERBS_BLANK", " "},     {kSetting, "1"}};
   const test::Log log(warn_of_unknown_settings);
-  EXPECT_TRUE(log.has_line({"'NDVERBS_TIMEOUT_MS'", "NDVERBS_SOFT_TIMEOUT_MS"}));
+  EXPECT_TRUE(log.has_line({"'NDVERBS_SOFT_TIMEOUT'", "NDVERBS_SOFT_TIMEOUT_MS"}));
   EXPECT_TRUE(log.has_line({"'FI_NDVERBS_TXSIZE'", "FI_NDVERBS_TX_SIZE"}));
   EXPECT_EQ(log.lines_with({"warn"}).size(), os::kWindows ? 2U : 3U);
 }

@@ -47,7 +47,7 @@ TEST_F(Device, DescribesItsPortAndAddresses) {
 TEST_F(Device, GrantsEachLimitThatItReportsAndNoMore) {
   ibv_device_attr limits{};
   must(ibv_query_device(context.get(), &limits));
-  EXPECT_EQ(limits.atomic_cap, IBV_ATOMIC_NONE);
+  EXPECT_EQ(limits.atomic_cap, limits.max_ah != 0 ? IBV_ATOMIC_HCA : IBV_ATOMIC_NONE);
   EXPECT_EQ(limits.node_guid, ibv_get_device_guid(context->device));
   const auto depth = static_cast<std::uint32_t>(limits.max_qp_wr);
   const auto entries = static_cast<std::uint32_t>(limits.max_sge);

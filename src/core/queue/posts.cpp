@@ -28,7 +28,7 @@ bool QueuePair::check_reads(const char* purpose) noexcept {
   return false;
 }
 
-HRESULT QueuePair::issue_atomic(const WorkRequest& work) noexcept {
+HRESULT QueuePair::issue_atomic(WorkRequest work) noexcept {
   const bool adds = work.posted.operation == Operation::kFetchAdd;
   return verbs_->PostAtomic(work.posted.context, work.sge, work.sge_count, work.remote_address,
                             adapter_.convert_key(work.remote_key), work.flags,

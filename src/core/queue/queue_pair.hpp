@@ -226,7 +226,7 @@ class QueuePair {
 
   // In posts.cpp.
   NDVERBS_COLD HRESULT post_slow(WorkRequest work) noexcept;
-  HRESULT issue_atomic(const WorkRequest& work) noexcept;
+  HRESULT issue_atomic(WorkRequest work) noexcept;
   HRESULT post_read(WorkRequest work) noexcept;
   bool check_reads(const char* purpose) noexcept;
 

@@ -48,7 +48,7 @@ TEST(Roce, ShortAndUnknownPacketsAreNotParsed) {
   for (std::size_t size = 0; size < write.size(); ++size) {
     EXPECT_FALSE(roce::parse_packet(soft::ConstBytes(write).first(size))) << size;
   }
-  for (const char* start : {"0410ffff", "0401ffff", "04001234", "2400ffff", "6400ffff"}) {
+  for (const char* start : {"0410ffff", "0401ffff", "04001234", "2c00ffff", "6000ffff"}) {
     EXPECT_FALSE(roce::parse_packet(hex(start) + Data(12))) << start;
   }
 }
@@ -305,7 +305,7 @@ TEST(Roce, PacketsThatMakeNoMessageAreInvalidRequests) {
            hex("0000ffff 00000002 00fffffe") + Data(8),       // A First that is short.
            hex("0400ffff 00000002 00fffffe") + Data(264),     // More than the MTU.
            hex("0a00ffff 00000002 00fffffe") + Data(16 + 8),  // More than the Write's length.
-           hex("1400ffff 00000002 00fffffe") + Data(32),      // An atomic.
+           hex("1700ffff 00000002 00fffffe") + Data(32),      // A Send with Invalidate.
        }) {
     RoceRig rig;
     rig.receive(1, 1000);
