@@ -25,7 +25,8 @@ constexpr std::string_view kSettingNames[] = {
     "NDVERBS_SOFT_TIMEOUT_MS",  "NDVERBS_TOKEN_ORDER",
     "NDVERBS_TRANSPORT",        "NDVERBS_LATE_RECEIVES",
     "NDVERBS_SOFT_PORT_MAPPER", "NDVERBS_RDM_RECEIVES",
-    "NDVERBS_RDM_TIMEOUT_MS",   "NDVERBS_RDM_UNEXPECTED",
+    "NDVERBS_RDM_SILENCE_MS",   "NDVERBS_RDM_TIMEOUT_MS",
+    "NDVERBS_RDM_UNEXPECTED",
 };
 
 // Leaves out the tests' own variables, and the two that CMake's find_package reads.

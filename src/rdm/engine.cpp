@@ -75,6 +75,16 @@ void Engine::fail_queue(Peer& peer, Failure failure) noexcept {
   for (Request& request : peer.queue) finish(request, failure);
 }
 
+bool Engine::cancel_queued(Peer& peer, const void* context) noexcept {
+  if (peer.connection != nullptr) return false;
+  for (Request& request : peer.queue) {
+    if (request.context != context) continue;
+    finish(request, {ECANCELED});
+    return true;
+  }
+  return false;
+}
+
 void Engine::finish(Request& request, Failure failure) noexcept {
   const RequestPtr owned = own(request);
   if (!request.failure) request.failure = failure;

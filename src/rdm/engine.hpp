@@ -58,6 +58,8 @@ class Engine {
   bool transmit(RequestPtr& request) const noexcept;
   // Fails the requests that wait for a peer.
   void fail_queue(Peer& peer, Failure failure) noexcept;
+  // False unless the request waits for a connection, so that nothing of it has left.
+  bool cancel_queued(Peer& peer, const void* context) noexcept;
 
   void receive(RequestPtr request);
   enum class AfterPeek : std::uint8_t { kLeave, kClaim, kDiscard };

@@ -5,12 +5,7 @@ import re
 import pytest
 from pairing import Pair, under_profile
 
-PARTS = ("expected", "unexpected", "untagged", "many", "rma", "atomics", "crossing")
-PARTS_ON = {
-    # siw may end the connection at the zero-length Read that confirms a delivery.
-    "iwarp": PARTS,
-    "roce": (*PARTS, "delivery"),
-}
+PARTS = ("expected", "unexpected", "untagged", "many", "rma", "atomics", "crossing", "delivery")
 # FI_SOURCE, FI_REMOTE_COMM, FI_LOCAL_COMM, FI_PEER and FI_AV_USER_ID. A provider may list these
 # unasked, and the two versions of rxm differ in which they do.
 SECONDARY_CAPS = 1 << 57 | 1 << 52 | 1 << 51 | 1 << 43 | 1 << 41
@@ -47,14 +42,14 @@ def attributes_in(output):
 @pytest.mark.also("windows-2.6")
 def test_every_protocol_and_the_same_attributes(pair, transport, setup):
     with_immediates = ("writedata",) if transport == "roce" else ()
-    ours, linux = play(pair, PARTS_ON[transport] + with_immediates)
+    ours, linux = play(pair, PARTS + with_immediates)
     assert f"libfabric {setup.split('-')[1]}" in linux
     assert attributes_in(ours) == attributes_in(linux) != {}
 
 
 def test_under_a_vendor_profile(lab, role, profile):
     pair = Pair(under_profile(lab.windows, profile), lab.guest, role)
-    ours, _ = play(pair, PARTS_ON[lab.transport])
+    ours, _ = play(pair, PARTS)
     assert "domain soft-" not in ours
 
 

@@ -133,7 +133,12 @@ ssize_t CompletionQueue::read_error(fi_cq_err_entry* entry, std::uint64_t) {
   entry->err = completion.failure.error;
   entry->prov_errno = completion.failure.detail;
   const bool modern = domain_->fabric().api_version >= kModernApi;
-  if (modern && entry->err_data_size != 0 && entry->err_data != nullptr) {
+  if (entry->err == FI_ENOMSG) {
+    // A peek that finds nothing is routine, and programs read it with an entry that is not
+    // initialised.
+    if (modern) entry->err_data_size = 0;
+    entry->err_data = nullptr;
+  } else if (modern && entry->err_data_size != 0 && entry->err_data != nullptr) {
     auto* text = static_cast<char*>(entry->err_data);
     entry->err_data_size = error_text_.copy(text, entry->err_data_size - 1) + 1;
     text[entry->err_data_size - 1] = '\0';

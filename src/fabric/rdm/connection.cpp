@@ -112,6 +112,7 @@ void Connection::on_failed(HRESULT status, const core::PeerParams& rejection) no
   const auto data = decode_frame<rdm::RejectData>(rejection);
   was_refused_ = data && (data->version != rdm::RejectData::kVersion ||
                           data->reason != rdm::RejectReason::kAlreadyConnected);
+  was_duplicate_ = data && !was_refused_;
   end_ = {core::connect_error_number(status), status};
   is_over_.store(true);
   owner_.on_change(*this);

@@ -65,6 +65,8 @@ class Connection final : private rdm::QueuePair, private core::Connection::Obser
   rdm::Failure finish() noexcept;
   // After shut(): whether the peer's program has refused us, so that trying again is of no use.
   bool was_refused() const noexcept { return was_refused_; }
+  // The peer is there, and has a connection to us already or is making one.
+  bool was_duplicate() const noexcept { return was_duplicate_; }
 
   // For the owner's list of changed connections.
   base::IntrusiveList<Connection>::Node changed{*this};
@@ -107,6 +109,7 @@ class Connection final : private rdm::QueuePair, private core::Connection::Obser
   std::atomic<bool> has_connected_{false};
   rdm::Failure end_;
   bool was_refused_ = false;
+  bool was_duplicate_ = false;
   std::atomic<bool> is_over_{false};
 
   PacketBuffers receive_buffers_;

@@ -12,6 +12,8 @@ using namespace std::chrono_literals;
 
 constexpr std::chrono::milliseconds kTick = 20ms;
 constexpr std::chrono::milliseconds kMaxPause = 500ms;
+// The system takes 3 s to find that a host is not on the link.
+constexpr std::chrono::milliseconds kSlowestRefusal = 5s;
 constexpr std::chrono::milliseconds kLinger = 5s;
 
 void reject(core::Connector& request, rdm::RejectReason reason) {
@@ -21,10 +23,18 @@ void reject(core::Connector& request, rdm::RejectReason reason) {
 
 }  // namespace
 
+// A rank that computes accepts no connection until it polls again, which may take many minutes.
+ConnectionManager::Timeouts ConnectionManager::read_timeouts() {
+  constexpr base::TimeRange kRange{100ms, 24h};
+  const auto absent = base::time_setting("NDVERBS_RDM_TIMEOUT_MS", kRange);
+  const auto silent = base::time_setting("NDVERBS_RDM_SILENCE_MS", kRange);
+  return {absent.value_or(60s), silent.value_or(absent.value_or(1h))};
+}
+
 ConnectionManager::ConnectionManager(Domain& domain, rdm::Engine& engine,
                                      const os::SocketAddress& address, std::function<void()> wake)
     : wake_(std::move(wake)),
-      timeout_(base::time_setting("NDVERBS_RDM_TIMEOUT_MS", {100ms, 24h}).value_or(60s)),
+      timeouts_(read_timeouts()),
       resources_(domain, engine, wake_),
       tick_starter_(domain.adapter().dispatcher(),
                     [this](HRESULT) { ticker_.start(os::Clock::now() + kTick); }),
@@ -189,6 +199,7 @@ void ConnectionManager::update(Connection& connection) noexcept {
   if (goes_on) return;
   connection.shut({error != 0 ? -error : FI_ECONNRESET});
   const bool was_refused = connection.was_refused();
+  const bool was_duplicate = connection.was_duplicate();
   const rdm::Failure failure = close(connection, {});
   if (!is_current || was_established || !peer.wanted.is_linked()) return;
   if (was_refused) {
@@ -196,6 +207,13 @@ void ConnectionManager::update(Connection& connection) noexcept {
             "it refused us; it must be an FI_EP_RDM endpoint, and on Linux have the default "
             "FI_OFI_RXM_BUFFER_SIZE");
     return;
+  }
+  peer.is_absent = failure.error != FI_ETIMEDOUT && !was_duplicate;
+  if (failure.error == FI_ETIMEDOUT) {
+    barrier<int>([&] {
+      base::warn("{} does not answer; its program may be busy, so we try again",
+                 peer.address.text());
+    });
   }
   peer.pause = std::clamp(2 * peer.pause, kTick, kMaxPause);
   peer.next_attempt = os::Clock::now() + peer.pause;
@@ -235,7 +253,8 @@ void ConnectionManager::reach(Peer& peer) noexcept {
   if (peer.wanted.is_linked()) return;
   wanted_.push_back(peer.wanted);
   peer.next_attempt = peer.last_polled = os::Clock::now();
-  peer.deadline = peer.next_attempt + timeout_;
+  peer.wanted_since = peer.next_attempt;
+  peer.is_absent = false;
   peer.pause = 0ms;
   peer.unreported_error = 0;
   if (!is_ticking_.exchange(true)) tick_starter_.post(spi::kSuccess);
@@ -258,14 +277,28 @@ void ConnectionManager::retry_peers() noexcept {
   for (Peer& peer : wanted_) {
     // Nothing is tried while the program does not poll, so a long gap counts as one pause.
     const auto unpolled = now - std::exchange(peer.last_polled, now);
-    if (unpolled > kMaxPause) peer.deadline += unpolled - kMaxPause;
-    if (now >= peer.deadline) {
-      give_up(peer, {FI_ETIMEDOUT}, "it did not accept within NDVERBS_RDM_TIMEOUT_MS");
+    if (unpolled > kMaxPause) peer.wanted_since += unpolled - kMaxPause;
+    // A peer that was absent at the last attempt may have started since, if this one is taking
+    // long.
+    const bool is_absent =
+        peer.is_absent && (peer.current == nullptr || now - peer.next_attempt < kSlowestRefusal);
+    if (is_absent && now - peer.wanted_since >= timeouts_.absent) {
+      give_up(peer, {FI_ETIMEDOUT}, "it did not listen within NDVERBS_RDM_TIMEOUT_MS");
+    } else if (!is_absent && now - peer.wanted_since >= timeouts_.silent) {
+      give_up(peer, {FI_ETIMEDOUT},
+              "it did not answer in time (NDVERBS_RDM_TIMEOUT_MS, NDVERBS_RDM_SILENCE_MS)");
     } else if (peer.current == nullptr && now >= peer.next_attempt) {
       connect(peer);
     }
   }
   if (wanted_.empty()) is_ticking_.store(false);
+}
+
+bool ConnectionManager::cancel(const void* context) noexcept {
+  for (Peer& peer : wanted_) {
+    if (resources_.engine.cancel_queued(peer, context)) return true;
+  }
+  return false;
 }
 
 void ConnectionManager::give_up(Peer& peer, rdm::Failure failure,
@@ -275,7 +308,7 @@ void ConnectionManager::give_up(Peer& peer, rdm::Failure failure,
   peer.wanted.unlink();
   if (std::exchange(peer.has_turned_away, false)) {
     peer.unreported_error = failure.error;
-    peer.deadline = os::Clock::now() + timeout_;
+    peer.deadline = os::Clock::now() + timeouts_.absent;
   }
   resources_.engine.fail_queue(peer, failure);
 }

@@ -17,12 +17,14 @@ struct Peer : rdm::Peer, std::enable_shared_from_this<Peer> {
 
   // While we try to reach the peer.
   base::IntrusiveList<Peer>::Node wanted{*this};
-  os::Deadline deadline;
+  os::Deadline wanted_since;
   os::Deadline next_attempt;
   os::Deadline last_polled;
   std::chrono::milliseconds pause{0};
+  bool is_absent = false;  // The last attempt found no listener or no host.
   // Why we gave up, for a program that is still trying an inject. It holds until `deadline`.
   int unreported_error = 0;
+  os::Deadline deadline;
   bool has_turned_away = false;
 
   // The peer's place in the address vector, as of AddressVector::changes().
@@ -46,6 +48,8 @@ class ConnectionManager final : private Connection::Owner {
   // Starts connecting, unless that has begun already. A peer that is not there yet is tried again
   // until the time-out.
   void reach(Peer& peer) noexcept;
+  // Cancels a request that waits for its connection. False if there is none.
+  bool cancel(const void* context) noexcept;
 
   // False if there was nothing to do.
   bool progress() noexcept;
@@ -54,6 +58,13 @@ class ConnectionManager final : private Connection::Owner {
 
  private:
   using Request = std::unique_ptr<core::Connector>;
+
+  // How long a peer is tried that is not listening, and one that does not answer.
+  struct Timeouts {
+    std::chrono::milliseconds absent;
+    std::chrono::milliseconds silent;
+  };
+  static Timeouts read_timeouts();
 
   // These run on the dispatcher, which only queues work.
   void on_change(Connection& connection) noexcept override;
@@ -72,7 +83,7 @@ class ConnectionManager final : private Connection::Owner {
   rdm::Failure close(Connection& connection, rdm::Failure failure) noexcept;
 
   std::function<void()> wake_;
-  std::chrono::milliseconds timeout_;
+  Timeouts timeouts_;
 
   os::Mutex events_mutex_;  // Guards the next two. No lock is taken under it.
   base::IntrusiveList<Connection> changed_;

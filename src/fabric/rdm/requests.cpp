@@ -112,7 +112,7 @@ void Endpoint::post_receive(rdm::Operation operation, const fi_msg_tagged& messa
 // As in rxm, it is no error if the receive has matched already.
 ssize_t Endpoint::cancel(void* context) {
   const core::DataGuard guard(lock_);
-  engine_.cancel(context);
+  if (!engine_.cancel(context) && connections_) connections_->cancel(context);
   return 0;
 }
 

@@ -105,6 +105,29 @@ TEST(RdmConnect, SendToNobodyFailsAndNamesTheAddress) {
   EXPECT_TRUE(log.has_one_warning({text_of(vacancy.address), "NDVERBS_RDM_TIMEOUT_MS"}));
 }
 
+TEST(RdmConnect, PeerThatDoesNotPollIsWaitedForLongerThanAnAbsentOne) {
+  const ScopedVariable timeouts[] = {{"NDVERBS_RDM_TIMEOUT_MS", "100"},
+                                     {"NDVERBS_RDM_SILENCE_MS", "60s"}};
+  const Node client;
+  const Node busy({.is_polled = false});
+  const std::string message = "ping";
+  client.send(message, 1, client.insert(busy.name()));
+  client.send(message, 2, client.insert(Vacancy().name));
+  EXPECT_EQ(client.sent(FI_ETIMEDOUT).op_context, context(2));
+  poll_until([&] {
+    fi_cq_tagged_entry entry{};
+    return is_empty(*busy.rx) && fi_cq_read(client.tx.get(), &entry, 1) == 1;
+  });
+}
+
+TEST(RdmConnect, SendToAnAbsentPeerCanBeCancelled) {
+  const Node client;
+  const std::string message = "ping";
+  client.send(message, 1, client.insert(Vacancy().name));
+  must(fi_cancel(&client.ep()->fid, context(1)));
+  EXPECT_EQ(client.sent(FI_ECANCELED).op_context, context(1));
+}
+
 TEST(RdmConnect, SendsWaitForRoomInTheQueueOfAnAbsentPeer) {
   const Node client({.hints = [](fi_info& hints) { hints.tx_attr->size = 4; }});
   client.insert(Vacancy().name);
