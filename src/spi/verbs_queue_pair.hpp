@@ -92,6 +92,8 @@ struct IVerbsQueuePair : IUnknown {
   virtual HRESULT OpenAddress(const os::SocketAddress& local) noexcept = 0;
   // Whether the queue pair has ended, which a peer's bad request can cause with no result.
   virtual bool HasEnded() noexcept = 0;
+  // How many more requests the send queue can take.
+  virtual UINT32 SendQueueRoom() noexcept = 0;
 
   // The buffers take the 8 bytes of the old value. It works however an RC pair was connected.
   virtual HRESULT PostAtomic(void* request_context, const Sge* sge, ULONG sge_count,

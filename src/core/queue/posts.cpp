@@ -29,6 +29,7 @@ bool QueuePair::check_reads(const char* purpose) noexcept {
 }
 
 HRESULT QueuePair::issue_atomic(WorkRequest work) noexcept {
+  if (!check_reads("post an atomic")) return spi::kNotSupported;
   const bool adds = work.posted.operation == Operation::kFetchAdd;
   return verbs_->PostAtomic(work.posted.context, work.sge, work.sge_count, work.remote_address,
                             adapter_.convert_key(work.remote_key), work.flags,

@@ -27,6 +27,7 @@ QueuePair::QueuePair(QueueGroup& group, const QueueSetup& setup)
       receive_limit_(sizes_.rx_depth),
       tracks_requests_(group.tracks_requests()),
       tracks_receives_(group.tracks_receives()),
+      has_datagrams_(setup.has_datagrams),
       shared_receives_(setup.shared_receives),
       transmit_room_(setup.transmit_completions, sizes_.tx_depth),
       receive_room_(
@@ -52,8 +53,10 @@ QueuePair::QueuePair(QueueGroup& group, const QueueSetup& setup)
     numbered->SetContext(reinterpret_cast<void*>(table_entry_.id));
   }
   number_ = QueuePairTable::number_of(table_entry_.id);
-  if (adapter_.traits().has_verbs_queue_pairs)
-    verbs_ = spi::query<spi::IVerbsQueuePair>(*queue_pair_).get();
+  if (adapter_.traits().has_verbs_queue_pairs) {
+    const auto verbs = spi::query<spi::IVerbsQueuePair>(*queue_pair_);
+    verbs_ = verbs.get();
+  }
   setup.pd.add(adapter_, *queue_pair_);
   lifetime_locks_.reset();
 }
@@ -88,7 +91,9 @@ HRESULT QueuePair::make_receive_room() noexcept {
 }
 
 std::optional<Completion> QueuePair::retire_slow(Completion result) noexcept {
-  if (result.status != spi::kSuccess && result.status != spi::kCanceled)
+  // A datagram that is too long fails only its receive, or any sender could end the queue pair.
+  const bool fails_alone = has_datagrams_ && result.status == spi::kDataOverrun;
+  if (result.status != spi::kSuccess && result.status != spi::kCanceled && !fails_alone)
     report_failure(result.status);
   if (properties_of(result.operation).is_receive) return retire_receive(result);
   if (tracks_requests_) {
@@ -96,7 +101,7 @@ std::optional<Completion> QueuePair::retire_slow(Completion result) noexcept {
     return std::nullopt;
   }
   if (closing_) return std::nullopt;
-  result.length = result.immediate = 0;
+  if (result.status != spi::kSuccess) result.length = 0;
   return result;
 }
 

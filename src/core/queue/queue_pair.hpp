@@ -24,6 +24,7 @@ struct QueueSetup {
   CompletionQueue& receive_completions;
   SharedReceiveQueue* shared_receives = nullptr;  // With one, the rx sizes do not count.
   int error_beyond_limits = ENOMEM;  // The APIs differ over a size beyond the adapter's limit.
+  bool has_datagrams = false;
 };
 
 // What QueuePair::retire() did with a result.
@@ -115,6 +116,10 @@ class QueuePair {
         return mana().WriteWithImmediate(work.posted.context, work.sge, work.sge_count,
                                          work.remote_address, token(), work.flags, work.immediate);
     }
+  }
+  // False only if that many untracked posts would be sure to find the send queue full.
+  bool may_have_room(std::size_t count) const noexcept {
+    return verbs_ == nullptr || count <= verbs_->SendQueueRoom();
   }
   // Posts a tracked Send or Write that completes only when the peer has taken it.
   HRESULT post_confirmed(WorkRequest work) noexcept;
@@ -256,6 +261,7 @@ class QueuePair {
   bool has_received_ = false;
   bool tracks_requests_;
   bool tracks_receives_;
+  bool has_datagrams_;
   bool was_established_ = false;
   bool is_flushed_ = false;
   bool closing_ = false;

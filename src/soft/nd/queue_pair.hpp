@@ -57,6 +57,7 @@ class QueuePair final : public Child<spi::IND2ManaQueuePair>,
   HRESULT SetAccess(const spi::AccessAttributes& attributes) noexcept override;
   HRESULT OpenAddress(const os::SocketAddress& local) noexcept override;
   bool HasEnded() noexcept override;
+  UINT32 SendQueueRoom() noexcept override;
   HRESULT PostAtomic(void* context, const spi::Sge* sges, ULONG count, UINT64 address, UINT32 token,
                      ULONG flags, const spi::Atomic& atomic) noexcept override;
   HRESULT PostDatagram(void* context, const spi::Sge* sges, ULONG count, ULONG flags,

@@ -42,6 +42,11 @@ bool QueuePair::HasEnded() noexcept {
   return queues_->state() == WorkQueues::State::kClosed;
 }
 
+UINT32 QueuePair::SendQueueRoom() noexcept {
+  const os::Guard guard(mutex());
+  return queues_->sends().room();
+}
+
 // An atomic is a Read as far as the send queue goes: it awaits a response, which fills its buffers.
 HRESULT QueuePair::PostAtomic(void* context, const spi::Sge* sges, ULONG count, UINT64 address,
                               UINT32 token, ULONG flags, const spi::Atomic& atomic) noexcept {

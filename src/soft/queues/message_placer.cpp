@@ -200,8 +200,9 @@ void MessagePlacer::fail_receive(HRESULT status) {
 
 void MessagePlacer::complete(HRESULT status, const ReceiveInfo& info) {
   if (status == spi::kSuccess) adapter_state_.count(spi::RequestType::kReceive, filled_);
+  const std::uint32_t written = info.is_datagram ? 0 : info.written;
   completions_.push({.status = status,
-                     .bytes = status == spi::kSuccess ? filled_ + info.written : 0,
+                     .bytes = status == spi::kSuccess ? filled_ + written : 0,
                      .queue_pair_context = queue_pair_context_,
                      .request_context = receive_.context,
                      .type = spi::RequestType::kReceive,

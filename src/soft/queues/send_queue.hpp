@@ -53,6 +53,7 @@ class SendQueue {
   void set_context(void* context) { queue_pair_context_ = context; }
 
   [[nodiscard]] bool full() const { return slots_->taken() >= requests_.capacity(); }
+  [[nodiscard]] std::uint32_t room() const { return requests_.capacity() - slots_->taken(); }
   HRESULT post(const SendRequest& request, std::span<const spi::Sge> buffers);
 
   // Unfinished requests, counted from the oldest.

@@ -63,9 +63,10 @@ QueuePair::QueuePair(ProtectionDomain& own_pd, ibv_qp_init_attr& attributes)
   }
   const core::QueueSizes sizes = sizes_of(attributes.cap);
   const auto open = [&](const core::QueueSizes& granted) {
-    queue_pair_.emplace(*group_,
-                        core::QueueSetup{own_pd.keys, granted, sends_->core(), receives_->core(),
-                                         shared_ ? &shared_->core() : nullptr, EINVAL});
+    queue_pair_.emplace(
+        *group_,
+        core::QueueSetup{own_pd.keys, granted, sends_->core(), receives_->core(),
+                         shared_ ? &shared_->core() : nullptr, EINVAL, qp_type == IBV_QPT_UD});
   };
   const core::QueueSizes preferred = with_extra_inline(*group_->adapter(), sizes);
   try {

@@ -43,6 +43,8 @@ void QueuePair::modify(const ibv_qp_attr& attributes, int mask) {
   const ibv_qp_state next = (mask & IBV_QP_STATE) != 0 ? attributes.qp_state : from;
   const bool takes_cm_path = qp_type == IBV_QPT_RC && from == IBV_QPS_INIT && next == IBV_QPS_RTR &&
                              (mask & IBV_QP_DEST_QPN) != 0 && attributes.dest_qp_num == kQpnFromCm;
+  if (next == IBV_QPS_ERR || next == IBV_QPS_RESET)
+    check_transition(qp_type, from, next, attributes, mask);
   if (next == IBV_QPS_ERR) {
     connection_->disconnect();
     // While a disconnect is pending the queue pair may still take shared receives, so its id calls
@@ -154,6 +156,7 @@ void QueuePair::query(ibv_qp_attr& attributes, ibv_qp_init_attr& initial) {
   if (id != nullptr || queue_pair_->verbs() == nullptr || !connection_->is_idle()) {
     attributes.qp_access_flags =
         IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ;
+    if (queue_pair_->verbs() != nullptr) attributes.qp_access_flags |= IBV_ACCESS_REMOTE_ATOMIC;
   }
   if (!connection_->is_idle() && !is_by_hand_) {
     attributes.max_rd_atomic = static_cast<std::uint8_t>(queue_pair_->read_limits().outbound);

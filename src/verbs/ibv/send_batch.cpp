@@ -19,12 +19,23 @@ std::uint64_t checked_operations(const QueuePair& pair, std::uint64_t flags) {
   return flags;
 }
 
+std::uint64_t max_length_of(QueuePair& pair) {
+  if (pair.qp_type == IBV_QPT_UD) return 128U << mtu_of(ours<Context>(pair.context).owner());
+  return pair.core().group().adapter()->info().max_transfer_length;
+}
+
+bool is_atomic(const ibv_send_wr& request) {
+  return request.opcode == IBV_WR_ATOMIC_CMP_AND_SWP ||
+         request.opcode == IBV_WR_ATOMIC_FETCH_AND_ADD;
+}
+
 }  // namespace
 
 SendBatch::SendBatch(QueuePair& pair, std::uint64_t send_ops_flags)
     : pair_(pair),
       cap_(pair.cap()),
       operations_(checked_operations(pair, send_ops_flags)),
+      max_length_(max_length_of(pair)),
       requests_(std::make_unique_for_overwrite<ibv_send_wr[]>(cap_.max_send_wr)),
       buffers_(std::make_unique_for_overwrite<ibv_sge[]>(std::size_t{cap_.max_send_wr} *
                                                          cap_.max_send_sge)),
@@ -149,9 +160,42 @@ void SendBatch::set_inline_data(std::span<const ibv_data_buf> pieces) noexcept {
   request.send_flags |= IBV_SEND_INLINE;
 }
 
-// An error means that nothing was posted, so a program may post the whole batch again. ND cannot
-// take requests back, so when it refuses a later one, the queue pair goes to the error state.
+// Says why ibv_post_send would refuse a request, or returns null.
+const char* SendBatch::fault_of(const ibv_send_wr& request) const noexcept {
+  std::uint64_t length = 0;
+  ULONG pieces = 0;
+  for (const ibv_sge& buffer : std::span(request.sg_list, request.num_sge)) {
+    length += buffer.length;
+    if (buffer.length != 0) ++pieces;
+  }
+  if (length > max_length_)
+    return "a request is longer than max_msg_sz, or a datagram than the MTU";
+  if (pair_.qp_type == IBV_QPT_UD &&
+      (request.wr.ud.ah == nullptr || request.wr.ud.ah->pd != pair_.pd))
+    return "a datagram needs an address handle of its queue pair's protection domain";
+  if (request.opcode != IBV_WR_RDMA_READ && !is_atomic(request)) return nullptr;
+  const core::QueuePair& own = pair_.core();
+  if ((request.send_flags & IBV_SEND_INLINE) != 0) return "a Read or an atomic cannot be inline";
+  if (own.read_limits().outbound == 0) return "this connection has a limit of 0 RDMA reads";
+  if (is_atomic(request))
+    return length != sizeof(std::uint64_t) ? "an atomic needs a buffer of 8 bytes" : nullptr;
+  const ULONG max_pieces = std::max<ULONG>(own.group().adapter()->info().max_read_sge, 1);
+  return pieces > max_pieces ? "a Read has more buffers than max_sge_rd" : nullptr;
+}
+
+void SendBatch::check_all() noexcept {
+  for (const ibv_send_wr& request : std::span(requests_.get(), count_)) {
+    if (const char* cause = fault_of(request)) refuse(EINVAL, cause);
+  }
+  // A full queue is no mistake, so it draws no warning.
+  if (error_ == 0 && count_ > 1 && !pair_.core().may_have_room(count_)) error_ = ENOMEM;
+}
+
+// An error means that nothing was posted, so a program may post the whole batch again. But ND
+// neither tells how full a send queue is nor takes requests back, so when it refuses a later one,
+// the queue pair goes to the error state.
 int SendBatch::complete() noexcept {
+  check_all();
   int error = error_;
   ibv_send_wr* refused = requests_.get();
   if (error == 0 && count_ != 0) error = ibv_post_send(&pair_, requests_.get(), &refused);

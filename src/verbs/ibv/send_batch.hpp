@@ -27,11 +27,14 @@ class SendBatch {
   void set_buffers(std::span<const ibv_sge> buffers) noexcept;
   void set_inline_data(std::span<const ibv_data_buf> pieces) noexcept;
   void refuse(int error, const char* cause) noexcept;
+  const char* fault_of(const ibv_send_wr& request) const noexcept;
+  void check_all() noexcept;
   int complete() noexcept;
 
   QueuePair& pair_;
   const ibv_qp_cap cap_;
   const std::uint64_t operations_;
+  const std::uint64_t max_length_;
   os::Mutex mutex_;  // Held from ibv_wr_start to ibv_wr_complete or ibv_wr_abort.
   std::size_t count_ = 0;
   int error_ = 0;

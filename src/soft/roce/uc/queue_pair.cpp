@@ -8,17 +8,19 @@ namespace ndverbs::soft::roce {
 // Nothing tells us how fast the peer reads, so this many bytes go in each millisecond. A socket
 // buffer of Linux's default size holds them.
 constexpr std::uint32_t kUcBytesInMillisecond = 64 * 1024;
+// A short packet takes about this much of that buffer.
+constexpr std::uint32_t kUcLeastCharge = 512;
 
 UcQueuePair::UcQueuePair(WorkQueues& queues, const spi::ReceiveAttributes& attributes)
     : queues_(queues), peer_qpn_(attributes.peer_qpn), mtu_(attributes.mtu) {}
 
 void UcQueuePair::fill(PacketBatch& batch, Time now) {
   if (now >= pace_renewal_) {
-    allowance_ = kUcBytesInMillisecond / mtu_;
+    allowance_ = kUcBytesInMillisecond;
     pace_renewal_ = now + std::chrono::milliseconds(1);
   }
   SendQueue& sends = queues_.sends();
-  for (; sends.size() != 0 && allowance_ != 0 && !batch.full(); --allowance_) {
+  while (sends.size() != 0 && allowance_ != 0 && !batch.full()) {
     SendRequest& request = sends[0];
     if (request.type != spi::RequestType::kSend && request.type != spi::RequestType::kWrite)
       request.status = spi::kInvalidDeviceRequest;
@@ -31,6 +33,7 @@ void UcQueuePair::fill(PacketBatch& batch, Time now) {
         request.status != spi::kSuccess || !sends.read(request, sent_, batch.begin(header, bytes));
     if (has_failed_) return;
     batch.commit();
+    allowance_ -= std::min(allowance_, std::max(bytes, kUcLeastCharge));
     sent_ = header.last ? 0 : sent_ + bytes;
     if (header.last) sends.complete_oldest();
   }

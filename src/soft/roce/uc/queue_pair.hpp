@@ -34,8 +34,8 @@ class UcQueuePair {
   bool has_failed_ = false;
 
   Psn next_psn_ = 0;
-  std::uint32_t sent_ = 0;  // Bytes of the oldest request.
-  std::uint32_t allowance_ = 0;
+  std::uint32_t sent_ = 0;       // Bytes of the oldest request.
+  std::uint32_t allowance_ = 0;  // Bytes until pace_renewal_.
   Time pace_renewal_{};
 
   Psn expected_psn_ = 0;

@@ -90,9 +90,11 @@ void ByHand::set_access(const spi::AccessAttributes& access) {
 HRESULT ByHand::post_datagram(const SendRequest& request, std::span<const spi::Sge> buffers,
                               const spi::DatagramTarget& target) {
   if (service_ == spi::Service::kUd) {
-    if (const HRESULT failure = transport_.open_endpoint(target.path.source, endpoint_))
+    UdpEndpoint* source = nullptr;
+    if (const HRESULT failure = transport_.open_endpoint(target.path.source, source))
       return failure;
-    if (total_length(buffers) > endpoint_->mtu()) return spi::kBufferOverflow;
+    if (total_length(buffers) > source->mtu()) return spi::kBufferOverflow;
+    endpoint_ = source;
     // A Q_Key with its top bit set stands for the queue pair's own.
     constexpr std::uint32_t kUsesOwnQkey = 0x80000000;
     target_ = target;
