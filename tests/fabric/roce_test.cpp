@@ -3,7 +3,6 @@
 
 #include "fabric/fixture/connection.hpp"
 #include "support/child.hpp"
-#include "support/log.hpp"
 
 namespace ndverbs::test {
 namespace {
@@ -87,15 +86,10 @@ TEST(Roce, IsNamedAsOnLinux) {
   EXPECT_EQ(local_info(with_cq_data)->mode, FI_RX_CQ_DATA);
 }
 
-TEST(Roce, SecondProcessOnAnAddressIsToldOfThePort) {
-  if (!child_argument()) {
-    const Listener first;
-    EXPECT_EQ(start_child("second")->wait(), 0);
-    return;
-  }
-  const Log log([] { EXPECT_THROW(Listener(), std::runtime_error); });
-  EXPECT_TRUE(log.has_line({"4791", "127.0.0.1"}));
-  EXPECT_EQ(Listener(local_info({}, "127.0.0.2")).address().host, "127.0.0.2");
+TEST(Roce, SecondProcessListensOnTheSameAddress) {
+  const Listener listener;
+  if (child_argument()) return;
+  EXPECT_EQ(start_child("second")->wait(), 0);
 }
 
 TEST(Roce, AcceptorMaySendFirst) {

@@ -17,3 +17,5 @@ endif()
 foreach(adapter IN LISTS adapters)
   ndverbs_adapter_test(verbs ${adapter})
 endforeach()
+
+add_subdirectory(sharing)

@@ -135,14 +135,11 @@ TEST(RoceAdapter, ADeniedWriteFailsAndEndsTheConnectionAtBothEnds) {
   EXPECT_OK(pair.passive.disconnected.wait());
 }
 
-TEST(RoceAdapter, ASecondProcessIsToldThePortAndTheWayOut) {
+TEST(RoceAdapter, APortThatAnotherKindOfProgramHoldsIsNamedWithTheWayOut) {
   const Host host(with_roce());
-  if (!child_argument()) {
-    const Listening first(host);
-    EXPECT_EQ(start_child("second")->wait(), 0);
-    return;
-  }
   const os::SocketAddress taken = address_of("127.0.0.1");
+  os::UdpSocket stranger;
+  ASSERT_EQ(stranger.open_at(taken.with_port(4791)), os::SocketError::kNone);
   const Log log([&] {
     EXPECT_STATUS(host.listener()->Bind(taken.get(), taken.size()), spi::kSharingViolation);
   });

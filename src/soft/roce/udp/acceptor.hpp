@@ -1,5 +1,6 @@
 #pragma once
 
+#include "soft/roce/udp/process_table.hpp"
 #include "soft/transport.hpp"
 
 namespace ndverbs::soft::roce {
@@ -29,6 +30,7 @@ class UdpAcceptor final : public Acceptor {
   UdpTransport& transport_;
   AcceptorEvents& events_;
   os::SocketAddress address_;
+  std::optional<ProcessTable::PortClaim> claim_;
   bool listening_ = false;
 };
 

@@ -82,6 +82,8 @@ HRESULT UdpSidrPort::bind(os::SocketAddress& address) {
   for (int attempt = 0; attempt < (picks ? kAttempts : 1); ++attempt) {
     const os::SocketAddress wanted = picks ? address.with_port(transport_.free_port()) : address;
     if (table_.find(wanted) != nullptr) continue;
+    claim_ = transport_.processes().claim_port(PortSpace::kUdp, wanted);
+    if (!claim_) continue;
     table_.bound_.emplace(wanted.port(), this);
     address = address_ = wanted;
     return spi::kSuccess;
@@ -93,7 +95,7 @@ HRESULT UdpSidrPort::resolve(const spi::SidrRequest& request) {
   if (request_.id != 0) return spi::kConnectionActive;
   if (const HRESULT failure = transport_.open_endpoints(request.local)) return failure;
   std::uint32_t id = 0;
-  while (id == 0 || !table_.resolving_.emplace(id, this).second) id = transport_.random();
+  while (id == 0 || !table_.resolving_.emplace(id, this).second) id = transport_.random_id();
   request_ = request;
   request_.transaction = request_.id = id;
   sends_left_ = kSidrSends;

@@ -6,6 +6,7 @@
 
 #include "soft/reactor.hpp"
 #include "soft/roce/cm/message.hpp"
+#include "soft/roce/udp/process_table.hpp"
 #include "soft/transport.hpp"
 
 namespace ndverbs::soft::roce {
@@ -56,6 +57,7 @@ class UdpSidrPort final : public SidrPort {
   SidrTable& table_;
   spi::SidrEvents& events_;
   os::SocketAddress address_;
+  std::optional<ProcessTable::PortClaim> claim_;
   bool is_listening_ = false;
   spi::SidrRequest request_;  // Its id is 0 unless it awaits a reply.
   int sends_left_ = 0;

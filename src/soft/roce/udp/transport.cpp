@@ -15,7 +15,7 @@ bool overlap(const os::SocketAddress& one, const os::SocketAddress& other) {
 
 UdpTransport::UdpTransport(NetworkStack& stack)
     : stack_(stack),
-      manager_(*this, stack.settings().timeout, [this] { return random(); }),
+      manager_(*this, stack.settings().timeout, [this] { return random_id(); }),
       manager_timer_(stack.reactor(),
                      [this] {
                        manager_.on_deadline(Clock::now());
@@ -45,7 +45,7 @@ HRESULT UdpTransport::open_endpoint(const os::SocketAddress& local, UdpEndpoint*
     }
   }
   std::list<UdpEndpoint> opened;
-  if (const HRESULT failure = opened.emplace_back(*this, found).open(endpoints_)) return failure;
+  if (const HRESULT failure = opened.emplace_back(*this, found, endpoints_).open()) return failure;
   endpoint = &opened.back();
   endpoints_.splice(endpoints_.end(), opened);
   return spi::kSuccess;
@@ -70,12 +70,18 @@ UdpEndpoint* UdpTransport::find_endpoint(const os::SocketAddress& local) {
   return nullptr;
 }
 
+// One bit is left clear, since the connection manager counts up from an id that is in use.
+std::uint32_t UdpTransport::random_id() {
+  return std::uint32_t{processes_.slot()} << 24U | random() >> 9U;
+}
+
 // Queue pair numbers are random, so that packets of an earlier connection find no new one.
 std::uint32_t UdpTransport::add_queue_pair(UdpQueuePair& queue_pair) {
+  constexpr std::size_t kMaxQueuePairs = 64000;  // With the freed ones, less than a slot's QPNs.
+  if (queue_pairs_.size() == kMaxQueuePairs) throw std::length_error("no QPN is free");
   while (true) {
-    const std::uint32_t qpn = random() & kPsnMask;
-    const bool reserved =
-        qpn <= kGsiQpn || qpn == kPsnMask || std::ranges::count(freed_qpns_, qpn) != 0;
+    const std::uint32_t qpn = std::uint32_t{processes_.slot()} << 16U | random() >> 16U;
+    const bool reserved = std::ranges::count(freed_qpns_, qpn) != 0;
     if (!reserved && queue_pairs_.emplace(qpn, &queue_pair).second) return qpn;
   }
 }
@@ -117,27 +123,64 @@ void UdpTransport::remove_acceptor(const UdpAcceptor& acceptor) {
 void UdpTransport::take(UdpEndpoint& endpoint, std::span<os::ReceivedBurst> bursts) noexcept {
   const Time now = Clock::now();
   for (const os::ReceivedBurst& burst : bursts) {
+    closed_ports_.on_packet(burst.from, now);
     IcrcPseudoHeader pseudo_header(burst.from, endpoint.address());
     Bytes rest = burst.bytes;
     std::uint16_t place = 0;
     do {
-      const Bytes datagram = rest.first(std::min(rest.size(), burst.segment));
-      rest = rest.subspan(datagram.size());
-      std::optional<Packet> packet = parse_packet(datagram);
+      const Arrival arrival{rest.first(std::min(rest.size(), burst.segment)), burst.from, place++,
+                            burst.congestion_experienced};
+      rest = rest.subspan(arrival.datagram.size());
+      std::optional<Packet> packet = parse_packet(arrival.datagram);
       if (!packet) {
         count(Drop::kMalformed);
-      } else if (!will_be_discarded(packet->header) && !pseudo_header.check(datagram, place)) {
-        count(Drop::kBadIcrc);
-      } else {
-        packet->congestion_experienced = burst.congestion_experienced;
-        route(endpoint, burst.from, *packet, now);
+      } else if (slot_of_qpn(packet->header.qpn) == processes_.slot() ||
+                 !forwarder_.forward(endpoint, arrival, *packet, now)) {
+        check_and_route(endpoint, arrival, *packet, pseudo_header, now);
       }
-      ++place;
     } while (!rest.empty());
     // A long burst is a good part of a window, and the sender is waiting for its ACK.
     if (place > 1) answer_current();
   }
   answer_current();
+  forwarder_.flush(endpoint);
+}
+
+// Nothing is forwarded twice.
+void UdpTransport::take_forwarded(UdpEndpoint& endpoint,
+                                  std::span<os::ReceivedBurst> bursts) noexcept {
+  const Time now = Clock::now();
+  for (const os::ReceivedBurst& burst : bursts) {
+    if (burst.from != endpoint.address()) {
+      count(Drop::kWrongAddress);
+      continue;
+    }
+    os::SocketAddress from;
+    std::size_t taken = 0;
+    for (Bytes rest = burst.bytes; !rest.empty(); ++taken) {
+      const auto arrival = unwrap_forwarded(rest, endpoint.address().family(), from);
+      std::optional<Packet> packet = arrival ? parse_packet(arrival->datagram) : std::nullopt;
+      if (!packet) {
+        count(Drop::kMalformed);
+        break;
+      }
+      closed_ports_.on_packet(from, now);
+      IcrcPseudoHeader pseudo_header(from, endpoint.address());
+      check_and_route(endpoint, *arrival, *packet, pseudo_header, now);
+    }
+    if (taken > 1) answer_current();
+  }
+  answer_current();
+}
+
+void UdpTransport::check_and_route(UdpEndpoint& endpoint, const Arrival& arrival, Packet& packet,
+                                   IcrcPseudoHeader& pseudo_header, Time now) {
+  if (!will_be_discarded(packet.header) && !pseudo_header.check(arrival.datagram, arrival.place)) {
+    count(Drop::kBadIcrc);
+    return;
+  }
+  packet.congestion_experienced = arrival.congestion_experienced;
+  route(endpoint, arrival.from, packet, now);
 }
 
 // Packets behind a gap skip the ICRC check: the sooner they are read, the sooner the peer resends.
@@ -185,6 +228,12 @@ void UdpTransport::on_socket_empty(std::uint32_t qpn) noexcept {
 
 void UdpTransport::on_icmp_error(const UdpEndpoint& endpoint,
                                  const os::IcmpError& failure) noexcept {
+  // On an address that we use, a closed port is a dead process's relay, or will soon be ours.
+  if (failure.error == os::SocketError::kRefused &&
+      (find_endpoint(failure.host) != nullptr ||
+       !closed_ports_.confirm(failure.host, Clock::now()))) {
+    return;
+  }
   connections_.for_each([&](CmConnection& connection) {
     if (connection.is_between(endpoint, failure.host)) connection.on_icmp_error(failure.error);
   });

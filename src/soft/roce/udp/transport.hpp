@@ -5,8 +5,10 @@
 
 #include "os/random.hpp"
 #include "soft/connection_list.hpp"
+#include "soft/roce/udp/closed_ports.hpp"
 #include "soft/roce/udp/cm_connection.hpp"
 #include "soft/roce/udp/endpoint.hpp"
+#include "soft/roce/udp/forwarder.hpp"
 #include "soft/roce/udp/sidr.hpp"
 #include "soft/roce/udp/silent_hosts.hpp"
 
@@ -41,7 +43,10 @@ class UdpTransport final : public Transport, private ConnectionManager::Host {
   NetworkStack& stack() { return stack_; }
   SilentHosts& silent_hosts() { return silent_hosts_; }
   SidrTable& sidr_table() { return sidr_table_; }
+  ProcessTable& processes() { return processes_; }
   std::uint32_t random() { return random_(); }
+  // A communication id or request id by which the holder of port 4791 can find this process.
+  std::uint32_t random_id();
   // The caller may be about to change the manager's deadline, so the timer is set to read it again.
   ConnectionManager& manager() {
     manager_timer_.set(Time{});
@@ -65,6 +70,7 @@ class UdpTransport final : public Transport, private ConnectionManager::Host {
   void remove_acceptor(const UdpAcceptor& acceptor);
 
   void take(UdpEndpoint& endpoint, std::span<os::ReceivedBurst> bursts) noexcept;
+  void take_forwarded(UdpEndpoint& endpoint, std::span<os::ReceivedBurst> bursts) noexcept;
   void on_socket_empty(std::uint32_t qpn) noexcept;
   void on_icmp_error(const UdpEndpoint& endpoint, const os::IcmpError& failure) noexcept;
 
@@ -78,6 +84,8 @@ class UdpTransport final : public Transport, private ConnectionManager::Host {
 
   bool on_request(ConnectionManager::Id id, const Path& path, CmParams&& peers) noexcept override;
 
+  void check_and_route(UdpEndpoint& endpoint, const Arrival& arrival, Packet& packet,
+                       IcrcPseudoHeader& pseudo_header, Time now);
   void route(UdpEndpoint& endpoint, const os::SocketAddress& from, const Packet& packet, Time now);
   bool will_be_discarded(const TransportHeaders& header) const;
   void answer_current();
@@ -86,6 +94,9 @@ class UdpTransport final : public Transport, private ConnectionManager::Host {
 
   NetworkStack& stack_;
   os::RandomNumbers random_;
+  ProcessTable processes_{random_()};
+  Forwarder forwarder_{processes_};
+  ClosedPorts closed_ports_;
   PacketBatch batch_;
   RawMemory receive_storage_ =
       allocate_raw(os::UdpSocket::kMaxReceivedBursts * os::UdpSocket::kReceiveSlotBytes);
