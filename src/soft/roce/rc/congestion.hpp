@@ -31,16 +31,19 @@ class Congestion {
   }
 
   void on_acknowledged(std::uint32_t packets, Psn unacknowledged, Time now) {
-    backoff_ = 1;
-    if (timed_at_ != kNever && unacknowledged > timed_psn_) {
-      round_trip_ += (now - std::exchange(timed_at_, kNever) - round_trip_) / 4;
-    }
-    // The window doubles in each round trip until the first loss, and then gains a few packets in
-    // each.
-    earned_ += packets * (lossy_until_ == 0 ? window_ : kGainPerRoundTrip);
-    const std::uint32_t gain = earned_ / window_;
+    if (timed_at_ != kNever && unacknowledged > timed_psn_)
+      measure(now - std::exchange(timed_at_, kNever));
+    // If the path has become longer than the wait, no packet can be measured until the wait has
+    // grown.
+    if (timeouts_ <= kLikelyLosses) backoff_ = 1;
+    // The window doubles in each round trip until the first loss. Then it gains a few packets in
+    // each, and more on a long path.
+    const auto gain = std::clamp<std::uint32_t>(
+        static_cast<std::uint32_t>(round_trip_ / kTimeToGainOne), kGainPerRoundTrip, window_);
+    earned_ += packets * (lossy_until_ == 0 ? window_ : gain);
+    const std::uint32_t gained = earned_ / window_;
     earned_ %= window_;
-    window_ = std::min(window_ + gain, kLargestWindow);
+    window_ = std::min(window_ + gained, kLargestWindow);
   }
 
   // The window halves only once for all the packets that were in flight together.
@@ -52,13 +55,27 @@ class Congestion {
     earned_ = 0;
   }
 
+  // False until a round trip has been measured. A timeout before that may only mean a long path.
+  bool is_measured() const { return is_measured_; }
+
   void on_timeout() {
-    if (backoff_ > 1) window_ = kSmallestWindow;
+    if (backoff_ > 1 && is_measured_) window_ = kSmallestWindow;
     if (resend_wait() < kLongestWait) backoff_ *= 2;
+    ++timeouts_;
   }
 
  private:
+  void measure(Duration sample) {
+    // The first guess is forgotten at once if it was too short.
+    const bool replaces = !std::exchange(is_measured_, true) && sample > round_trip_;
+    round_trip_ += (sample - round_trip_) / (replaces ? 1 : 4);
+    timeouts_ = 0;
+  }
+
   static constexpr std::uint32_t kGainPerRoundTrip = 2;
+  static constexpr Duration kTimeToGainOne = std::chrono::milliseconds(4);
+  // This many timeouts with no measurement between them are put down to lost packets.
+  static constexpr int kLikelyLosses = 3;
   static constexpr Duration kShortestWait = std::chrono::milliseconds(5);
   static constexpr Duration kLongestWait = std::chrono::seconds(1);
 
@@ -66,7 +83,9 @@ class Congestion {
   std::uint32_t earned_ = 0;
   Psn lossy_until_ = 0;
   Duration round_trip_ = std::chrono::milliseconds(5);
+  bool is_measured_ = false;
   int backoff_ = 1;
+  int timeouts_ = 0;  // Since the last measurement.
   Psn timed_psn_ = 0;
   Time timed_at_ = kNever;
 };

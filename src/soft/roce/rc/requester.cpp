@@ -70,7 +70,12 @@ Fault Requester::on_deadline(Time now) {
   deadline_ = kNever;
   if (std::exchange(awaits_rnr_timer_, false)) return Fault::kNone;
   if (now >= expires_at_) return Fault::kNoProgress;
-  if (!probe_has_psn_) recover(now);
+  if (!probe_has_psn_ && congestion_.is_measured()) {
+    recover(now);
+  } else if (!probe_has_psn_) {
+    go_back();
+    went_back_at_ = now;
+  }
   congestion_.on_timeout();
   return Fault::kNone;
 }
