@@ -79,7 +79,7 @@ class Connection {
   bool register_buffers(Request& request, MemoryUse use) noexcept;
   // Returns the body of a new packet, which send_packet() must follow.
   std::span<std::byte> start_packet(Header header, std::size_t body_size);
-  void send_packet(Request* request = nullptr) noexcept;
+  void send_packet(Request* request = nullptr, bool has_more = false) noexcept;
   void await_answer(Request& request);
 
   // In receive.cpp. Each handle_ function returns what is wrong with the packet, or null.

@@ -17,6 +17,8 @@ struct WorkRequest {
   // Comes back in Connection::on_transmitted(), exactly once, unless it is null.
   Request* request = nullptr;
   bool is_confirmed = false;
+  // Another packet follows at once, or at the latest after a poll, so the two may leave together.
+  bool has_more = false;
 };
 
 class QueuePair {

@@ -41,13 +41,14 @@ std::span<std::byte> Connection::start_packet(Header header, std::size_t body_si
   return packet_.subspan(sizeof header);
 }
 
-void Connection::send_packet(Request* request) noexcept {
+void Connection::send_packet(Request* request, bool has_more) noexcept {
   if (params_->has_credits) --credits_;
   if (request != nullptr) request->node.unlink();
   queue_pair_.post({.verb = Verb::kSend,
                     .local = {packet_.data(), packet_.size()},
                     .request = request,
-                    .is_confirmed = request != nullptr && request->is_confirmed});
+                    .is_confirmed = request != nullptr && request->is_confirmed,
+                    .has_more = has_more});
 }
 
 // Sends the packet that has been started, and keeps the request until the peer answers.
@@ -114,7 +115,7 @@ bool Connection::post_message(Request& request) {
     }
     request.buffers.read(request.offset, start_packet(header, part));
     request.offset += part;
-    send_packet(is_last ? &request : nullptr);
+    send_packet(is_last ? &request : nullptr, !is_last);
     if (is_last) return true;
   }
   return false;

@@ -181,11 +181,13 @@ void Connection::post(const rdm::WorkRequest& work) noexcept {
   }
   transmits_.push(transmit);
   used_entries_ += transmit.entries;
+  const bool waits_for_more = work.has_more && resources_.domain.adapter().traits().batches_sends;
   const core::WorkRequest request{
       {this, operation_of(work.verb), core::Report::kSignaled},
       &sge,
       sge.length != 0 ? 1U : 0U,
-      is_packet && sge.length != 0 && is_inline(sge.length) ? spi::kOpInline : 0,
+      (is_packet && sge.length != 0 && is_inline(sge.length) ? spi::kOpInline : 0) |
+          (waits_for_more ? spi::kOpMore : 0),
       work.remote_address,
       static_cast<std::uint32_t>(work.remote_key),
       work.data};

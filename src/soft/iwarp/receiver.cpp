@@ -81,6 +81,10 @@ Receiver::ReadPlan Receiver::plan_read() {
   if (!fpdus_are_long_ || (crc_ && is_write) || stages_all_ || fpdu_is_unexpected()) {
     return {.direct = {}, .staged = limit};
   }
+  // Between messages one read takes a whole FPDU, since a second read would cost more than the
+  // copy.
+  if (!is_inside_message())
+    return {.direct = {}, .staged = std::min(kMaxFpduLimit + kLookahead, limit)};
   Bytes direct = part_ == Part::kPayload ? destination() : Bytes();
   if (is_write && header_.last && !direct.empty()) {
     direct = direct.first(direct.size() - 1);  // take_payload() stores the last byte last.
