@@ -116,15 +116,15 @@ static void sleep_in_sread(const struct crowd* crowd) {
 }
 
 int main(int argc, char** argv) {
-  if (argc != 6) {
+  if (argc != 7) {
     fail(
         "usage: bench_crowd server|client ADDRESS PORT connections|regions|register|pingpong|sleep "
-        "COUNT");
+        "COUNT PROVIDER");
   }
   allow_every_descriptor();
   const char* job = argv[4];
   struct crowd crowd = {.server = strcmp(argv[1], "server") == 0};
-  crowd.node = open_node("ndverbs", FI_MSG | FI_RMA, argv[2], argv[3], crowd.server);
+  crowd.node = open_node(argv[6], FI_MSG | FI_RMA, argv[2], argv[3], crowd.server);
   crowd.events = open_event_queue(&crowd.node);
   crowd.completions = open_completion_queue(&crowd.node, 0);
   crowd.buffer = open_buffer(&crowd.node, kMessageSize, FI_SEND | FI_RECV);

@@ -17,11 +17,13 @@ def _count(size: int) -> int:
     return min(15_000, 400 * MIB // size)
 
 
-def fi_pingpong(link: Link, provider: str, size: int) -> float:
+def fi_pingpong(link: Link, provider: str, size: int, tagged: bool = False) -> float:
     """Microseconds for one message one way, as Debian's fi_pingpong reports it."""
     port = fresh_port()
-    command: list[Argument] = ["fi_pingpong", "-p", provider, "-e", "msg", "-S", size]
-    command += ["-I", _count(size)]
+    command: list[Argument] = ["fi_pingpong", "-p", provider, "-S", size, "-I", _count(size)]
+    command += ["-e", "rdm", "-m", "tagged"] if tagged else ["-e", "msg"]
+    if ";" in provider:
+        link = link.with_env(FI_PROVIDER=provider.replace(";", ","))
     output = link.run([*command, "-B", port], [*command, "-P", port, link.address], port)
     names, values = (line.split() for line in output.splitlines()[-2:])
     return float(values[names.index("usec/xfer")])
@@ -44,14 +46,14 @@ def message_rate(link: Link, provider: str, operation: str) -> float:
 
 
 def udp_bandwidth(link: Link, size: int) -> float:
-    """Megabytes of payload a second in plain datagrams of RoCE's size, 64 to a system call."""
-    return link.figure("rate", "bench_sockets", "udp", size, _count(size) // 8) * size / 1e6
+    """Megabytes of payload a second in plain datagrams of RoCE's size, 60 to a system call."""
+    return link.figure("rate", "bench_sockets", "udp", size, _count(size)) * size / 1e6
 
 
-def crowd(job: str, count: int, name: str, scale: float = 1) -> float:
+def crowd(job: str, count: int, name: str, scale: float = 1, provider: str = "ndverbs") -> float:
     """A figure of crowd.c's times `scale`, in a new network, where no port is in TIME_WAIT."""
     with closing(Lab()) as lab:
-        return loopback(lab).figure(name, "bench_crowd", job, count) * scale
+        return loopback(lab).figure(name, "bench_crowd", job, count, provider) * scale
 
 
 def crowded_pingpong(idle: int) -> float:

@@ -4,6 +4,7 @@
 #include <arpa/inet.h>
 #include <errno.h>
 #include <netinet/tcp.h>
+#include <netinet/udp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -13,7 +14,7 @@
 #include "stopwatch.h"
 
 /* A RoCE packet on a link with MTU 1500: 1,024 bytes of payload, a header and a checksum. */
-enum { kPayload = 1024, kDatagram = kPayload + 16, kBatch = 64, kWindow = 2 * kBatch };
+enum { kPayload = 1024, kDatagram = kPayload + 16, kBurst = 60, kWindow = 4 * kBurst };
 
 enum { kPage = 4096 };
 
@@ -66,42 +67,46 @@ static void ping_pong_over_tcp(const struct job* job) {
   print_rate(2 * job->count, start);
 }
 
-/* Points a batch at the next stretch of the message, so that all of it passes through the cache. */
-static void aim(const struct job* job, size_t packet, struct iovec* pieces, struct mmsghdr* batch) {
-  for (size_t i = 0; i < kBatch; ++i) {
-    pieces[i] = (struct iovec){job->bytes + ((packet + i) * kPayload % job->size), kDatagram};
-    batch[i].msg_hdr = (struct msghdr){.msg_iov = &pieces[i], .msg_iovlen = 1};
-  }
+/* The next stretch of the message, so that all of it passes through the cache. */
+static char* stretch(const struct job* job, size_t packet) {
+  return job->bytes + (packet * kPayload % job->size);
 }
 
-/* The server returns its count after each batch, which keeps the client from overflowing it. */
+/* Each call carries a burst, by segmentation and receive offload, as in softnd. The server returns
+ * its count after each burst, which keeps the client from overflowing it. */
 static void stream_over_udp(const struct job* job) {
   const int link = open_socket(job, SOCK_DGRAM);
-  const int room = 1 << 20;
+  const int room = 1 << 21;
+  const int on = 1;
+  const int segment = kDatagram;
   progress(setsockopt(link, SOL_SOCKET, SO_RCVBUF, &room, sizeof room));
+  progress(setsockopt(link, IPPROTO_UDP, UDP_GRO, &on, sizeof on));
+  progress(setsockopt(link, IPPROTO_UDP, UDP_SEGMENT, &segment, sizeof segment));
   if (job->server) {
     struct sockaddr_in client;
     socklen_t length = sizeof client;
     progress(recvfrom(link, NULL, 0, MSG_PEEK, (struct sockaddr*)&client, &length));
     progress(connect(link, (struct sockaddr*)&client, length));
   }
-  const size_t packets = job->count * job->size / kPayload / kBatch * kBatch;
-  struct iovec pieces[kBatch];
-  struct mmsghdr batch[kBatch];
+  const size_t packets = job->count * job->size / kPayload / kBurst * kBurst;
+  const size_t burst = (size_t)kBurst * kDatagram;
 
   const double start = seconds();
   for (size_t done = 0, confirmed = 0; confirmed < packets;) {
-    aim(job, done, pieces, batch);
     if (job->server) {
-      done += progress(recvmmsg(link, batch, kBatch, MSG_DONTWAIT, NULL));
-      if (done >= confirmed + kBatch) {
-        confirmed += kBatch;
+      done += progress(recv(link, stretch(job, done), burst, MSG_DONTWAIT)) / kDatagram;
+      if (done >= confirmed + kBurst) {
+        confirmed += kBurst;
         progress(send(link, &confirmed, sizeof confirmed, 0));
       }
     } else if (done < packets && done < confirmed + kWindow) {
-      done += progress(sendmmsg(link, batch, kBatch, 0));
+      done += progress(send(link, stretch(job, done), burst, 0)) / kDatagram;
     } else {
-      progress(recv(link, &confirmed, sizeof confirmed, MSG_DONTWAIT));
+      /* Receive offload may join several counts, of which the last is the newest. */
+      size_t counts[kWindow / kBurst];
+      const size_t taken =
+          progress(recv(link, counts, sizeof counts, MSG_DONTWAIT)) / sizeof *counts;
+      confirmed = taken == 0 ? confirmed : counts[taken - 1];
     }
   }
   print_rate(job->count, start);
@@ -117,7 +122,7 @@ int main(int argc, char** argv) {
   job.size = strtoul(argv[5], NULL, 10);
   job.count = strtoul(argv[6], NULL, 10);
   /* On a page boundary: some processors copy several times more slowly from just beside one. */
-  const size_t room = ((2 * job.size) + kDatagram + kPage) / kPage * kPage;
+  const size_t room = ((2 * job.size) + ((size_t)kBurst * kDatagram) + kPage) / kPage * kPage;
   job.bytes = aligned_alloc(kPage, room);
   if (job.bytes == NULL) {
     fail("out of memory");

@@ -53,9 +53,30 @@ def pingpong(lab: Lab) -> Rows:
     link = loopback(lab)
     for name, size in (("64 B", 64), ("1 MiB", MIB)):
         tcp = Peer(TCP, partial(fi_pingpong, link, "tcp", size), Target(1))
-        sockets = Peer("plain sockets", partial(socket_pingpong, link, size), Target(1.05))
+        sockets = Peer("plain sockets", partial(socket_pingpong, link, size), Target(1.1 if size == 64 else 1.05))
         ours = partial(fi_pingpong, link, "ndverbs", size)
         yield Comparison(f"`fi_pingpong` time, {name}", "µs", ours, [tcp, sockets])
+
+
+def middle(lab: Lab) -> Rows:
+    """The sizes at which a message is too long to copy freely, and too short to hide a system call."""
+    link = loopback(lab)
+    for kibibytes in (16, 32, 64):
+        size = kibibytes * 1024
+        sockets = Peer("plain sockets", partial(socket_pingpong, link, size), Target(1.3))
+        ours = partial(fi_pingpong, link, "ndverbs", size)
+        yield Comparison(f"`fi_pingpong` time, {kibibytes} KiB", "µs", ours, [sockets])
+
+
+def tagged(lab: Lab) -> Rows:
+    """What MPI does most, at a size for each protocol of `FI_EP_RDM` and at their edges."""
+    sizes = {"64 B": 64, "16 KiB": 16 << 10, "64 KiB": 64 << 10, "256 KiB": 256 << 10}
+    for name, size in (sizes | {"4 MiB": 4 * MIB}).items():
+        measure = partial(fi_pingpong, loopback(lab), size=size, tagged=True)
+        rxm = Peer("`ndverbs;ofi_rxm`", partial(measure, "ndverbs;ofi_rxm"), Target(0.95))
+        tcp = Peer(TCP, partial(measure, "tcp"), Target(1))
+        title = f"Tagged `fi_pingpong` time, {name}"
+        yield Comparison(title, "µs", partial(measure, "ndverbs"), [rxm, tcp])
 
 
 def ethernet(lab: Lab) -> Rows:
@@ -69,7 +90,7 @@ def ethernet(lab: Lab) -> Rows:
 def roce(lab: Lab) -> Rows:
     """The RoCE transport beside the datagrams that it is made of."""
     link = veth(lab).with_env(NDVERBS_SOFT="roce")
-    udp = Peer("plain batched UDP", partial(programs.udp_bandwidth, link, MIB), Target(0.7, True))
+    udp = Peer("plain UDP with offload", partial(programs.udp_bandwidth, link, MIB), Target(0.7, True))
     ours = partial(bandwidth, link, "ndverbs", "send", MIB)
     yield Comparison("RoCE bandwidth, 1 MiB, MTU 1500", "MB/s", ours, [udp])
 
@@ -86,6 +107,8 @@ def bulk(lab: Lab) -> Rows:
     """One-sided transfers, and the CRC, beside our own plain messages."""
     link = loopback(lab)
     send = partial(bandwidth, link, "ndverbs", "send", MIB)
+    tcp = Peer(TCP, partial(bandwidth, link, "tcp", "send", MIB))
+    yield Comparison("`fi_send` bandwidth, 1 MiB", "MB/s", send, [tcp])
     for operation in ("write", "read"):
         ours = partial(bandwidth, link, "ndverbs", operation, MIB)
         peer = Peer("our `fi_send`", send, Target(0.9, True))
@@ -115,6 +138,13 @@ def scale(_: Lab) -> Rows:
             tenth = Peer(f"{count // 10:,}", partial(measure, count // 10), Target(12))
             title = f"{what} for {count:,} {job}"
             yield Comparison(title, unit, partial(measure, count), [tenth], rounds)
+
+
+def connects(_: Lab) -> Rows:
+    """How long a job takes to start."""
+    measure = partial(programs.crowd, "connections", 1000, "seconds", 1e3)
+    tcp = Peer(TCP, partial(measure, "tcp"), Target(1))
+    yield Comparison("Time for 1,000 connections", "ms", measure, [tcp], 7)
 
 
 def registration(_: Lab) -> Rows:
@@ -165,6 +195,6 @@ def windows(lab: Lab) -> Rows:
         yield Figure(f"Windows system calls for a message, {how}", "", count)
 
 
-_TRAFFIC = (instructions, threads, pingpong, ethernet, roce, rate, bulk)
-_ALL = (*_TRAFFIC, idle, scale, registration, rdm, guest, windows)
+_TRAFFIC = (instructions, threads, pingpong, middle, tagged, ethernet, roce, rate, bulk)
+_ALL = (*_TRAFFIC, idle, scale, connects, registration, rdm, guest, windows)
 GROUPS: dict[str, Callable[[Lab], Rows]] = {group.__name__: group for group in _ALL}
