@@ -30,12 +30,23 @@ soft::roce::Path fuzzed_path() {
   return {any.with_port(7), any.with_port(7)};
 }
 
+// Datagram services are outside the manager, and take what decode() gives them.
+void check_sidr(const cm::Datagram& mad) {
+  const auto message = cm::decode(mad, AF_INET);
+  if (!message || !cm::is_sidr(mad)) return;
+  const std::size_t room = message->kind == cm::Kind::kSidrReq ? spi::SidrRequest{}.data.size()
+                                                               : spi::SidrReply{}.data.size();
+  check(message->params.private_data.size() == room && message->params.qpn < 1U << 24U,
+        "a SIDR message is in range");
+}
+
 class CmClient final : private ConnectionManager::Host {
  public:
   void step(unsigned which, Input& input) {
     if (which == kMessage) {
       cm::Datagram mad{};
       std::ranges::copy(input.bytes(input.number()), mad.begin());
+      check_sidr(mad);
       manager_.receive(fuzzed_path(), mad, now_);
     } else if (which == kConnect) {
       Side& side = sides_.emplace_back();
@@ -130,8 +141,8 @@ void run_cm(Input input) {
 std::vector<Data> cm_seeds() {
   using enum cm::Kind;
   std::vector<Data> seeds;
-  for (const auto& kinds :
-       {std::vector{kReq, kRtu, kDreq}, std::vector{kMra, kRep, kDreq, kDrep}, std::vector{kRej}}) {
+  for (const auto& kinds : {std::vector{kReq, kRtu, kDreq}, std::vector{kMra, kRep, kDreq, kDrep},
+                            std::vector{kRej}, std::vector{kSidrReq, kSidrRep}}) {
     // The id is one of the first few numbers that the manager draws.
     for (std::uint32_t id = kFirstRandom; id < kFirstRandom + 5; ++id) {
       Data& seed = seeds.emplace_back();

@@ -1,15 +1,13 @@
 // The packets of an established RoCE connection, mixed with the client's calls and timeouts.
+#include "roce_packets.hpp"
 #include "soft/roce/rc/queue_pair.hpp"
 #include "victim.hpp"
 
 namespace ndverbs::fuzz {
 namespace {
 
-namespace roce = soft::roce;
+enum RoceStep : unsigned { kPacket = Victim::kActions, kDeadline, kAtomic, kRoceSteps };
 
-enum RoceStep : unsigned { kPacket = Victim::kActions, kDeadline, kRoceSteps };
-
-constexpr std::uint32_t kFuzzedMtu = 256;
 constexpr std::uint32_t kFuzzedPsn = roce::kPsnMask - 1;
 
 void run_roce(Input input) {
@@ -27,25 +25,26 @@ void run_roce(Input input) {
     const unsigned step = input.number() % kRoceSteps;
     if (step == kPacket) {
       // Its ICRC is checked for the sake of that code, but a bad one does not stop the packet.
-      Data datagram(input.number<std::uint16_t>() % 4200);
-      std::ranges::copy(input.bytes(std::min<std::size_t>(datagram.size(), roce::kLongestHeader)),
-                        datagram.begin());
+      Data datagram = next_datagram(input);
       if (const auto packet = roce::parse_packet(datagram)) {
         pseudo_header.check(datagram, 0);
-        if (packet->header.operation != roce::Operation::kMad) connection.receive(*packet, now);
+        if (packet->header.operation != roce::Operation::kMad &&
+            packet->header.service == spi::Service::kRc)
+          connection.receive(*packet, now);
       }
     } else if (step == kDeadline) {
       now = std::max(now, connection.deadline());
       connection.on_deadline(now);
+    } else if (step == kAtomic) {
+      victim.post_atomic(input.number() % 2 == 0 ? spi::AtomicKind::kFetchAdd
+                                                 : spi::AtomicKind::kCompareSwap);
     } else {
       victim.act(step, input);
     }
     if (victim.aborted()) break;
     batch.start(pseudo_header, roce::Framing::kUdp);
     connection.fill(batch, now);
-    for (const os::Burst& burst : batch.bursts()) {
-      check(roce::parse_packet(burst.bytes).has_value(), "our packets are well formed");
-    }
+    check_packets(batch);
   }
 }
 
@@ -65,17 +64,19 @@ std::vector<Data> roce_seeds() {
       {{.operation = kAcknowledge, .syndrome = roce::kRnrNak, .psn = 3}, 0},
       {{.operation = kReadResponse, .last = false, .psn = 4}, kFuzzedMtu},
       {{.operation = kReadResponse, .first = false, .psn = 5}, 44},
+      {{.operation = kAtomicAcknowledge, .psn = 6, .value = 1}, 0},
+      // The first Read has taken the PSNs up to 238.
+      {{.operation = kFetchAdd, .psn = 239, .address = kOpen, .key = 1, .value = 1}, 0},
+      {{.operation = kCompareSwap, .psn = 240, .address = kOpen + 8, .key = 1, .value = 1}, 0},
+      {{.operation = kFetchAdd, .psn = 239, .address = kOpen, .key = 1, .value = 1}, 0},
   };
   Data seed{std::byte{0xe2}};
   append_client_requests(seed);
+  append(seed, {kAtomic, 0});
   for (auto [header, payload] : packets) {
-    Data start(roce::kLongestHeader);
     header.psn += kFuzzedPsn;
-    const std::uint32_t size = header.store(start.data(), payload) + payload +
-                               soft::padding_after(payload) + roce::kIcrcBytes;
-    start.resize(std::min<std::size_t>(start.size(), size));
-    append(seed, {kPacket, size >> 8U, size});
-    append(seed, start);
+    append(seed, {kPacket});
+    append_datagram(seed, header, payload);
   }
   append(seed, {kDeadline, 1});
   return {seed};

@@ -21,8 +21,9 @@ class Victim : private soft::CompletionRing::Observer, private soft::QueueDriver
 
   explicit Victim(bool small_unexpected_limit) {
     if (small_unexpected_limit) adapter_state_.unexpected_limit = 300;
-    constexpr soft::Rights kRights[] = {soft::kRemoteRead | soft::kRemoteWrite, soft::kRemoteRead,
-                                        soft::kLocalRead | soft::kLocalWrite};
+    constexpr soft::Rights kRights[] = {
+        soft::kRemoteRead | soft::kRemoteWrite | soft::kRemoteAtomic, soft::kRemoteRead,
+        soft::kLocalRead | soft::kLocalWrite};
     for (std::uint32_t key = 1; key <= 3; ++key) {
       adapter_state_.keys.add(region(key), kRegionBytes, kRights[key - 1]);
       protect(key, key == 2 ? PROT_READ : PROT_READ | PROT_WRITE);
@@ -54,6 +55,8 @@ class Victim : private soft::CompletionRing::Observer, private soft::QueueDriver
     }
   }
 
+  void post_atomic(spi::AtomicKind kind) { post(spi::RequestType::kRead, 8, 0, {kind}); }
+
   bool aborted() const { return aborted_; }
 
  private:
@@ -71,15 +74,16 @@ class Victim : private soft::CompletionRing::Observer, private soft::QueueDriver
   }
 
   // The buffers end where their region does.
-  void post(spi::RequestType type, std::uint32_t length, ULONG flags) {
+  void post(spi::RequestType type, std::uint32_t length, ULONG flags, spi::Atomic atomic = {}) {
     std::byte* const start = region(3) + kRegionBytes - length;
     const spi::Sge buffers[] = {{start, length / 3, 3},
                                 {start + length / 3, length - length / 3, 3}};
     const bool is_receive = type == spi::RequestType::kReceive;
     void* const context = reinterpret_cast<void*>(++serial_);
+    soft::SendRequest request{context, type, flags, kAddress + kSpacing, 1};
+    request.atomic = atomic;
     const HRESULT status =
-        is_receive ? queues.post_receive(context, buffers)
-                   : queues.post_send({context, type, flags, kAddress + kSpacing, 1}, buffers);
+        is_receive ? queues.post_receive(context, buffers) : queues.post_send(request, buffers);
     if (status == spi::kSuccess) posted_[is_receive ? 1 : 0].emplace_back(context, length);
   }
 

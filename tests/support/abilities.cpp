@@ -36,7 +36,7 @@ std::string filter_for_adapter(std::string filter) {
       {kFirstSendRule, "FirstSend.*"},
       {kCombinedLimit, "CombinedLimit.*"},
       {kIwarpWire, "Iwarp.*:IwarpLevels.*"},
-      {kRoceWire, "Roce.*"},
+      {kRoceWire, "Roce*.*"},
       {kTrueTransport, "RemoteError.FailsAWrite*:IwarpLevels.*"},
       {kDefaultAdapter, "SoftIwarp.*:Adapters.*:RemovedAdapter.*:OwnCard.*:Statuses.*"},
   };
@@ -44,6 +44,7 @@ std::string filter_for_adapter(std::string filter) {
   for (const auto& [ability, patterns] : cases) {
     if (!adapter_has(ability)) filter.append(":").append(patterns);
   }
+  if (adapter_has(kRoceWire)) filter += ":NoSoftwareRoce.*";
   return adapter_has(kImmediates) ? filter + ":NoImmediates.*" : filter;
 }
 

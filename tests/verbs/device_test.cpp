@@ -3,25 +3,11 @@
 #include <array>
 #include <set>
 
-#include "support/log.hpp"
-#include "verbs/fixture/endpoint.hpp"
+#include "support/abilities.hpp"
+#include "verbs/fixture/station.hpp"
 
 namespace ndverbs::test {
 namespace {
-
-// The loopback device, on a context that outlives the list that it came from.
-Owned<ibv_context> open_loopback() {
-  const std::string name = Listener().id->verbs->device->name;
-  int count = 0;
-  const std::unique_ptr<ibv_device*, void (*)(ibv_device**)> list(made(ibv_get_device_list(&count)),
-                                                                  ibv_free_device_list);
-  EXPECT_EQ(list.get()[count], nullptr);
-  for (int index = 0; index < count; ++index) {
-    if (ibv_get_device_name(list.get()[index]) == name)
-      return Owned<ibv_context>(made(ibv_open_device(list.get()[index])));
-  }
-  throw std::runtime_error(name + " is not listed");
-}
 
 struct Device : testing::Test {
   Owned<ibv_context> context = open_loopback();
@@ -95,31 +81,25 @@ TEST_F(Device, RegistrationChecksItsRights) {
   EXPECT_EQ(habit.region->length, habit.bytes.size());
 }
 
-// `call` returns its error number.
-void expect_unsupported(std::string_view instead, const std::function<int()>& call) {
-  const Log log([&] { EXPECT_EQ(call(), EOPNOTSUPP) << instead; });
-  EXPECT_EQ(log.lines_with({"warn"}).size(), 1U) << instead;
-  EXPECT_TRUE(log.has_line({instead}));
-}
-
 TEST_F(Device, WhatNetworkDirectLacksIsUnsupportedAndLogsTheAlternative) {
   ibv_qp* pair = made(ibv_create_qp(pd.get(), &attributes));
-  expect_unsupported("RDMA Read", [&] {
+  expect_unsupported({"RDMA Read"}, [&] {
     ibv_send_wr work{.opcode = IBV_WR_BIND_MW};
     ibv_send_wr* bad = nullptr;
     return ibv_post_send(pair, &work, &bad);
   });
   must(ibv_destroy_qp(pair));
   attributes.qp_type = IBV_QPT_RAW_PACKET;
-  expect_unsupported("IBV_QPT_RC", [&] { return errno_of(ibv_create_qp(pd.get(), &attributes)); });
+  expect_unsupported({"IBV_QPT_RC"},
+                     [&] { return errno_of(ibv_create_qp(pd.get(), &attributes)); });
   rdma_cm_id* id = nullptr;
-  expect_unsupported("RDMA_PS_TCP",
+  expect_unsupported({"RDMA_PS_TCP"},
                      [&] { return errno_of(rdma_create_id(nullptr, &id, nullptr, RDMA_PS_IB)); });
 }
 
 TEST(NoImmediates, AreUnsupportedAtTheCall) {
   Pair pair;
-  expect_unsupported("immediate", [&] {
+  expect_unsupported({"immediate"}, [&] {
     return pair.client.post(pair.client.request(IBV_WR_SEND_WITH_IMM, "x"));
   });
   expect_delivery(pair.client, pair.server);

@@ -1,4 +1,5 @@
 // Two engines on a network that loses, repeats and reorders packets.
+#include <cstring>
 #include <map>
 
 #include "soft/engine/roce_rig.hpp"
@@ -14,7 +15,15 @@ constexpr std::uintptr_t kFirstReceive = 1000;
 struct Weather {
   unsigned loss_percent = 0;
   soft::Time cut_at = soft::kNever;  // From then on nothing arrives.
+  unsigned repeat_percent = 3;
+  unsigned detour_percent = 5;
 };
+
+Data word(std::uint64_t value) {
+  Data bytes(sizeof value);
+  std::memcpy(bytes.data(), &value, sizeof value);
+  return bytes;
+}
 
 // What one end asks for, and what must come of it.
 struct Player {
@@ -39,6 +48,32 @@ struct Player {
       rig.post(request, {own.sge(0, half), own.sge(half, data.size() - half)});
       requests.push_back({number});
     }
+  }
+
+  // Every atomic works on one word, so one that is done twice or never changes all later answers.
+  void plan_atomics(Player& peer, std::mt19937& random) {
+    const Region& counter = peer.rig.region(word(0), soft::kRemoteAtomic);
+    const Region& other = peer.rig.region(pattern(700));
+    std::uint64_t value = 0;
+    for (std::uintptr_t number = 0; number < 5 * kRequestsEach; ++number) {
+      requests.push_back({number});
+      const unsigned kind = random() % 6;
+      if (kind == 0) {
+        outcomes.emplace_back(&rig.read(number, 700, other.address(), other.key), other.bytes);
+      } else if (kind == 1) {
+        rig.write(number, other.bytes, other.address(), other.key);
+      } else {
+        soft::SendRequest request{tag(number), spi::RequestType::kRead, 0, counter.address(),
+                                  counter.key};
+        const std::uint64_t step = 1 + random();
+        request.atomic = kind == 2 ? spi::Atomic{spi::AtomicKind::kCompareSwap, value, value + step}
+                                   : spi::Atomic{spi::AtomicKind::kFetchAdd, step};
+        Region& old = rig.region(word(UINT64_MAX));
+        rig.post(request, {old.sge()});
+        outcomes.emplace_back(&old, word(std::exchange(value, value + step)));
+      }
+    }
+    outcomes.emplace_back(&counter, word(value));
   }
 
   void post_receive() {
@@ -68,12 +103,13 @@ struct Player {
 
 class Simulation {
  public:
-  Simulation(unsigned seed, Weather weather) : random_(seed), weather_(weather) {
+  Simulation(unsigned seed, Weather weather, decltype(&Player::plan) plan = &Player::plan)
+      : random_(seed), weather_(weather) {
     for (Player& player : players) {
       if (random_() % 2 == 0) player.rig.adapter_state.unexpected_limit = 500;
     }
-    players[0].plan(players[1], random_);
-    players[1].plan(players[0], random_);
+    (players[0].*plan)(players[1], random_);
+    (players[1].*plan)(players[0], random_);
   }
 
   // Until all is done, or both have given up.
@@ -120,8 +156,9 @@ class Simulation {
 
   void launch(std::size_t to, const Data& datagram) {
     if (now_ >= weather_.cut_at || random_() % 100 < weather_.loss_percent) return;
-    for (int copies = random_() % 30 == 0 ? 2 : 1; copies > 0; --copies) {
-      const auto detour = std::chrono::microseconds(random_() % 20 == 0 ? random_() % 3000 : 0);
+    for (int copies = random_() % 100 < weather_.repeat_percent ? 2 : 1; copies > 0; --copies) {
+      const bool is_late = random_() % 100 < weather_.detour_percent;
+      const auto detour = std::chrono::microseconds(is_late ? random_() % 3000 : 0);
       flying_.emplace(now_ + 100us + detour, std::pair(to, datagram));
     }
   }
@@ -144,6 +181,19 @@ TEST(RoceSimulation, DeliversEverythingOnceAndInOrderWithLossUpToATenth) {
       EXPECT_EQ(player.done_requests, player.requests);
       EXPECT_EQ(player.done_receives, player.receives);
       for (const auto& [region, data] : player.outcomes) EXPECT_TRUE(region->bytes == data);
+    }
+  }
+}
+
+TEST(RoceSimulation, DoesEachAtomicOnceWithATenthLostRepeatedAndReordered) {
+  for (unsigned seed = 0; seed < 20 && !HasFailure(); ++seed) {
+    SCOPED_TRACE(seed);
+    Simulation simulation(seed, {.loss_percent = 10, .repeat_percent = 10, .detour_percent = 10},
+                          &Player::plan_atomics);
+    simulation.run();
+    for (const Player& player : simulation.players) {
+      EXPECT_EQ(player.done_requests, player.requests);
+      for (const auto& [region, data] : player.outcomes) ASSERT_TRUE(region->bytes == data);
     }
   }
 }

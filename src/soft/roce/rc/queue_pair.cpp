@@ -119,7 +119,8 @@ std::string_view describe(Fault fault) {
     case Fault::kBadResponse: return "a response did not match its read";
     case Fault::kRemoteAccessError: return "the peer denied access for a bad key, range or right";
     case Fault::kRemoteInvalidRequest:
-      return "the peer NAKed a request, as it does a message longer than its receive";
+      return "the peer NAKed a request, as it does a message longer than its receive, an "
+             "unaligned atomic, or what its queue pair's access flags forbid";
     case Fault::kRnrRetryExceeded: return "the peer had no receive, and allows no more retries";
     case Fault::kPeerSilent: return "the peer has stopped answering";
     case Fault::kNoProgress: return "packets are not getting through";

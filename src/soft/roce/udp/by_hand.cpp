@@ -46,7 +46,7 @@ HRESULT ByHand::start_receiving(spi::Service service, const spi::ReceiveAttribut
   }
   target_.path = attributes.path;
   if (service == spi::Service::kRc) {
-    queue_pair_.open(*endpoint_, attributes.path.destination,
+    queue_pair_.open(*endpoint_, attributes.path.destination.with_port(kUdpPort),
                      {.peer_qpn = attributes.peer_qpn,
                       .peer_first_psn = attributes.psn,
                       .mtu = attributes.mtu,
