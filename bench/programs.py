@@ -7,7 +7,7 @@ from functools import cache
 from bench.links import Link, loopback
 from lab.bed import Lab
 from lab.cache import capture
-from lab.machine import ROOT, Argument, fresh_port
+from lab.machine import BUILD, ROOT, Argument, fresh_port
 
 MIB = 1 << 20
 
@@ -43,6 +43,12 @@ def bandwidth(link: Link, provider: str, operation: str, size: int, count: int =
 def message_rate(link: Link, provider: str, operation: str) -> float:
     """Thousands of 64-byte messages a second, with 128 in flight."""
     return link.figure("rate", "bench_stream", provider, operation, 64, 128, 60_000) / 1e3
+
+
+def verbs_rate(link: Link, how: str, size: int, window: int, count: int, scale: float) -> float:
+    """Sends a second times `scale`, on a queue pair that is connected by "cm" or by "hand"."""
+    link = link.with_env(LD_LIBRARY_PATH=str(BUILD / "native/lib/verbs"))
+    return link.figure("rate", "bench_verbs_stream", how, size, window, count) * scale
 
 
 def udp_bandwidth(link: Link, size: int) -> float:

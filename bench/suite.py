@@ -95,6 +95,20 @@ def roce(lab: Lab) -> Rows:
     yield Comparison("RoCE bandwidth, 1 MiB, MTU 1500", "MB/s", ours, [udp])
 
 
+def hand(lab: Lab) -> Rows:
+    """Whether it matters how a queue pair was connected."""
+    link = veth(lab).with_env(NDVERBS_SOFT="roce")
+    for name, unit, size, window, count, scale in (
+        ("bandwidth, 1 MiB", "MB/s", MIB, 16, 400, MIB / 1e6),
+        ("64 B messages", "k/s", 64, 128, 60_000, 1e-3),
+    ):
+        measure = partial(
+            programs.verbs_rate, link, size=size, window=window, count=count, scale=scale
+        )
+        peer = Peer("by rdma_cm", partial(measure, "cm"), Target(0.95, True))
+        yield Comparison(f"RC connected by hand, {name}", unit, partial(measure, "hand"), [peer])
+
+
 def rate(lab: Lab) -> Rows:
     """Small messages, many at a time."""
     for operation, flag, least in (("send", "", 1), ("more", ", `FI_MORE`", 5)):
@@ -195,6 +209,6 @@ def windows(lab: Lab) -> Rows:
         yield Figure(f"Windows system calls for a message, {how}", "", count)
 
 
-_TRAFFIC = (instructions, threads, pingpong, middle, tagged, ethernet, roce, rate, bulk)
+_TRAFFIC = (instructions, threads, pingpong, middle, tagged, ethernet, roce, hand, rate, bulk)
 _ALL = (*_TRAFFIC, idle, scale, connects, registration, rdm, guest, windows)
 GROUPS: dict[str, Callable[[Lab], Rows]] = {group.__name__: group for group in _ALL}

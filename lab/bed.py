@@ -33,16 +33,11 @@ class Lab:
         """Our Windows build, on the host's end of the link, which exists once the guest does."""
         return Windows(self.journal, self.namespace).with_env(NDVERBS_SOFT=self.transport)
 
-    def holds_roce_port(self) -> bool:
-        """Whether a socket on our side has UDP port 4791."""
-        tables = self.namespace.proc.glob("net/udp*")
-        return any(f":{4791:04X} " in table.read_text() for table in tables)
-
     def reset(self) -> None:
         """End the programs started so far, and free what they held."""
         self.journal.end_all()
         # Wine 8 keeps a socket for ever if its program ends while a thread is in a call on it.
-        if self.holds_roce_port():
+        if self.native.holds_roce_port():
             self.windows.restart()
 
     def save_logs(self, folder: Path) -> None:

@@ -121,6 +121,21 @@ class Native(Machine):
         tables = self.namespace.proc.glob("net/tcp*")
         return any(has_tcp_listener(table.read_text(), port) for table in tables)
 
+    def holds_roce_port(self) -> bool:
+        """Whether a socket on our side has UDP port 4791."""
+        tables = self.namespace.proc.glob("net/udp*")
+        return any(f":{4791:04X} " in table.read_text() for table in tables)
+
+    def serve_rdma(self, port: int, *argv: Argument) -> Process:
+        """Like `serve`, for a server that listens through rdma_cm."""
+        if self.env["NDVERBS_SOFT"] == "iwarp":
+            return self.serve(port, *argv)
+        # Only rdma_bind_addr shows from outside. A server calls rdma_listen next, which is long
+        # before a guest's program has started.
+        server = self.start(*argv)
+        server.wait_until(self.holds_roce_port, "RoCE's port")
+        return server
+
 
 class Windows(Native):
     """Windows programs under Wine."""

@@ -42,6 +42,7 @@ if(WIN32)
   add_dependencies(lab_interop mended_wine messages_ucrt msmpi_rank nd_rping ndprofile)
 endif()
 
+add_subdirectory(by_hand)
 add_subdirectory(verbs_library)
 
 if(NOT WIN32)

@@ -15,6 +15,11 @@ def under_profile(windows, profile):
     return windows.with_env(NDVERBS_PROVIDERS=f"Z:{library}", NDVERBS_TEST_PROFILE=profile)
 
 
+def on_our_verbs(native, folder=BUILD / "native/lib/verbs"):
+    """The same machine, whose programs load our libibverbs and librdmacm in place of Debian's."""
+    return native.with_env(LD_LIBRARY_PATH=str(folder))
+
+
 def stock_rping(role, address, port):
     """rping's command line. It prints "ping data: " for each of ten rounds."""
     options = ("-s",) if role == "server" else ("-c", "-C", 10, "-S", 5000, "-V")
@@ -68,6 +73,19 @@ class Pair:
             return finish_all(server, self.linux.start(*linux("client", *where)))
         server = self.linux.serve_rdma(where[1], *linux("server", *where))
         return finish_all(self.ours.start(*ours("client", *where)), server)
+
+    def run_stock(self, port, server, client):
+        """Run a stock rdma_cm program at both ends, and return their outputs."""
+        serving, calling = self.by_role(self.ours, self.linux)
+        return finish_all(serving.serve_rdma(port, *server), calling.start(*client))
+
+    def run_rping(self, *options):
+        """Run the stock rping at both ends."""
+        port = fresh_port()
+        rping = ("rping", "-v", "-V", "-C", 10, "-S", 5000, "-a", self.server_address, "-p", port)
+        for output in self.run_stock(port, (*rping, *options, "-s"), (*rping, *options, "-c")):
+            # rping exits with 0 whenever its peer hangs up, so count the rounds.
+            assert output.count("ping data: ") == 10
 
     def start_parts(self, our_part, linux_part):
         """Have each end start to play a part of peer/parts.h."""

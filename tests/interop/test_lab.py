@@ -33,10 +33,10 @@ def test_a_roce_port_that_wine_still_holds_is_freed_for_the_next_test(lab):
     windows = lab.windows.with_env(NDVERBS_SOFT="roce")
     serve = f"Z:{windows.built('ndverbs')}".replace("/", "\\"), "serve", windows.address
     windows.run("cmd", "/c", "start", "/b", *serve)
-    wait_until(lab.holds_roce_port, "a program that the lab does not know to take the port")
+    wait_until(lab.native.holds_roce_port, "a program that the lab does not know to take the port")
     lab.reset()
-    assert not lab.holds_roce_port()
-    windows.start(*serve).wait_until(lab.holds_roce_port, "taking the port")
+    assert not lab.native.holds_roce_port()
+    windows.start(*serve).wait_until(lab.native.holds_roce_port, "taking the port")
 
 
 def test_isolate_hides_the_network_and_ends_what_is_left():

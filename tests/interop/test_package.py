@@ -6,7 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
-from pairing import Pair
+from pairing import Pair, on_our_verbs
 
 from lab.cache import capture, require
 from lab.machine import BUILD, ROOT
@@ -58,6 +58,11 @@ def package(tmp_path_factory):
     return unpack("windows", tmp_path_factory)
 
 
+@pytest.fixture(scope="module")
+def tree(tmp_path_factory):
+    return unpack("native", tmp_path_factory)
+
+
 def cmake_build(source, build, *options):
     capture("cmake", "-GNinja", "-S", source, "-B", build, *options)
     capture("cmake", "--build", build, "--target", "messages", "tagged")
@@ -105,8 +110,7 @@ def test_example_built_from_a_git_url_talks_to_linux(lab, tmp_path):
 
 
 @on_one_transport
-def test_linux_archive_works_from_any_folder(lab, tmp_path_factory):
-    tree = unpack("native", tmp_path_factory)
+def test_linux_archive_works_from_any_folder(lab, tree):
     build = tree.parent / "build"
     cmake_build(tree / "share/ndverbs/examples/fabric", build, f"-DCMAKE_PREFIX_PATH={tree}")
     native = lab.native.with_env(FI_PROVIDER_PATH=str(tree / "lib/libfabric"))
@@ -115,6 +119,16 @@ def test_linux_archive_works_from_any_folder(lab, tmp_path_factory):
         ensure_ascii=False,
     )
     exchange_with_guest(lab, native, build / "messages")
+
+
+@on_one_transport
+def test_debians_programs_run_on_the_linux_archive(lab, tree):
+    ours = on_our_verbs(lab.native, tree / "lib/verbs")
+    output = ours.with_env(NDVERBS_SOFT="roce", LD_DEBUG="libs").run("ibv_devinfo", "-v")
+    assert f"::ffff:{ours.address}, RoCE v2" in output
+    loaded = re.findall(r"calling init: (.*/lib(?:ibverbs|softnd)\.so.*)", output)
+    assert [tree in Path(library).parents for library in loaded] == [True, True], loaded
+    Pair(ours, lab.guest, "client").run_rping()
 
 
 def test_library_beside_ours_is_found_by_its_name(package, tmp_path):

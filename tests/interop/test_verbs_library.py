@@ -4,15 +4,15 @@ import re
 import shutil
 
 import pytest
-from pairing import Pair
+from pairing import on_our_verbs
 
 from lab import conda, wine_prefix
 from lab.cache import capture
 from lab.machine import BUILD, ROOT, fresh_port
-from lab.process import finish_all
 
 OUR_LINUX_BUILD = BUILD / "native/lib/verbs"
-WINDOWS_HEADERS = [f"-I{BUILD}/windows/windows-include", f"-I{ROOT}/include/windows"]
+DRIVER_HEADER = f"-I{ROOT}/include/verbs"
+WINDOWS_HEADERS = [f"-I{BUILD}/windows/windows-include", f"-I{ROOT}/include/windows", DRIVER_HEADER]
 # Wine's headers stand in for Microsoft's, which no package has.
 MSVC_MODE = [
     "--target=x86_64-pc-windows-msvc",
@@ -21,6 +21,7 @@ MSVC_MODE = [
     "-Dtimespec=tm",  # Wine lacks it, and no structure below has one.
     *(f"-isystem/usr/include/wine/wine/{folder}" for folder in ("msvcrt", "windows")),
 ]
+EVERY_HEADER = "#include <infiniband/driver.h>\n#include <rdma/rdma_verbs.h>\n"
 STRICT = ["-Wall", "-Wextra", "-Werror"]
 
 
@@ -37,8 +38,8 @@ def exports(library):
 def declared(tmp_path):
     """The functions that rdma-core's headers declare, as the compiler lists them."""
     source, listing = tmp_path / "headers.c", tmp_path / "declarations"
-    source.write_text("#include <rdma/rdma_verbs.h>\n")
-    capture("gcc", "-fsyntax-only", "-aux-info", listing, source)
+    source.write_text(EVERY_HEADER)
+    capture("gcc", DRIVER_HEADER, "-fsyntax-only", "-aux-info", listing, source)
     names = re.findall(r"/(?:infiniband|rdma)/.* extern .*?(\w+) \(", listing.read_text())
     assert len(names) > 100
     return set(names)
@@ -47,10 +48,7 @@ def declared(tmp_path):
 def test_a_program_that_mentions_every_function_builds_and_starts(lab, declared, tmp_path):
     source, program = tmp_path / "app.c", tmp_path / "app.exe"
     table = ", ".join(f"(void*){name}" for name in declared)
-    source.write_text(
-        "#include <rdma/rdma_cma.h>\n#include <rdma/rdma_verbs.h>\n"
-        f"void* all[] = {{{table}}};\nint main(void) {{ return 0; }}\n"
-    )
+    source.write_text(f"{EVERY_HEADER}void* all[] = {{{table}}};\nint main(void) {{ return 0; }}\n")
     libraries = [f"-L{BUILD}/windows/lib", "-lrdmacm", "-libverbs", "-lws2_32"]
     capture("x86_64-w64-mingw32-gcc", *STRICT, source, *WINDOWS_HEADERS, *libraries, "-o", program)
     windows = lab.windows.with_env(WINEPATH=f"Z:{BUILD}/windows/bin", WINEDEBUG="warn+module")
@@ -75,6 +73,31 @@ def test_msvc_and_mingw_agree_on_the_layouts(language):
     assert compiled("clang-19", *MSVC_MODE) == mingw
 
 
+@pytest.mark.parametrize("language", ["c", "c++"])
+@pytest.mark.parametrize(
+    "compiler", [["x86_64-w64-mingw32-gcc"], ["clang-19", *MSVC_MODE]], ids=["mingw", "msvc"]
+)
+def test_an_ipv6_address_has_linuxs_members_and_winsocks_layout(compiler, language):
+    layouts = """
+        struct padded { char before; struct in6_addr address; };
+        int layout[] = {sizeof(IN6_ADDR), sizeof(struct padded), sizeof(struct sockaddr_in6)};
+    """
+    members = """
+        #include <infiniband/driver.h>
+        int is_mapped(const struct in6_addr* gid) {
+          return gid->s6_addr32[1] == 0 && gid->s6_addr16[5] == 0xFFFF && gid->s6_addr[0] == 0;
+        }
+    """
+
+    def compiled(source):
+        arguments = (*STRICT, *WINDOWS_HEADERS, "-S", "-o-", "-x", language, "-")
+        return re.findall(r"\.long\s+(\d+)\s", capture(*compiler, *arguments, stdin=source))[:3]
+
+    # Winsock's own definition wins if it comes first.
+    winsocks = compiled(f"#include <winsock2.h>\n#include <ws2tcpip.h>\n#include <netdb.h>{layouts}")
+    assert compiled(f"#include <netinet/in.h>{layouts}{members}") == winsocks == ["16", "18", "28"]
+
+
 def test_the_linux_build_exports_those_functions_under_debians_versions(declared):
     stock = exports(debians("libibverbs.so.1")) | exports(debians("librdmacm.so.1"))
     expected = {name: stock[name] for name in declared | {"rpoll"}}
@@ -87,7 +110,7 @@ def test_words_and_rates_are_those_of_debians_library(lab):
 
     expected = table(lab.native)
     assert table(lab.windows) == expected
-    assert table(lab.native.with_env(LD_LIBRARY_PATH=str(OUR_LINUX_BUILD))) == expected
+    assert table(on_our_verbs(lab.native)) == expected
 
 
 def expect_refusals(machine, program):
@@ -132,22 +155,3 @@ def test_channels_are_sockets_that_may_be_polled_and_made_non_blocking(lab):
 
 def test_verbs_works_beside_libfabric_in_one_process(lab):
     run_on_windows(lab, "libfabric")
-
-
-def test_debians_rping_runs_on_our_linux_build(lab, role):
-    ours = lab.native.with_env(LD_LIBRARY_PATH=str(OUR_LINUX_BUILD))
-    port = fresh_port()
-    pair = Pair(ours, lab.guest, role)
-    rping = ("rping", "-v", "-V", "-C", 10, "-S", 5000, "-a", pair.server_address, "-p", port)
-    if role == "client":
-        server = lab.guest.serve_rdma(port, *rping, "-s")
-    elif lab.transport == "iwarp":
-        server = ours.serve(port, *rping, "-s")
-    else:
-        # It prints this just before it listens, which is long before a guest's program has started.
-        server = ours.start("stdbuf", "-oL", *rping, "-s", "-d")
-        server.expect("^rdma_listen")
-    _, calling = pair.by_role(ours, lab.guest)
-    for output in finish_all(server, calling.start(*rping, "-c")):
-        # rping exits with 0 whenever its peer hangs up, so count the rounds.
-        assert output.count("ping data: ") == 10

@@ -3,6 +3,7 @@
 #define NDVERBS_SOCKETS_H
 
 #include <ndverbs/byte_order.h>
+#include <ndverbs/in6_addr.h>
 
 #ifndef ERROR
 #define NDVERBS_ERROR_IS_A_FREE_NAME
