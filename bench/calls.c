@@ -1,11 +1,11 @@
 /* Messages between two endpoints of one thread, so that no poll is wasted on waiting for another.
- * programs.py counts the system calls between its two lines of output. */
-#include <stdio.h>
+ * windows.py counts the system calls between its two lines of output. */
 #include <stdlib.h>
 
 #include "buffer.h"
 #include "connection.h"
 #include "polling.h"
+#include "stopwatch.h"
 
 enum { kMessageSize = 64 };
 
@@ -27,8 +27,7 @@ int main(int argc, char** argv) {
 
   const struct iovec piece = {buffer.bytes, kMessageSize};
   const struct fi_msg message = {.msg_iov = &piece, .desc = &buffer.descriptor, .iov_count = 1};
-  fputs("counting\n", stderr);
-  fflush(stderr);
+  mark("counting");
   for (size_t sent = 0; sent < count; sent += burst) {
     for (size_t i = 1; i <= burst; ++i) {
       CHECK(fi_recvmsg(receiver.endpoint, &message, 0));
@@ -39,8 +38,7 @@ int main(int argc, char** argv) {
       spin_for_completion(receiver.receives);
     }
   }
-  fputs("counted\n", stderr);
-  fflush(stderr);
+  mark("counted");
   close_connection(&receiver);
   close_connection(&sender);
   return EXIT_SUCCESS;

@@ -3,8 +3,11 @@
 import re
 from contextlib import closing
 from functools import cache
+from pathlib import Path
+from tempfile import NamedTemporaryFile
 
 from bench.links import Link, loopback
+from lab import conda
 from lab.bed import Lab
 from lab.cache import capture
 from lab.machine import BUILD, ROOT, Argument, fresh_port
@@ -100,14 +103,78 @@ def thread_rate(api: str, threads: str) -> float:
     return float(re.findall(r"rate (\S+)", output)[0])
 
 
-def windows_calls(lab: Lab, burst: int) -> float:
-    """System calls for one message, sent and received, on all threads."""
-    windows = lab.windows
-    key = r"HKCU\Software\Wine\Debug"
-    windows.run("reg", "add", key, "/f", "/v", "RelayInclude", "/d", "ntdll.*")
-    windows.run("reg", "add", key, "/f", "/v", "RelayFromExclude", "/d", "none")
-    count = 4096
-    program = windows.built("bench_calls")
-    trace = windows.with_env(WINEDEBUG="+relay").run(program, fresh_port(), burst, count)
-    calls = re.findall(r":Call ntdll\.(Nt\w+)", trace.split("\ncounting")[1].split("\ncounted")[0])
-    return len(calls) / count
+def sleeping_pingpong(link: Link, provider: str) -> float:
+    """Microseconds for 64 bytes one way, when both ends sleep in `fi_cq_sread`."""
+    return 1e6 / link.figure("rate", "bench_sleeping", provider, "pingpong", 5000)
+
+
+def ucx_pingpong(link: Link, size: int) -> float:
+    """Microseconds for one tagged message one way, as Debian's ucx_perftest reports it."""
+    port = fresh_port()
+    link = link.with_env(UCX_TLS="tcp", UCX_NET_DEVICES="lo")
+    test: list[Argument] = ["-t", "tag_lat", "-s", size, "-n", _count(size), "-w", 10, "-f"]
+    command: list[Argument] = ["ucx_perftest", "-p", port]
+    output = link.run(command, [*command, link.address, *test], port)
+    return float(output.splitlines()[-1].split()[3])
+
+
+def imb(lab: Lab, provider: str, benchmark: str, size: int) -> float:
+    """Microseconds that Intel's IMB-MPI1 reports for two ranks of Intel MPI on libfabric 2.6."""
+    root = conda.intel_mpi()
+    machine = lab.native.with_env(
+        FI_PROVIDER=provider,
+        LD_LIBRARY_PATH=str(root / "lib"),
+        I_MPI_ROOT=str(root),
+        I_MPI_FABRICS="ofi",  # Or the ranks would use shared memory.
+        I_MPI_OFI_LIBRARY=str(conda.libfabric_2_6() / "libfabric.so.1"),
+    )
+    power = size.bit_length() - 1
+    launcher: list[Argument] = [root / "bin/mpiexec.hydra", "-bootstrap", "fork", "-n", 2]
+    options: list[Argument] = ["-msglog", f"{power}:{power}", "-iter", _count(size) // 4]
+    output = machine.run(*launcher, root / "bin/IMB-MPI1", benchmark, *options, "-iter_policy", "off")
+    times = re.findall(rf"^ +{size} +\d+ (.*)", output, re.MULTILINE)[0].split()
+    # PingPong has one time. The others have the least, the greatest and the mean of the ranks.
+    return float(times[0 if benchmark == "PingPong" else 2])
+
+
+def _instructions_above_nd(profile: str) -> int:
+    """What callgrind counted inside libfabric and our provider."""
+    total, counts, is_call = 0, False, False
+    for line in profile.splitlines():
+        if line.startswith("ob="):
+            counts = "/libndverbs-fi." in line or "/libfabric.so" in line
+        elif line[:1].isdigit() and counts and not is_call:
+            total += int(line.split()[1])
+        is_call = line.startswith("calls=")
+    return total
+
+
+def tagged_instructions(lab: Lab, provider: str) -> float:
+    """Instructions for a tagged send, its receive and both completions, without the adapter's."""
+    link = loopback(lab).with_env(FI_PROVIDER=provider.replace(";", ","))
+    program = link.machine.built("bench_rdm")
+
+    def total(count: int) -> int:
+        rest: list[Argument] = [link.address, fresh_port(), provider, "self", count]
+        with NamedTemporaryFile("r", dir=BUILD) as profile:
+            options = ["--compress-strings=no", "--compress-pos=no", "--fair-sched=yes"]
+            options.append(f"--callgrind-out-file={profile.name}")
+            client = ["valgrind", "--tool=callgrind", *options, program, "client", *rest]
+            link.run([program, "server", *rest], client)
+            return _instructions_above_nd(Path(profile.name).read_text())
+
+    # The difference leaves out the set-up.
+    return (total(60_000) - total(10_000)) / 50_000
+
+
+@cache
+def over_long_path(link: Link, transport: str) -> tuple[float, float]:
+    """Megabytes a second, and bytes on the wire for each of payload."""
+
+    def wire_bytes() -> int:
+        table = link.machine.run(*link.server_prefix, "cat", "/proc/net/dev")
+        return int(re.findall(r"lo: *(\d+)", table)[0])
+
+    count, before = 64, wire_bytes()
+    speed = bandwidth(link.with_env(NDVERBS_SOFT=transport), "ndverbs", "send", MIB, count)
+    return speed, (wire_bytes() - before) / (count * MIB)

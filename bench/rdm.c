@@ -164,6 +164,26 @@ static void time_matching(const struct party* party, size_t count) {
   print_rate(kRoundTrips, start);
 }
 
+/* With both ends in one thread no poll is wasted on waiting, so instructions can be counted. */
+static void send_to_self(const struct party* party, size_t count) {
+  struct name name = {0};
+  size_t size = sizeof name;
+  CHECK(fi_getname(&party->endpoint->fid, &name, &size));
+  const fi_addr_t self = insert(party, &name);
+  static char sent[64];
+  static char received[sizeof sent];
+  for (size_t i = 0; i < count; ++i) {
+    post(party->endpoint, kFirstUnusedTag, received, sizeof received);
+    ssize_t result = 0;
+    while ((result = fi_tsend(party->endpoint, sent, sizeof sent, NULL, self, kFirstUnusedTag,
+                              NULL)) == -FI_EAGAIN) {
+      poll_completions(party->completions, 0);
+    }
+    check_result(result, "fi_tsend");
+    wait_for(party, 2);
+  }
+}
+
 /* A connected endpoint that the client takes for one more peer, since it has rxm's connect data. */
 static struct connection connect_stranger(const struct party* party, const char* address) {
   static const uint8_t kConnectData[24] = {1, 2, 4, 3, 1, 0, 2, 0, 0, 0x40};
@@ -227,7 +247,7 @@ static void answer_peers(const struct party* party, size_t count) {
 int main(int argc, char** argv) {
   if (argc != 7) {
     fail(
-        "usage: bench_rdm server|client ADDRESS PORT PROVIDER unexpected|matching|peers|fault "
+        "usage: bench_rdm server|client ADDRESS PORT PROVIDER unexpected|matching|peers|fault|self "
         "COUNT");
   }
   allow_every_descriptor();
@@ -240,6 +260,8 @@ int main(int argc, char** argv) {
     keep_unexpected(&party, count);
   } else if (strcmp(job, "matching") == 0) {
     time_matching(&party, count);
+  } else if (strcmp(job, "self") == 0) {
+    send_to_self(&party, server ? 0 : count);
   } else if (count > kMostPeers) {
     fail("too many peers");
   } else if (server) {

@@ -12,6 +12,12 @@ static inline double seconds(void) {
 
 static inline void report(const char* name, double value) { printf("%s: %f\n", name, value); }
 
+/* A line in Wine's trace, where windows.py counts the calls between two such. */
+static inline void mark(const char* word) {
+  fprintf(stderr, "\n%s\n", word);
+  fflush(stderr);
+}
+
 static inline void print_rate(size_t operations, double start) {
   report("rate", (double)operations / (seconds() - start));
 }

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from functools import partial
 
-from bench import programs
+from bench import programs, windows
 from bench.comparison import Comparison, Figure, Peer, Target
 from bench.links import inside_guest, loopback, veth
 from bench.programs import MIB, bandwidth, fi_pingpong, socket_pingpong
@@ -75,8 +75,30 @@ def tagged(lab: Lab) -> Rows:
         measure = partial(fi_pingpong, loopback(lab), size=size, tagged=True)
         rxm = Peer("`ndverbs;ofi_rxm`", partial(measure, "ndverbs;ofi_rxm"), Target(0.95))
         tcp = Peer(TCP, partial(measure, "tcp"), Target(1))
+        ucx = Peer("UCX `tcp`", partial(programs.ucx_pingpong, loopback(lab), size))
         title = f"Tagged `fi_pingpong` time, {name}"
-        yield Comparison(title, "µs", partial(measure, "ndverbs"), [rxm, tcp])
+        yield Comparison(title, "µs", partial(measure, "ndverbs"), [rxm, tcp, ucx])
+    count = partial(programs.tagged_instructions, lab)
+    rxm = Peer("`ndverbs;ofi_rxm`", partial(count, "ndverbs;ofi_rxm"), Target(0.5))
+    title = "Instructions above ND, a tagged send and its receive"
+    yield Comparison(title, "", partial(count, "ndverbs"), [rxm], 1)
+
+
+def mpi(lab: Lab) -> Rows:
+    """Intel's MPI benchmarks."""
+    for benchmark in ("PingPong", "Exchange", "Allreduce"):
+        for name, size in (("64 B", 64), ("1 MiB", MIB)):
+            measure = partial(programs.imb, lab, benchmark=benchmark, size=size)
+            tcp = Peer(TCP, partial(measure, "tcp"), Target(1))
+            title = f"`IMB-MPI1` {benchmark}, {name}"
+            yield Comparison(title, "µs", partial(measure, "ndverbs"), [tcp], 5)
+
+
+def sleeping(lab: Lab) -> Rows:
+    """Programs that sleep for each message."""
+    measure = partial(programs.sleeping_pingpong, loopback(lab))
+    tcp = Peer(TCP, partial(measure, "tcp"), Target(1))
+    yield Comparison("64 B time, asleep in `fi_cq_sread`", "µs", partial(measure, "ndverbs"), [tcp])
 
 
 def ethernet(lab: Lab) -> Rows:
@@ -202,13 +224,35 @@ def guest(_: Lab) -> Rows:
             yield Comparison(title, "MB/s", partial(measure, ours, "ndverbs"), [peer], 3)
 
 
-def windows(lab: Lab) -> Rows:
+def long_path(_: Lab) -> Rows:
+    """A round trip of 50 ms, in the guest, whose kernel is sure to have netem."""
+    with closing(Lab("roce")) as lab:
+        link = inside_guest(lab)[0]
+        delay = ("tc", "qdisc", "add", "dev", "lo", "root", "netem", "delay", "25ms")
+        link.machine.run(*link.server_prefix, *delay, "limit", 100_000)
+        roce_run, iwarp_run = (partial(programs.over_long_path, link, name) for name in ("roce", "iwarp"))
+        iwarp = Peer("our iWARP", lambda: iwarp_run()[0], Target(0.5, True))
+        title = "RoCE bandwidth, 50 ms round trip"
+        yield Comparison(title, "MB/s", lambda: roce_run()[0], [iwarp], 1)
+        title = "RoCE bytes on the wire for each of payload, 50 ms round trip"
+        yield Figure(title, "", lambda: roce_run()[1], Target(1.1))
+
+
+def wine(lab: Lab) -> Rows:
     """What Wine can tell of the cost on Windows."""
     for burst, how in ((1, "alone"), (64, "64 with `FI_MORE`")):
-        count = partial(programs.windows_calls, lab, burst)
+        count = partial(windows.polling_calls, lab, burst)
         yield Figure(f"Windows system calls for a message, {how}", "", count)
+    for api, call in (("fabric", "fi_cq_sread"), ("verbs", "ibv_get_cq_event")):
+        own, others = windows.sleeping_calls(lab, api)
+        title = f"Windows system calls for a round trip, asleep in `{call}`"
+        yield Figure(title, "", partial(float, own), Target(5))
+        yield Figure("The same on the library's threads", "", partial(float, others))
+    title = "A Read from a Windows program that has just stopped polling"
+    yield Figure(title, "ms", partial(windows.read_after_polling, lab), Target(2), 3)
 
 
-_TRAFFIC = (instructions, threads, pingpong, middle, tagged, ethernet, roce, hand, rate, bulk)
-_ALL = (*_TRAFFIC, idle, scale, connects, registration, rdm, guest, windows)
+_LATENCY = (instructions, threads, pingpong, middle, sleeping, tagged, mpi, ethernet)
+_ALL: tuple[Callable[[Lab], Rows], ...] = (*_LATENCY, roce, hand, rate, bulk, idle, scale, connects, registration, rdm)
+_ALL += (guest, long_path, wine)
 GROUPS: dict[str, Callable[[Lab], Rows]] = {group.__name__: group for group in _ALL}

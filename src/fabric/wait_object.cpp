@@ -20,6 +20,7 @@ void WaitObject::wake() noexcept {
   raised_ = true;
   if (descriptor_) descriptor_->set(true);
   woken_.notify_all();
+  if (direct_ != nullptr) direct_->interrupt();
 }
 
 void WaitObject::clear() noexcept {
@@ -35,6 +36,21 @@ int WaitObject::sleep(std::uint64_t seen_wakes, os::Deadline deadline) noexcept 
     if (!woken_.wait(lock, deadline)) return -FI_EINTR;
   }
   return 0;
+}
+
+int WaitObject::sleep(std::uint64_t seen_wakes, os::Deadline deadline,
+                      core::DirectWait& direct) noexcept {
+  if (direct.get() == nullptr) return sleep(seen_wakes, deadline);
+  bool undisturbed = true;
+  if (os::Lock lock(mutex_); wakes_.load() == seen_wakes && direct_ == nullptr) {
+    direct_ = direct.get();
+    lock.unlock();
+    undisturbed = direct.get()->wait(deadline);
+    lock.lock();
+    direct_ = nullptr;
+  }
+  direct.end();
+  return undisturbed ? 0 : -FI_EINTR;
 }
 
 int WaitObject::control(int command, void* argument) {

@@ -3,6 +3,7 @@
 
 #include <optional>
 
+#include "core/queue/direct_notify.hpp"
 #include "fabric/libfabric.hpp"
 #include "os/mutex.hpp"
 #include "os/wait_descriptor.hpp"
@@ -24,6 +25,8 @@ class WaitObject {
   // Returns 0 when woken, -FI_EAGAIN at the deadline, and as on Linux -FI_EINTR after a signal
   // handler has run.
   int sleep(std::uint64_t seen_wakes, os::Deadline deadline) noexcept;
+  // The same, but if `direct` has begun, its notification also ends the sleep. It is ended here.
+  int sleep(std::uint64_t seen_wakes, os::Deadline deadline, core::DirectWait& direct) noexcept;
 
   // Implements FI_GETWAIT and FI_GETWAITOBJ.
   int control(int command, void* argument);
@@ -33,6 +36,7 @@ class WaitObject {
   os::Mutex mutex_;
   os::Condition woken_;
   std::atomic<std::uint64_t> wakes_{0};
+  core::DirectNotify* direct_ = nullptr;  // While a thread sleeps on it.
   bool raised_ = false;
   std::optional<os::WaitDescriptor> descriptor_;  // Made when the program first asks for it.
 };

@@ -36,6 +36,12 @@ class CompletionPort {
   HANDLE port_;
 };
 
+// A request's event, without the low bit that keeps the request off the completion port.
+inline HANDLE event_of(const OVERLAPPED* request) noexcept {
+  return reinterpret_cast<HANDLE>(reinterpret_cast<std::uintptr_t>(request->hEvent) &
+                                  ~std::uintptr_t{1});
+}
+
 // A request that is awaited with GetOverlappedResult, and never reaches a completion port.
 class AwaitedRequest {
  public:

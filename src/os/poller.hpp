@@ -53,7 +53,8 @@ class Poller {
   // Calls the watchers of the sockets that are ready now.
   void dispatch() noexcept;
   // Sleeps without the lock until a socket is ready, then dispatches. Only one thread may wait.
-  void wait(Lock& lock, Deadline deadline) noexcept;
+  // False if a signal handler ran.
+  bool wait(Lock& lock, Deadline deadline) noexcept;
   // Returns once the system has released the sockets whose watches were destroyed, and so their
   // ports. The call may drop the lock, and call watchers.
   void finish_forgetting(Lock& lock) noexcept;

@@ -11,13 +11,6 @@ namespace {
 // What an unexpected message costs beside its bytes, with its entry in the table of tags.
 constexpr std::size_t kMessageOverhead = sizeof(Message) + 64;
 
-// ASan cannot see a use after free within a pool, so under it each block comes from the heap.
-#ifdef NDVERBS_ASAN
-constexpr std::size_t kLargestPooledBlock = 1;
-#else
-constexpr std::size_t kLargestPooledBlock = kEagerLimit;
-#endif
-
 std::uint64_t tag_in(const Header& header) noexcept {
   return header.operation == Operation::kTagged ? header.tag : 0;
 }
@@ -36,11 +29,7 @@ void describe(Request& receive, const Message& message) noexcept {
 
 }  // namespace
 
-// Each size of block starts with a chunk of many, and chunks double, so both are kept small.
-Engine::Engine(Host& host, const Limits& limits)
-    : host_(host),
-      limits_(limits),
-      memory_({.max_blocks_per_chunk = 1024, .largest_required_pool_block = kLargestPooledBlock}) {}
+Engine::Engine(Host& host, const Limits& limits) : host_(host), limits_(limits) {}
 
 Engine::~Engine() {
   for (Matcher* matcher : {&tagged_, &untagged_}) {

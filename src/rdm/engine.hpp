@@ -4,6 +4,7 @@
 
 #include <functional>
 
+#include "rdm/block_cache.hpp"
 #include "rdm/matching.hpp"
 
 namespace ndverbs::rdm {
@@ -109,8 +110,7 @@ class Engine {
 
   Host& host_;
   Limits limits_;
-  // Requests, messages and the tables' nodes come from here, so the steady state allocates nothing.
-  std::pmr::unsynchronized_pool_resource memory_;
+  BlockCache memory_;
   Matcher tagged_{&memory_};
   Matcher untagged_{&memory_};
   MessageList claimed_;

@@ -18,6 +18,11 @@ constexpr Duration kManyActivePeriod = 2ms;
 // look before a sleep, leave the thread at work.
 constexpr std::uint32_t kBusyPolls = 8;
 constexpr Duration kParkPeriod = 1ms;
+// A caller that has slept for this many periods must wake the thread when it returns.
+constexpr unsigned kLongSleepPeriods = 8;
+// A caller that has just slept polls a few times before it sleeps again. Those polls leave the
+// sockets alone, since the sleep will find whatever has arrived.
+constexpr unsigned kPollsBetweenSleeps = 4;
 
 }  // namespace
 
@@ -29,6 +34,10 @@ os::Poller::Watch Reactor::watch(os::SocketHandle socket, os::Poller::Watcher& w
 
 void Reactor::poll() {
   NDVERBS_ASSERT(mutex_.is_owned());
+  if (polls_to_skip_ != 0) [[unlikely]] {
+    --polls_to_skip_;
+    return;
+  }
   const std::uint32_t polls = polls_.load(std::memory_order_relaxed) + 1;
   polls_.store(polls, std::memory_order_relaxed);
   // If the thread stayed asleep on the sockets, every packet that we take first would wake it.
@@ -38,7 +47,8 @@ void Reactor::poll() {
   const bool one_active = active_.watcher != nullptr && now >= many_active_until_;
   if (one_active) active_.watcher->on_ready(os::kReadable);
   if (!one_active || now >= next_sweep_) {
-    suspend_watch(one_active && parked_.load(std::memory_order_relaxed) != 0 ? active_ : Source{});
+    const bool nobody_waits = parked_.load(std::memory_order_relaxed) != 0 && !is_served_;
+    suspend_watch(one_active && nobody_waits ? active_ : Source{});
     poller_.dispatch();
     timers_.fire(now);
     next_sweep_ = now + kSweepInterval;
@@ -48,7 +58,37 @@ void Reactor::poll() {
 void Reactor::resume_thread() {
   NDVERBS_ASSERT(mutex_.is_owned());
   polls_.store(0, std::memory_order_relaxed);
-  if (parked_.exchange(0) != 0) parking_.wake();
+  if (!is_served_ && parked_.exchange(0) != 0) parking_.wake();
+}
+
+void Reactor::add_dependant() {
+  ++dependants_;
+  resume_thread();
+}
+
+bool Reactor::begin_serving() {
+  NDVERBS_ASSERT(mutex_.is_owned());
+  if (is_served_ || dependants_ != 0) return false;
+  is_served_ = true;
+  polls_.store(0, std::memory_order_relaxed);
+  return true;
+}
+
+// The thread stays parked, since the caller is likely to be back within a period.
+void Reactor::end_serving() {
+  is_served_ = false;
+  servings_.fetch_add(1, std::memory_order_relaxed);
+  polls_to_skip_ = kPollsBetweenSleeps;
+  serving_ended_.notify_all();
+  if (dependants_ != 0) {
+    resume_thread();
+  } else {
+    polls_.store(kBusyPolls, std::memory_order_relaxed);
+  }
+}
+
+bool Reactor::has_busy_callers() const {
+  return polls_.load(std::memory_order_relaxed) >= kBusyPolls;
 }
 
 void Reactor::stop() {
@@ -62,23 +102,33 @@ void Reactor::stop() {
   thread_.join();
 }
 
-void Reactor::wait(os::Lock& lock, Time deadline) {
-  while (being_taken_over_) taking_over_.wait(lock);
+bool Reactor::wait(os::Lock& lock, Time deadline) {
+  // The poller takes one waiter, so a caller that begins to serve first lets the thread leave.
+  if (being_taken_over_ || sleeping_until_ != Time::min()) {
+    poller_.wake();
+    return wait_ended_.wait(lock, deadline);
+  }
   suspend_watch({});
   sleeping_until_ = std::min(deadline, timers_.next());
-  poller_.wait(lock, sleeping_until_);
+  const bool undisturbed = poller_.wait(lock, sleeping_until_);
   sleeping_until_ = Time::min();
-  taking_over_.notify_all();
+  wait_ended_.notify_all();
   timers_.fire(Clock::now());
+  return undisturbed;
+}
+
+void Reactor::end_wait() {
+  poller_.wake();
+  wait_ended_.notify_all();
 }
 
 // On Windows a thread that is left waiting would collect events, and could not hand them on.
 void Reactor::take_over(os::Lock& lock, Time deadline) {
   being_taken_over_ = true;
   poller_.wake();
-  taking_over_.wait_for(lock, [this] { return sleeping_until_ == Time::min(); }, deadline);
+  wait_ended_.wait_for(lock, [this] { return sleeping_until_ == Time::min(); }, deadline);
   being_taken_over_ = false;
-  taking_over_.notify_all();
+  wait_ended_.notify_all();
 }
 
 void Reactor::serve() {
@@ -91,7 +141,7 @@ void Reactor::serve() {
 void Reactor::run() {
   os::Lock lock(mutex_);
   while (!stopping_) {
-    if (polls_.load(std::memory_order_relaxed) >= kBusyPolls) {
+    if (is_served_ || has_busy_callers()) {
       park_thread(lock);
     } else {
       wait(lock, kNever);
@@ -103,13 +153,23 @@ void Reactor::run() {
 void Reactor::park_thread(os::Lock& lock) {
   parked_ = 1;
   lock.unlock();
-  // A caller that moves long messages makes few polls, but is nearly always inside one.
-  while (parked_ != 0 &&
-         (polls_.exchange(0, std::memory_order_relaxed) >= kBusyPolls || mutex_.is_held())) {
+  unsigned periods_asleep = 0;
+  for (std::uint32_t servings = servings_; parked_ != 0 && periods_asleep < kLongSleepPeriods;) {
+    // A caller that moves long messages makes few polls, but is nearly always inside one.
+    const bool busy = polls_.exchange(0, std::memory_order_relaxed) >= kBusyPolls || mutex_.is_held();
+    const std::uint32_t servings_before = std::exchange(servings, servings_);
+    if (busy || servings != servings_before) {
+      periods_asleep = 0;
+    } else if (is_served_) {
+      ++periods_asleep;
+    } else {
+      break;
+    }
     parking_.wait(1, Clock::now() + kParkPeriod);
   }
   lock.lock();
   parked_ = 0;
+  if (periods_asleep == kLongSleepPeriods && is_served_) serving_ended_.wait(lock);
 }
 
 void Reactor::forget_active(const os::Poller::Watcher& watcher) {

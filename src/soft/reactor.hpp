@@ -11,7 +11,7 @@
 
 namespace ndverbs::soft {
 
-// Does an adapter's I/O: on the callers' threads while they poll, and otherwise on its own thread.
+// Does an adapter's I/O: on the callers' threads while they poll or sleep for a result, and otherwise on its own thread.
 // Its mutex guards all of the adapter, and is held for every call here but stop().
 class Reactor {
  public:
@@ -40,9 +40,23 @@ class Reactor {
   // Hands the I/O back to the reactor's thread, because the caller is about to sleep.
   void resume_thread();
 
+  // A dependant is a caller that sleeps until someone else's I/O wakes it.
+  void add_dependant();
+  void remove_dependant() { --dependants_; }
+
+  // Lets a caller take the thread's place, and call wait() until end_serving(). False if another
+  // caller has it, or there are dependants, which would be left waiting each time that it returns.
+  bool begin_serving();
+  void end_serving();
+  // Whether callers poll so often that they do the I/O.
+  bool has_busy_callers() const;
+
   // Ends the thread. Whoever still needs progress then calls wait().
   void stop();
-  void wait(os::Lock& lock, Time deadline);
+  // Sleeps until there is I/O or a timer, and handles it. May return early. False if a signal
+  // handler ran.
+  bool wait(os::Lock& lock, Time deadline);
+  void end_wait();
 
   // For the end of the process. After take_over(), and for as long as the caller keeps the lock,
   // nobody else collects events, and the caller makes all progress with serve().
@@ -68,13 +82,18 @@ class Reactor {
   Time next_sweep_{};
   Time many_active_until_{};
   Time sleeping_until_ = Time::min();
-  // These two are written under the lock. The parked thread reads them without it.
+  std::size_t dependants_ = 0;
+  unsigned polls_to_skip_ = 0;
+  // These four are written under the lock. The parked thread reads them without it.
+  std::atomic<bool> is_served_{false};
+  std::atomic<std::uint32_t> servings_{0};
   std::atomic<std::uint32_t> polls_{0};
   std::atomic<std::uint32_t> parked_{0};
   os::PreciseFutex parking_{parked_};
   bool stopping_ = false;
   bool being_taken_over_ = false;
-  os::Condition taking_over_;
+  os::Condition wait_ended_;
+  os::Condition serving_ended_;
   os::Thread thread_;
 };
 

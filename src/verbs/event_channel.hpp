@@ -10,7 +10,7 @@
 
 namespace ndverbs::verbs {
 
-// Guards every EventChannel and UnackedEvents. No other lock is taken inside it.
+// Guards every EventChannel and UnackedEvents. Only the locks of a core::DirectNotify are taken inside it.
 inline os::Mutex event_mutex;
 
 // Items are made in advance and spliced in, so that delivering one cannot fail. A channel is held

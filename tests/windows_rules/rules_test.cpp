@@ -154,6 +154,26 @@ TEST_F(Rules, ADatagramToAClosedPortIsRefused) {
   EXPECT_EQ(error, SocketError::kRefused);
 }
 
+TEST_F(Rules, DatagramsOfOneSenderArriveInOneReceive) {
+  os::UdpSocket socket;
+  ASSERT_EQ(socket.open_at(loopback_), SocketError::kNone);
+  const os::SocketAddress self = socket.local_address();
+  const std::string bytes = std::string(100, 'a') + std::string(100, 'b') + std::string(70, 'c');
+  for (std::size_t offset = 0; offset < bytes.size(); offset += 100) {
+    const std::string datagram = bytes.substr(offset, 100);
+    ASSERT_GT(sendto(socket.handle(), datagram.data(), static_cast<int>(datagram.size()), 0,
+                     self.get(), static_cast<int>(self.size())),
+              0);
+  }
+  ASSERT_TRUE(test::becomes_readable(socket.handle(), kTimeoutMs));
+
+  std::vector<std::byte> storage(os::UdpSocket::kReceiveSlotBytes);
+  os::ReceivedBurst arrivals[1];
+  ASSERT_EQ(socket.receive(storage.data(), arrivals).size(), 1U);
+  EXPECT_EQ(arrivals[0].segment, 100U);
+  EXPECT_TRUE(std::ranges::equal(arrivals[0].bytes, std::as_bytes(std::span(bytes))));
+}
+
 TEST_F(Rules, TheUsualBacklogIsSmall) {
   ASSERT_EQ(ours_.open_at(loopback_), SocketError::kNone);
   ASSERT_EQ(listen(ours_.handle(), SOMAXCONN), 0);

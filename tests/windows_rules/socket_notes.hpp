@@ -1,9 +1,12 @@
 #pragma once
 
 #include <map>
+#include <utility>
 
 #include "os/mutex.hpp"
 #include "os/windows/imports.hpp"
+
+#include <mswsock.h>
 
 namespace ndverbs::windows_rules {
 
@@ -42,6 +45,14 @@ class SocketNotes {
   static inline auto& all = *new std::map<SOCKET, Note>;  // Sockets are closed during exit too.
   static inline decltype(&closesocket) next_close = nullptr;
 };
+
+// WSARecvMsg is not imported, but fetched through WSAIoctl. Call this after one that succeeded.
+inline void redirect_receive_message(DWORD code, const void* in, void* out, LPFN_WSARECVMSG ours,
+                                     LPFN_WSARECVMSG& next) {
+  constexpr GUID kReceiveMessage = WSAID_WSARECVMSG;
+  if (code == SIO_GET_EXTENSION_FUNCTION_POINTER && *static_cast<const GUID*>(in) == kReceiveMessage)
+    next = std::exchange(*static_cast<LPFN_WSARECVMSG*>(out), ours);
+}
 
 inline int fail_with(int error) {
   WSASetLastError(error);

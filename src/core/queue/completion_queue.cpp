@@ -148,6 +148,17 @@ HRESULT CompletionQueue::arm(ULONG type) noexcept {
   return spi::kSuccess;
 }
 
+std::shared_ptr<DirectNotify> CompletionQueue::direct_notify() noexcept {
+  if (nd_queues_.size() != 1 || failure_.load() != spi::kSuccess) return nullptr;
+  try {
+    if (!direct_notify_)
+      direct_notify_ = DirectNotify::create(group_.adapter(), *nd_queues_.front()->queue);
+    return *direct_notify_;
+  } catch (const std::exception&) {
+    return nullptr;  // The ordinary notification needs no resources.
+  }
+}
+
 void CompletionQueue::watch() noexcept {
   ++watchers_;
   direct_ = nullptr;

@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <vector>
 
+#include "core/queue/direct_notify.hpp"
 #include "core/queue/queue_group.hpp"
 #include "core/queue/queue_pair.hpp"
 #include "core/ring.hpp"
@@ -64,6 +66,10 @@ class CompletionQueue {
   // Asks for a wake-up at the next completion. Poll afterwards: what is there already may cause
   // none. Returns the adapter's failure, if it can no longer notify.
   HRESULT arm(ULONG type = spi::kNotifyAny) noexcept;
+
+  // What a thread that is about to sleep may arm in place of calling arm(). It must still heed
+  // `wake`. Null if there is none, as when there are several ND queues.
+  std::shared_ptr<DirectNotify> direct_notify() noexcept;
 
   // Whether a poll would offer anything.
   bool has_entries() noexcept;
@@ -168,6 +174,7 @@ class CompletionQueue {
   std::size_t watchers_ = 0;
   std::atomic<HRESULT> failure_{spi::kSuccess};
   std::function<void()> wake_;
+  std::optional<std::shared_ptr<DirectNotify>> direct_notify_;  // Made at the first sleep.
 };
 
 }  // namespace ndverbs::core

@@ -152,6 +152,7 @@ ssize_t CompletionQueue::read_waiting(void* entries, std::size_t count, const vo
   ssize_t taken = 0;
   ssize_t last = 0;
   std::optional<std::uint64_t> armed_at;
+  core::DirectWait direct;
   for (;;) {
     last = read<Entry>(static_cast<Entry*>(entries) + taken, count - taken);
     taken += std::max<ssize_t>(last, 0);
@@ -163,11 +164,11 @@ ssize_t CompletionQueue::read_waiting(void* entries, std::size_t count, const vo
     }
     // Arming does not report earlier completions, so the queue is read once more before sleeping.
     if (armed_at) {
-      if (last = wait_.sleep(*std::exchange(armed_at, {}), deadline); last != 0) break;
+      if (last = wait_.sleep(*std::exchange(armed_at, {}), deadline, direct); last != 0) break;
     } else {
       if (os::milliseconds_until(deadline) == 0) break;
       armed_at = wait_.wake_count();
-      if (last = arm(); last != 0) break;
+      if (last = arm(&direct); last != 0) break;
     }
   }
   return taken > 0 ? taken : last;
@@ -207,8 +208,9 @@ void CompletionQueue::signal() noexcept {
   wait_.wake();
 }
 
-int CompletionQueue::arm() noexcept {
+int CompletionQueue::arm(core::DirectWait* direct) noexcept {
   const core::DataGuard guard(queue_.lock());
+  if (direct != nullptr && direct->begin(queue_.direct_notify())) return 0;
   return -core::error_number(queue_.arm());
 }
 

@@ -45,7 +45,7 @@ class CompletionQueue final : public fid_cq, public UseCounted {
   void refuse_receives(std::uint32_t number) noexcept;
   void signal() noexcept;
   int control(int command, void* argument);
-  int arm() noexcept;
+  int arm(core::DirectWait* direct = nullptr) noexcept;
   int arm_if_empty() noexcept;
 
   UseRef<Domain> domain_;

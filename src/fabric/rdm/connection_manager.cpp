@@ -134,9 +134,10 @@ bool ConnectionManager::progress() noexcept {
   return true;
 }
 
-bool ConnectionManager::arm() noexcept {
+bool ConnectionManager::arm(core::DirectWait* direct) noexcept {
   const core::DataGuard guard(resources_.completions.lock());
-  resources_.completions.arm();
+  if (direct == nullptr || !direct->begin(resources_.completions.direct_notify()))
+    resources_.completions.arm();
   return !resources_.completions.has_entries() && !has_events_.load();
 }
 

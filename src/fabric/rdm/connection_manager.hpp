@@ -54,7 +54,7 @@ class ConnectionManager final : private Connection::Owner {
   // False if there was nothing to do.
   bool progress() noexcept;
   // Asks for a call of `wake`. False if progress() has work already.
-  bool arm() noexcept;
+  bool arm(core::DirectWait* direct) noexcept;
 
  private:
   using Request = std::unique_ptr<core::Connector>;

@@ -79,9 +79,9 @@ void Endpoint::progress() noexcept {
   if (!was_busy) lock_.mutex().yield_to_waiters();
 }
 
-bool Endpoint::arm() noexcept {
+bool Endpoint::arm(core::DirectWait* direct) noexcept {
   const core::DataGuard guard(lock_);
-  return connections_->arm();
+  return connections_->arm(direct);
 }
 
 void Endpoint::bind(struct fid* object, std::uint64_t flags) {

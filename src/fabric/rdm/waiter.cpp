@@ -25,10 +25,12 @@ void Waiter::progress() noexcept {
   lock_.mutex().yield_to_waiters();
 }
 
-bool Waiter::arm() noexcept {
+bool Waiter::arm(core::DirectWait* direct) noexcept {
   is_armed_.store(true);
   const core::DataGuard guard(lock_);
-  return std::ranges::all_of(endpoints_, &Endpoint::arm);
+  // A thread can sleep directly on only one endpoint's queue.
+  if (endpoints_.size() != 1) direct = nullptr;
+  return std::ranges::all_of(endpoints_, [&](Endpoint* endpoint) { return endpoint->arm(direct); });
 }
 
 bool Waiter::prepare_to_sleep() noexcept {

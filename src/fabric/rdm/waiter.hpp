@@ -36,9 +36,10 @@ class Waiter {
       if (is_done()) return 0;
       if (os::milliseconds_until(deadline) == 0) return -FI_EAGAIN;
       const std::uint64_t wakes = wait_.wake_count();
-      if (!arm()) continue;
+      core::DirectWait direct;
+      if (!arm(&direct)) continue;
       if (is_done()) return 0;
-      if (const int result = wait_.sleep(wakes, deadline); result != 0) return result;
+      if (const int result = wait_.sleep(wakes, deadline, direct); result != 0) return result;
     }
   }
 
@@ -49,7 +50,7 @@ class Waiter {
 
  private:
   // Asks for a wake-up. False if an endpoint has something to do already.
-  bool arm() noexcept;
+  bool arm(core::DirectWait* direct = nullptr) noexcept;
 
   core::DataLock lock_;  // Taken before an endpoint's.
   std::vector<Endpoint*> endpoints_;

@@ -99,12 +99,13 @@ void Poller::dispatch() noexcept {
 }
 
 // Events are collected only after the sleep, since a watch may be destroyed while it is unlocked.
-void Poller::wait(Lock& lock, Deadline deadline) noexcept {
+bool Poller::wait(Lock& lock, Deadline deadline) noexcept {
   State& state = *state_;
   pollfd descriptors[] = {{state.epoll.handle(), POLLIN, 0}, {state.alarm.handle(), POLLIN, 0}};
   state.waiting = true;
   lock.mutex()->unlock();
-  poll(descriptors, std::size(descriptors), milliseconds_until(deadline));
+  const int ready = poll(descriptors, std::size(descriptors), milliseconds_until(deadline));
+  const bool undisturbed = ready >= 0 || errno != EINTR;
   lock.mutex()->lock();
   state.waiting = false;
   if (std::exchange(state.woken, false)) {
@@ -112,6 +113,7 @@ void Poller::wait(Lock& lock, Deadline deadline) noexcept {
     eventfd_read(state.alarm.handle(), &count);
   }
   dispatch();
+  return undisturbed;
 }
 
 // epoll releases a socket as soon as it is removed.

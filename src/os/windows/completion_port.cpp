@@ -47,8 +47,6 @@ AwaitedRequest::AwaitedRequest() {
   overlapped_.hEvent = reinterpret_cast<HANDLE>(reinterpret_cast<std::uintptr_t>(event) | 1);
 }
 
-AwaitedRequest::~AwaitedRequest() {
-  CloseHandle(reinterpret_cast<HANDLE>(reinterpret_cast<std::uintptr_t>(overlapped_.hEvent) - 1));
-}
+AwaitedRequest::~AwaitedRequest() { CloseHandle(event_of(&overlapped_)); }
 
 }  // namespace ndverbs::os

@@ -21,11 +21,6 @@ namespace {
 
 constexpr auto kRequestCancelled = static_cast<HRESULT>(0xC0000120);  // STATUS_CANCELLED
 
-HANDLE event_of(const OVERLAPPED* request) {
-  return reinterpret_cast<HANDLE>(reinterpret_cast<std::uintptr_t>(request->hEvent) &
-                                  ~std::uintptr_t{1});
-}
-
 FileHandle owned_file(HANDLE handle) {
   return FileHandle(handle == INVALID_HANDLE_VALUE ? nullptr : handle);
 }

@@ -228,7 +228,7 @@ void Poller::dispatch() noexcept {
   state_->deliver(state_->collect(storage, 0));
 }
 
-void Poller::wait(Lock& lock, Deadline deadline) noexcept {
+bool Poller::wait(Lock& lock, Deadline deadline) noexcept {
   Packets storage;
   state_->waiting = true;
   lock.mutex()->unlock();
@@ -240,6 +240,7 @@ void Poller::wait(Lock& lock, Deadline deadline) noexcept {
   lock.mutex()->lock();
   state_->waiting = state_->woken = false;
   state_->deliver(packets);
+  return true;
 }
 
 // The waiting thread may have collected a request, and then needs the lock to finish it.

@@ -7,6 +7,17 @@
 namespace ndverbs::os {
 namespace {
 
+// UDP_RECV_MAX_COALESCED_SIZE, and the control message UDP_COALESCED_INFO that gives the size of
+// each datagram in a coalesced receive.
+constexpr int kCoalescedSize = 3;
+constexpr int kCoalescedInfo = 3;
+
+// A control message whose value is a byte or a little-endian int.
+struct Control {
+  WSACMSGHDR header;
+  std::uint32_t value;
+};
+
 bool runs_under_wine() noexcept {
   return GetProcAddress(GetModuleHandleW(L"ntdll.dll"), "wine_get_version") != nullptr;
 }
@@ -42,6 +53,8 @@ void UdpSocket::configure(int family) noexcept {
   const int level = family == AF_INET ? IPPROTO_IP : IPPROTO_IPV6;
   set_option(level, kDontFragment, 1);
   set_option(level, kReceiveTrafficClass, 1);
+  // A system without receive offload (URO) refuses this, and gives one datagram for each call.
+  set_option(IPPROTO_UDP, kCoalescedSize, static_cast<int>(kMaxBurstBytes));
 }
 
 SocketError UdpSocket::send(const SocketAddress& to, std::span<const Burst> bursts) noexcept {
@@ -62,16 +75,13 @@ std::span<ReceivedBurst> UdpSocket::receive(std::byte* storage,
   for (; receive_message != nullptr && count < into.size(); ++count) {
     std::byte* const slot = storage + count * kReceiveSlotBytes;
     sockaddr_in6 sender{};
-    struct {
-      WSACMSGHDR header;
-      std::array<std::uint8_t, 8> value;  // A byte or a little-endian int.
-    } control{};
+    std::array<Control, 2> controls{};
     WSABUF buffer{kReceiveSlotBytes, reinterpret_cast<char*>(slot)};
     WSAMSG message{reinterpret_cast<sockaddr*>(&sender),
                    sizeof sender,
                    &buffer,
                    1,
-                   {sizeof control, reinterpret_cast<char*>(&control)},
+                   {sizeof controls, reinterpret_cast<char*>(controls.data())},
                    0};
     DWORD length = 0;
     const bool failed = receive_message(handle(), &message, &length, nullptr, nullptr) != 0;
@@ -81,9 +91,15 @@ std::span<ReceivedBurst> UdpSocket::receive(std::byte* storage,
         icmp_error_ = {*from, SocketError::kRefused};
       break;
     }
-    into[count] = {{{slot, length}, length},
-                   from.value_or(SocketAddress()),
-                   (control.value[0] & kEcnBits) == kEcnBits};
+    into[count] = {{{slot, length}, length}, from.value_or(SocketAddress())};
+    for (const auto& [header, value] : controls) {
+      if (header.cmsg_len == 0) break;
+      if (header.cmsg_level != IPPROTO_UDP) {
+        into[count].congestion_experienced = (value & kEcnBits) == kEcnBits;
+      } else if (header.cmsg_type == kCoalescedInfo && value != 0) {
+        into[count].segment = value;
+      }
+    }
   }
   return into.first(count);
 }

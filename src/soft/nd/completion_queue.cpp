@@ -1,6 +1,7 @@
 #include "soft/nd/completion_queue.hpp"
 
 #include "soft/forked_child.hpp"
+#include "soft/nd/queue_wait.hpp"
 
 namespace ndverbs::soft {
 namespace {
@@ -38,15 +39,20 @@ CompletionQueue::CompletionQueue(Adapter& adapter, File file, ULONG depth, Affin
 
 CompletionQueue::~CompletionQueue() {
   const os::Guard guard(mutex());
-  notifications_.finish_all(spi::kCanceled);
+  notify(spi::kCanceled);
   overflow_timer_.set(kNever);
   ring_.reset();
+}
+
+HRESULT CompletionQueue::QueryInterface(const GUID& iid, void** object) noexcept {
+  if (iid == spi::IQueueWait::kIid) return create<QueueWait>(iid, object, *this);
+  return query_with_immediates<spi::IND2CompletionQueue>(*this, iid, object);
 }
 
 HRESULT CompletionQueue::CancelOverlappedRequests() noexcept {
   const os::Guard guard(mutex());
   ring_->disarm();
-  notifications_.finish_all(spi::kCanceled);
+  notify(spi::kCanceled);
   return spi::kSuccess;
 }
 
@@ -75,10 +81,27 @@ HRESULT CompletionQueue::Notify(ULONG type, OVERLAPPED* overlapped) noexcept {
   if (status != spi::kPending) return status;
   if (ring_->arm(kWakes[type])) {
     on_wake();
+  } else if (!std::exchange(has_dependant_, true)) {
+    reactor_.add_dependant();
   } else {
     reactor_.resume_thread();
   }
   return spi::kPending;
+}
+
+HRESULT CompletionQueue::arm_sleeper() noexcept {
+  const os::Guard guard(mutex());
+  adapter().set_batching(nullptr);
+  if (ring_->overflowed()) return spi::kBufferOverflow;
+  sleeper_.arm();
+  if (ring_->arm(CompletionRing::Wake::kAny)) on_wake();
+  return spi::kSuccess;
+}
+
+void CompletionQueue::notify(HRESULT status) {
+  if (std::exchange(has_dependant_, false)) reactor_.remove_dependant();
+  notifications_.finish_all(status);
+  sleeper_.fire();
 }
 
 template <class Deliver>
@@ -114,7 +137,7 @@ ULONG CompletionQueue::GetManaResults(spi::ManaResult* results, ULONG capacity) 
 // The queue pair that caused the overflow is in the middle of its work, so a timer ends them all.
 void CompletionQueue::on_overflow() {
   base::warn("a completion queue overflowed, which ends its connections");
-  notifications_.finish_all(spi::kBufferOverflow);
+  notify(spi::kBufferOverflow);
   overflow_timer_.set(Time{});
 }
 

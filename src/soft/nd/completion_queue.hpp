@@ -4,6 +4,7 @@
 #include <unordered_set>
 
 #include "soft/nd/child.hpp"
+#include "soft/sleeper.hpp"
 #include "spi/mana.hpp"
 
 namespace ndverbs::soft {
@@ -19,9 +20,11 @@ class CompletionQueue final : public OverlappedChild<spi::IND2ManaCompletionQueu
   void add_user(WorkQueues& queues) { users_.insert(&queues); }
   void remove_user(WorkQueues& queues) { users_.erase(&queues); }
 
-  HRESULT QueryInterface(const GUID& iid, void** object) noexcept override {
-    return query_with_immediates<spi::IND2CompletionQueue>(*this, iid, object);
-  }
+  // For QueueWait.
+  Sleeper& sleeper() { return sleeper_; }
+  HRESULT arm_sleeper() noexcept;
+
+  HRESULT QueryInterface(const GUID& iid, void** object) noexcept override;
   HRESULT CancelOverlappedRequests() noexcept override;
   HRESULT GetNotifyAffinity(USHORT* group, KAFFINITY* mask) noexcept override {
     return affinity_.report(group, mask);
@@ -35,7 +38,8 @@ class CompletionQueue final : public OverlappedChild<spi::IND2ManaCompletionQueu
  private:
   template <class Deliver>
   ULONG collect(ULONG capacity, Deliver deliver);
-  void on_wake() override { notifications_.finish_all(spi::kSuccess); }
+  void on_wake() override { notify(spi::kSuccess); }
+  void notify(HRESULT status);
   void on_overflow() override;
 
   Reactor& reactor_;
@@ -43,6 +47,8 @@ class CompletionQueue final : public OverlappedChild<spi::IND2ManaCompletionQueu
   bool warned_of_immediate_ = false;
   std::optional<CompletionRing> ring_;
   PendingRequests notifications_{file()};
+  bool has_dependant_ = false;  // A client waits for a Notify.
+  Sleeper sleeper_{reactor_};
   std::unordered_set<WorkQueues*> users_;
   Reactor::Timer overflow_timer_;
 };

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "os/host_probe.hpp"
-#include "verbs/cm/alarm.hpp"
+#include "verbs/alarm.hpp"
 
 namespace ndverbs::verbs {
 

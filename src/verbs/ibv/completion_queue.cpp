@@ -3,6 +3,12 @@
 namespace ndverbs::verbs {
 namespace {
 
+// A queue that is armed directly is checked this often.
+constexpr std::chrono::milliseconds kCheckInterval(5);
+// A thread sleeps directly for at most this many checks, and then on the descriptor. Only there can
+// it be cancelled, or find that the program has made the descriptor non-blocking.
+constexpr unsigned kChecksForSleeper = 20;
+
 int checked_depth(const core::QueueGroup& group, int size) {
   const ULONG max = group.adapter()->info().max_completion_queue_depth;
   if (size < 1 || static_cast<ULONG>(size) > max) {
@@ -19,9 +25,15 @@ CompletionQueue::CompletionQueue(Context& owner, int size, void* user_context,
   cqe = checked_depth(*group_, size);
   if (events != nullptr) channel_.bind(ours<CompletionChannel>(events));
   queue_.emplace(*group_, size, [this] { on_wake(); });
+  if (channel_) direct_check_.emplace([this] { check_direct(); });
 }
 
 CompletionQueue::~CompletionQueue() {
+  direct_check_.reset();
+  if (channel_) {
+    const os::Guard guard(event_mutex);
+    channel_->events->end_direct(*this);
+  }
   queue_.reset();
   os::Lock lock(event_mutex);
   if (channel_)
@@ -30,23 +42,78 @@ CompletionQueue::~CompletionQueue() {
 }
 
 int CompletionQueue::request_event(bool solicited_only) noexcept {
-  {
-    const os::Guard guard(event_mutex);
-    armed_ = static_cast<bool>(channel_);
-  }
   const os::Guard data(queue_->lock().mutex());
+  bool may_arm_directly = false;
+  if (channel_) {
+    const os::Guard guard(event_mutex);
+    CompletionEvents& events = *channel_->events;
+    if (events.is_direct(*this)) {
+      if (!events.direct_has_fired()) return 0;
+      deliver_event();
+    }
+    armed_ = true;
+    may_arm_directly = !solicited_only && events.may_arm_directly();
+  }
+  if (may_arm_directly && arm_directly()) return 0;
   return core::error_number(queue_->arm(solicited_only ? spi::kNotifySolicited : spi::kNotifyAny));
+}
+
+bool CompletionQueue::arm_directly() noexcept {
+  auto notify = queue_->direct_notify();
+  if (!notify || !notify->arm()) return false;
+  const os::Guard guard(event_mutex);
+  if (!armed_ || !channel_->events->may_arm_directly()) return false;
+  channel_->events->begin_direct(*this, std::move(notify));
+  checks_since_arming_ = 0;
+  if (!std::exchange(is_checking_, true)) direct_check_->set(os::Clock::now() + kCheckInterval);
+  return true;
+}
+
+void CompletionQueue::check_direct() noexcept {
+  const os::Guard data(queue_->lock().mutex());
+  os::Lock lock(event_mutex);
+  if (!is_direct_overdue()) return;
+  CompletionEvents& events = *channel_->events;
+  if (!events.has_direct_sleeper()) events.note_absence();
+  lock.unlock();
+  // The ordinary notification is armed before the direct one is given up, so none is missed.
+  queue_->arm();
+  lock.lock();
+  if (events.is_direct(*this) && events.direct_has_fired()) deliver_event();
+  events.end_direct(*this);
+}
+
+// Asks for another check unless the queue is overdue, or has not been armed directly of late.
+bool CompletionQueue::is_direct_overdue() noexcept {
+  const CompletionEvents& events = *channel_->events;
+  const bool is_direct = events.is_direct(*this);
+  const unsigned checks = is_direct && events.has_direct_sleeper() ? kChecksForSleeper : 1;
+  is_checking_ = checks_since_arming_++ < checks;
+  if (is_checking_) direct_check_->set(os::Clock::now() + kCheckInterval);
+  return is_direct && !is_checking_;
 }
 
 void CompletionQueue::on_wake() noexcept {
   const os::Guard guard(event_mutex);
-  if (std::exchange(armed_, false) && unread_events_++ == 0) channel_->events->put(item_);
+  deliver_event();
+}
+
+void CompletionQueue::deliver_event() noexcept {
+  if (!std::exchange(armed_, false)) return;
+  channel_->events->end_direct(*this);
+  if (unread_events_++ == 0) channel_->events->put(item_);
 }
 
 CompletionQueue& CompletionQueue::next_event(CompletionChannel& channel) {
   const auto events = channel.events;
   os::Lock lock(event_mutex);
-  auto item = events->take(lock);
+  CompletionQueue* direct = nullptr;
+  auto item = events->take(lock, direct);
+  if (direct != nullptr) {
+    direct->armed_ = false;
+    direct->unacked_events.issue();
+    return *direct;
+  }
   CompletionQueue& queue = *item.front();
   queue.unacked_events.issue();
   if (--queue.unread_events_ != 0) {

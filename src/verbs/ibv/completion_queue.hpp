@@ -2,18 +2,17 @@
 #pragma once
 
 #include "core/queue/completion_queue.hpp"
+#include "verbs/alarm.hpp"
+#include "verbs/ibv/completion_events.hpp"
 #include "verbs/ibv/context.hpp"
 #include "verbs/ibv/extended_tail.hpp"
 
 namespace ndverbs::verbs {
 
-class CompletionQueue;
-
 struct CompletionChannel final : ibv_comp_channel, core::UseCounted {
   explicit CompletionChannel(Context& owner) : ibv_comp_channel{&owner} { fd = events->fd(); }
 
-  std::shared_ptr<EventChannel<CompletionQueue*>> events =
-      std::make_shared<EventChannel<CompletionQueue*>>();
+  std::shared_ptr<CompletionEvents> events = std::make_shared<CompletionEvents>();
 };
 
 class CompletionQueue final : public ibv_cq,
@@ -36,6 +35,11 @@ class CompletionQueue final : public ibv_cq,
 
  private:
   void on_wake() noexcept;
+  void check_direct() noexcept;
+  bool arm_directly() noexcept;
+  // These two are called with event_mutex held.
+  void deliver_event() noexcept;
+  bool is_direct_overdue() noexcept;
 
   std::shared_ptr<core::QueueGroup> group_;
   core::UseRef<CompletionChannel> channel_;
@@ -43,8 +47,11 @@ class CompletionQueue final : public ibv_cq,
   bool armed_ = false;
   std::size_t unread_events_ = 0;
   std::list<CompletionQueue*> item_{this};
-  // Destroyed first, so that on_wake cannot run later.
+  bool is_checking_ = false;
+  unsigned checks_since_arming_ = 0;
+  // These two are destroyed first, so that their handlers cannot run later.
   std::optional<core::CompletionQueue> queue_;
+  std::optional<Alarm> direct_check_;
 };
 
 ibv_cq_ex* create_cq_ex(ibv_context* context, ibv_cq_init_attr_ex* attributes);

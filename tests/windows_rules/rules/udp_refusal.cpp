@@ -94,17 +94,12 @@ int WSAAPI receive_or_report(SOCKET socket, WSAMSG* message, DWORD* received,
   return fail_with(WSAECONNRESET);
 }
 
-// WSARecvMsg is not imported, but fetched through WSAIoctl.
 int WSAAPI control(SOCKET socket, DWORD code, void* in, DWORD in_size, void* out, DWORD out_size,
                    DWORD* returned, OVERLAPPED* overlapped,
                    LPWSAOVERLAPPED_COMPLETION_ROUTINE routine) {
   const int result =
       next_control(socket, code, in, in_size, out, out_size, returned, overlapped, routine);
-  constexpr GUID kReceiveMessage = WSAID_WSARECVMSG;
-  if (result == 0 && code == SIO_GET_EXTENSION_FUNCTION_POINTER &&
-      *static_cast<GUID*>(in) == kReceiveMessage) {
-    next_receive = std::exchange(*static_cast<LPFN_WSARECVMSG*>(out), receive_or_report);
-  }
+  if (result == 0) redirect_receive_message(code, in, out, receive_or_report, next_receive);
   return result;
 }
 

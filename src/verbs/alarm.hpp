@@ -21,7 +21,6 @@ class Alarm {
     timer_.stop();
   }
 
-  // The caller holds control_mutex.
   void set(os::Deadline deadline) noexcept {
     deadline_ = deadline;
     starter_.post(spi::kSuccess);
@@ -29,7 +28,7 @@ class Alarm {
 
  private:
   std::shared_ptr<core::Dispatcher> dispatcher_ = core::Dispatcher::shared();
-  os::Deadline deadline_ = os::kNever;
+  std::atomic<os::Deadline> deadline_{os::kNever};
   core::Timer timer_;
   core::OverlappedRequest starter_;
 };

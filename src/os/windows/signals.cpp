@@ -1,0 +1,9 @@
+#include "os/signals.hpp"
+
+namespace ndverbs::os {
+
+bool has_interrupting_handler() noexcept { return false; }
+
+bool allow_cancellation(bool /*allowed*/) noexcept { return false; }
+
+}  // namespace ndverbs::os
