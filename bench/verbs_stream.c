@@ -23,7 +23,10 @@ static struct ibv_qp_init_attr deepen(struct link* link, uint32_t window) {
   struct ibv_qp_init_attr shape = {
       .send_cq = link->sends,
       .recv_cq = link->receives,
-      .cap = {.max_send_wr = window, .max_recv_wr = 2 * window, .max_send_sge = 1, .max_recv_sge = 1},
+      .cap = {.max_send_wr = window,
+              .max_recv_wr = 2 * window,
+              .max_send_sge = 1,
+              .max_recv_sge = 1},
       .qp_type = IBV_QPT_RC,
   };
   REQUIRE(rdma_create_qp(link->id, link->domain, &shape) == 0);

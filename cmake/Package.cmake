@@ -44,11 +44,34 @@ function(ndverbs_install folder target)
   add_dependencies(archive ${target})
 endfunction()
 
-# ndverbs_install_notices(PACKAGE...): the licences of Debian packages whose code or headers we ship.
+# ndverbs_find_notice(VARIABLE NAME...): the licence of a package that has one of these names, in the
+# source archive, in vcpkg or in Debian. Empty, with a warning, if there is none.
+function(ndverbs_find_notice variable)
+  set(folders "${PROJECT_SOURCE_DIR}/third-party/licenses")
+  foreach(prefix IN LISTS CMAKE_PREFIX_PATH NDVERBS_HOST_PREFIX CMAKE_SYSTEM_PREFIX_PATH)
+    list(APPEND folders "${prefix}/share" "${prefix}/share/doc")
+  endforeach()
+  find_file(notice copyright PATHS ${folders} PATH_SUFFIXES ${ARGN}
+            NO_CACHE NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
+  if(notice)
+    file(REAL_PATH "${notice}" notice)
+    set(${variable} "${notice}" PARENT_SCOPE)
+  else()
+    message(WARNING "The licence of ${ARGV1} was not found, so the package will lack it.")
+    set(${variable} "" PARENT_SCOPE)
+  endif()
+endfunction()
+
+# ndverbs_install_notices(PACKAGE...): the licences of packages whose code or headers we ship. Each
+# has Debian's name, and then perhaps a bar and vcpkg's.
 function(ndverbs_install_notices)
-  foreach(name IN LISTS ARGN)
-    file(REAL_PATH /usr/share/doc/${name}/copyright notice)
-    install(FILES "${notice}" DESTINATION share/doc/ndverbs/licenses RENAME ${name}.txt)
+  foreach(package IN LISTS ARGN)
+    string(REPLACE "|" ";" names "${package}")
+    list(GET names 0 name)
+    ndverbs_find_notice(file ${names})
+    if(file)
+      install(FILES "${file}" DESTINATION share/doc/ndverbs/licenses RENAME ${name}.txt)
+    endif()
   endforeach()
 endfunction()
 
@@ -63,8 +86,9 @@ install(DIRECTORY docs DESTINATION share/doc/ndverbs)
 install(FILES LICENSE README.md CHANGELOG.md CONTRIBUTING.md DESTINATION share/doc/ndverbs)
 # The manual links to these.
 install(FILES fuzz/README.md DESTINATION share/doc/ndverbs/fuzz)
+install(FILES "${templates}/README.md" DESTINATION share/doc/ndverbs/cmake/package)
 install(FILES examples/nd/rping.cpp DESTINATION share/doc/ndverbs/examples/nd)
-ndverbs_install_notices(libfmt-dev libcli11-dev nlohmann-json3-dev)
+ndverbs_install_notices("libfmt-dev|fmt" "libcli11-dev|cli11" "nlohmann-json3-dev|nlohmann-json")
 
 if(WIN32)
   include("${CMAKE_CURRENT_LIST_DIR}/WindowsPackage.cmake")

@@ -1,15 +1,17 @@
 # Defines `ndverbs_fabric_headers`: libfabric's public headers, made usable on Windows.
 #
-# No package has a Windows libfabric, so the build host's headers are staged into the build tree.
-# They cannot be used in place, because the rest of the host's include folder describes Linux.
+# No package has a Windows libfabric, so the headers for Linux are staged into the build tree. They
+# come from the source archive's third-party/, or from the build machine's packages.
 
 find_path(NDVERBS_HOST_INCLUDE_DIR rdma/fabric.h
-  PATHS /usr/include /usr/local/include
+  HINTS "${PROJECT_SOURCE_DIR}/third-party/include"
+  PATHS "${NDVERBS_HOST_PREFIX}/include"
   NO_CMAKE_FIND_ROOT_PATH
-  DOC "Folder that holds libfabric's rdma/fabric.h")
+  DOC "Folder that holds libfabric's rdma/ and rdma-core's infiniband/")
 if(NOT NDVERBS_HOST_INCLUDE_DIR)
-  message(FATAL_ERROR "libfabric's headers were not found. Install Debian's libfabric-dev, or set "
-                      "NDVERBS_HOST_INCLUDE_DIR to the folder that holds rdma/fabric.h.")
+  message(FATAL_ERROR "The headers of libfabric and rdma-core were not found. Build from the source "
+                      "archive, which has them, or set NDVERBS_HOST_INCLUDE_DIR to the folder that "
+                      "holds rdma/fabric.h and infiniband/verbs.h.")
 endif()
 
 set(NDVERBS_STAGED_INCLUDE_DIR "${PROJECT_BINARY_DIR}/windows-include")
@@ -18,6 +20,7 @@ set(NDVERBS_STAGED_INCLUDE_DIR "${PROJECT_BINARY_DIR}/windows-include")
 function(ndverbs_stage_header header)
   set(source "${NDVERBS_HOST_INCLUDE_DIR}/${header}")
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${source}")
+  set_property(GLOBAL APPEND PROPERTY NDVERBS_STAGED_HEADERS ${header})
   file(READ "${source}" text)
   while(ARGN)
     list(POP_FRONT ARGN old new)

@@ -10,11 +10,17 @@ function(ndverbs_install_windows target description)
   # Compiled here, since CMake would give the resource compiler the C++ compiler's options.
   set(resource "${generated}/${target}-${PROJECT_VERSION}")
   configure_file("${templates}/version.rc.in" "${resource}.rc" @ONLY)
-  if("${resource}.rc" IS_NEWER_THAN "${resource}.o")
-    execute_process(COMMAND "${CMAKE_RC_COMPILER}" -O coff "${resource}.rc" "${resource}.o"
-                    COMMAND_ERROR_IS_FATAL ANY)
+  if(MSVC)
+    set(compiled "${resource}.res")
+    set(options /nologo /fo "${compiled}" "${resource}.rc")
+  else()
+    set(compiled "${resource}.o")
+    set(options -O coff "${resource}.rc" "${compiled}")
   endif()
-  target_link_options(${target} PRIVATE "${resource}.o")
+  if("${resource}.rc" IS_NEWER_THAN "${compiled}")
+    execute_process(COMMAND "${CMAKE_RC_COMPILER}" ${options} COMMAND_ERROR_IS_FATAL ANY)
+  endif()
+  target_link_options(${target} PRIVATE "${compiled}")
   ndverbs_install(bin ${target})
 endfunction()
 
@@ -27,27 +33,39 @@ ndverbs_install_windows(ndverbs "The ndverbs command")
 install(DIRECTORY include/windows/ include/verbs/ "${NDVERBS_STAGED_INCLUDE_DIR}/" DESTINATION include)
 install(FILES "${templates}/ndverbs.props" DESTINATION .)
 
-find_program(NDVERBS_LLVM_DLLTOOL NAMES llvm-dlltool-19 llvm-dlltool REQUIRED)
+if(NOT MSVC)
+  find_program(NDVERBS_LLVM_DLLTOOL NAMES llvm-dlltool-19 llvm-dlltool REQUIRED)
+endif()
 
 # ndverbs_linkable(NAME EXPORT_LIST VERSION LIBRARIES): libNAME's .lib and pkg-config files. VERSION
 # is that of the interface, which is what builds test for.
 function(ndverbs_linkable name exports version libraries)
   set(library "${generated}/lib${name}")
-  add_custom_command(OUTPUT "${library}.lib"
-    COMMAND "${NDVERBS_LLVM_DLLTOOL}" -m i386:x86-64 -d "${exports}" -l "${library}.lib"
-    DEPENDS "${exports}" VERBATIM)
+  if(MSVC)
+    set(make "${CMAKE_AR}" /nologo /machine:x64 "/def:${exports}" "/out:${library}.lib")
+  else()
+    set(make "${NDVERBS_LLVM_DLLTOOL}" -m i386:x86-64 -d "${exports}" -l "${library}.lib")
+  endif()
+  add_custom_command(OUTPUT "${library}.lib" COMMAND ${make} DEPENDS "${exports}" VERBATIM)
   target_sources(ndverbs_import_libraries PRIVATE "${library}.lib")
   configure_file("${templates}/library.pc.in" "${library}.pc" @ONLY)
   install(FILES "${library}.lib" DESTINATION lib)
   install(FILES "${library}.pc" DESTINATION lib/pkgconfig)
 endfunction()
 
-add_custom_target(ndverbs_import_libraries ALL DEPENDS "${generated}/libfabric.dll.a")
+add_custom_target(ndverbs_import_libraries ALL)
 add_dependencies(archive ndverbs_import_libraries)
 set(verbs "${PROJECT_BINARY_DIR}/src/verbs")
 ndverbs_linkable(fabric "${templates}/libfabric.def" 1.17.0 -lfabric)
 ndverbs_linkable(ibverbs "${verbs}/libibverbs.def" 1.14 -libverbs)
 ndverbs_linkable(rdmacm "${verbs}/librdmacm.def" 1.3 "-lrdmacm -libverbs")
+
+ndverbs_install_notices(libfabric-dev libibverbs-dev librdmacm-dev)
+install(FILES "${templates}/README.md" DESTINATION .)
+include("${CMAKE_CURRENT_LIST_DIR}/SourceArchive.cmake")
+if(MSVC)
+  return()
+endif()
 
 # MinGW's libfabric has the address functions of Winsock too, so that -lfabric alone links a Linux
 # program. They get an import table of their own, which lets a program name -lws2_32 as well.
@@ -59,8 +77,8 @@ add_custom_command(OUTPUT "${generated}/libfabric.dll.a"
   COMMAND "${CMAKE_AR}" -M < merge.mri
   DEPENDS ndverbs_loader "${templates}/winsock-addresses.def"
   WORKING_DIRECTORY "${generated}")
+target_sources(ndverbs_import_libraries PRIVATE "${generated}/libfabric.dll.a")
 install(FILES "${generated}/libfabric.dll.a" "$<TARGET_LINKER_FILE:ibverbs>"
               "$<TARGET_LINKER_FILE:rdmacm>" DESTINATION lib)
 
-ndverbs_install_notices(libfabric-dev libibverbs-dev librdmacm-dev mingw-w64-common
-                        gcc-mingw-w64-base)
+ndverbs_install_notices(mingw-w64-common gcc-mingw-w64-base)

@@ -8,10 +8,7 @@ add_executable(tagged fabric/tagged.c)
 target_link_libraries(tagged PRIVATE example_fabric_steps)
 
 if(WIN32)
-  # It takes declarations from src/spi, and links no code of ours.
-  add_executable(nd_rping nd/link.cpp nd/rping.cpp)
-  target_include_directories(nd_rping PRIVATE "${PROJECT_SOURCE_DIR}/src")
-  target_link_libraries(nd_rping PRIVATE ws2_32)
+  add_subdirectory(nd)
 endif()
 
 # On Linux this is for Debian's own libraries, as any other verbs program is.

@@ -32,11 +32,6 @@ def libfabric_1_22_headers() -> Path:
     return _package("libfabric", "1.22.0", "--no-deps") / "include"
 
 
-def ruff() -> Path:
-    """The Python linter and formatter."""
-    return _package("ruff", "0.16.9", "--no-deps") / "bin/ruff"
-
-
 def ucrt() -> Path:
     """The folder that holds Microsoft's own ucrtbase.dll."""
     return _package("ucrt", "10.0.26100.0", "--no-deps", "--platform", "win-64")
@@ -57,4 +52,4 @@ def intel_mpi() -> Path:
     return _package("impi_rt", "2021.17.0", "--no-deps")
 
 
-ALL = (libfabric_2_6, libfabric_1_22_headers, ruff, ucrt, msmpi, mpich, intel_mpi)
+ALL = (libfabric_2_6, libfabric_1_22_headers, ucrt, msmpi, mpich, intel_mpi)

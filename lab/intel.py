@@ -4,21 +4,17 @@ Their licence forbids disassembling or altering them, even while they run. A tes
 settings, and where Wine lacks something, mend Wine.
 """
 
-import importlib.util
-import sys
 import zipfile
 from pathlib import Path
 
-from lab.cache import MissingTool, cached, capture
+from lab import pypi
+from lab.cache import cached
 
 _WHEELS = ("impi-rt==2021.19.3", "impi-devel==2021.19.0", "modified-libfabric==2.6.14")
 
 
 def _unpack(folder: Path) -> None:
-    if importlib.util.find_spec("pip") is None:
-        raise MissingTool("Intel MPI comes from PyPI: install Debian's python3-pip")
-    choice = ("--platform", "win_amd64", "--only-binary", ":all:", "--no-deps")
-    capture(sys.executable, "-m", "pip", "download", *choice, "--dest", folder, *_WHEELS)
+    pypi.download(folder, *_WHEELS, platform="win_amd64")
     for wheel in list(folder.glob("*.whl")):
         with zipfile.ZipFile(wheel) as archive:
             for member in archive.infolist():

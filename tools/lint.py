@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from lab import conda
+from lab import pypi
 from lab.cache import MissingTool, capture
 from lab.machine import ROOT
 from tools import tidy
@@ -35,8 +35,8 @@ def _quick_checks(files: list[Path]) -> Iterator[Check]:
     if scripts := [str(file) for file in files if _is_shell_script(file)]:
         yield "shellcheck", ["shellcheck", *scripts]
     if python := [str(file) for file in files if file.suffix == ".py"]:
-        yield "ruff check", [str(conda.ruff()), "check", *python]
-        yield "ruff format", [str(conda.ruff()), "format", "--diff", *python]
+        yield "ruff check", [str(pypi.ruff()), "check", *python]
+        yield "ruff format", [str(pypi.ruff()), "format", "--diff", *python]
     if typed := [name for name in python if not Path(name).is_relative_to(ROOT / "tests")]:
         yield "mypy", [sys.executable, "-m", "mypy", *typed]
 

@@ -5,7 +5,7 @@ import os
 import subprocess
 import sys
 import time
-from collections import Counter
+from collections import Counter, defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
@@ -34,6 +34,7 @@ class Run:
         self._start = time.monotonic()
         self._lines: list[str] = []
         self._totals: Counter[str] = Counter()
+        self._skipped: defaultdict[str, list[str]] = defaultdict(list)
 
     def phase(self, name: str, *commands: Command, quiet: bool = False) -> bool:
         """Run commands until one fails. A quiet phase prints at its end, to run beside others."""
@@ -67,7 +68,11 @@ class Run:
         report = BUILD / f"{name.replace(' ', '-')}.xml"
         report.unlink(missing_ok=True)
         passed = self.phase(name, [*command, report_option, report], quiet=quiet)
-        cases = ElementTree.parse(report).iter("testcase") if report.exists() else iter(())
+        cases = list(ElementTree.parse(report).iter("testcase")) if report.exists() else []
+        for case in cases:
+            if (skip := case.find("skipped")) is not None:
+                module = case.get("classname", "").rpartition(".")[2]
+                self._skipped[skip.get("message", "")].append(module)
         outcomes = Counter(map(_outcome, cases))
         if not passed:
             outcomes["failed"] = max(outcomes["failed"], 1)
@@ -76,6 +81,8 @@ class Run:
     def finish(self) -> int:
         """Print the summary, and return the exit status."""
         print("", *self._lines, f"{time.monotonic() - self._start:6.0f} s  in all", sep="\n")
+        for reason, modules in self._skipped.items():
+            print(f"skipped {len(modules)} in {', '.join(sorted(set(modules)))}: {reason}")
         skipped = f", {self._totals['skipped']} skipped" if self._totals["skipped"] else ""
         print(f"{self._totals['passed']} passed, {self._totals['failed']} failed{skipped}")
         return 1 if self._totals["failed"] else 0

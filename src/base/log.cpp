@@ -1,8 +1,5 @@
 #include "base/log.hpp"
 
-// fmt's own code is compiled here, once.
-#include <fmt/format-inl.h>
-
 #include <cstdio>
 #include <set>
 
@@ -11,8 +8,12 @@
 #include "os/mutex.hpp"
 #include "os/terminal.hpp"
 
+// fmt's own code is compiled here, once.
+#ifndef FMT_HEADER_ONLY
+#include <fmt/format-inl.h>
 template auto fmt::detail::thousands_sep_impl(locale_ref) -> thousands_sep_result<char>;
 template auto fmt::detail::decimal_point_impl(locale_ref) -> char;
+#endif
 
 namespace ndverbs::base {
 namespace {

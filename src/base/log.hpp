@@ -3,6 +3,9 @@
 #pragma once
 
 #include <fmt/core.h>
+#ifdef FMT_HEADER_ONLY
+#include <fmt/format.h>
+#endif
 
 #include <string>
 #include <string_view>

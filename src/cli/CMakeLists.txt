@@ -1,5 +1,5 @@
-ndverbs_header_library(ndverbs_cli11 CLI)
-ndverbs_header_library(ndverbs_json nlohmann)
+ndverbs_header_library(ndverbs_cli11 CLI11 CLI11::CLI11 CLI)
+ndverbs_header_library(ndverbs_json nlohmann_json nlohmann_json::nlohmann_json nlohmann)
 
 ndverbs_library(ndverbs_cli SOURCES *.cpp LINK ndverbs_core ndverbs::fabric ndverbs_json)
 add_executable(ndverbs main/main.cpp)
@@ -9,5 +9,7 @@ add_dependencies(ndverbs ndverbs-fi)
 
 # The two header libraries are slow to optimise, and nothing that is timed runs in them.
 set_target_properties(ndverbs_cli PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
-target_compile_options(ndverbs_cli PRIVATE -Og)
-target_compile_options(ndverbs PRIVATE -O0)
+if(NOT MSVC)
+  target_compile_options(ndverbs_cli PRIVATE -Og)
+  target_compile_options(ndverbs PRIVATE -O0)
+endif()

@@ -61,6 +61,14 @@ std::chrono::nanoseconds Client::round_trip(std::size_t size) {
   return time;
 }
 
+std::vector<std::chrono::nanoseconds> Client::round_trips(std::size_t size,
+                                                          std::chrono::duration<double> time) {
+  std::vector<std::chrono::nanoseconds> times;
+  for (const auto start = os::Clock::now(); times.empty() || os::Clock::now() - start < time;)
+    times.push_back(round_trip(size));
+  return times;
+}
+
 // rping is told where a buffer is, acts on it, and answers.
 void Client::rping_step(const Region& region, std::size_t size) {
   const RemoteRegion remote = with_key_order(connection_.remote_of(region));

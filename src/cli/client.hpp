@@ -16,6 +16,9 @@ inline std::chrono::milliseconds timeout_of(const Options& options) {
 
 struct Peer {
   static Peer of(const Options& options);
+  static std::optional<Peer> if_named(const Options& options) {
+    return options.address.empty() ? std::nullopt : std::optional(of(options));
+  }
 
   std::string provider;
   os::SocketAddress source;
@@ -38,6 +41,9 @@ class Client {
 
   // One round trip with either kind of peer. Returns its time, which leaves out the checking.
   std::chrono::nanoseconds round_trip(std::size_t size);
+  // Makes round trips for a time, and at least one.
+  std::vector<std::chrono::nanoseconds> round_trips(std::size_t size,
+                                                    std::chrono::duration<double> time);
 
   // These three need `serve` as the peer. This makes a round trip whose receive is posted only
   // after `delay`.

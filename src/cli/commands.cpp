@@ -11,6 +11,7 @@ namespace {
 
 ExitCode report_failure(Output& output, const std::string& cause, ExitCode code) {
   output.progress("");
+  output.release_log();
   output.document({{"ok", false}, {"error", cause}});
   os::write_text(stderr, fmt::format("ndverbs: {}\n", base::escaped(cause)));
   return code;

@@ -39,8 +39,8 @@ struct Options {
 class Output;
 using Command = ExitCode(const Options& options, Output& output);
 
-Command run_info, run_doctor, run_serve, run_ping, run_bench, run_register, run_unregister,
-    run_explain;
+Command run_info, run_doctor, run_selftest, run_serve, run_ping, run_bench, run_register,
+    run_unregister, run_explain;
 
 // Runs a command, and reports what it throws.
 ExitCode run(Command& command, const Options& options);

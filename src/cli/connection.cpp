@@ -20,16 +20,18 @@ using namespace std::chrono_literals;
 
 // Stock libfabric must be told where our provider is, and is silent unless told otherwise.
 void prepare_libfabric() {
-  if (os::kWindows) return;
-  const auto others = base::text_setting("FI_PROVIDER_PATH");
-  os::set_environment_variable(
-      "FI_PROVIDER_PATH",
-      (others ? *others + ":" : "") + os::own_module_folder() + "/../lib/libfabric");
+  if (!os::kWindows) {
+    const auto others = base::text_setting("FI_PROVIDER_PATH");
+    os::set_environment_variable(
+        "FI_PROVIDER_PATH",
+        (others ? *others + ":" : "") + os::own_module_folder() + "/../lib/libfabric");
+  }
   if (base::text_setting("FI_LOG_LEVEL")) return;
   static fi_ops_log our_warnings{
       .enabled =
           [](const fi_provider* provider, fi_log_level level, fi_log_subsys, std::uint64_t) {
-            return level == FI_LOG_WARN && std::string_view(provider->name) == "ndverbs" ? 1 : 0;
+            const bool is_ours = os::kWindows || std::string_view(provider->name) == "ndverbs";
+            return level == FI_LOG_WARN && is_ours ? 1 : 0;
           },
       .ready = [](auto...) { return 0; },
       .log =
@@ -41,7 +43,7 @@ void prepare_libfabric() {
 }
 
 int query_provider(std::string name, os::SocketAddress source, os::SocketAddress destination,
-                   fi_info** found) {
+                   fi_ep_type type, fi_info** found) {
   const auto bytes_of = [](os::SocketAddress& address) {
     return address.empty() ? nullptr : const_cast<sockaddr*>(address.get());
   };
@@ -49,12 +51,12 @@ int query_provider(std::string name, os::SocketAddress source, os::SocketAddress
   // pointers to our own memory are cleared before the hints are freed.
   const Owned<fi_info> hints(fi_allocinfo());
   if (!hints) throw std::bad_alloc();
-  hints->caps = FI_MSG | FI_RMA;
+  hints->caps = type == FI_EP_RDM ? FI_TAGGED : FI_MSG | FI_RMA;
   hints->mode = FI_RX_CQ_DATA;
   hints->addr_format = (destination.empty() ? source : destination).family() == AF_INET6
                            ? FI_SOCKADDR_IN6
                            : FI_SOCKADDR_IN;
-  hints->ep_attr->type = FI_EP_MSG;
+  hints->ep_attr->type = type;
   hints->domain_attr->mr_mode = FI_MR_LOCAL | FI_MR_VIRT_ADDR | FI_MR_ALLOCATED | FI_MR_PROV_KEY;
   hints->fabric_attr->prov_name = name.data();
   hints->src_addr = bytes_of(source);
@@ -90,14 +92,14 @@ os::SocketAddress parse_address(const std::string& text) {
 }
 
 Owned<fi_info> find_provider(const std::string& name, const os::SocketAddress& source,
-                             const os::SocketAddress& destination) {
+                             const os::SocketAddress& destination, fi_ep_type type) {
   [[maybe_unused]] static const bool prepared = (prepare_libfabric(), true);
   fi_info* found = nullptr;
   const bool stock_first = name.empty() && !os::kWindows && !base::software_choice();
-  if (stock_first && query_provider("verbs", source, destination, &found) == 0)
+  if (stock_first && query_provider("verbs", source, destination, type, &found) == 0)
     return Owned<fi_info>(found);
   const std::string chosen = name.empty() ? "ndverbs" : name;
-  const int result = query_provider(chosen, source, destination, &found);
+  const int result = query_provider(chosen, source, destination, type, &found);
   if (result == -FI_ENODATA) {
     const auto filter = base::text_setting("FI_PROVIDER");
     throw ConnectionError(

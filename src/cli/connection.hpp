@@ -57,7 +57,7 @@ os::SocketAddress parse_address(const std::string& text);
 // What a provider offers between two addresses, either of which may be empty. With no name, the
 // provider is ours, or on Linux the stock one where that has a device.
 Owned<fi_info> find_provider(const std::string& name, const os::SocketAddress& source,
-                             const os::SocketAddress& destination);
+                             const os::SocketAddress& destination, fi_ep_type type = FI_EP_MSG);
 
 Owned<fid_fabric> open_fabric(fi_info& info);
 Owned<fid_eq> open_event_queue(fid_fabric& fabric);

@@ -1,6 +1,8 @@
-// What `doctor` has found so far. Each finding is printed as it comes.
+// What `doctor` or `selftest` has found so far. Each finding is printed as it comes, with the lines
+// that our libraries have logged since the one before.
 #pragma once
 
+#include "cli/commands.hpp"
 #include "cli/output.hpp"
 
 namespace ndverbs::cli {
@@ -9,7 +11,10 @@ enum class Verdict { kPass, kNote, kSkip, kWarn, kFail };
 
 class Findings {
  public:
-  explicit Findings(Output& output) : output_(output) {}
+  // A kReport is for sending to others: each finding names its assumption, and paths are left out.
+  enum class Kind { kAdvice, kReport };
+
+  explicit Findings(Output& output, Kind kind = Kind::kAdvice) : output_(output), kind_(kind) {}
 
   // Sets what the following findings are about: "machine", "loopback ..." or "link ...".
   void set_subject(std::string subject) {
@@ -21,24 +26,22 @@ class Findings {
 
   // `check` is a fixed name that programs may rely on. `advice` says what to do.
   void add(const char* check, Verdict verdict, const std::string& detail,
-           const std::string& advice = "") {
-    constexpr const char* kNames[] = {"pass", "note", "skip", "warn", "fail"};
-    const char* name = kNames[static_cast<std::size_t>(verdict)];
-    output_.line("  {}  {:<14} {}", name, check, detail);
-    if (!advice.empty()) output_.line("{:<23}To do: {}", "", advice);
-    all_.push_back({{"subject", subject_},
-                    {"check", check},
-                    {"verdict", name},
-                    {"detail", detail},
-                    {"advice", advice}});
-    failures_ += verdict == Verdict::kFail ? 1 : 0;
-  }
+           const std::string& advice = "");
+
+  // Adds a pass with the text that `step` returns, or `if_wrong` with what it throws.
+  bool attempt(const char* check, Verdict if_wrong, const std::function<std::string()>& step);
+
+  // Prints the last line, or the JSON document, which also gets the members of `more`.
+  ExitCode finish(const Json& more);
 
   std::size_t failures() const noexcept { return failures_; }
   const Json& json() const noexcept { return all_; }
 
  private:
+  std::string shown(const std::string& text) const;
+
   Output& output_;
+  Kind kind_;
   std::string subject_;
   Json all_ = Json::array();
   std::size_t failures_ = 0;

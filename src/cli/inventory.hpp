@@ -1,4 +1,4 @@
-// This machine's adapters, as `info` and `doctor` report them.
+// This machine's adapters, as `info`, `doctor` and `selftest` report them.
 #pragma once
 
 #include "cli/output.hpp"

@@ -1,5 +1,7 @@
 #include "cli/link_checks.hpp"
 
+#include "cli/other_transport.hpp"
+
 namespace ndverbs::cli {
 namespace {
 
@@ -15,11 +17,11 @@ class LinkChecks {
  public:
   LinkChecks(const Peer& peer, Findings& findings) : peer_(peer), findings_(findings) {}
 
-  void run() {
-    if (!check_connect()) return;
+  Reached run() {
+    if (!check_connect()) return Reached::kNobody;
     if (!client_->reply()) {
       check_rping();
-      return;
+      return Reached::kRping;
     }
     check_private_data();
     const bool carries_all = check_sizes("messages", &LinkChecks::echo);
@@ -27,6 +29,7 @@ class LinkChecks {
       check_sizes("reads_writes", &LinkChecks::write_and_read);
     check_first_send();
     check_late_receive();
+    return Reached::kServe;
   }
 
  private:
@@ -47,32 +50,44 @@ class LinkChecks {
     }
   }
 
-  std::string connect_advice(int code) const {
+  // `rules_out_transport` means that the peer answered on neither software transport.
+  std::string connect_advice(int code, bool rules_out_transport) const {
     const std::string host = peer_.address.host();
-    switch (code) {
-      case FI_ENODATA:
-        return "give the address that the peer has on the RDMA network, or choose ours with --from";
-      case FI_ENOMEM:
-        return "lower FI_NDVERBS_TX_SIZE and FI_NDVERBS_RX_SIZE; `ndverbs info` shows sizes that "
-               "open";
-      case FI_ECONNREFUSED:
-        return fmt::format(
-            "nothing there accepts RDMA on port {0}. Start `ndverbs serve {1}` or `rping -s -P -a "
-            "{2} -p {0}` on the peer, and see that both ends speak iWARP or both RoCE",
-            peer_.address.port(), peer_.address.text(), host);
-      default:
-        return fmt::format(
-            "see that {} answers an ordinary ping, that both ends speak iWARP or both the same "
-            "version of RoCE, and that firewalls let TCP port {} (iWARP) or UDP port 4791 (RoCE) "
-            "through",
-            host, peer_.address.port());
+    const char* transports =
+        rules_out_transport ? "" : ". See also that both ends speak iWARP, or both RoCEv2";
+    if (code == FI_ECONNREFUSED) {
+      return fmt::format(
+          "nothing there accepts RDMA on port {0}. Start `ndverbs serve {1}` or `rping -s -P -a "
+          "{2} -p {0}` on the peer{3}",
+          peer_.address.port(), peer_.address.text(), host, transports);
     }
+    return fmt::format(
+        "see that {} answers an ordinary ping, and that firewalls let TCP port {} (iWARP) or UDP "
+        "port 4791 (RoCE) through{}",
+        host, peer_.address.port(), transports);
+  }
+
+  void explain_failed_connect(const ConnectionError& error) {
+    std::string detail = error.what();
+    std::string advice;
+    if (error.code == FI_ENODATA) {
+      advice = "give the address that the peer has on the RDMA network, or choose ours with --from";
+    } else if (error.code == FI_ENOMEM) {
+      advice =
+          "lower FI_NDVERBS_TX_SIZE and FI_NDVERBS_RX_SIZE; `ndverbs info` shows sizes that open";
+    } else if (const auto other = try_other_transport(peer_); other && other->is_accepted) {
+      advice = fmt::format("the peer speaks {}: set NDVERBS_SOFT={}", other->name, other->setting);
+    } else {
+      if (other) detail += fmt::format(". Over {}: {}", other->name, other->failure);
+      advice = connect_advice(error.code, other.has_value());
+    }
+    findings_.add("connect", kFail, detail, advice);
   }
 
   bool check_connect() {
     findings_.begin("the connection");
     if (const auto error = failure_of([&] { client(); })) {
-      findings_.add("connect", kFail, error->what(), connect_advice(error->code));
+      explain_failed_connect(*error);
       return false;
     }
     findings_.add("connect", kPass,
@@ -210,6 +225,10 @@ class LinkChecks {
 
 }  // namespace
 
-void check_link(const Peer& peer, Findings& findings) { LinkChecks(peer, findings).run(); }
+Reached check_link(const Peer& peer, Findings& findings) {
+  const std::size_t failures = findings.failures();
+  const Reached reached = LinkChecks(peer, findings).run();
+  return findings.failures() == failures ? reached : Reached::kNobody;
+}
 
 }  // namespace ndverbs::cli

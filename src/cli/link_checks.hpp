@@ -5,7 +5,10 @@
 
 namespace ndverbs::cli {
 
-// Checks a link step by step, and names the cause of a step that fails.
-void check_link(const Peer& peer, Findings& findings);
+enum class Reached { kNobody, kRping, kServe };
+
+// Checks a link step by step, and names the cause of a step that fails. A peer whose link fails
+// counts as not reached.
+Reached check_link(const Peer& peer, Findings& findings);
 
 }  // namespace ndverbs::cli

@@ -86,12 +86,7 @@ ExitCode run_bench(const Options& options, Output& output) {
   for (const std::uint64_t size : options.sizes) {
     output.progress(fmt::format("{}: round trips", size_text(size)));
     client.write_and_read(size);  // Checks the data once, and warms up.
-    std::vector<std::chrono::nanoseconds> times;
-    for (const auto start = os::Clock::now();
-         times.empty() || os::Clock::now() - start < duration;) {
-      times.push_back(client.round_trip(size));
-    }
-    const Percentiles time(std::move(times));
+    const Percentiles time(client.round_trips(size, duration));
     output.progress(fmt::format("{}: writes", size_text(size)));
     const double writes = client.stream(false, size, duration);
     output.progress(fmt::format("{}: reads", size_text(size)));

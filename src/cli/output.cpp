@@ -2,6 +2,8 @@
 
 #include <cstdio>
 
+#include "base/settings.hpp"
+#include "base/text.hpp"
 #include "os/terminal.hpp"
 
 namespace ndverbs::cli {
@@ -20,7 +22,29 @@ void Output::document(const Json& value, bool one_line) {
 void Output::progress(std::string_view doing) {
   if (!terminal_ || (doing.empty() && progress_width_ == 0)) return;
   const std::size_t width = std::exchange(progress_width_, doing.size());
-  os::write_text(stderr, fmt::format("{:{}}\r", base::escaped(doing), width));
+  os::write_text(log_ ? log_->original() : stderr,
+                 fmt::format("{:{}}\r", base::escaped(doing), width));
+}
+
+void Output::capture_log() {
+  if (!base::text_setting("NDVERBS_LOG_LEVEL") && !base::text_setting("FI_LOG_LEVEL"))
+    log_.emplace();
+}
+
+std::vector<std::string> Output::take_log() {
+  constexpr std::string_view kPrefix = "ndverbs: warn: ";
+  const std::string text = log_ ? log_->take() : "";
+  std::vector<std::string> lines;
+  for (std::string_view line : base::split(text, '\n')) {
+    if (line.starts_with(kPrefix)) line.remove_prefix(kPrefix.size());
+    if (std::ranges::count(lines, line) == 0) lines.emplace_back(line);
+  }
+  return lines;
+}
+
+void Output::release_log() {
+  if (log_) os::write_text(log_->original(), log_->take());
+  log_.reset();
 }
 
 std::string size_text(std::uint64_t bytes) {

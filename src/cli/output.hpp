@@ -4,6 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/log.hpp"
+#include "os/captured_errors.hpp"
 
 namespace ndverbs::cli {
 
@@ -26,12 +27,19 @@ class Output {
   // Shows what is going on now, on a terminal only. The next output replaces it.
   void progress(std::string_view doing);
 
+  // Holds back our libraries' warnings for take_log(), unless the user has chosen a log level.
+  void capture_log();
+  std::vector<std::string> take_log();
+  // Writes what was held back to standard error, where later warnings go too.
+  void release_log();
+
  private:
   void write_line(const std::string& text);
 
   bool json_;
   bool terminal_;
   std::size_t progress_width_ = 0;
+  std::optional<os::CapturedErrors> log_;
 };
 
 // Gives text such as "64 B", "4 KiB" or "1 MiB".

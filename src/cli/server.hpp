@@ -1,4 +1,5 @@
-// The peer of doctor, ping and bench. Each client gets a thread and a zeroed buffer of its own.
+// The peer of doctor, selftest, ping and bench. Each client gets a thread and a zeroed buffer of
+// its own.
 #pragma once
 
 #include <functional>

@@ -72,13 +72,13 @@ char* write_text(const void* caller, char* buffer, size_t size, const void* data
 
 // Programs pass this version to fi_getinfo, so one newer than the next library's would lose them
 // that library's providers.
-NDVERBS_EXPORT uint32_t fi_version() {
+NDVERBS_LISTED_EXPORT uint32_t fi_version() {
   const NextLibrary* next = answering(NDVERBS_RETURN_ADDRESS());
   return next != nullptr ? next->version() : kApiVersion;
 }
 
-NDVERBS_EXPORT int fi_getinfo(uint32_t version, const char* node, const char* service,
-                              uint64_t flags, const fi_info* hints, fi_info** info) {
+NDVERBS_LISTED_EXPORT int fi_getinfo(uint32_t version, const char* node, const char* service,
+                                     uint64_t flags, const fi_info* hints, fi_info** info) {
   if (info == nullptr) return -FI_EINVAL;
   if (caller_at(NDVERBS_RETURN_ADDRESS()) == Caller::kNextLibrary) {
     return next_library()->getinfo(version, node, service, flags, hints, info);
@@ -87,7 +87,7 @@ NDVERBS_EXPORT int fi_getinfo(uint32_t version, const char* node, const char* se
                  [&] { return get_info({version, node, service, flags, hints}, *info); });
 }
 
-NDVERBS_EXPORT fi_info* fi_dupinfo(const fi_info* info) {
+NDVERBS_LISTED_EXPORT fi_info* fi_dupinfo(const fi_info* info) {
   const Caller caller = caller_at(NDVERBS_RETURN_ADDRESS());
   const bool foreign = caller == Caller::kProgram && info != nullptr && !allocated_here(info);
   if (next_library() != nullptr && (foreign || caller == Caller::kNextLibrary)) {
@@ -97,14 +97,15 @@ NDVERBS_EXPORT fi_info* fi_dupinfo(const fi_info* info) {
       nullptr, [&] { return (info == nullptr ? allocate_info() : copy_info(*info)).release(); });
 }
 
-NDVERBS_EXPORT void fi_freeinfo(fi_info* info) { free_info(info); }
+NDVERBS_LISTED_EXPORT void fi_freeinfo(fi_info* info) { free_info(info); }
 
-NDVERBS_EXPORT int fi_fabric(fi_fabric_attr* attr, fid_fabric** fabric, void* context) {
+NDVERBS_LISTED_EXPORT int fi_fabric(fi_fabric_attr* attr, fid_fabric** fabric, void* context) {
   if (attr == nullptr || fabric == nullptr) return -FI_EINVAL;
   return guarded(-FI_ENOMEM, [&] { return open_fabric(*attr, *fabric, context); });
 }
 
-NDVERBS_EXPORT int fi_fabric2(fi_info* info, fid_fabric** fabric, uint64_t flags, void* context) {
+NDVERBS_LISTED_EXPORT int fi_fabric2(fi_info* info, fid_fabric** fabric, uint64_t flags,
+                                     void* context) {
   if (info == nullptr || info->fabric_attr == nullptr) return -FI_EINVAL;
   return guarded(-FI_ENOMEM, [&] {
     const NextLibrary* next = other_owner_of(*info->fabric_attr);
@@ -114,8 +115,8 @@ NDVERBS_EXPORT int fi_fabric2(fi_info* info, fid_fabric** fabric, uint64_t flags
   });
 }
 
-NDVERBS_EXPORT int fi_open(uint32_t version, const char* name, void* attr, size_t attr_len,
-                           uint64_t flags, fid** object, void* context) {
+NDVERBS_LISTED_EXPORT int fi_open(uint32_t version, const char* name, void* attr, size_t attr_len,
+                                  uint64_t flags, fid** object, void* context) {
   if (name == nullptr || object == nullptr) return -FI_EINVAL;
   if (std::string_view(name) == kIdentityProbe) return -FI_EALREADY;
   if (const auto open = theirs(&NextLibrary::open, nullptr)) {
@@ -126,34 +127,35 @@ NDVERBS_EXPORT int fi_open(uint32_t version, const char* name, void* attr, size_
   return flags == 0 ? open_log(object, context) : -FI_EBADFLAGS;
 }
 
-NDVERBS_EXPORT const char* fi_strerror(int error) { return error_text(error); }
+NDVERBS_LISTED_EXPORT const char* fi_strerror(int error) { return error_text(error); }
 
-NDVERBS_EXPORT char* fi_tostr_r(char* buffer, size_t size, const void* data, fi_type type) {
+NDVERBS_LISTED_EXPORT char* fi_tostr_r(char* buffer, size_t size, const void* data, fi_type type) {
   return write_text(NDVERBS_RETURN_ADDRESS(), buffer, size, data, type);
 }
 
-NDVERBS_EXPORT char* fi_tostr(const void* data, fi_type type) {
+NDVERBS_LISTED_EXPORT char* fi_tostr(const void* data, fi_type type) {
   static thread_local TextBuffer buffer;
   return write_text(NDVERBS_RETURN_ADDRESS(), buffer.data(), buffer.size(), data, type);
 }
 
-NDVERBS_EXPORT int fi_log_enabled(const fi_provider* provider, fi_log_level level,
-                                  fi_log_subsys subsystem) {
+NDVERBS_LISTED_EXPORT int fi_log_enabled(const fi_provider* provider, fi_log_level level,
+                                         fi_log_subsys subsystem) {
   if (const auto enabled = theirs(&NextLibrary::log_enabled, provider))
     return enabled(provider, level, subsystem);
   return guarded(0, [&] { return log_enabled(or_core(provider), level, subsystem); });
 }
 
-NDVERBS_EXPORT int fi_log_ready(const fi_provider* provider, fi_log_level level,
-                                fi_log_subsys subsystem, uint64_t* next_time) {
+NDVERBS_LISTED_EXPORT int fi_log_ready(const fi_provider* provider, fi_log_level level,
+                                       fi_log_subsys subsystem, uint64_t* next_time) {
   if (next_time == nullptr) return 0;
   if (const auto ready = theirs(&NextLibrary::log_ready, provider))
     return ready(provider, level, subsystem, next_time);
   return guarded(0, [&] { return log_ready(or_core(provider), level, subsystem, *next_time); });
 }
 
-NDVERBS_EXPORT void fi_log(const fi_provider* provider, fi_log_level level, fi_log_subsys subsystem,
-                           const char* function, int line, const char* format, ...) {
+NDVERBS_LISTED_EXPORT void fi_log(const fi_provider* provider, fi_log_level level,
+                                  fi_log_subsys subsystem, const char* function, int line,
+                                  const char* format, ...) {
   TextBuffer message;
   va_list arguments;
   va_start(arguments, format);
@@ -169,8 +171,8 @@ NDVERBS_EXPORT void fi_log(const fi_provider* provider, fi_log_level level, fi_l
   });
 }
 
-NDVERBS_EXPORT int fi_param_define(const fi_provider* provider, const char* name,
-                                   fi_param_type type, const char* help_format, ...) {
+NDVERBS_LISTED_EXPORT int fi_param_define(const fi_provider* provider, const char* name,
+                                          fi_param_type type, const char* help_format, ...) {
   if (name == nullptr || help_format == nullptr || *help_format == '\0') return -FI_EINVAL;
   TextBuffer help;
   va_list arguments;
@@ -185,13 +187,13 @@ NDVERBS_EXPORT int fi_param_define(const fi_provider* provider, const char* name
   });
 }
 
-NDVERBS_EXPORT int fi_param_get(fi_provider* provider, const char* name, void* value) {
+NDVERBS_LISTED_EXPORT int fi_param_get(fi_provider* provider, const char* name, void* value) {
   if (name == nullptr || value == nullptr) return -FI_EINVAL;
   if (const auto get = theirs(&NextLibrary::param_get, provider)) return get(provider, name, value);
   return guarded(-FI_ENOMEM, [&] { return read_parameter(or_core(provider), name, value); });
 }
 
-NDVERBS_EXPORT int fi_getparams(fi_param** params, int* count) {
+NDVERBS_LISTED_EXPORT int fi_getparams(fi_param** params, int* count) {
   if (params == nullptr || count == nullptr) return -FI_EINVAL;
   return guarded(-FI_ENOMEM, [&] {
     plugins();  // Providers define their parameters as they load.
@@ -200,4 +202,4 @@ NDVERBS_EXPORT int fi_getparams(fi_param** params, int* count) {
   });
 }
 
-NDVERBS_EXPORT void fi_freeparams(fi_param* params) { free_parameters(params); }
+NDVERBS_LISTED_EXPORT void fi_freeparams(fi_param* params) { free_parameters(params); }

@@ -18,6 +18,8 @@
 #include <windows.h>
 
 #define NDVERBS_EXPORT extern "C" __declspec(dllexport)
+// For a function that a header has declared without dllexport. A .def file lists it.
+#define NDVERBS_LISTED_EXPORT extern "C"
 
 #else
 
@@ -27,6 +29,7 @@
 #include <sys/socket.h>
 
 #define NDVERBS_EXPORT extern "C" __attribute__((visibility("default")))
+#define NDVERBS_LISTED_EXPORT NDVERBS_EXPORT
 
 using BOOL = std::int32_t;
 using HANDLE = void*;

@@ -10,6 +10,9 @@ bool has_interrupting_handler() noexcept;
 // Allows or defers pthread_cancel on this thread, and returns whether it was allowed.
 bool allow_cancellation(bool allowed) noexcept;
 
+// Ends the thread, by unwinding, if it has been cancelled.
+void act_on_cancellation();
+
 // Defers pthread_cancel, which must not unwind through the library's locks.
 class CancellationDeferred {
  public:

@@ -110,6 +110,7 @@ bool Reactor::wait(os::Lock& lock, Time deadline) {
   }
   suspend_watch({});
   sleeping_until_ = std::min(deadline, timers_.next());
+  sleeping_thread_ = std::this_thread::get_id();
   const bool undisturbed = poller_.wait(lock, sleeping_until_);
   sleeping_until_ = Time::min();
   wait_ended_.notify_all();
@@ -126,7 +127,11 @@ void Reactor::end_wait() {
 void Reactor::take_over(os::Lock& lock, Time deadline) {
   being_taken_over_ = true;
   poller_.wake();
-  wait_ended_.wait_for(lock, [this] { return sleeping_until_ == Time::min(); }, deadline);
+  // A signal handler may call exit() on the very thread that waits.
+  const auto has_left = [this] {
+    return sleeping_until_ == Time::min() || sleeping_thread_ == std::this_thread::get_id();
+  };
+  wait_ended_.wait_for(lock, has_left, deadline);
   being_taken_over_ = false;
   wait_ended_.notify_all();
 }
@@ -156,7 +161,8 @@ void Reactor::park_thread(os::Lock& lock) {
   unsigned periods_asleep = 0;
   for (std::uint32_t servings = servings_; parked_ != 0 && periods_asleep < kLongSleepPeriods;) {
     // A caller that moves long messages makes few polls, but is nearly always inside one.
-    const bool busy = polls_.exchange(0, std::memory_order_relaxed) >= kBusyPolls || mutex_.is_held();
+    const bool busy =
+        polls_.exchange(0, std::memory_order_relaxed) >= kBusyPolls || mutex_.is_held();
     const std::uint32_t servings_before = std::exchange(servings, servings_);
     if (busy || servings != servings_before) {
       periods_asleep = 0;

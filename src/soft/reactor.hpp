@@ -11,8 +11,9 @@
 
 namespace ndverbs::soft {
 
-// Does an adapter's I/O: on the callers' threads while they poll or sleep for a result, and otherwise on its own thread.
-// Its mutex guards all of the adapter, and is held for every call here but stop().
+// Does an adapter's I/O: on the callers' threads while they poll or sleep for a result, and
+// otherwise on its own thread. Its mutex guards all of the adapter, and is held for every call here
+// but stop().
 class Reactor {
  public:
   class Timer;
@@ -82,6 +83,7 @@ class Reactor {
   Time next_sweep_{};
   Time many_active_until_{};
   Time sleeping_until_ = Time::min();
+  std::thread::id sleeping_thread_;
   std::size_t dependants_ = 0;
   unsigned polls_to_skip_ = 0;
   // These four are written under the lock. The parked thread reads them without it.

@@ -4,6 +4,13 @@
 #include "soft/forked_child.hpp"
 
 namespace ndverbs::soft {
+namespace {
+
+// A thread that is doing I/O does not notice a signal. So one that keeps waking for traffic that
+// brings it no result, such as a peer's Writes, leaves that to the reactor's thread.
+constexpr int kMostTurns = 4;
+
+}  // namespace
 
 bool Sleeper::sleep(os::Lock& lock, Time deadline) {
   bool undisturbed = true;
@@ -14,7 +21,8 @@ bool Sleeper::sleep(os::Lock& lock, Time deadline) {
   if (goes_on() && !is_forked_child() && reactor_.begin_serving()) {
     const os::CancellationDeferred deferred;
     is_serving_ = true;
-    while (goes_on() && !reactor_.has_busy_callers()) undisturbed = reactor_.wait(lock, deadline);
+    for (int turn = 0; turn < kMostTurns && goes_on() && !reactor_.has_busy_callers(); ++turn)
+      undisturbed = reactor_.wait(lock, deadline);
     is_serving_ = false;
     reactor_.end_serving();
   }

@@ -5,7 +5,8 @@
 namespace ndverbs::soft {
 
 // A caller's thread that sleeps until a completion queue has a result. It takes the place of the
-// reactor's thread, unless other callers depend on that. All but has_fired() need the reactor's lock.
+// reactor's thread, unless other callers depend on that. All but has_fired() need the reactor's
+// lock.
 class Sleeper {
  public:
   explicit Sleeper(Reactor& reactor) : reactor_(reactor) {}

@@ -14,8 +14,10 @@ class Alarm {
   Alarm(const Alarm&) = delete;
   Alarm& operator=(const Alarm&) = delete;
 
-  // The handler does not run once the destructor has returned.
-  ~Alarm() {
+  ~Alarm() { stop(); }
+
+  // Once this has returned, the handler does not run until the next set().
+  void stop() noexcept {
     os::Lock control(core::control_mutex);
     starter_.reap(control);
     timer_.stop();

@@ -10,12 +10,13 @@
 
 namespace ndverbs::verbs {
 
-// Guards every EventChannel and UnackedEvents. Only the locks of a core::DirectNotify are taken inside it.
+// Guards every EventChannel and UnackedEvents but those of completion channels, which have their
+// own mutex. No other lock is taken inside it.
 inline os::Mutex event_mutex;
 
 // Items are made in advance and spliced in, so that delivering one cannot fail. A channel is held
 // by shared_ptr, because a program may destroy it while another of its threads waits there. Callers
-// hold event_mutex.
+// hold its mutex.
 template <class Item>
 class EventChannel {
  public:
@@ -67,7 +68,8 @@ class EventChannel {
 };
 
 // Counts an object's events that the program has got and not acknowledged. Destroying the object
-// waits for them, as on Linux, so that no event names a freed object. Callers hold event_mutex.
+// waits for them, as on Linux, so that no event names a freed object. Callers hold the channel's
+// mutex.
 class UnackedEvents {
  public:
   void issue() noexcept { ++open_; }

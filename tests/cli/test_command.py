@@ -9,7 +9,8 @@ from contextlib import contextmanager, suppress
 import pytest
 
 COMMAND = os.environ["NDVERBS_TEST_COMMAND"]
-SUBCOMMANDS = ["info", "doctor", "serve", "ping", "bench", "register", "unregister", "explain"]
+SUBCOMMANDS = ["info", "doctor", "selftest", "serve", "ping", "bench", "register", "unregister"]
+SUBCOMMANDS += ["explain"]
 LINK_CHECKS = {"connect", "private_data", "messages", "key_order", "reads_writes"}
 LINK_CHECKS |= {"first_send", "late_receive"}
 ROCE = {"NDVERBS_SOFT": "roce"}
@@ -213,6 +214,59 @@ def test_doctor_names_a_refused_port():
         result = run("doctor", f"localhost:{port}")
     assert result.returncode == 1
     assert f"nothing there accepts RDMA on port {port}" in result.stdout
+
+
+@pytest.mark.parametrize(("ours", "theirs", "name"), [("iwarp", "roce", "RoCE"), ("roce", "iwarp", "iWARP")])
+def test_doctor_names_the_peers_transport(ours, theirs, name):
+    with serving(NDVERBS_SOFT=theirs) as (address, _):
+        document = report("doctor", address, status=1, NDVERBS_SOFT=ours)
+    advice = findings(document, "link")["connect"]["advice"]
+    assert advice == f"the peer speaks {name}: set NDVERBS_SOFT={theirs}"
+
+
+def test_doctor_puts_the_log_inside_its_table():
+    result = run("doctor", NDVERBS_PROVIDERS="absent.so")
+    assert result.stderr == ""
+    assert "  Log: skipping ND provider absent.so" in result.stdout
+
+
+DRIVER_CHECKS = {"registration", "order", "notify", "flush", "post_after_flush", "disconnect"}
+DRIVER_CHECKS |= {"inline", "shared_receives", "tagged", "speed"}
+
+
+@pytest.mark.parametrize(
+    ("settings", "more"),
+    [({}, set()), (ROCE, {"immediates", "by_hand", "atomics", "uc", "ud"})],
+    ids=["iwarp", "roce"],
+)
+def test_selftest_passes_on_the_software_adapter(settings, more):
+    with serving(**settings) as (address, _):
+        document = report("selftest", address, **settings)
+
+    def passed(subject):
+        found = findings(document, subject)
+        return {check for check in found if found[check]["verdict"] == "pass"}
+
+    # A busy machine may make CompleteConnect slow.
+    assert passed("loopback") - {"complete_connect"} == LINK_CHECKS | DRIVER_CHECKS | more
+    assert passed("link") == LINK_CHECKS | {"speed"}
+    assert all(each["assumption"] and each["detail"] for each in document["checks"])
+
+
+def test_selftest_finds_a_drivers_faults():
+    found = findings(report("selftest", "--timeout", "1", status=1, **card("broken")), "loopback")
+    verdicts = {check: found[check]["verdict"] for check in ("order", "flush", "inline")}
+    assert verdicts == {"order": "pass", "flush": "fail", "inline": "fail"}
+    assert found["inline"]["setting"] == "FI_NDVERBS_INLINE_SIZE"
+
+
+@pytest.mark.parametrize(("profile", "late"), [("connectx3", "warn"), ("strict", "pass")])
+def test_selftest_on_a_card_reports_no_path(profile, late):
+    settings = card(profile)
+    settings["NDVERBS_PROVIDERS"] += ":/home/a private name/absent.so"
+    document = report("selftest", **settings)
+    assert findings(document, "loopback")["late_receive"]["verdict"] == late
+    assert not any(text in json.dumps(document) for text in ("/", "private name"))
 
 
 def test_doctor_names_a_swapped_key():

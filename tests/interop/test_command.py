@@ -63,6 +63,23 @@ def test_doctor_names_the_limit_on_socket_buffers(lab):
     assert f"{min(limit, 4 << 20) // 1024} KiB" in check["detail"]
 
 
+def test_doctor_names_the_peers_transport(lab, rping):
+    ours = {"iwarp": "roce", "roce": "iwarp"}[lab.transport]
+    windows = lab.windows.with_env(NDVERBS_SOFT=ours)
+    doctor = windows.start(windows.built("ndverbs"), "doctor", rping, "--timeout", 4)
+    assert doctor.wait() == 1
+    assert f": set NDVERBS_SOFT={lab.transport}" in doctor.output
+    assert "ndverbs: warn" not in doctor.output
+
+
+def test_selftest_against_serve(lab, serve):
+    checks = report(lab, "selftest", serve)["checks"]
+    passed = {check["check"] for check in checks if check["verdict"] == "pass"}
+    assert passed >= {"port_wait", "pipe_failure", "loader_lock", "notify", "flush", "tagged"}
+    assert lab.guest.address in checks[-1]["subject"]
+    assert (checks[-1]["check"], checks[-1]["verdict"]) == ("speed", "pass")
+
+
 def test_doctor_against_rping(lab, rping):
     passed = {
         name for name, verdict in verdicts(link_checks(lab, rping)).items() if verdict == "pass"

@@ -6,23 +6,13 @@ import shutil
 from pathlib import Path
 
 import pytest
+from archives import CLANG_CL_OPTIONS, MINGW, unpack
 from pairing import Pair, on_our_verbs
 
+from lab import intel
 from lab.cache import capture, require
 from lab.machine import BUILD, ROOT
 
-MINGW = ["-DCMAKE_SYSTEM_NAME=Windows", "-DCMAKE_C_COMPILER=x86_64-w64-mingw32-gcc-posix"]
-WINE_HEADERS = Path("/usr/include/wine/wine")
-# What Microsoft's headers have and Wine's lack.
-WINE_GAPS = {
-    "limits": "",
-    "time.h": "#include_next <time.h>\nstruct timespec { time_t tv_sec; long tv_nsec; };",
-    "winsock2.h": """#define WSAPoll wine_poll
-        #include_next <winsock2.h>
-        #undef WSAPoll
-        struct pollfd { SOCKET fd; SHORT events; SHORT revents; };
-        int WSAPoll(struct pollfd*, ULONG, int);""",
-}
 SYSTEM_LIBRARY = (
     r"(?i)(advapi32|api-ms-win-.*|bcrypt|iphlpapi|kernel32|msvcrt|ntdll|ole32|oleaut32|shell32"
     r"|ws2_32)\.dll"
@@ -40,19 +30,6 @@ int main(void) {
 """
 
 
-def unpack(preset, folders):
-    capture("cmake", "--build", BUILD / preset, "--target", "archive")
-    files = [
-        path
-        for path in (BUILD / preset / "package").glob("ndverbs-*.*")
-        if path.suffix in {".zip", ".gz"}
-    ]
-    folder = folders.mktemp(preset) / "my café"
-    shutil.unpack_archive(max(files, key=lambda path: path.stat().st_mtime), folder)
-    (tree,) = folder.iterdir()
-    return tree
-
-
 @pytest.fixture(scope="module")
 def package(tmp_path_factory):
     return unpack("windows", tmp_path_factory)
@@ -60,7 +37,7 @@ def package(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def tree(tmp_path_factory):
-    return unpack("native", tmp_path_factory)
+    return unpack("linux", tmp_path_factory)
 
 
 def cmake_build(source, build, *options):
@@ -76,15 +53,6 @@ def exchange_with_guest(lab, machine, program):
 def run_beside_libraries(package, program):
     capture(ROOT / "lab/wine-run", shutil.copy(program, package / "bin"))
     (package / "bin" / program.name).unlink()
-
-
-@on_one_transport
-def test_example_built_with_find_package_talks_to_linux(lab, package):
-    build = package.parent / "mon été"
-    cmake_build(
-        package / "share/ndverbs/examples/fabric", build, *MINGW, f"-DCMAKE_PREFIX_PATH={package}"
-    )
-    exchange_with_guest(lab, lab.windows.with_env(LC_ALL="C.UTF-8"), build / "messages.exe")
 
 
 @on_one_transport
@@ -112,7 +80,10 @@ def test_example_built_from_a_git_url_talks_to_linux(lab, tmp_path):
 @on_one_transport
 def test_linux_archive_works_from_any_folder(lab, tree):
     build = tree.parent / "build"
-    cmake_build(tree / "share/ndverbs/examples/fabric", build, f"-DCMAKE_PREFIX_PATH={tree}")
+    project = shutil.copytree(tree / "share/ndverbs/examples/fabric", tree.parent / "project")
+    lists = project / "CMakeLists.txt"
+    lists.write_text(lists.read_text().replace("if(WIN32)", "if(TRUE)"))  # Through find_package.
+    cmake_build(project, build, f"-DCMAKE_PREFIX_PATH={tree}")
     native = lab.native.with_env(FI_PROVIDER_PATH=str(tree / "lib/libfabric"))
     assert str(tree) in json.dumps(
         json.loads(capture(ROOT / "lab/isolate", tree / "bin/ndverbs", "info", "--json")),
@@ -158,13 +129,8 @@ def test_pkg_config_links_every_library(package, tmp_path):
 @pytest.fixture
 def clang_cl(package, tmp_path):
     """Compiles in Microsoft's dialect. Wine's headers stand in for Microsoft's."""
-    (tmp_path / "gaps").mkdir()
-    for name, text in WINE_GAPS.items():
-        (tmp_path / "gaps" / name).write_text(f"#pragma once\n{text}\n")
-    folders = (tmp_path / "gaps", WINE_HEADERS / "msvcrt", WINE_HEADERS / "windows")
-    options = ["/MD", "/WX", *(f"/imsvc{folder}" for folder in folders), f"/I{package}/include"]
-    # Wine defines a function of this name, which clang has built in.
-    options.append("/D_InterlockedCompareExchange128=wine_exchange")
+    (tmp_path / "limits").touch()  # Wine has no C++ library.
+    options = ["/MD", *CLANG_CL_OPTIONS, f"/imsvc{tmp_path}", f"/I{package}/include"]
     return lambda *more: capture(require("clang-cl-19", "clang-tools-19"), *options, *more)
 
 
@@ -205,6 +171,17 @@ def test_exports_are_the_listed_ones(package):
         "ndverbs-fi.dll": {"fi_prov_ini"},
         "softnd.dll": {"DllCanUnloadNow", "DllGetClassObject", "WSPStartup"},
     }
+
+
+def test_provider_imports_only_what_upstreams_dll_exports(package):
+    """Intel builds its libfabric.dll with upstream's list of exports."""
+    tables = capture("llvm-readobj-19", "--coff-imports", package / "bin/ndverbs-fi.dll")
+    (table,) = (part for part in tables.split("Import {") if "Name: libfabric.dll" in part)
+    imported = set(re.findall(r"Symbol: (\S+)", table))
+    assert "fi_dupinfo" in imported
+    assert imported <= names_in("exports", intel.binaries() / "bin/libfabric.dll")
+    ours = {dll.name for dll in package.glob("bin/*.dll")}
+    assert names_in("imports", package / "bin/ndverbs-fi.dll") & ours == {"libfabric.dll"}
 
 
 def test_binaries_carry_a_version_and_need_only_windows(package):

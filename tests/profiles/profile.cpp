@@ -101,6 +101,7 @@ constexpr std::array kProfiles{
             .disconnect_time = std::chrono::hours(1)},
     Profile{.name = "blocking-accept", .describe = describe_as_softnd, .blocks_in_accept = true},
     Profile{.name = "awe-memory", .describe = describe_as_softnd, .cannot_secure_memory = true},
+    Profile{.name = "broken", .describe = describe_as_softnd, .breaks_promises = true},
     Profile{.name = "strict",
             .describe = describe_as_softnd,
             .strict = true,

@@ -38,6 +38,9 @@ struct Profile {
   bool blocks_in_accept = false;
   // All memory is taken for that of Address Windowing Extensions, which cannot be secured.
   bool cannot_secure_memory = false;
+  // Faults that no known card has, for `ndverbs selftest` to find: inline Sends lose their last
+  // byte, and flushed requests are reported with no context.
+  bool breaks_promises = false;
   // Takes the freedoms that Microsoft's documents allow, such as reporting flushed requests late,
   // and ends the process on any misuse.
   bool strict = false;

@@ -108,6 +108,8 @@ ULONG CompletionQueue::GetResults(spi::Result* results, ULONG capacity) noexcept
       if (profile().written_with_immediate != 0)
         result.bytes_transferred = profile().written_with_immediate;
     }
+    if (profile().breaks_promises && result.status == spi::kCanceled)
+      result.request_context = nullptr;
     if (profile().strict) follow_documents(result);
     if (result.status == spi::kCanceled && is_removed()) result.status = spi::kDeviceRemoved;
   }
@@ -158,7 +160,10 @@ HRESULT QueuePair::admit(const spi::Sge* list, ULONG count) {
 
 HRESULT QueuePair::Send(void* context, const spi::Sge* list, ULONG count, ULONG flags) noexcept {
   if (const HRESULT failure = admit(list, count)) return failure;
-  return inner().Send(context, as_card_reads(profile(), list, count, flags).data(), count, flags);
+  std::vector<spi::Sge> sources = as_card_reads(profile(), list, count, flags);
+  if (profile().breaks_promises && (flags & spi::kOpInline) != 0 && count != 0)
+    --sources.back().length;
+  return inner().Send(context, sources.data(), count, flags);
 }
 
 HRESULT QueuePair::Write(void* context, const spi::Sge* list, ULONG count, UINT64 address,

@@ -1,7 +1,7 @@
 // A rule that did nothing would let every test under it pass.
 #include "os/completion_port.hpp"
 #include "os/udp_socket.hpp"
-#include "os/windows/tcp_options.hpp"
+#include "os/windows/socket_options.hpp"
 #include "support/child.hpp"
 #include "under_rules.hpp"
 

@@ -50,7 +50,8 @@ class SocketNotes {
 inline void redirect_receive_message(DWORD code, const void* in, void* out, LPFN_WSARECVMSG ours,
                                      LPFN_WSARECVMSG& next) {
   constexpr GUID kReceiveMessage = WSAID_WSARECVMSG;
-  if (code == SIO_GET_EXTENSION_FUNCTION_POINTER && *static_cast<const GUID*>(in) == kReceiveMessage)
+  if (code == SIO_GET_EXTENSION_FUNCTION_POINTER &&
+      *static_cast<const GUID*>(in) == kReceiveMessage)
     next = std::exchange(*static_cast<LPFN_WSARECVMSG*>(out), ours);
 }
 

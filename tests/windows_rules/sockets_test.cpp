@@ -5,7 +5,7 @@
 
 #include <map>
 
-#include "os/windows/tcp_options.hpp"
+#include "os/windows/socket_options.hpp"
 #include "soft/network_stack.hpp"
 #include "support/log.hpp"
 #include "under_rules.hpp"

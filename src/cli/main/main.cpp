@@ -45,7 +45,12 @@ class CommandLine {
     doctor->add_option("peer", options_.address,
                        std::string("Runs `ndverbs serve` or `rping -s`: ") + kPeer);
 
-    CLI::App* serve = add("serve", "Be the peer of doctor, ping and bench", run_serve);
+    CLI::App* selftest = add_client(
+        "selftest", "Try each feature and assumption, for a report to send us", run_selftest);
+    selftest->add_option("peer", options_.address,
+                         std::string("Runs `ndverbs serve` or `rping -s -P`: ") + kPeer);
+
+    CLI::App* serve = add("serve", "Be the peer of doctor, selftest, ping and bench", run_serve);
     add_provider(*serve);
     serve
         ->add_option("address", options_.address,
@@ -108,9 +113,9 @@ class CommandLine {
       return report_bad_usage(json, error.what());
     }
     if (command_ == nullptr)
-      return report_bad_usage(
-          json,
-          "name a command: info, doctor, serve, ping, bench, register, unregister or explain");
+      return report_bad_usage(json,
+                              "name a command: info, doctor, selftest, serve, ping, bench, "
+                              "register, unregister or explain");
     return cli::run(*command_, options_);
   }
 

@@ -1,5 +1,5 @@
-// A completion queue's notification that goes straight to the thread that sleeps for it. An ordinary
-// one finishes on the dispatcher, which must then wake that thread.
+// A completion queue's notification that goes straight to the thread that sleeps for it. An
+// ordinary one finishes on the dispatcher, which must then wake that thread.
 #pragma once
 
 #include <atomic>
@@ -45,8 +45,8 @@ class DirectWait {
   DirectWait(const DirectWait&) = delete;
   DirectWait& operator=(const DirectWait&) = delete;
 
-  // Takes `notify` and arms it. False if it is null, has failed, or another thread has it. Call end()
-  // before the next begin().
+  // Takes `notify` and arms it. False if it is null, has failed, or another thread has it. Call
+  // end() before the next begin().
   bool begin(std::shared_ptr<DirectNotify> notify) noexcept {
     if (!notify || notify->is_taken_.exchange(true)) return false;
     notify_ = std::move(notify);

@@ -29,7 +29,8 @@ class Endpoint final : public fid_ep, private rdm::Host {
 
   // These two are for a Waiter, and take the lock.
   void progress() noexcept;
-  // Asks for a wake-up, through `direct` if that is given and can be had. False if progress() has work already.
+  // Asks for a wake-up, through `direct` if that is given and can be had. False if progress() has
+  // work already.
   bool arm(core::DirectWait* direct) noexcept;
 
   const Domain& domain() const noexcept { return *domain_; }

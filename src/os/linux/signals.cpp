@@ -10,7 +10,7 @@ bool has_interrupting_handler() noexcept {
   for (int number = 1; number < NSIG; ++number) {
     // A fault cannot happen to a thread that sleeps.
     if (number == SIGSEGV || number == SIGBUS || number == SIGFPE || number == SIGILL) continue;
-    struct sigaction action {};
+    struct sigaction action{};
     if (sigaction(number, nullptr, &action) != 0 || (action.sa_flags & SA_RESTART) != 0) continue;
     // A handler with SA_RESETHAND is gone once it has run, but its flags stay.
     const bool ran_once = (static_cast<unsigned>(action.sa_flags) & SA_RESETHAND) != 0;
@@ -18,6 +18,8 @@ bool has_interrupting_handler() noexcept {
   }
   return false;
 }
+
+void act_on_cancellation() { pthread_testcancel(); }
 
 bool allow_cancellation(bool allowed) noexcept {
   int before = 0;

@@ -15,10 +15,14 @@ bool threads_have_ended() noexcept { return RtlDllShutdownInProgress() != 0; }
 bool holds_loader_lock() noexcept {
   constexpr std::size_t kLoaderLockOffset = 0x110;
   constexpr DWORD kProcessBlockOffset = offsetof(TEB, ProcessEnvironmentBlock);
+#ifdef __GNUC__
 #pragma GCC diagnostic push
 #pragma GCC diagnostic ignored "-Warray-bounds"  // GCC takes the offset for a pointer.
+#endif
   const DWORD64 process_block = __readgsqword(kProcessBlockOffset);
+#ifdef __GNUC__
 #pragma GCC diagnostic pop
+#endif
   auto* const lock = *reinterpret_cast<CRITICAL_SECTION**>(process_block + kLoaderLockOffset);
   return RtlIsCriticalSectionLockedByThread(lock) != 0;
 }

@@ -3,15 +3,27 @@
 #include "os/pages.hpp"
 #include "os/platform.hpp"
 
-extern "C" [[gnu::used]] LONG ndverbs_page_fault_filter(const EXCEPTION_POINTERS* exception) {
+extern "C" LONG ndverbs_page_fault_filter(const EXCEPTION_POINTERS* exception) {
   const DWORD code = exception->ExceptionRecord->ExceptionCode;
   return code == EXCEPTION_ACCESS_VIOLATION || code == EXCEPTION_IN_PAGE_ERROR
              ? EXCEPTION_EXECUTE_HANDLER
              : EXCEPTION_CONTINUE_SEARCH;
 }
 
-// GCC has no __try, so this is what other compilers make of
-//   __try { function(argument); return true; } __except (filter) { return false; }
+#ifdef _MSC_VER
+
+static bool ndverbs_try_call(void* argument, void (*function)(void*)) {
+  __try {
+    function(argument);
+    return true;
+  } __except (ndverbs_page_fault_filter(GetExceptionInformation())) {
+    return false;
+  }
+}
+
+#else
+
+// GCC has no __try, so this is what other compilers make of the function above.
 // The nop keeps the call's return address inside the guarded range.
 extern "C" bool ndverbs_try_call(void* argument, void (*function)(void*)) noexcept;
 asm(R"(
@@ -41,6 +53,8 @@ ndverbs_try_call:
   .text
   .seh_endproc
 )");
+
+#endif
 
 namespace ndverbs::os {
 

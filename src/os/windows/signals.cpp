@@ -4,6 +4,8 @@ namespace ndverbs::os {
 
 bool has_interrupting_handler() noexcept { return false; }
 
+void act_on_cancellation() {}
+
 bool allow_cancellation(bool /*allowed*/) noexcept { return false; }
 
 }  // namespace ndverbs::os

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <array>
 
+#include "os/windows/socket_options.hpp"
 #include "os/windows/tcp_info.hpp"
 #include "os/windows/tcp_listeners.hpp"
-#include "os/windows/tcp_options.hpp"
 
 namespace ndverbs::os {
 namespace {

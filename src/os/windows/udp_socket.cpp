@@ -4,12 +4,12 @@
 
 #include <array>
 
+#include "os/windows/socket_options.hpp"
+
 namespace ndverbs::os {
 namespace {
 
-// UDP_RECV_MAX_COALESCED_SIZE, and the control message UDP_COALESCED_INFO that gives the size of
-// each datagram in a coalesced receive.
-constexpr int kCoalescedSize = 3;
+// UDP_COALESCED_INFO, which gives the size of each datagram in a coalesced receive.
 constexpr int kCoalescedInfo = 3;
 
 // A control message whose value is a byte or a little-endian int.
@@ -54,7 +54,7 @@ void UdpSocket::configure(int family) noexcept {
   set_option(level, kDontFragment, 1);
   set_option(level, kReceiveTrafficClass, 1);
   // A system without receive offload (URO) refuses this, and gives one datagram for each call.
-  set_option(IPPROTO_UDP, kCoalescedSize, static_cast<int>(kMaxBurstBytes));
+  set_option(IPPROTO_UDP, kUdpCoalescedSize, static_cast<int>(kMaxBurstBytes));
 }
 
 SocketError UdpSocket::send(const SocketAddress& to, std::span<const Burst> bursts) noexcept {

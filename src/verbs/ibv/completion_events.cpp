@@ -37,6 +37,10 @@ CompletionQueue* CompletionEvents::await_direct(os::Lock& lock) {
     notify.reset();  // This may be the adapter's last user, whose end needs the lock.
     lock.lock();
     has_sleeper_ = false;
+    // A cancellation that came meanwhile must act here, and not in a later call's socket I/O.
+    lock.unlock();
+    os::act_on_cancellation();
+    lock.lock();
     if (!undisturbed && os::has_interrupting_handler()) throw core::Error(EINTR, "");
   }
   return nullptr;

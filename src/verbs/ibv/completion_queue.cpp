@@ -29,23 +29,29 @@ CompletionQueue::CompletionQueue(Context& owner, int size, void* user_context,
 }
 
 CompletionQueue::~CompletionQueue() {
-  direct_check_.reset();
-  if (channel_) {
-    const os::Guard guard(event_mutex);
-    channel_->events->end_direct(*this);
-  }
+  if (!channel_) return;
+  CompletionEvents& events = *channel_->events;
+  if (direct_check_) direct_check_->stop();
+  os::Lock lock(events.mutex());
+  events.end_direct(*this);
+  lock.unlock();
   queue_.reset();
-  os::Lock lock(event_mutex);
-  if (channel_)
-    channel_->events->withdraw([this](const CompletionQueue* unread) { return unread == this; });
-  unacked_events.await_all(lock);
+  lock.lock();
+  events.withdraw([this](const CompletionQueue* unread) { return unread == this; });
+  unacked_events_.await_all(lock);
+}
+
+void CompletionQueue::acknowledge_events(unsigned count) noexcept {
+  if (!channel_) return;
+  const os::Guard guard(channel_->events->mutex());
+  unacked_events_.acknowledge(count);
 }
 
 int CompletionQueue::request_event(bool solicited_only) noexcept {
   const os::Guard data(queue_->lock().mutex());
   bool may_arm_directly = false;
   if (channel_) {
-    const os::Guard guard(event_mutex);
+    const os::Guard guard(channel_->events->mutex());
     CompletionEvents& events = *channel_->events;
     if (events.is_direct(*this)) {
       if (!events.direct_has_fired()) return 0;
@@ -61,9 +67,17 @@ int CompletionQueue::request_event(bool solicited_only) noexcept {
 bool CompletionQueue::arm_directly() noexcept {
   auto notify = queue_->direct_notify();
   if (!notify || !notify->arm()) return false;
-  const os::Guard guard(event_mutex);
-  if (!armed_ || !channel_->events->may_arm_directly()) return false;
-  channel_->events->begin_direct(*this, std::move(notify));
+  CompletionEvents& events = *channel_->events;
+  os::Lock lock(events.mutex());
+  if (!armed_) return true;  // An earlier notification has just given the event.
+  if (!events.may_arm_directly()) {
+    lock.unlock();
+    queue_->arm();
+    lock.lock();
+    if (notify->has_fired()) deliver_event();
+    return true;
+  }
+  events.begin_direct(*this, std::move(notify));
   checks_since_arming_ = 0;
   if (!std::exchange(is_checking_, true)) direct_check_->set(os::Clock::now() + kCheckInterval);
   return true;
@@ -71,7 +85,7 @@ bool CompletionQueue::arm_directly() noexcept {
 
 void CompletionQueue::check_direct() noexcept {
   const os::Guard data(queue_->lock().mutex());
-  os::Lock lock(event_mutex);
+  os::Lock lock(channel_->events->mutex());
   if (!is_direct_overdue()) return;
   CompletionEvents& events = *channel_->events;
   if (!events.has_direct_sleeper()) events.note_absence();
@@ -94,7 +108,8 @@ bool CompletionQueue::is_direct_overdue() noexcept {
 }
 
 void CompletionQueue::on_wake() noexcept {
-  const os::Guard guard(event_mutex);
+  if (!channel_) return;
+  const os::Guard guard(channel_->events->mutex());
   deliver_event();
 }
 
@@ -106,16 +121,16 @@ void CompletionQueue::deliver_event() noexcept {
 
 CompletionQueue& CompletionQueue::next_event(CompletionChannel& channel) {
   const auto events = channel.events;
-  os::Lock lock(event_mutex);
+  os::Lock lock(events->mutex());
   CompletionQueue* direct = nullptr;
   auto item = events->take(lock, direct);
   if (direct != nullptr) {
     direct->armed_ = false;
-    direct->unacked_events.issue();
+    direct->unacked_events_.issue();
     return *direct;
   }
   CompletionQueue& queue = *item.front();
-  queue.unacked_events.issue();
+  queue.unacked_events_.issue();
   if (--queue.unread_events_ != 0) {
     events->put(item);
   } else {
@@ -162,6 +177,5 @@ int ibv_get_cq_event(ibv_comp_channel* channel, ibv_cq** cq, void** user_context
 
 void ibv_ack_cq_events(ibv_cq* cq, unsigned count) {
   if (core::leaves_objects_alone()) return;
-  const os::Guard guard(event_mutex);
-  static_cast<CompletionQueue*>(cq)->unacked_events.acknowledge(count);
+  static_cast<CompletionQueue*>(cq)->acknowledge_events(count);
 }

@@ -27,8 +27,8 @@ class CompletionQueue final : public ibv_cq,
 
   int request_event(bool solicited_only) noexcept;
   static CompletionQueue& next_event(CompletionChannel& channel);
+  void acknowledge_events(unsigned count) noexcept;
 
-  UnackedEvents unacked_events;
   // The completion that ibv_start_poll or ibv_next_poll took. The lock is held until ibv_end_poll.
   os::Mutex current_mutex;
   ibv_wc current{};
@@ -37,13 +37,15 @@ class CompletionQueue final : public ibv_cq,
   void on_wake() noexcept;
   void check_direct() noexcept;
   bool arm_directly() noexcept;
-  // These two are called with event_mutex held.
+  // These two are called with the channel's mutex held.
   void deliver_event() noexcept;
   bool is_direct_overdue() noexcept;
 
   std::shared_ptr<core::QueueGroup> group_;
   core::UseRef<CompletionChannel> channel_;
-  // Under event_mutex. One item stands in the channel for all of this queue's unread events.
+  // Under the channel's mutex. One item stands in the channel for all of this queue's unread
+  // events.
+  UnackedEvents unacked_events_;
   bool armed_ = false;
   std::size_t unread_events_ = 0;
   std::list<CompletionQueue*> item_{this};

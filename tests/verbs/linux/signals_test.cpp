@@ -16,7 +16,7 @@ using namespace std::chrono_literals;
 class Signals : public testing::Test, public SleepingPair {
  protected:
   void handle_with(int flags) {
-    struct sigaction action {};
+    struct sigaction action{};
     action.sa_handler = [](int) {};
     action.sa_flags = flags;
     sigaction(SIGUSR1, &action, &before_);
@@ -42,7 +42,7 @@ class Signals : public testing::Test, public SleepingPair {
   }
 
  private:
-  struct sigaction before_ {};
+  struct sigaction before_{};
 };
 
 TEST_F(Signals, AHandlerEndsTheSleep) {

@@ -53,7 +53,8 @@ int WSAAPI receive_coalesced(SOCKET socket, WSAMSG* message, DWORD* received,
   if (next_receive(socket, message, received, overlapped, routine) != 0) return SOCKET_ERROR;
   const DWORD limit = Limits::of(socket).bytes;
   const DWORD segment = *received;
-  for (DWORD last = segment; last == segment && last >= kLeastSegment && *received + last <= limit;) {
+  for (DWORD last = segment;
+       last == segment && last >= kLeastSegment && *received + last <= limit;) {
     last = append_datagram(socket, *message, *received, segment);
     *received += last;
   }

@@ -5,7 +5,7 @@
 
 #include "../rules.hpp"
 #include "../socket_notes.hpp"
-#include "os/windows/tcp_options.hpp"
+#include "os/windows/socket_options.hpp"
 
 #include <mstcpip.h>
 

@@ -2,7 +2,7 @@
 // Wine refuses. This rule stores them and gives them back. It does not act on them.
 #include "../rules.hpp"
 #include "../socket_notes.hpp"
-#include "os/windows/tcp_options.hpp"
+#include "os/windows/socket_options.hpp"
 
 namespace ndverbs::windows_rules::tcp_limits {
 namespace {

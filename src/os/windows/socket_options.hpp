@@ -1,4 +1,4 @@
-// Winsock's TCP options that MinGW's headers lack.
+// Winsock's options that MinGW's headers lack.
 #pragma once
 
 #include "os/windows/imports.hpp"
@@ -8,6 +8,7 @@ namespace ndverbs::os {
 inline constexpr int kTcpMaxSegment = 4;         // TCP_MAXSEG
 inline constexpr int kTcpMaxRetransmitTime = 5;  // TCP_MAXRT, in seconds
 inline constexpr int kTcpKeepCount = 16;         // TCP_KEEPCNT
+inline constexpr int kUdpCoalescedSize = 3;      // UDP_RECV_MAX_COALESCED_SIZE
 
 // SOMAXCONN_HINT
 constexpr int backlog_hint(int connections) { return -connections; }
