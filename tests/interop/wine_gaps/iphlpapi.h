@@ -1,0 +1,4 @@
+#pragma once
+#include_next <iphlpapi.h>
+
+#include <netioapi.h>
