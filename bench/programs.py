@@ -131,7 +131,9 @@ def imb(lab: Lab, provider: str, benchmark: str, size: int) -> float:
     power = size.bit_length() - 1
     launcher: list[Argument] = [root / "bin/mpiexec.hydra", "-bootstrap", "fork", "-n", 2]
     options: list[Argument] = ["-msglog", f"{power}:{power}", "-iter", _count(size) // 4]
-    output = machine.run(*launcher, root / "bin/IMB-MPI1", benchmark, *options, "-iter_policy", "off")
+    output = machine.run(
+        *launcher, root / "bin/IMB-MPI1", benchmark, *options, "-iter_policy", "off"
+    )
     times = re.findall(rf"^ +{size} +\d+ (.*)", output, re.MULTILINE)[0].split()
     # PingPong has one time. The others have the least, the greatest and the mean of the ranks.
     return float(times[0 if benchmark == "PingPong" else 2])
@@ -159,8 +161,8 @@ def tagged_instructions(lab: Lab, provider: str) -> float:
         with NamedTemporaryFile("r", dir=BUILD) as profile:
             options = ["--compress-strings=no", "--compress-pos=no", "--fair-sched=yes"]
             options.append(f"--callgrind-out-file={profile.name}")
-            client = ["valgrind", "--tool=callgrind", *options, program, "client", *rest]
-            link.run([program, "server", *rest], client)
+            callgrind = ["valgrind", "--tool=callgrind", *options]
+            link.run([program, "server", *rest], [*callgrind, program, "client", *rest])
             return _instructions_above_nd(Path(profile.name).read_text())
 
     # The difference leaves out the set-up.

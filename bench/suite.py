@@ -53,13 +53,17 @@ def pingpong(lab: Lab) -> Rows:
     link = loopback(lab)
     for name, size in (("64 B", 64), ("1 MiB", MIB)):
         tcp = Peer(TCP, partial(fi_pingpong, link, "tcp", size), Target(1))
-        sockets = Peer("plain sockets", partial(socket_pingpong, link, size), Target(1.1 if size == 64 else 1.05))
+        sockets = Peer(
+            "plain sockets",
+            partial(socket_pingpong, link, size),
+            Target(1.1 if size == 64 else 1.05),
+        )
         ours = partial(fi_pingpong, link, "ndverbs", size)
         yield Comparison(f"`fi_pingpong` time, {name}", "µs", ours, [tcp, sockets])
 
 
 def middle(lab: Lab) -> Rows:
-    """The sizes at which a message is too long to copy freely, and too short to hide a system call."""
+    """Messages that are too long to copy freely, and too short to hide a system call."""
     link = loopback(lab)
     for kibibytes in (16, 32, 64):
         size = kibibytes * 1024
@@ -112,7 +116,9 @@ def ethernet(lab: Lab) -> Rows:
 def roce(lab: Lab) -> Rows:
     """The RoCE transport beside the datagrams that it is made of."""
     link = veth(lab).with_env(NDVERBS_SOFT="roce")
-    udp = Peer("plain UDP with offload", partial(programs.udp_bandwidth, link, MIB), Target(0.7, True))
+    udp = Peer(
+        "plain UDP with offload", partial(programs.udp_bandwidth, link, MIB), Target(0.7, True)
+    )
     ours = partial(bandwidth, link, "ndverbs", "send", MIB)
     yield Comparison("RoCE bandwidth, 1 MiB, MTU 1500", "MB/s", ours, [udp])
 
@@ -230,7 +236,9 @@ def long_path(_: Lab) -> Rows:
         link = inside_guest(lab)[0]
         delay = ("tc", "qdisc", "add", "dev", "lo", "root", "netem", "delay", "25ms")
         link.machine.run(*link.server_prefix, *delay, "limit", 100_000)
-        roce_run, iwarp_run = (partial(programs.over_long_path, link, name) for name in ("roce", "iwarp"))
+        roce_run, iwarp_run = (
+            partial(programs.over_long_path, link, name) for name in ("roce", "iwarp")
+        )
         iwarp = Peer("our iWARP", lambda: iwarp_run()[0], Target(0.5, True))
         title = "RoCE bandwidth, 50 ms round trip"
         yield Comparison(title, "MB/s", lambda: roce_run()[0], [iwarp], 1)
@@ -253,6 +261,17 @@ def wine(lab: Lab) -> Rows:
 
 
 _LATENCY = (instructions, threads, pingpong, middle, sleeping, tagged, mpi, ethernet)
-_ALL: tuple[Callable[[Lab], Rows], ...] = (*_LATENCY, roce, hand, rate, bulk, idle, scale, connects, registration, rdm)
+_ALL: tuple[Callable[[Lab], Rows], ...] = (
+    *_LATENCY,
+    roce,
+    hand,
+    rate,
+    bulk,
+    idle,
+    scale,
+    connects,
+    registration,
+    rdm,
+)
 _ALL += (guest, long_path, wine)
 GROUPS: dict[str, Callable[[Lab], Rows]] = {group.__name__: group for group in _ALL}

@@ -41,7 +41,9 @@ std::vector<Data> unreliable_seeds() {
   using enum roce::Operation;
   using enum spi::Service;
   constexpr std::uint64_t kOpen = Victim::kAddress + Victim::kSpacing;
-  constexpr unsigned kReceiveAction = 2, kSendAction = 3, kWriteAction = 4;
+  constexpr unsigned kReceiveAction = 2;
+  constexpr unsigned kSendAction = 3;
+  constexpr unsigned kWriteAction = 4;
   const std::pair<roce::TransportHeaders, std::uint32_t> packets[] = {
       {{.operation = kSend, .last = false, .service = kUc, .psn = 0}, kFuzzedMtu},
       {{.operation = kSend, .first = false, .has_immediate = true, .service = kUc, .psn = 1}, 5},

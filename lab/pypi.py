@@ -14,7 +14,12 @@ def download(folder: Path, *wheels: str, platform: str = "") -> None:
     """Put the wheels in `folder`, without what they depend on."""
     if importlib.util.find_spec("pip") is None:
         raise MissingTool(f"{wheels[0]} comes from PyPI: install Debian's python3-pip")
-    choice = ["--only-binary", ":all:", "--no-deps", *(["--platform", platform] if platform else [])]
+    choice = [
+        "--only-binary",
+        ":all:",
+        "--no-deps",
+        *(["--platform", platform] if platform else []),
+    ]
     capture(sys.executable, "-m", "pip", "download", *choice, "--dest", folder, *wheels)
 
 

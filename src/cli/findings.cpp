@@ -34,7 +34,8 @@ void Findings::add(const char* check, Verdict verdict, const std::string& detail
     const Assumption& assumption = assumption_of(check);
     entry.update({{"assumption", assumption.text}, {"setting", assumption.setting}});
     line = fmt::format("{}. Seen: {}", assumption.text, line);
-    if (!assumption.setting.empty()) line += fmt::format(". Setting: {}", assumption.setting);
+    if (!assumption.setting.empty())
+      line += fmt::format(". If it is wrong: {}", assumption.setting);
   }
   output_.line("  {}  {:<16} {}", name, check, line);
   for (const std::string& logged : output_.take_log()) {

@@ -16,8 +16,9 @@ inline constexpr std::chrono::milliseconds kNdTimeout(3000);
 class NdCall {
  public:
   template <class Issue>
-  NdCall(spi::IND2Overlapped& object, Issue issue)
-      : object_(object), status_(issue(request_->get())) {}
+  NdCall(spi::IND2Overlapped& object, Issue issue) : object_(object) {
+    status_ = issue(request_->get());
+  }
   ~NdCall();
   NdCall(const NdCall&) = delete;
   NdCall& operator=(const NdCall&) = delete;
@@ -30,7 +31,7 @@ class NdCall {
  private:
   std::unique_ptr<os::AwaitedRequest> request_ = std::make_unique<os::AwaitedRequest>();
   spi::IND2Overlapped& object_;
-  HRESULT status_;
+  HRESULT status_ = spi::kPending;
 };
 
 // Registered memory, as a few slots that each take one message.

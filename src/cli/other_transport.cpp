@@ -25,7 +25,10 @@ void call(const Peer& peer, const char* transport) {
   local.driver = &driver;
   const core::Adapter adapter(local);
   NdEnd end(adapter);
-  const auto connecting = end.connect(local.address(), peer.address, Hello{false, 1}.encode());
+  // libfabric puts the length in front of its connection data.
+  Bytes data = Hello{false, 1}.encode();
+  data.insert(data.begin(), static_cast<std::uint8_t>(data.size()));
+  const auto connecting = end.connect(local.address(), peer.address, data);
   connecting->wait(std::max(peer.timeout - kNdTimeout, {}));
   connecting->must("connect");
   end.complete_connect();

@@ -63,7 +63,7 @@ Json without_paths(Json more) {
     return path.substr(path.find_last_of("/\\") + 1);
   };
   for (Json& value : more["settings"]) {
-    if (file_name(value) != value) value = "[a path]";
+    if (file_name(value) != value.get<std::string>()) value = "[a path]";
   }
   for (Json& skipped : more["skipped"]) skipped = file_name(skipped["driver"]);
   for (Json& adapter : more["adapters"]) adapter["driver"] = file_name(adapter["driver"]);

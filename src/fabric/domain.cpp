@@ -6,7 +6,7 @@
 #include "fabric/memory_region.hpp"
 #include "fabric/msg/completion_queue.hpp"
 #include "fabric/msg/endpoint.hpp"
-#include "fabric/rdm/endpoint.hpp"
+#include "fabric/rxm/endpoint.hpp"
 
 namespace ndverbs::fabric {
 namespace {

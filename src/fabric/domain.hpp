@@ -4,7 +4,7 @@
 #include "core/queue/queue_group.hpp"
 #include "fabric/fabric.hpp"
 #include "fabric/msg/credits.hpp"
-#include "fabric/rdm/atomic_targets.hpp"
+#include "fabric/rxm/atomic_targets.hpp"
 
 namespace ndverbs::fabric {
 

@@ -5,8 +5,8 @@
 #include "fabric/msg/completion_queue.hpp"
 #include "fabric/msg/connect_request.hpp"
 #include "fabric/msg/passive_endpoint.hpp"
-#include "fabric/rdm/completion_queue.hpp"
-#include "fabric/rdm/counter.hpp"
+#include "fabric/rxm/completion_queue.hpp"
+#include "fabric/rxm/counter.hpp"
 
 namespace ndverbs::fabric {
 namespace {

@@ -66,7 +66,8 @@ class UdpSocket : public Socket {
 
   std::uint8_t traffic_class_ = 0;
   bool segments_ = false;
-  bool has_queued_errors_ = false;  // A call has failed, so the error queue may hold an ICMP error.
+  // A call has failed, so Linux's error queue may hold an ICMP error.
+  [[maybe_unused]] bool has_queued_errors_ = false;
   std::optional<IcmpError> icmp_error_;
 };
 

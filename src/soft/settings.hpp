@@ -12,7 +12,7 @@ namespace ndverbs::soft {
 // From NDVERBS_SOFT. Empty if the software adapter is off.
 std::optional<spi::Transport> chosen_protocol();
 
-// docs/softnd.md describes these.
+// docs/settings.md describes these.
 struct Settings {
   static Settings from_environment();
 

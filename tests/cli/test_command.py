@@ -216,7 +216,9 @@ def test_doctor_names_a_refused_port():
     assert f"nothing there accepts RDMA on port {port}" in result.stdout
 
 
-@pytest.mark.parametrize(("ours", "theirs", "name"), [("iwarp", "roce", "RoCE"), ("roce", "iwarp", "iWARP")])
+@pytest.mark.parametrize(
+    ("ours", "theirs", "name"), [("iwarp", "roce", "RoCE"), ("roce", "iwarp", "iWARP")]
+)
 def test_doctor_names_the_peers_transport(ours, theirs, name):
     with serving(NDVERBS_SOFT=theirs) as (address, _):
         document = report("doctor", address, status=1, NDVERBS_SOFT=ours)

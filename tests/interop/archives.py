@@ -13,14 +13,19 @@ WINE_HEADERS = Path("/usr/include/wine/wine")
 WINE_GAPS = Path(__file__).with_name("wine_gaps")
 CLANG_CL_OPTIONS = [
     "/WX",
-    *(f"/imsvc{folder}" for folder in (WINE_GAPS, WINE_HEADERS / "msvcrt", WINE_HEADERS / "windows")),
+    *(
+        f"/imsvc{folder}"
+        for folder in (WINE_GAPS, WINE_HEADERS / "msvcrt", WINE_HEADERS / "windows")
+    ),
+    "/DWINE_UNICODE_NATIVE",
+    "/DUSE_COMPILER_EXCEPTIONS",
     # Wine defines a function of this name, which clang has built in.
     "/D_InterlockedCompareExchange128=wine_exchange",
 ]
 
 
 def unpack(kind, folders):
-    """Unpack the "windows", "linux" or "source" archive into a folder with a space and an accent."""
+    """Unpack the "windows", "linux" or "source" archive, in a folder with a space and an accent."""
     build = BUILD / ("native" if kind == "linux" else "windows")
     # The labs run at once, and both make archives.
     folder = folders.mktemp(kind) / "my café"

@@ -6,9 +6,6 @@ from ranks import RANKS, SOURCE, assert_passed, provider_in
 from lab import conda
 from lab.cache import capture
 
-# One process on an address can own RoCE's UDP port, and here there are four.
-pytestmark = pytest.mark.transports("iwarp")
-
 
 @pytest.fixture(scope="module")
 def all_to_all(tmp_path_factory):

@@ -12,7 +12,6 @@ from lab.process import finish_all
 
 RANKS = 4
 
-# One process on an address can own RoCE's UDP port, and here there are four.
 pytestmark = pytest.mark.transports("iwarp")
 
 

@@ -5,7 +5,6 @@ from ranks import RANKS, assert_passed
 
 from lab.cache import require
 
-# One process on an address can own RoCE's UDP port, and here there are four.
 pytestmark = pytest.mark.transports("iwarp")
 
 # Or the ranks would use shared memory, or TCP.

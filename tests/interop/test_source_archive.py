@@ -12,7 +12,8 @@ from archives import CLANG_CL_OPTIONS, unpack
 
 from lab.cache import capture, require
 
-LIBCXX = Path("/usr/lib/llvm-19/include/c++/v1")
+LIBCXX = ["/external:I/usr/lib/llvm-19/include/c++/v1", "/external:W0"]
+LIBCXX += ["/D_LIBCPP_NO_VCRUNTIME", "/D_LIBCPP_ENABLE_EXPERIMENTAL"]
 
 
 def test_clang_cl_parses_every_source_file(tmp_path_factory):
@@ -27,7 +28,7 @@ def test_clang_cl_parses_every_source_file(tmp_path_factory):
         "RC_COMPILER": require("llvm-rc-19", "llvm-19"),
         "MT": require("llvm-mt-19", "llvm-19"),
         "C_FLAGS": " ".join(CLANG_CL_OPTIONS),
-        "CXX_FLAGS": " ".join(["/EHsc", f"/imsvc{LIBCXX}", *CLANG_CL_OPTIONS]),
+        "CXX_FLAGS": " ".join(["/EHsc", *LIBCXX, *CLANG_CL_OPTIONS]),
         "TRY_COMPILE_TARGET_TYPE": "STATIC_LIBRARY",
         "BUILD_TYPE": "Release",
         "EXPORT_COMPILE_COMMANDS": "ON",

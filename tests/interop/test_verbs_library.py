@@ -94,7 +94,9 @@ def test_an_ipv6_address_has_linuxs_members_and_winsocks_layout(compiler, langua
         return re.findall(r"\.long\s+(\d+)\s", capture(*compiler, *arguments, stdin=source))[:3]
 
     # Winsock's own definition wins if it comes first.
-    winsocks = compiled(f"#include <winsock2.h>\n#include <ws2tcpip.h>\n#include <netdb.h>{layouts}")
+    winsocks = compiled(
+        f"#include <winsock2.h>\n#include <ws2tcpip.h>\n#include <netdb.h>{layouts}"
+    )
     assert compiled(f"#include <netinet/in.h>{layouts}{members}") == winsocks == ["16", "18", "28"]
 
 

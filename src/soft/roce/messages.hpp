@@ -27,8 +27,10 @@ inline TransportHeaders message_header(const SendRequest& request, std::uint32_t
 // `header` is that of a message's last packet.
 inline ReceiveInfo receive_info_of(const TransportHeaders& header, ReceiveInfo::Kind with_immediate,
                                    std::uint32_t written) {
-  return {header.immediate, written,
-          header.has_immediate ? with_immediate : ReceiveInfo::Kind::kMessage, header.solicited};
+  return {header.immediate,
+          {written},
+          header.has_immediate ? with_immediate : ReceiveInfo::Kind::kMessage,
+          header.solicited};
 }
 
 }  // namespace ndverbs::soft::roce

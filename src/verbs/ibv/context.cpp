@@ -74,8 +74,8 @@ bool Device::shares(const Context& context) const noexcept {
 
 Context::Context(Device& owner) : ExtendedTable{}, ibv_context{} {
   abi_compat = __VERBS_ABI_IS_EXTENDED;
-  verbs_context& table = *verbs_get_ctx(this);
   // NOLINTBEGIN(clang-analyzer-security.ArrayBound): ExtendedTable lies there.
+  verbs_context& table = *verbs_get_ctx(this);
   set_unsupported(table);
   table.create_qp_ex = create_qp_ex;
   table.create_cq_ex = create_cq_ex;

@@ -119,10 +119,11 @@ NDVERBS_INLINE core::WorkRequest work_of(const QueuePair& pair,
 
 template <Operation Kind>
 NDVERBS_INLINE HRESULT post_as(QueuePair& pair, const ibv_send_wr& request) noexcept {
-  core::WorkRequest work = work_of<Kind>(pair, request);
-  if constexpr (core::properties_of(Kind).has_immediate) work.immediate = ntohl(request.imm_data);
   return with_buffers(request, pair.core().sizes().tx_sge,
                       [&](const spi::Sge* buffers, ULONG count) {
+                        core::WorkRequest work = work_of<Kind>(pair, request);
+                        if constexpr (core::properties_of(Kind).has_immediate)
+                          work.immediate = ntohl(request.imm_data);
                         work.sge = buffers;
                         work.sge_count = count;
                         return pair.core().post<Tracking::kOff>(work);

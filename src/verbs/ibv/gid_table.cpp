@@ -44,7 +44,8 @@ ibv_gid_entry gid_entry(const Context& context, const os::LocalAddress& local,
                         std::uint32_t index) {
   const bool is_roce =
       core::Adapter::open(context.owner().core())->traits().transport == spi::Transport::kRoce;
-  return {gid_of(local.address), index, kPort, is_roce ? IBV_GID_TYPE_ROCE_V2 : IBV_GID_TYPE_IB, 0};
+  const std::uint32_t type = is_roce ? IBV_GID_TYPE_ROCE_V2 : IBV_GID_TYPE_IB;
+  return {gid_of(local.address), index, kPort, type, 0};
 }
 
 const os::LocalAddress& gid_at(const std::vector<os::LocalAddress>& table, std::uint32_t index) {

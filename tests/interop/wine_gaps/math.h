@@ -10,7 +10,6 @@ extern "C++" {
 bool isfinite(auto);
 bool isinf(auto);
 bool isnan(auto);
-bool signbit(auto);
 long double atan2l(long double, long double);
 }
 #endif

@@ -38,7 +38,8 @@ class UcRig : public QueueRig {
 
 TEST(RoceUc, ALostPacketDropsItsWholeMessageAndTheNextTakesTheReceive) {
   for (int lost = 0; lost < 3; ++lost) {
-    UcRig sender, receiver;
+    UcRig sender;
+    UcRig receiver;
     sender.send(1, pattern(700, 1));
     sender.send(2, pattern(600, 2));
     Datagrams packets = sender.output();
@@ -54,7 +55,8 @@ TEST(RoceUc, ALostPacketDropsItsWholeMessageAndTheNextTakesTheReceive) {
 
 TEST(RoceUc, AtATenthLossExactlyTheWholeMessagesArrive) {
   std::mt19937 random(1);
-  UcRig sender, receiver;
+  UcRig sender;
+  UcRig receiver;
   const Region* into = &receiver.receive(0, 2000);
   for (std::uint32_t number = 0; number < 200; ++number) {
     const Data data = pattern(random() % 2000, number);
@@ -71,7 +73,8 @@ TEST(RoceUc, AtATenthLossExactlyTheWholeMessagesArrive) {
 }
 
 TEST(RoceUc, AMessageWithNoReceiveIsDroppedThoughOneComesInItsMiddle) {
-  UcRig sender, receiver;
+  UcRig sender;
+  UcRig receiver;
   sender.send(1, pattern(700));
   const Datagrams packets = sender.output();
   receiver.input({packets[0]});
@@ -82,7 +85,8 @@ TEST(RoceUc, AMessageWithNoReceiveIsDroppedThoughOneComesInItsMiddle) {
 }
 
 TEST(RoceUc, AWriteThatLeavesItsRegionChangesNothing) {
-  UcRig sender, receiver;
+  UcRig sender;
+  UcRig receiver;
   const Region& target = receiver.region(Data(600));
   sender.write(1, pattern(601), target.address(), target.key);
   receiver.input(sender.output());

@@ -74,6 +74,8 @@ class OtherUser : public SharedAddress {
 
   static Rank other_users_rank() {
     const ScopedVariable other(kVariable, "1");
+    // LeakSanitizer cannot look into a process that has changed its user.
+    const ScopedVariable leaks("LSAN_OPTIONS", "detect_leaks=0");
     return {};
   }
 };

@@ -1,4 +1,4 @@
-#include "fabric/rdm/endpoint.hpp"
+#include "fabric/rxm/endpoint.hpp"
 
 #include "base/settings.hpp"
 #include "fabric/fail_transfers.hpp"

@@ -1,4 +1,4 @@
-#include "fabric/rdm/address_vector.hpp"
+#include "fabric/rxm/address_vector.hpp"
 
 #include <cstring>
 

@@ -3,7 +3,7 @@
 
 #include "core/ring.hpp"
 #include "fabric/domain.hpp"
-#include "fabric/rdm/waiter.hpp"
+#include "fabric/rxm/waiter.hpp"
 #include "rdm/request.hpp"
 
 namespace ndverbs::fabric::rxm {

@@ -1,7 +1,7 @@
 // fi_atomic, fi_fetch_atomic, fi_compare_atomic and their variants.
 #include "rdm/atomics.hpp"
 
-#include "fabric/rdm/endpoint.hpp"
+#include "fabric/rxm/endpoint.hpp"
 
 namespace ndverbs::fabric::rxm {
 namespace {

@@ -1,6 +1,6 @@
-#include "fabric/rdm/waiter.hpp"
+#include "fabric/rxm/waiter.hpp"
 
-#include "fabric/rdm/endpoint.hpp"
+#include "fabric/rxm/endpoint.hpp"
 
 namespace ndverbs::fabric::rxm {
 

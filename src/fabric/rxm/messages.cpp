@@ -1,6 +1,6 @@
 // fi_send, fi_recv, fi_tsend, fi_trecv and their variants. A message is copied or, if it is long,
 // registered for the rendezvous, so descriptors are not used.
-#include "fabric/rdm/endpoint.hpp"
+#include "fabric/rxm/endpoint.hpp"
 
 namespace ndverbs::fabric::rxm {
 namespace {

@@ -1,7 +1,7 @@
 #pragma once
 
 #include "fabric/domain.hpp"
-#include "fabric/rdm/waiter.hpp"
+#include "fabric/rxm/waiter.hpp"
 
 namespace ndverbs::fabric::rxm {
 

@@ -3,9 +3,9 @@
 #pragma once
 
 #include "fabric/event_queue.hpp"
-#include "fabric/rdm/completion_queue.hpp"
-#include "fabric/rdm/connection_manager.hpp"
-#include "fabric/rdm/counter.hpp"
+#include "fabric/rxm/completion_queue.hpp"
+#include "fabric/rxm/connection_manager.hpp"
+#include "fabric/rxm/counter.hpp"
 
 namespace ndverbs::fabric::rxm {
 

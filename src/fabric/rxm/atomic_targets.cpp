@@ -1,4 +1,4 @@
-#include "fabric/rdm/atomic_targets.hpp"
+#include "fabric/rxm/atomic_targets.hpp"
 
 #include "os/pages.hpp"
 

@@ -4,7 +4,7 @@
 
 #include "core/cm/connection.hpp"
 #include "core/queue/completion_queue.hpp"
-#include "fabric/rdm/packet_buffers.hpp"
+#include "fabric/rxm/packet_buffers.hpp"
 #include "rdm/connection.hpp"
 
 namespace ndverbs::fabric::rxm {

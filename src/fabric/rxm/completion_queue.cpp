@@ -1,4 +1,4 @@
-#include "fabric/rdm/completion_queue.hpp"
+#include "fabric/rxm/completion_queue.hpp"
 
 #include <cstring>
 

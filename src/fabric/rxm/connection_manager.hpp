@@ -5,8 +5,8 @@
 #include <list>
 
 #include "core/cm/listener.hpp"
-#include "fabric/rdm/address_vector.hpp"
-#include "fabric/rdm/connection.hpp"
+#include "fabric/rxm/address_vector.hpp"
+#include "fabric/rxm/connection.hpp"
 
 namespace ndverbs::fabric::rxm {
 

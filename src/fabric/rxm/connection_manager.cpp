@@ -1,4 +1,4 @@
-#include "fabric/rdm/connection_manager.hpp"
+#include "fabric/rxm/connection_manager.hpp"
 
 #include "base/settings.hpp"
 #include "core/cm/request_limit.hpp"

@@ -1,4 +1,4 @@
-#include "fabric/rdm/counter.hpp"
+#include "fabric/rxm/counter.hpp"
 
 namespace ndverbs::fabric::rxm {
 

@@ -1,4 +1,4 @@
-#include "fabric/rdm/connection.hpp"
+#include "fabric/rxm/connection.hpp"
 
 #include "base/settings.hpp"
 #include "fabric/connection_data.hpp"

@@ -1,5 +1,5 @@
 // The parts of Endpoint that the engine calls, with the lock held.
-#include "fabric/rdm/endpoint.hpp"
+#include "fabric/rxm/endpoint.hpp"
 
 namespace ndverbs::fabric::rxm {
 namespace {

@@ -1,6 +1,6 @@
 // fi_read, fi_write and their variants. Each is a plain RDMA Read or Write, so the target's program
 // takes no part.
-#include "fabric/rdm/endpoint.hpp"
+#include "fabric/rxm/endpoint.hpp"
 
 namespace ndverbs::fabric::rxm {
 namespace {

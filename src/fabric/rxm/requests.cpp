@@ -1,6 +1,6 @@
 // The parts of Endpoint that check the program's requests and give them to the engine.
 #include "fabric/memory_region.hpp"
-#include "fabric/rdm/endpoint.hpp"
+#include "fabric/rxm/endpoint.hpp"
 
 namespace ndverbs::fabric::rxm {
 
