@@ -8,8 +8,8 @@ namespace ndverbs::os {
 
 #ifdef _WIN32
 
-// A std::thread that can be joined in DllMain, where no thread can start or end. join() waits only
-// for the body to return, and a body that has not begun by then never runs.
+// A std::thread that can be joined in DllMain, where no thread can start or end. There join() waits
+// only for the body to return, and a body that has not begun by then never runs.
 class Thread {
  public:
   Thread() = default;

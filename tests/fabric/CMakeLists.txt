@@ -19,6 +19,9 @@ if(WIN32)
            Connect.FirstMessage* Getinfo.* QueueSizes.* Objects.* BadPost.* EventQueue.* Selective*)
   # Wine has one loopback address, and so can run only one RoCE process.
   set(second_process Roce.SecondProcess* RemotePeer.*)
+elseif(NDVERBS_SANITIZE STREQUAL thread)
+  # These move many bytes, which is slow under TSan, so it too runs them on software iWARP alone.
+  set(slow Message.* Rma* LateReceive.HoldsBack* OwnCard.*)
 endif()
 
 set(environment ${NDVERBS_FABRIC_TEST_ENVIRONMENT} FI_LOG_PROV=ndverbs FI_LOG_LEVEL=info)

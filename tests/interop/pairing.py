@@ -80,10 +80,11 @@ class Pair:
         return finish_all(serving.serve_rdma(port, *server), calling.start(*client))
 
     def run_rping(self, *options):
-        """Run the stock rping at both ends."""
+        """Run the stock rping at both ends, with `options` at ours."""
         port = fresh_port()
         rping = ("rping", "-v", "-V", "-C", 10, "-S", 5000, "-a", self.server_address, "-p", port)
-        for output in self.run_stock(port, (*rping, *options, "-s"), (*rping, *options, "-c")):
+        serving, calling = self.by_role(options, ())
+        for output in self.run_stock(port, (*rping, *serving, "-s"), (*rping, *calling, "-c")):
             # rping exits with 0 whenever its peer hangs up, so count the rounds.
             assert output.count("ping data: ") == 10
 

@@ -4,13 +4,12 @@ import re
 from collections import Counter
 
 import pytest
+from ranks import RANKS, assert_passed
 
 from lab import conda
 from lab.cache import capture
 from lab.machine import BUILD, ROOT
 from lab.process import finish_all
-
-RANKS = 4
 
 pytestmark = pytest.mark.transports("iwarp")
 
@@ -34,9 +33,9 @@ def test_four_ranks_exchange_checked_data_by_send_and_read(lab, tmp_path):
         *(windows.start(launcher, rank, RANKS, *libraries) for rank in range(RANKS))
     )
 
-    for rank, output in enumerate(outputs):
-        # A failed MPI_Init exits with 0, so the status alone shows nothing.
-        assert f"rank {rank}: 0 wrong words" in output
+    # A failed MPI_Init exits with 0, so the status alone shows nothing.
+    assert_passed("".join(outputs))
+    for output in outputs:
         counters = Counter()
         for name, value in re.findall(r"^counter (\w+) (\d+)", output, re.MULTILINE):
             counters[name] += int(value)

@@ -55,8 +55,8 @@ def run_beside_libraries(package, program):
     (package / "bin" / program.name).unlink()
 
 
-@on_one_transport
-def test_example_built_from_a_git_url_talks_to_linux(lab, tmp_path):
+def test_example_can_be_built_from_a_git_url(tmp_path):
+    """Only the example is compiled, since the windows preset has built the same libraries."""
     project = shutil.copytree(ROOT / "examples/fabric", tmp_path / "project")
     fetch = f"""enable_language(CXX)
         include(FetchContent)
@@ -66,15 +66,13 @@ def test_example_built_from_a_git_url_talks_to_linux(lab, tmp_path):
     lists = project / "CMakeLists.txt"
     lists.write_text(lists.read_text().replace("find_package(ndverbs 0.1 REQUIRED)", fetch))
     compiler = "-DCMAKE_CXX_COMPILER=x86_64-w64-mingw32-g++-posix"
-    cmake_build(
-        project,
-        tmp_path / "build",
-        *MINGW,
-        compiler,
-        "-DCMAKE_UNITY_BUILD=ON",
-        "-DCMAKE_UNITY_BUILD_BATCH_SIZE=0",
-    )
-    exchange_with_guest(lab, lab.windows.with_env(), tmp_path / "build/messages.exe")
+    build = tmp_path / "build"
+    capture("cmake", "-GNinja", "-S", project, "-B", build, *MINGW, compiler)
+    capture("ninja", "-C", build, "CMakeFiles/messages.dir/messages.c.obj")
+    commands = capture("ninja", "-C", build, "-t", "commands", "messages")
+    for library in ("libfabric", "ndverbs-fi", "softnd", "libibverbs", "librdmacm"):
+        assert re.search(rf" -o \S+/{library}\.dll ", commands), "it is built"
+        assert re.search(rf"copy_if_different .*/{library}\.dll ", commands), "it is copied"
 
 
 @on_one_transport

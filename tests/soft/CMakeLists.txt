@@ -1,5 +1,8 @@
 # nd/ drives the built library through the ND interface. engine/ links its parts directly.
-ndverbs_test_program(soft_test SOURCES *.cpp nd/*.cpp engine/*.cpp ${NDVERBS_SYSTEM}/*.cpp
+if(NOT NDVERBS_SANITIZE STREQUAL thread)
+  set(engines engine/*.cpp)  # They have one thread.
+endif()
+ndverbs_test_program(soft_test SOURCES *.cpp nd/*.cpp ${engines} ${NDVERBS_SYSTEM}/*.cpp
                      LINK ndverbs_test_support ndverbs_soft)
 if(NOT WIN32)
   target_link_libraries(soft_test PRIVATE isal)

@@ -22,8 +22,11 @@ if(WIN32)
   set(cases --gtest_filter=-*Exit*.*)
 elseif(NDVERBS_SANITIZE STREQUAL thread)
   set(cases ${random})
-else()
+elseif(NDVERBS_SANITIZE)
   set(cases --gtest_filter=-Backlog.*)
+else()
+  # Injected failures are left to the ASan build, which also sees what they leak or corrupt.
+  set(cases --gtest_filter=-Backlog.*:Injection.*)
 endif()
 
 foreach(api IN ITEMS fabric verbs)

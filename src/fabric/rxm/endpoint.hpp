@@ -118,6 +118,9 @@ class Endpoint final : public fid_ep, private rdm::Host {
   os::Thread thread_;
 };
 
+// FI_SEND, FI_RECV, FI_READ or FI_WRITE.
+std::uint64_t direction_of(const rdm::Request& request) noexcept;
+
 // Adds the program's buffers to a request. Throws if there are too many.
 void add_buffers(rdm::Buffers& buffers, const iovec* vector, std::size_t count,
                  void* const* descriptors = nullptr);

@@ -49,6 +49,10 @@ struct RegisteredBuffer final : rdm::Registration {
 
 }  // namespace
 
+std::uint64_t direction_of(const rdm::Request& request) noexcept {
+  return flags_of(request) & kDirections;
+}
+
 UseRef<Counter>& Endpoint::counter_for(std::uint64_t direction) noexcept {
   switch (direction) {
     case FI_SEND: return counters_[0];

@@ -41,8 +41,10 @@ ssize_t Endpoint::submit(rdm::RequestPtr& request, fi_addr_t to, std::uint64_t f
   if (size > max)
     fail(FI_EMSGSIZE, "{} bytes are too many for this call; the limit is {}", size, max);
   request->is_reported = transmit_.reports(flags);
-  // A default completion level holds unless the call names another.
-  if ((flags & (FI_INJECT_COMPLETE | kSilent)) == 0) flags |= transmit_.default_flags;
+  // A default completion level holds unless the call names another. An inject has no entry, but
+  // MPICH counts its injected Writes and takes the count for their delivery.
+  const bool is_seen = (flags & kSilent) == 0 || counter_for(direction_of(*request));
+  if ((flags & FI_INJECT_COMPLETE) == 0 && is_seen) flags |= transmit_.default_flags;
   request->is_confirmed = (flags & kPeerLevels) != 0;
 
   Peer& peer = *peer_at(to);

@@ -7,7 +7,9 @@
 #include <system_error>
 #include <utility>
 
+#include "os/completion_port.hpp"
 #include "os/futex.hpp"
+#include "os/loader_state.hpp"
 #include "os/module.hpp"
 
 namespace ndverbs::os {
@@ -37,6 +39,7 @@ struct Thread::State {
 
   std::function<void()> body;
   std::atomic<std::uint32_t> stage{kStarting};
+  FileHandle handle;
 };
 
 Thread::Thread(std::function<void()> body) : state_(std::make_shared<State>()) {
@@ -47,7 +50,11 @@ Thread::Thread(std::function<void()> body) : state_(std::make_shared<State>()) {
   const std::uintptr_t thread = _beginthreadex(nullptr, 0, State::run, share.get(), 0, nullptr);
   if (thread == 0) throw std::system_error(errno, std::generic_category(), "starting a thread");
   [[maybe_unused]] const void* threads_own = share.release();
-  if (HANDLE before = latest_thread.exchange(reinterpret_cast<HANDLE>(thread))) CloseHandle(before);
+  state_->handle.reset(reinterpret_cast<HANDLE>(thread));
+  HANDLE copy = nullptr;
+  DuplicateHandle(GetCurrentProcess(), state_->handle.get(), GetCurrentProcess(), &copy, 0, FALSE,
+                  DUPLICATE_SAME_ACCESS);
+  if (HANDLE before = latest_thread.exchange(copy)) CloseHandle(before);
 }
 
 void Thread::join() noexcept {
@@ -55,6 +62,10 @@ void Thread::join() noexcept {
   if (!state_->stage.compare_exchange_strong(seen, State::kOver)) {
     while (state_->stage != State::kOver) futex_wait(state_->stage, State::kRunning, kNever);
   }
+  // Wine can crash if a process exits while one of its threads is ending. A thread needs the
+  // loader's lock to end, and another thread may hold that, so the wait has a limit.
+  constexpr DWORD kEndingMs = 100;
+  if (!holds_loader_lock()) WaitForSingleObject(state_->handle.get(), kEndingMs);
   state_.reset();
 }
 

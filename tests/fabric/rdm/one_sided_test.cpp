@@ -54,6 +54,19 @@ TEST_F(RdmRma, TakesVectorsAndInjects) {
   }
 }
 
+// A Write that the target refuses shows whether the count waited for the target.
+TEST(RdmInject, IsCountedAtTheDefaultCompletionLevel) {
+  const Nodes nodes(
+      {.hints = [](fi_info& hints) { hints.tx_attr->op_flags = FI_DELIVERY_COMPLETE; },
+       .has_counters = true});
+  const Node& a = nodes.a;
+  Buffer target(*nodes.b.domain, blank(4), FI_REMOTE_READ);
+  const fi_rma_iov at = target.remote();
+  must(repeat([&] { return fi_inject_write(a.ep(), "word", 4, kPeer, at.addr, at.key); }));
+  poll_until([&] { return fi_cntr_read(a.writes.get()) + fi_cntr_readerr(a.writes.get()) != 0; });
+  EXPECT_EQ(fi_cntr_read(a.writes.get()), 0U);
+}
+
 TEST_F(RdmRma, ForbiddenReadFailsAndThePeerIsReachedAgain) {
   Buffer target(*b.domain, pattern(8), FI_REMOTE_WRITE);
   const fi_rma_iov at = target.remote();

@@ -68,7 +68,7 @@ int run_rank(int argc, wchar_t** argv) {
   stand_in_for_memory_callbacks(msmpi);
   watch_for_adapters(load(argv[4]));
 
-  const int status = find<int(int, char**)>(load(argv[5]), "rank_main")(0, nullptr);
+  const int status = find<int(int, char**)>(load(argv[5]), "rank_main")(1, argv);
   print_counters();
   return status;
 }
