@@ -1,5 +1,6 @@
 #include "os/system_probes.hpp"
 
+#include <algorithm>
 #include <array>
 #include <stdexcept>
 #include <thread>

@@ -68,7 +68,10 @@ int run_rank(int argc, wchar_t** argv) {
   stand_in_for_memory_callbacks(msmpi);
   watch_for_adapters(load(argv[4]));
 
-  const int status = find<int(int, char**)>(load(argv[5]), "rank_main")(1, argv);
+  // With a name and no arguments, the program runs all its steps.
+  std::string name = "all_to_all";
+  char* arguments[] = {name.data(), nullptr};
+  const int status = find<int(int, char**)>(load(argv[5]), "rank_main")(1, arguments);
   print_counters();
   return status;
 }
