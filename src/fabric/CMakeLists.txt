@@ -1,7 +1,8 @@
-ndverbs_module(ndverbs-fi SOURCES *.cpp */*.cpp LINK ndverbs_core ndverbs_rdm ndverbs::fabric)
-# Each endpoint type is one translation unit, so that its data path is inlined across files.
+ndverbs_module(ndverbs-fi SOURCES *.cpp */*.cpp ../rdm/*.cpp LINK ndverbs_core ndverbs::fabric)
+# Each endpoint type is one translation unit, so that its data path is inlined across files. That is
+# why FI_EP_RDM's engine is compiled here, and not linked.
 file(GLOB connected *.cpp info/*.cpp msg/*.cpp)
-file(GLOB datagram rxm/*.cpp)
+file(GLOB datagram rxm/*.cpp ../rdm/*.cpp)
 set_source_files_properties(${connected} PROPERTIES UNITY_GROUP msg)
 set_source_files_properties(${datagram} PROPERTIES UNITY_GROUP rdm)
 set_target_properties(ndverbs-fi PROPERTIES UNITY_BUILD_MODE GROUP)

@@ -1,4 +1,6 @@
+# The provider compiles these sources itself. The library is for the engine's own tests.
 ndverbs_library(ndverbs_rdm SOURCES *.cpp LINK ndverbs_base)
-if(NDVERBS_SANITIZE MATCHES "address")
-  target_compile_definitions(ndverbs_rdm PRIVATE NDVERBS_ASAN)
+set_target_properties(ndverbs_rdm PROPERTIES EXCLUDE_FROM_ALL ON)
+if(NOT MSVC)
+  target_compile_options(ndverbs_rdm PRIVATE -Og)
 endif()

@@ -42,7 +42,7 @@ Engine::~Engine() {
   for (Message& message : claimed_) destroy(message);
 }
 
-RequestPtr Engine::make_request(Operation operation, void* context) {
+NDVERBS_FLATTEN RequestPtr Engine::make_request(Operation operation, void* context) {
   return own(*std::pmr::polymorphic_allocator<>(&memory_).new_object<Request>(operation, context,
                                                                               &memory_));
 }
@@ -74,7 +74,7 @@ bool Engine::cancel_queued(Peer& peer, const void* context) noexcept {
   return false;
 }
 
-void Engine::finish(Request& request, Failure failure) noexcept {
+NDVERBS_FLATTEN void Engine::finish(Request& request, Failure failure) noexcept {
   const RequestPtr owned = own(request);
   if (!request.failure) request.failure = failure;
   if (request.multi_receive != nullptr) {
@@ -165,7 +165,7 @@ bool Engine::cancel(const void* context) noexcept {
   return false;
 }
 
-Request* Engine::match(const Header& header, const std::shared_ptr<Peer>& peer) {
+NDVERBS_FLATTEN Request* Engine::match(const Header& header, const std::shared_ptr<Peer>& peer) {
   Matcher& matcher = matcher_of(header.operation);
   while (Request* receive = matcher.receive_for(tag_in(header), *peer)) {
     if (receive->is_multi) {

@@ -20,7 +20,7 @@ std::pmr::vector<Matcher::Pattern>::iterator Matcher::pattern_of(const Key& key)
   });
 }
 
-void Matcher::add(Request& receive) {
+NDVERBS_FLATTEN void Matcher::add(Request& receive) {
   const Key key = key_of(receive);
   // The room is made first, so that a failure leaves no key without its pattern.
   if (patterns_.size() == patterns_.capacity()) patterns_.reserve(2 * patterns_.size() + 1);

@@ -98,7 +98,7 @@ bool Connection::post_next(Request& request) {
   return post_atomic(request);
 }
 
-bool Connection::post_message(Request& request) {
+NDVERBS_FLATTEN bool Connection::post_message(Request& request) {
   const std::size_t size = request.buffers.size();
   if (request.offset == 0) request.id = ++last_id_;
   while (can_post(true)) {
