@@ -126,6 +126,7 @@ def imb(lab: Lab, provider: str, benchmark: str, size: int) -> float:
         LD_LIBRARY_PATH=str(root / "lib"),
         I_MPI_ROOT=str(root),
         I_MPI_FABRICS="ofi",  # Or the ranks would use shared memory.
+        I_MPI_COLL_INTRANODE="pt2pt",  # Likewise.
         I_MPI_OFI_LIBRARY=str(conda.libfabric_2_6() / "libfabric.so.1"),
     )
     power = size.bit_length() - 1
@@ -140,13 +141,17 @@ def imb(lab: Lab, provider: str, benchmark: str, size: int) -> float:
 
 
 def _instructions_above_nd(profile: str) -> int:
-    """What callgrind counted inside libfabric and our provider."""
-    total, counts, is_call = 0, False, False
+    """What callgrind counted inside libfabric and our provider, and in their calls to libc."""
+    total, counts, callee, is_call = 0, False, "", False
     for line in profile.splitlines():
         if line.startswith("ob="):
             counts = "/libndverbs-fi." in line or "/libfabric.so" in line
-        elif line[:1].isdigit() and counts and not is_call:
-            total += int(line.split()[1])
+        elif line.startswith("cob="):
+            callee = line
+        elif line[:1].isdigit():
+            if counts and (not is_call or "/libc.so" in callee):
+                total += int(line.split()[1])
+            callee = ""
         is_call = line.startswith("calls=")
     return total
 

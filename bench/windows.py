@@ -31,7 +31,9 @@ def _serve_linux(windows: Machine, lab: Lab, program: str, *arguments: Argument)
     rest: list[Argument] = ["127.0.0.1", fresh_port(), *arguments]
     server = windows.start(windows.built(program), "server", *rest)
     server.expect("^listening")
-    linux = lab.native.with_env(LD_LIBRARY_PATH=str(BUILD / "native/lib/verbs"))
+    # Stock libfabric needs stock libibverbs.
+    ours = str(BUILD / "native/lib/verbs") if "verbs" in program else ""
+    linux = lab.native.with_env(LD_LIBRARY_PATH=ours)
     return finish_all(server, linux.start(linux.built(program), "client", *rest))
 
 
@@ -52,7 +54,7 @@ def sleeping_calls(lab: Lab, api: str) -> tuple[float, float]:
     calls = _calls_by_thread(trace)
     # The thread that wrote the first mark is the program's.
     own = calls[re.findall(r"(\w+):Call ntdll\.NtWriteFile", trace.split("\ncounting")[0])[-1]]
-    return own / count, (calls.total() - own) / count
+    return round(own / count, 1), round((calls.total() - own) / count, 1)
 
 
 def read_after_polling(lab: Lab) -> float:

@@ -20,6 +20,8 @@ struct ConnParams {
   // queue pair would use a zero-length Read, and siw ends the connection if one comes while it is
   // sending.
   bool confirms_writes_by_packet = false;
+  // Packets with WorkRequest::has_more leave in one system call with the next.
+  bool batches_packets = false;
 };
 
 class Connection {

@@ -28,14 +28,19 @@ void Connection::repost_receives() noexcept {
   }
 }
 
+// A grant costs a system call of its own unless it can leave with a message, so it goes early then.
 void Connection::grant_credits() {
-  const bool is_due =
-      is_grant_urgent_ || ungranted_ >= static_cast<std::int64_t>(params_->receive_depth / 2);
+  const auto depth = static_cast<std::int64_t>(params_->receive_depth);
+  if (ungranted_ < depth * 3 / 8 && !is_grant_urgent_) return;
+  // A grant of one is not answered, so it must not take the place of a larger one.
+  const bool has_company = params_->batches_packets && params_->carries_requests &&
+                           !peer_->queue.empty() && credits_ > 2 && ungranted_ > 1;
+  const bool is_due = is_grant_urgent_ || has_company || ungranted_ >= depth / 2;
   if (!params_->has_credits || !is_due || credits_ == 0 || !queue_pair_.has_room()) return;
   start_packet({.type = PacketType::kCredit, .control = static_cast<std::uint64_t>(ungranted_)}, 0);
   ungranted_ = 0;
   is_grant_urgent_ = false;
-  send_packet();
+  send_packet(nullptr, has_company);
 }
 
 }  // namespace ndverbs::rdm

@@ -63,6 +63,7 @@ Connection::Connection(Resources& resources, Owner& owner, std::shared_ptr<rdm::
       receive_buffers_(resources.domain, {.local_write = true}) {
   const core::Traits& traits = resources.domain.adapter().traits();
   params_.confirms_writes_by_packet = traits.is_software && traits.may_be_iwarp();
+  params_.batches_packets = traits.batches_sends;
   receives_.reserve(resources.sizes.rx_depth);
   transmits_.reserve(resources.sizes.tx_depth);
   queue_pair_.emplace(resources.group,
@@ -181,7 +182,7 @@ void Connection::post(const rdm::WorkRequest& work) noexcept {
   }
   transmits_.push(transmit);
   used_entries_ += transmit.entries;
-  const bool waits_for_more = work.has_more && resources_.domain.adapter().traits().batches_sends;
+  const bool waits_for_more = work.has_more && params_.batches_packets;
   const core::WorkRequest request{
       {this, operation_of(work.verb), core::Report::kSignaled},
       &sge,

@@ -55,7 +55,7 @@ TEST_F(RdmRma, TakesVectorsAndInjects) {
 }
 
 // A Write that the target refuses shows whether the count waited for the target.
-TEST(RdmInject, IsCountedAtTheDefaultCompletionLevel) {
+TEST(RemoteError, FailsAWriteThatIsInjectedUnderADefaultLevel) {
   const Nodes nodes(
       {.hints = [](fi_info& hints) { hints.tx_attr->op_flags = FI_DELIVERY_COMPLETE; },
        .has_counters = true});
