@@ -10,6 +10,9 @@
 
 enum { kMessageSize = 64, kMostConnections = 16384, kRoundTrips = 15000, kSleepMs = 1000 };
 
+/* Our default depth. That of tcp is far larger. */
+enum { kMostReceives = 384 };
+
 struct crowd {
   bool server;
   struct node node;
@@ -46,7 +49,7 @@ static struct fid_ep* add_connection(const struct crowd* crowd) {
   CHECK(fi_ep_bind(endpoint, &crowd->events->fid, 0));
   CHECK(fi_ep_bind(endpoint, &crowd->completions->fid, FI_TRANSMIT | FI_RECV));
   CHECK(fi_enable(endpoint));
-  for (size_t i = 0; i < info->rx_attr->size; ++i) {
+  for (size_t i = 0; i < info->rx_attr->size && i < kMostReceives; ++i) {
     post_receive(crowd, endpoint);
   }
   CHECK(crowd->server ? fi_accept(endpoint, NULL, 0)

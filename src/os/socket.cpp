@@ -15,6 +15,7 @@ void Socket::close() noexcept {
 
 SocketError Socket::bind(const SocketAddress& address) noexcept {
   if (address.family() == AF_INET6) set_option(IPPROTO_IPV6, IPV6_V6ONLY, 1);
+  // NOLINTNEXTLINE(clang-analyzer-unix.StdCLibraryFunctions): a failed open() sets errno.
   return outcome_of(::bind(handle_, address.get(), static_cast<socklen_t>(address.size())));
 }
 

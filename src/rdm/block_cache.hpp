@@ -24,12 +24,14 @@ class BlockCache final : public std::pmr::memory_resource {
   }
 
   void do_deallocate(void* block, std::size_t size, std::size_t alignment) override {
-    if (!is_cached(size, alignment)) return pool_.deallocate(block, size, alignment);
-    List& list = lists_[class_of(size)];
-    if (list.count == kMostInList) [[unlikely]]
-      return pool_.deallocate(block, kStep * (class_of(size) + 1), kStep);
-    ++list.count;
-    list.first = new (block) Block{list.first};
+    if (!is_cached(size, alignment)) {
+      pool_.deallocate(block, size, alignment);
+    } else if (List& list = lists_[class_of(size)]; list.count < kMostInList) [[likely]] {
+      ++list.count;
+      list.first = new (block) Block{list.first};
+    } else {
+      pool_.deallocate(block, kStep * (class_of(size) + 1), kStep);
+    }
   }
 
  private:

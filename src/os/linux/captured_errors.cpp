@@ -8,9 +8,17 @@
 #include <system_error>
 
 namespace ndverbs::os {
+namespace {
+
+std::FILE* copy_of_standard_error() {
+  const int copy = dup(STDERR_FILENO);
+  return copy < 0 ? nullptr : fdopen(copy, "w");
+}
+
+}  // namespace
 
 // The pipe does not block, so a writer that fills it loses lines rather than hangs.
-CapturedErrors::CapturedErrors() : original_(fdopen(dup(STDERR_FILENO), "w")) {
+CapturedErrors::CapturedErrors() : original_(copy_of_standard_error()) {
   std::array<int, 2> ends{};
   if (original_ == nullptr || pipe2(ends.data(), O_NONBLOCK | O_CLOEXEC) != 0)
     throw std::system_error(errno, std::generic_category(), "capturing the log");

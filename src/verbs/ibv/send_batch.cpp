@@ -11,8 +11,7 @@ static_assert(IBV_QP_EX_WITH_RDMA_READ == 1 << IBV_WR_RDMA_READ &&
               IBV_QP_EX_WITH_ATOMIC_FETCH_AND_ADD == 1 << IBV_WR_ATOMIC_FETCH_AND_ADD);
 
 std::uint64_t checked_operations(const QueuePair& pair, std::uint64_t flags) {
-  if (flags >> 32 != 0) fail(EOPNOTSUPP, "send_ops_flags is {:#x}, which has unknown bits", flags);
-  for (unsigned opcode = 0; opcode < 32; ++opcode) {
+  for (unsigned opcode = 0; opcode < 64; ++opcode) {
     if ((flags >> opcode & 1) == 0) continue;
     if (const char* cause = pair.refusal_of(opcode))
       fail(EOPNOTSUPP, "send_ops_flags has {:#x}, but {}", std::uint64_t{1} << opcode, cause);
@@ -21,7 +20,7 @@ std::uint64_t checked_operations(const QueuePair& pair, std::uint64_t flags) {
 }
 
 std::uint64_t max_length_of(QueuePair& pair) {
-  if (pair.qp_type == IBV_QPT_UD) return 128U << mtu_of(ours<Context>(pair.context).owner());
+  if (pair.qp_type == IBV_QPT_UD) return std::uint64_t{128} << mtu_of(ours<Context>(pair.context).owner());
   return pair.core().group().adapter()->info().max_transfer_length;
 }
 
