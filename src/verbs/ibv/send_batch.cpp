@@ -20,7 +20,8 @@ std::uint64_t checked_operations(const QueuePair& pair, std::uint64_t flags) {
 }
 
 std::uint64_t max_length_of(QueuePair& pair) {
-  if (pair.qp_type == IBV_QPT_UD) return std::uint64_t{128} << mtu_of(ours<Context>(pair.context).owner());
+  if (pair.qp_type == IBV_QPT_UD)
+    return std::uint64_t{128} << mtu_of(ours<Context>(pair.context).owner());
   return pair.core().group().adapter()->info().max_transfer_length;
 }
 
