@@ -1,5 +1,8 @@
 ndverbs_header_library(ndverbs_cli11 CLI11 CLI11::CLI11 CLI)
 ndverbs_header_library(ndverbs_json nlohmann_json nlohmann_json::nlohmann_json nlohmann)
+if(NOT CMAKE_CROSSCOMPILING)
+  target_link_libraries(ndverbs_cli11 INTERFACE CLI11::CLI11)  # vcpkg's is not header-only.
+endif()
 
 ndverbs_library(ndverbs_cli SOURCES *.cpp LINK ndverbs_core ndverbs::fabric ndverbs_json)
 add_executable(ndverbs main/main.cpp)

@@ -26,13 +26,13 @@ constexpr Assumption kAssumptions[] = {
     {"debug_runtime", "The debug runtime exports _get_heap_handle and _CrtIsValidHeapPointer"},
 
     {"listen", "The adapter can listen"},
-    {"connect", "The adapter connects in rdma_cm's TCP port space", "NDVERBS_SOFT"},
+    {"connect", "The adapter connects in rdma_cm's TCP port space"},
     {"private_data", "Private data arrives as it was sent"},
-    {"messages", "Messages arrive whole", "NDVERBS_SOFT_ROCE_MTU"},
+    {"messages", "Messages arrive whole"},
     {"key_order", "A remote token is the key in network byte order", "NDVERBS_TOKEN_ORDER=host"},
     {"reads_writes", "RDMA Writes and Reads arrive whole"},
     {"first_send", "The side that accepted may send first", "NDVERBS_TRANSPORT"},
-    {"late_receive", "A message waits for its receive", "NDVERBS_LATE_RECEIVES"},
+    {"late_receive", "A message waits for its receive"},
     {"tagged", "FI_EP_RDM carries tagged messages"},
     {"speed", "The link carries 8 MiB in one request"},
 

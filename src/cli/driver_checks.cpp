@@ -107,9 +107,14 @@ void check_driver(const AdapterReport& report, const os::SocketAddress& address,
   });
   if (!registers) return;
   // Each check has a connection of its own, since a failure may end it.
+  bool connects = true;
   const auto check = [&](const char* name, Verdict if_wrong, auto step, NdOptions options = {}) {
+    if (!connects) return;
     findings.attempt(name, if_wrong, [&] {
+      // If a plain connection fails, each later one would only take as long to fail.
+      connects = options.inline_size != 0 || options.shares_receives;
       NdPair pair(*adapter, address, options);
+      connects = true;
       return step(pair);
     });
   };

@@ -1,22 +1,22 @@
 #include "cli/findings.hpp"
 
+#include <regex>
+
 #include "cli/assumptions.hpp"
 #include "os/platform.hpp"
 
 namespace ndverbs::cli {
-namespace {
 
-// A path may hold a user's name, and may have spaces, so all from its first word on is left out.
-std::string without_path(const std::string& text) {
-  const std::size_t separator = text.find_first_of("/\\");
-  if (separator == std::string::npos) return text;
-  return text.substr(0, text.rfind(' ', separator) + 1) + "[a path]";
-}
-
-}  // namespace
-
-std::string Findings::shown(const std::string& text) const {
-  return kind_ == Kind::kReport ? without_path(text) : text;
+std::string Findings::shown(std::string text) const {
+  if (kind_ != Kind::kReport) return text;
+  for (const std::string& name : hidden_) {
+    for (std::size_t at = 0; (at = text.find(name, at)) != std::string::npos;)
+      text.replace(at, name.size(), "the adapter");
+  }
+  static const std::regex kRule("the rule '.*'");
+  // A path may have spaces, so all from its first word on is left out.
+  static const std::regex kPath(R"((^|[ '"(])([^ ]*(\\|:/)|[.~]*/).*)");
+  return std::regex_replace(std::regex_replace(text, kRule, "a rule"), kPath, "$1[a path]");
 }
 
 void Findings::add(const char* check, Verdict verdict, const std::string& detail,

@@ -2,6 +2,9 @@
 // that our libraries have logged since the one before.
 #pragma once
 
+#include <functional>
+#include <set>
+
 #include "cli/commands.hpp"
 #include "cli/output.hpp"
 
@@ -11,7 +14,8 @@ enum class Verdict { kPass, kNote, kSkip, kWarn, kFail };
 
 class Findings {
  public:
-  // A kReport is for sending to others: each finding names its assumption, and paths are left out.
+  // A kReport is for sending to others: each finding names its assumption, and paths and the names
+  // that people choose are left out.
   enum class Kind { kAdvice, kReport };
 
   explicit Findings(Output& output, Kind kind = Kind::kAdvice) : output_(output), kind_(kind) {}
@@ -21,6 +25,9 @@ class Findings {
     output_.line("{}", subject);
     subject_ = std::move(subject);
   }
+
+  // Leaves an interface's name out of a report.
+  void hide(const std::string& name) { hidden_.insert(name); }
 
   void begin(std::string_view check) { output_.progress(fmt::format("checking {}", check)); }
 
@@ -38,11 +45,13 @@ class Findings {
   const Json& json() const noexcept { return all_; }
 
  private:
-  std::string shown(const std::string& text) const;
+  std::string shown(std::string text) const;
 
   Output& output_;
   Kind kind_;
   std::string subject_;
+  // In this order a name comes before any other that it begins with.
+  std::set<std::string, std::greater<>> hidden_;
   Json all_ = Json::array();
   std::size_t failures_ = 0;
 };

@@ -75,11 +75,19 @@ class LinkChecks {
     } else if (error.code == FI_ENOMEM) {
       advice =
           "lower FI_NDVERBS_TX_SIZE and FI_NDVERBS_RX_SIZE; `ndverbs info` shows sizes that open";
+    } else if (error.code == FI_EOPNOTSUPP) {
+      advice = kRawSocketAdvice;
     } else if (const auto other = try_other_transport(peer_); other && other->is_accepted) {
       advice = fmt::format("the peer speaks {}: set NDVERBS_SOFT={}", other->name, other->setting);
     } else {
       if (other) detail += fmt::format(". Over {}: {}", other->name, other->failure);
-      advice = connect_advice(error.code, other.has_value());
+      advice = connect_advice(error.code, other && other->is_refused);
+      if (other && !other->is_refused && std::string_view(other->setting) == "roce") {
+        advice =
+            "if the peer speaks RoCE, set NDVERBS_SOFT=roce and let UDP port 4791 through the "
+            "firewall; on Windows that needs an administrator. If it speaks iWARP, " +
+            advice;
+      }
     }
     findings_.add("connect", kFail, detail, advice);
   }
@@ -228,7 +236,8 @@ class LinkChecks {
 Reached check_link(const Peer& peer, Findings& findings) {
   const std::size_t failures = findings.failures();
   const Reached reached = LinkChecks(peer, findings).run();
-  return findings.failures() == failures ? reached : Reached::kNobody;
+  return reached == Reached::kNobody || findings.failures() == failures ? reached
+                                                                        : Reached::kFaultyPeer;
 }
 
 }  // namespace ndverbs::cli

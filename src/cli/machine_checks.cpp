@@ -2,6 +2,7 @@
 
 #include "base/software_choice.hpp"
 #include "cli/firewall_check.hpp"
+#include "cli/link_checks.hpp"
 #include "cli/server.hpp"
 #include "os/environment.hpp"
 #include "os/module.hpp"
@@ -157,10 +158,11 @@ void check_loopback(const AdapterReport& adapter, const Options& options, Findin
         &server, [](Server* running) { running->stop(); });
     check({"ndverbs", address, server.address(), timeout_of(options)});
   } catch (const ConnectionError& error) {
-    findings.add(
-        "listen", Verdict::kFail, error.what(),
-        "keep our libraries together. Software RoCE needs UDP port 4791, which only one user's "
-        "processes can share");
+    findings.add("listen", Verdict::kFail, error.what(),
+                 error.code == FI_EOPNOTSUPP ? kRawSocketAdvice
+                                             : "keep our libraries together. Software RoCE needs "
+                                               "UDP port 4791, which only one user's "
+                                               "processes can share");
   }
 }
 

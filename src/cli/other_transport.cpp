@@ -46,6 +46,7 @@ std::optional<OtherTransport> try_other_transport(const Peer& peer) {
     call(peer, other.setting);
     other.is_accepted = true;
   } catch (const core::Error& error) {
+    other.is_refused = error.number() == ECONNREFUSED;
     other.failure = error.what();
   }
   return other;

@@ -9,6 +9,7 @@ struct OtherTransport {
   const char* name;     // "iWARP" or "RoCE".
   const char* setting;  // Its value of NDVERBS_SOFT.
   bool is_accepted;
+  bool is_refused;  // The peer has said no. A failure that is neither proves nothing.
   std::string failure;
 };
 

@@ -48,17 +48,19 @@ std::string measure_speed(const Peer& peer) {
       median.count(), writes / 1e6, reads / 1e6);
 }
 
-void check_link_and_speed(const Peer& peer, Findings& findings) {
+// False if no connection could be made.
+bool check_link_and_speed(const Peer& peer, Findings& findings) {
   const Reached reached = check_link(peer, findings);
   if (reached == Reached::kServe) {
     findings.attempt("speed", Verdict::kFail, [&] { return measure_speed(peer); });
   } else if (reached == Reached::kRping) {
     findings.add("speed", Verdict::kSkip, "rping cannot show this; `ndverbs serve` can");
   }
+  return reached != Reached::kNobody;
 }
 
-// Paths may hold a user's name.
-Json without_paths(Json more) {
+// A path may hold a user's name, and a domain has its interface's name.
+Json without_names(Json more) {
   const auto file_name = [](const std::string& path) {
     return path.substr(path.find_last_of("/\\") + 1);
   };
@@ -66,7 +68,10 @@ Json without_paths(Json more) {
     if (file_name(value) != value.get<std::string>()) value = "[a path]";
   }
   for (Json& skipped : more["skipped"]) skipped = file_name(skipped["driver"]);
-  for (Json& adapter : more["adapters"]) adapter["driver"] = file_name(adapter["driver"]);
+  for (Json& adapter : more["adapters"]) {
+    adapter["driver"] = file_name(adapter["driver"]);
+    for (Json& address : adapter["addresses"]) address.erase("domain");
+  }
   return more;
 }
 
@@ -79,11 +84,14 @@ ExitCode run_selftest(const Options& options, Output& output) {
   Findings findings(output, Findings::Kind::kReport);
   findings.set_subject("machine");
   const Inventory inventory(*options.catalog);
+  for (const AdapterReport& adapter : inventory.adapters) {
+    for (const core::AdapterAddress& device : adapter.devices) findings.hide(device.name);
+  }
   check_machine(inventory, options, peer, findings);
   check_system(options, findings);
   for (const AdapterReport& adapter : inventory.adapters) {
     check_loopback(adapter, options, findings, [&](const Peer& self) {
-      check_link_and_speed(self, findings);
+      if (!check_link_and_speed(self, findings)) return;
       check_tagged(self.source, findings);
       check_driver(adapter, self.source, findings);
     });
@@ -93,7 +101,7 @@ ExitCode run_selftest(const Options& options, Output& output) {
     check_link_and_speed(*peer, findings);
   }
   more.update(inventory.json());
-  return findings.finish(without_paths(more));
+  return findings.finish(without_names(more));
 }
 
 }  // namespace ndverbs::cli

@@ -226,6 +226,13 @@ def test_doctor_names_the_peers_transport(ours, theirs, name):
     assert advice == f"the peer speaks {name}: set NDVERBS_SOFT={theirs}"
 
 
+def test_doctor_does_not_rule_out_a_transport_that_it_could_not_try():
+    with socket.socket(type=socket.SOCK_DGRAM) as other_program:
+        other_program.bind(("127.0.0.1", 4791))
+        document = report("doctor", "127.0.0.1", status=1)
+    assert findings(document, "link")["connect"]["advice"].startswith("if the peer speaks RoCE")
+
+
 def test_doctor_puts_the_log_inside_its_table():
     result = run("doctor", NDVERBS_PROVIDERS="absent.so")
     assert result.stderr == ""
@@ -268,7 +275,7 @@ def test_selftest_on_a_card_reports_no_path(profile, late):
     settings["NDVERBS_PROVIDERS"] += ":/home/a private name/absent.so"
     document = report("selftest", **settings)
     assert findings(document, "loopback")["late_receive"]["verdict"] == late
-    assert not any(text in json.dumps(document) for text in ("/", "private name"))
+    assert not any(text in json.dumps(document) for text in ("/", "private name", "nd-lo"))
 
 
 def test_doctor_names_a_swapped_key():

@@ -32,10 +32,11 @@ UdpEndpoint::UdpEndpoint(UdpTransport& transport, const os::LocalAddress& local,
       takeover_timer_(transport.stack().reactor(), [this] { take_over(); }) {}
 
 HRESULT UdpEndpoint::open() {
+  // The raw socket comes first, so that a bind that is of no use brings up no firewall's prompt.
+  if (const HRESULT failure = open_raw_socket()) return failure;
   if (const HRESULT failure = hold_or_join()) return failure;
   sender_ = held_ ? &held_->socket : &relay_->socket;
   source_ = held_ ? address_ : address_.with_port(sender_->local_address().port());
-  if (const HRESULT failure = open_raw_socket()) return failure;
   if (transport_.processes().publish(source_) || held_) return spi::kSuccess;
   base::warn("RoCE cannot share UDP port {}: this process uses too many addresses", address_);
   return spi::kInsufficientResources;
