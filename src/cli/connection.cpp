@@ -68,13 +68,6 @@ int query_provider(std::string name, os::SocketAddress source, os::SocketAddress
   return result;
 }
 
-Owned<fid_cq> open_completion_queue(fid_domain& domain) {
-  fi_cq_attr attributes{.format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_UNSPEC};
-  return opened<fid_cq>("open a completion queue", [&](fid_cq** queue) {
-    return fi_cq_open(&domain, &attributes, queue, nullptr);
-  });
-}
-
 void* descriptor_of(const Region& region) { return fi_mr_desc(region.registration.get()); }
 
 }  // namespace
@@ -120,6 +113,19 @@ Owned<fid_fabric> open_fabric(fi_info& info) {
   });
 }
 
+Owned<fid_domain> open_domain(fid_fabric& fabric, fi_info& info) {
+  return opened<fid_domain>("open the adapter", [&](fid_domain** domain) {
+    return fi_domain(&fabric, &info, domain, nullptr);
+  });
+}
+
+Owned<fid_cq> open_completion_queue(fid_domain& domain) {
+  fi_cq_attr attributes{.format = FI_CQ_FORMAT_MSG, .wait_obj = FI_WAIT_UNSPEC};
+  return opened<fid_cq>("open a completion queue", [&](fid_cq** queue) {
+    return fi_cq_open(&domain, &attributes, queue, nullptr);
+  });
+}
+
 Owned<fid_eq> open_event_queue(fid_fabric& fabric) {
   fi_eq_attr attributes{.wait_obj = FI_WAIT_UNSPEC};
   return opened<fid_eq>("open an event queue", [&](fid_eq** queue) {
@@ -157,9 +163,7 @@ Connection::Connection(fid_fabric& fabric, fi_info& info, std::chrono::milliseco
       stop_(stop),
       uses_addresses_((info.domain_attr->mr_mode & FI_MR_VIRT_ADDR) != 0),
       events_(open_event_queue(fabric)),
-      domain_(opened<fid_domain>(
-          "open the adapter",
-          [&](fid_domain** domain) { return fi_domain(&fabric, &info, domain, nullptr); })),
+      domain_(open_domain(fabric, info)),
       transmits_(open_completion_queue(*domain_)),
       receives_(open_completion_queue(*domain_)),
       endpoint_(opened<fid_ep>(

@@ -60,6 +60,9 @@ Owned<fi_info> find_provider(const std::string& name, const os::SocketAddress& s
                              const os::SocketAddress& destination, fi_ep_type type = FI_EP_MSG);
 
 Owned<fid_fabric> open_fabric(fi_info& info);
+Owned<fid_domain> open_domain(fid_fabric& fabric, fi_info& info);
+// Its entries are of FI_CQ_FORMAT_MSG.
+Owned<fid_cq> open_completion_queue(fid_domain& domain);
 Owned<fid_eq> open_event_queue(fid_fabric& fabric);
 
 struct ConnectionEvent {

@@ -12,7 +12,7 @@ constexpr int kTaggedTimeoutMs = 5000;
 constexpr std::size_t kTaggedSizes[] = {100, 50'000, 1'000'000};
 
 void await_tagged(fid_cq& queue) {
-  fi_cq_entry entry{};
+  fi_cq_msg_entry entry{};
   const ssize_t result = fi_cq_sread(&queue, &entry, 1, nullptr, kTaggedTimeoutMs);
   fi_cq_err_entry error[2]{};  // libfabric 2's entry is longer than that of our headers.
   if (result == -FI_EAVAIL) fi_cq_readerr(&queue, error, 0);
@@ -25,17 +25,12 @@ std::string try_tagged(const os::SocketAddress& address) {
   Bytes received(sent.size());
   const Owned<fi_info> info = find_provider("ndverbs", address, {}, FI_EP_RDM);
   const Owned<fid_fabric> fabric = open_fabric(*info);
-  const auto domain = opened<fid_domain>("open the adapter", [&](fid_domain** made) {
-    return fi_domain(fabric.get(), info.get(), made, nullptr);
-  });
+  const Owned<fid_domain> domain = open_domain(*fabric, *info);
   fi_av_attr table{.type = FI_AV_TABLE};
   const auto addresses = opened<fid_av>("open an address vector", [&](fid_av** made) {
     return fi_av_open(domain.get(), &table, made, nullptr);
   });
-  fi_cq_attr attributes{.format = FI_CQ_FORMAT_CONTEXT, .wait_obj = FI_WAIT_UNSPEC};
-  const auto queue = opened<fid_cq>("open a completion queue", [&](fid_cq** made) {
-    return fi_cq_open(domain.get(), &attributes, made, nullptr);
-  });
+  const Owned<fid_cq> queue = open_completion_queue(*domain);
   const auto endpoint = opened<fid_ep>("open an endpoint", [&](fid_ep** made) {
     return fi_endpoint(domain.get(), info.get(), made, nullptr);
   });

@@ -2,14 +2,17 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <csignal>
+
+#include "os/linux/fault_signals.hpp"
 
 namespace ndverbs::os {
 
 bool has_interrupting_handler() noexcept {
   for (int number = 1; number < NSIG; ++number) {
     // A fault cannot happen to a thread that sleeps.
-    if (number == SIGSEGV || number == SIGBUS || number == SIGFPE || number == SIGILL) continue;
+    if (std::ranges::count(kFaultSignals, number) != 0) continue;
     struct sigaction action{};
     if (sigaction(number, nullptr, &action) != 0 || (action.sa_flags & SA_RESTART) != 0) continue;
     // A handler with SA_RESETHAND is gone once it has run, but its flags stay.

@@ -2,6 +2,8 @@
 
 #include <csignal>
 
+#include "os/linux/fault_signals.hpp"
+
 namespace ndverbs::os {
 namespace {
 
@@ -11,7 +13,7 @@ class BlockedSignals {
     sigset_t all;
     sigfillset(&all);
     // A fault is the thread's own, and the program's handler should see it.
-    for (const int fault : {SIGSEGV, SIGBUS, SIGFPE, SIGILL}) sigdelset(&all, fault);
+    for (const int fault : kFaultSignals) sigdelset(&all, fault);
     pthread_sigmask(SIG_BLOCK, &all, &before_);
   }
   ~BlockedSignals() { pthread_sigmask(SIG_SETMASK, &before_, nullptr); }

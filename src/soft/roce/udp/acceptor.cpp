@@ -8,18 +8,14 @@ UdpAcceptor::~UdpAcceptor() { transport_.remove_acceptor(*this); }
 
 HRESULT UdpAcceptor::bind(const os::SocketAddress& address) {
   if (const HRESULT failure = transport_.open_endpoints(address)) return failure;
-  constexpr int kAttempts = 64;
-  const bool picks = address.port() == 0;
-  for (int attempt = 0; attempt < (picks ? kAttempts : 1); ++attempt) {
-    const os::SocketAddress wanted = picks ? address.with_port(transport_.free_port()) : address;
-    if (transport_.find_acceptor(wanted) != nullptr) continue;
-    claim_ = transport_.processes().claim_port(PortSpace::kTcp, wanted);
-    if (!claim_) continue;
-    address_ = wanted;
-    transport_.add_acceptor(*this);
-    return spi::kSuccess;
-  }
-  return spi::kSharingViolation;
+  os::SocketAddress bound = address;
+  claim_ = transport_.claim_port(PortSpace::kTcp, bound, [this](const os::SocketAddress& wanted) {
+    return transport_.find_acceptor(wanted) != nullptr;
+  });
+  if (!claim_) return spi::kSharingViolation;
+  address_ = bound;
+  transport_.add_acceptor(*this);
+  return spi::kSuccess;
 }
 
 }  // namespace ndverbs::soft::roce

@@ -77,18 +77,13 @@ UdpSidrPort::~UdpSidrPort() {
 HRESULT UdpSidrPort::bind(os::SocketAddress& address) {
   if (!address_.empty()) return spi::kAddressAlreadyAssociated;
   if (const HRESULT failure = transport_.open_endpoints(address)) return failure;
-  constexpr int kAttempts = 64;
-  const bool picks = address.port() == 0;
-  for (int attempt = 0; attempt < (picks ? kAttempts : 1); ++attempt) {
-    const os::SocketAddress wanted = picks ? address.with_port(transport_.free_port()) : address;
-    if (table_.find(wanted) != nullptr) continue;
-    claim_ = transport_.processes().claim_port(PortSpace::kUdp, wanted);
-    if (!claim_) continue;
-    table_.bound_.emplace(wanted.port(), this);
-    address = address_ = wanted;
-    return spi::kSuccess;
-  }
-  return spi::kSharingViolation;
+  claim_ = transport_.claim_port(PortSpace::kUdp, address, [this](const os::SocketAddress& wanted) {
+    return table_.find(wanted) != nullptr;
+  });
+  if (!claim_) return spi::kSharingViolation;
+  table_.bound_.emplace(address.port(), this);
+  address_ = address;
+  return spi::kSuccess;
 }
 
 HRESULT UdpSidrPort::resolve(const spi::SidrRequest& request) {

@@ -64,6 +64,23 @@ class UdpTransport final : public Transport, private ConnectionManager::Host {
   void retire(std::list<CmConnection>::iterator connection) { connections_.retire(connection); }
 
   std::uint16_t free_port();
+  // Claims the port of `address` from other processes. Port 0 is replaced with a free one.
+  // `is_ours` tells whether this process has a port already. Empty if the port is taken.
+  template <class IsOurs>
+  std::optional<ProcessTable::PortClaim> claim_port(PortSpace space, os::SocketAddress& address,
+                                                    IsOurs is_ours) {
+    constexpr int kAttempts = 64;
+    const bool picks = address.port() == 0;
+    for (int attempt = 0; attempt < (picks ? kAttempts : 1); ++attempt) {
+      const os::SocketAddress wanted = picks ? address.with_port(free_port()) : address;
+      if (is_ours(wanted)) continue;
+      if (auto claim = processes().claim_port(space, wanted)) {
+        address = wanted;
+        return claim;
+      }
+    }
+    return std::nullopt;
+  }
   // An acceptor whose address overlaps `address`, or null.
   UdpAcceptor* find_acceptor(const os::SocketAddress& address) const;
   void add_acceptor(UdpAcceptor& acceptor);
