@@ -1,8 +1,8 @@
 """Throwaway Wine prefixes.
 
 A prefix has one wineserver, which makes the sockets of every program in it and so belongs to one
-network namespace. Each namespace therefore gets a prefix of its own: a copy of the registry, and
-links to the files of one cached template.
+network namespace. Each namespace therefore gets a prefix of its own: a copy of the registry and
+of the users' folders, and links to the other files of one cached template.
 """
 
 import shutil
@@ -55,7 +55,13 @@ def create(prefix: Path) -> dict[str, str]:
     source = template()
     for file in (*source.glob("*.reg"), source / ".update-timestamp"):
         shutil.copy(file, prefix)
-    (prefix / "drive_c").symlink_to(source / "drive_c")
+    (prefix / "drive_c").mkdir()
+    for entry in (source / "drive_c").iterdir():
+        if entry.name == "users":
+            # Processes that share a RoCE port meet in a file there, and each network has its ports.
+            shutil.copytree(entry, prefix / "drive_c/users", symlinks=True)
+        else:
+            (prefix / "drive_c" / entry.name).symlink_to(entry)
     (prefix / "dosdevices").mkdir()
     (prefix / "dosdevices/c:").symlink_to("../drive_c")
     (prefix / "dosdevices/z:").symlink_to("/")

@@ -5,6 +5,7 @@ import subprocess
 import pytest
 from pairing import Pair
 
+from lab import wine_prefix
 from lab.machine import ROOT
 from lab.process import Failure, wait_until
 
@@ -27,6 +28,15 @@ def test_a_program_that_hangs_is_timed_out_and_can_be_ended(machine):
         process.finish(timeout=0.1)
     process.kill()
     assert process.status() == 137
+
+
+def test_wine_prefixes_share_no_file_of_the_users(tmp_path):
+    folders = []
+    for prefix in (tmp_path / "one", tmp_path / "other"):
+        prefix.mkdir()
+        wine_prefix.create(prefix)
+        folders += [folder.resolve() for folder in prefix.glob("drive_c/users/*/AppData/Local")]
+    assert len(folders) == len(set(folders)) > 1
 
 
 def test_a_roce_port_that_wine_still_holds_is_freed_for_the_next_test(lab):
