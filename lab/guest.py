@@ -89,6 +89,11 @@ class Guest(Machine):
         )
         add_adapter = f"rdma link add {self.device} type {driver} netdev eth0"
         self.run("sh", "-c", f"echo '{commands}' | ip -batch - && {add_adapter}")
+        if driver == "siw":
+            # When siw's socket fills inside a post, its transmit thread can resume the request
+            # before the posting thread has left it, and the two corrupt the stream. A socket with
+            # this much room does not fill while the peer reads.
+            self._busybox("echo 4096 33554432 33554432 >/proc/sys/net/ipv4/tcp_wmem")
 
     def _job(self, log: Path, script: str) -> Process:
         return _Job(log, script, self._qemu, self._busybox)
