@@ -210,14 +210,16 @@ class Endpoint final : private rdm::Host, private rdm::QueuePair {
     return true;
   }
 
-  bool has_room() const noexcept override { return is_open_ && work_.size() < kDepth; }
+  bool has_room(std::size_t count) const noexcept override {
+    return is_open_ && work_.size() + count <= kDepth;
+  }
   std::byte* packet(std::size_t size) override {
     check(size <= rdm::kMaxPacket, "a packet fits the peer's receive");
     packet_ = Data(size);
     return packet_.data();
   }
   void post(const rdm::WorkRequest& work) noexcept override {
-    check(has_room(), "the send queue has room");
+    check(has_room(1), "the send queue has room");
     check(work.local.size != 0 && work.local.size <= params_.max_transfer, "the size is allowed");
     work_.push_back(work);
   }

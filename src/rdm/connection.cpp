@@ -17,27 +17,50 @@ void Connection::on_established(const ConnParams& params) noexcept {
   params_ = params;
   // The receives that packets have used already are counted when they are posted again.
   ungranted_ += static_cast<std::int64_t>(params.receive_depth);
+  // A grant of one is not answered, so it must not take the place of a larger one.
+  if (params.has_credits && params.batches_packets)
+    early_grant_ =
+        std::max<std::int64_t>(static_cast<std::int64_t>(params.receive_depth) * 3 / 8, 2);
   if (params.carries_requests) peer_->connection = this;
   flush();
 }
 
 void Connection::flush() noexcept {
   if (!params_ || is_aborted_) return;
-  const auto post_all = [this](const RequestList& list) {
-    while (!list.empty() && post_next(list.front())) {
-    }
-  };
+  if (used_receives_ != 0) repost_receives();
+  if (is_grant_due() || !transfers_.empty() || !replies_.empty() || !peer_->queue.empty())
+    post_backlog();
+}
+
+template <class Post>
+void Connection::abort_if_out_of_memory(Post post) noexcept {
   try {
-    repost_receives();
-    grant_credits();
-    post_all(transfers_);
-    post_all(replies_);
-    if (params_->carries_requests) post_all(peer_->queue);
-    post_all(replies_);  // The confirmations of Writes that were just posted.
+    post();
   } catch (const std::exception&) {
     is_aborted_ = true;
     queue_pair_.abort({ENOMEM});
   }
+}
+
+void Connection::post_backlog() noexcept {
+  const auto post_all = [this](const RequestList& list) {
+    while (!list.empty() && post_next(list.front())) {
+    }
+  };
+  abort_if_out_of_memory([&] {
+    if (is_grant_due() && credits_ != 0 && queue_pair_.has_room(1)) grant_credits(false);
+    post_all(transfers_);
+    post_all(replies_);
+    if (params_->carries_requests) post_all(peer_->queue);
+    post_all(replies_);  // The confirmations of Writes that were just posted.
+  });
+}
+
+void Connection::post_inject() noexcept {
+  abort_if_out_of_memory([this] {
+    post_next(peer_->queue.front());
+    NDVERBS_ASSERT(peer_->queue.empty());
+  });
 }
 
 void Connection::on_transmitted(Request* request, Failure failure) noexcept {

@@ -58,15 +58,23 @@ class Connection {
 
   // These are for the engine.
   bool can_start(const Request& request) const noexcept;
+  // Posts the peer's only request, which can_start(), before anything else can take its room.
+  void post_inject() noexcept;
   // Posts whatever can be posted.
   void flush() noexcept;
   void start_read(Request& receive, Bytes buffer_list) noexcept;
   void redirect_segments(Request& receive) noexcept;
 
+  template <class Post>
+  void abort_if_out_of_memory(Post post) noexcept;
+  NDVERBS_OUTLINE void post_backlog() noexcept;
+
   // In credits.cpp.
   bool can_post(bool needs_credit) const noexcept;
   void repost_receives() noexcept;
-  void grant_credits();
+  NDVERBS_OUTLINE void grant_credits(bool has_more);
+  bool is_grant_due() const noexcept;
+  void grant_ahead_of_message();
 
   // In transmit.cpp. Each post_ function returns false if it has to wait, and otherwise has taken
   // the request out of its list.
@@ -81,7 +89,9 @@ class Connection {
   bool register_buffers(Request& request, MemoryUse use) noexcept;
   // Returns the body of a new packet, which send_packet() must follow.
   std::span<std::byte> start_packet(Header header, std::size_t body_size);
-  void send_packet(Request* request = nullptr, bool has_more = false) noexcept;
+  void send_packet(WorkRequest work = {}) noexcept;
+  // Sends a request's last packet, whose completion is the request's.
+  void send_last_packet(Request& request) noexcept;
   void await_answer(Request& request);
 
   // In receive.cpp. Each handle_ function returns what is wrong with the packet, or null.
@@ -107,7 +117,8 @@ class Connection {
   // Each side starts with one credit, so our first receive is never granted.
   std::uint64_t credits_ = 1;
   std::int64_t ungranted_ = -1;
-  std::size_t used_receives_ = 0;   // Those that are not yet posted again.
+  std::int64_t early_grant_ = INT64_MAX;  // The smallest grant that goes with a message.
+  std::size_t used_receives_ = 0;         // Those that are not yet posted again.
   std::size_t used_by_grants_ = 0;  // Those of them that go back even to a peer that has to wait.
   bool is_grant_urgent_ = false;
   base::IntrusiveList<Connection>::Node waiting_{*this};

@@ -6,13 +6,12 @@ namespace ndverbs::rdm {
 
 // The last credit is kept for a grant, or both sides could end up waiting for one.
 bool Connection::can_post(bool needs_credit) const noexcept {
-  return queue_pair_.has_room() && (!needs_credit || !params_->has_credits || credits_ > 1);
+  return queue_pair_.has_room(1) && (!needs_credit || !params_->has_credits || credits_ > 1);
 }
 
 // A peer is made to wait by keeping its receives from it. It still gets back at once those that its
 // grants took, or it could grant no more, and our own packets would stop too.
 void Connection::repost_receives() noexcept {
-  if (used_receives_ == 0) return;
   std::size_t count = used_receives_;
   if (engine_.must_wait(*peer_) && (params_->has_credits || params_->allows_late_receives)) {
     if (!waiting_.is_linked()) engine_.waiting_connections_.push_back(waiting_);
@@ -28,19 +27,22 @@ void Connection::repost_receives() noexcept {
   }
 }
 
-// A grant costs a system call of its own unless it can leave with a message, so it goes early then.
-void Connection::grant_credits() {
-  const auto depth = static_cast<std::int64_t>(params_->receive_depth);
-  if (ungranted_ < depth * 3 / 8 && !is_grant_urgent_) return;
-  // A grant of one is not answered, so it must not take the place of a larger one.
-  const bool has_company = params_->batches_packets && params_->carries_requests &&
-                           !peer_->queue.empty() && credits_ > 2 && ungranted_ > 1;
-  const bool is_due = is_grant_urgent_ || has_company || ungranted_ >= depth / 2;
-  if (!params_->has_credits || !is_due || credits_ == 0 || !queue_pair_.has_room()) return;
+void Connection::grant_credits(bool has_more) {
   start_packet({.type = PacketType::kCredit, .control = static_cast<std::uint64_t>(ungranted_)}, 0);
   ungranted_ = 0;
   is_grant_urgent_ = false;
-  send_packet(nullptr, has_company);
+  send_packet({.has_more = has_more});
+}
+
+bool Connection::is_grant_due() const noexcept {
+  return params_->has_credits &&
+         (is_grant_urgent_ || ungranted_ >= static_cast<std::int64_t>(params_->receive_depth / 2));
+}
+
+// A grant costs a system call of its own unless it can leave with a message, so it goes early then.
+// It must leave a credit and room for that message, whose buffer may be an inject's.
+void Connection::grant_ahead_of_message() {
+  if (ungranted_ >= early_grant_ && credits_ > 2 && queue_pair_.has_room(2)) grant_credits(true);
 }
 
 }  // namespace ndverbs::rdm

@@ -50,12 +50,13 @@ NDVERBS_FLATTEN RequestPtr Engine::make_request(Operation operation, void* conte
 bool Engine::transmit(RequestPtr& request) const noexcept {
   Peer& peer = *request->peer;
   Connection* connection = peer.connection;
-  if (request->is_inject
-          ? connection == nullptr || !peer.queue.empty() || !connection->can_start(*request)
-          : peer.queue.size() >= limits_.queue_depth) {
+  const bool is_inject = request->is_inject;
+  if (is_inject ? connection == nullptr || !peer.queue.empty() || !connection->can_start(*request)
+                : peer.queue.size() >= limits_.queue_depth) {
     return false;
   }
   peer.queue.push_back(request.release()->node);
+  if (is_inject) connection->post_inject();
   if (connection != nullptr) connection->flush();
   return true;
 }

@@ -8,7 +8,7 @@ namespace ndverbs::rdm {
 enum class Verb : std::uint8_t { kSend, kWrite, kWriteWithData, kRead };
 
 struct WorkRequest {
-  Verb verb;
+  Verb verb = Verb::kSend;
   // If it is not registered, this is the memory that QueuePair::packet() last gave.
   Buffer local;
   std::uint64_t remote_address = 0;
@@ -23,8 +23,9 @@ struct WorkRequest {
 
 class QueuePair {
  public:
-  // Whether one more request can be posted now. False for good once the connection has failed.
-  virtual bool has_room() const noexcept = 0;
+  // Whether that many more requests can be posted now. False for good once the connection has
+  // failed.
+  virtual bool has_room(std::size_t count) const noexcept = 0;
   // Memory for up to kMaxPacket bytes that the next post will send. Throws if there is none.
   virtual std::byte* packet(std::size_t size) = 0;
   virtual void post(const WorkRequest& work) noexcept = 0;

@@ -41,14 +41,15 @@ std::span<std::byte> Connection::start_packet(Header header, std::size_t body_si
   return packet_.subspan(sizeof header);
 }
 
-void Connection::send_packet(Request* request, bool has_more) noexcept {
+void Connection::send_packet(WorkRequest work) noexcept {
   if (params_->has_credits) --credits_;
-  if (request != nullptr) request->node.unlink();
-  queue_pair_.post({.verb = Verb::kSend,
-                    .local = {packet_.data(), packet_.size()},
-                    .request = request,
-                    .is_confirmed = request != nullptr && request->is_confirmed,
-                    .has_more = has_more});
+  work.local = {packet_.data(), packet_.size()};
+  queue_pair_.post(work);
+}
+
+void Connection::send_last_packet(Request& request) noexcept {
+  request.node.unlink();
+  send_packet({.request = &request, .is_confirmed = request.is_confirmed});
 }
 
 // Sends the packet that has been started, and keeps the request until the peer answers.
@@ -98,9 +99,10 @@ bool Connection::post_next(Request& request) {
   return post_atomic(request);
 }
 
-NDVERBS_FLATTEN bool Connection::post_message(Request& request) {
+bool Connection::post_message(Request& request) {
   const std::size_t size = request.buffers.size();
   if (request.offset == 0) request.id = ++last_id_;
+  grant_ahead_of_message();
   while (can_post(true)) {
     const std::size_t part = std::min(size - request.offset, kEagerLimit);
     const bool is_last = request.offset + part == size;
@@ -115,8 +117,11 @@ NDVERBS_FLATTEN bool Connection::post_message(Request& request) {
     }
     request.buffers.read(request.offset, start_packet(header, part));
     request.offset += part;
-    send_packet(is_last ? &request : nullptr, !is_last);
-    if (is_last) return true;
+    if (is_last) {
+      send_last_packet(request);
+      return true;
+    }
+    send_packet({.has_more = true});
   }
   return false;
 }
@@ -135,6 +140,7 @@ bool Connection::post_rendezvous(Request& request) {
     ++list.count;
   }
   request.id = ++last_id_;
+  grant_ahead_of_message();
   std::ranges::copy(bytes_of(list),
                     start_packet(header_of(request, PacketType::kRendezvous), sizeof list).begin());
   await_answer(request);
@@ -222,7 +228,7 @@ bool Connection::post_reply(Request& request, PacketType type) {
                       .size = request.reply.size(),
                       .tag = request.tag};
   std::ranges::copy(request.reply, start_packet(header, request.reply.size()).begin());
-  send_packet(&request);
+  send_last_packet(request);
   return true;
 }
 

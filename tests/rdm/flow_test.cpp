@@ -68,12 +68,34 @@ TEST_P(Credits, AnInjectIsPostedAtOnceOrNotTaken) {
   link_.settle();
   for (std::size_t taken = 0;; ++taken) {
     ASSERT_EQ(link_.a.posted.size(), taken);
-    RequestPtr inject = one_.request(Operation::kTagged, one_.new_job("x"));
-    inject->is_inject = true;
-    inject->peer = one_.peer(other_);
-    if (!one_.engine.transmit(inject)) break;
+    if (!one_.inject(other_, "x", taken % 2 == 0)) break;
   }
   EXPECT_EQ(link_.a.posted.size(), GetParam() - 2);
+}
+
+// Grants compete with the injects for credits and for room in the send queue.
+TEST_P(Credits, AnInjectsBufferIsNotReadAfterItsPost) {
+  constexpr std::size_t kCount = 2000;
+  std::array<Node, 2> nodes;
+  Link link(nodes[0], nodes[1],
+            {.receive_depth = GetParam(), .send_depth = 3, .batches_packets = true});
+  std::array<std::size_t, 2> sent{};
+  std::mt19937 random(1);
+  while (sent[0] < kCount || sent[1] < kCount) {
+    const std::size_t from = random() % 2;
+    if (random() % 4 != 0) {
+      (from == 0 ? link.a : link.b).step(random() % 2 == 0);
+    } else if (nodes[from].inject(nodes[1 - from], std::to_string(sent[from]), random() % 2 == 0)) {
+      ++sent[from];
+    }
+  }
+  link.settle();
+  for (Node& node : nodes) {
+    for (std::size_t count = 0; count < kCount; ++count) {
+      const std::string expected = std::to_string(count);
+      ASSERT_EQ(node.receive(expected.size()).bytes, expected);
+    }
+  }
 }
 
 INSTANTIATE_TEST_SUITE_P(Depth, Credits, testing::Values(4, 16, 128),

@@ -54,6 +54,16 @@ Job& Node::send(const Node& to, std::string bytes, std::uint64_t tag, std::size_
   return job;
 }
 
+bool Node::inject(const Node& to, std::string bytes, bool) {
+  Job& job = new_job(std::move(bytes));
+  RequestPtr made = request(Operation::kTagged, job);
+  made->is_inject = true;
+  made->peer = peer(to);
+  const bool is_taken = engine.transmit(made);
+  std::ranges::fill(job.bytes, '!');
+  return is_taken;
+}
+
 Job& Node::receive(std::size_t size, std::uint64_t tag) {
   Job& job = new_job(std::string(size, '-'));
   RequestPtr made = request(Operation::kTagged, job);
@@ -109,8 +119,8 @@ End::End(Node& own_node, const Node& other_node, End& other, const LinkOptions& 
       other_(other),
       options_(options) {}
 
-bool End::has_room() const noexcept {
-  return !is_closed_ && !aborted && posted.size() + carried_.size() < options_.send_depth;
+bool End::has_room(std::size_t count) const noexcept {
+  return !is_closed_ && !aborted && posted.size() + carried_.size() + count <= options_.send_depth;
 }
 
 std::byte* End::packet(std::size_t size) {
@@ -120,7 +130,7 @@ std::byte* End::packet(std::size_t size) {
 }
 
 void End::post(const WorkRequest& work) noexcept {
-  EXPECT_TRUE(has_room());
+  EXPECT_TRUE(has_room(1));
   if (needs_receive(work.verb)) ++packets_in_flight_;
   EXPECT_TRUE(options_.allows_late_receives || packets_in_flight_ <= other_.receives)
       << "a packet finds no receive";
@@ -166,8 +176,12 @@ bool End::carry() {
 bool End::step(bool prefers_reporting) {
   if (is_closed_) return false;
   if (!connection.is_established()) {
-    connection.on_established({kIndex, options_.has_credits, options_.receive_depth,
-                               options_.allows_late_receives, options_.max_transfer});
+    connection.on_established({.peers_index = kIndex,
+                               .has_credits = options_.has_credits,
+                               .receive_depth = options_.receive_depth,
+                               .allows_late_receives = options_.allows_late_receives,
+                               .max_transfer = options_.max_transfer,
+                               .batches_packets = options_.batches_packets});
     return true;
   }
   if ((!prefers_reporting || carried_.empty()) && carry()) return true;

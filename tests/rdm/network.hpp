@@ -45,6 +45,8 @@ class Node final : private Host {
   Job& new_job(std::string bytes) { return jobs.emplace_back(Job{.bytes = std::move(bytes)}); }
   void transmit(const Node& to, RequestPtr request);
   Job& send(const Node& to, std::string bytes, std::uint64_t tag = 0, std::size_t pieces = 1);
+  // Overwrites the job's bytes after the post, as a program may. False if it was not taken.
+  bool inject(const Node& to, std::string bytes, bool has_request);
   Job& receive(std::size_t size, std::uint64_t tag = 0);
   // Lets peers reach the bytes for as long as the node lives.
   RemoteBuffer expose(std::string& bytes);
@@ -79,6 +81,7 @@ struct LinkOptions {
   bool allows_late_receives = false;
   std::size_t send_depth = 8;
   std::size_t max_transfer = 50'000;
+  bool batches_packets = false;
 };
 
 // One end of a connection. Unless late receives are allowed, a packet fails the test if no receive
@@ -111,7 +114,7 @@ class End final : private QueuePair {
   std::function<void(const Header&)> before_arrival;  // For each packet that this end sends.
 
  private:
-  bool has_room() const noexcept override;
+  bool has_room(std::size_t count) const noexcept override;
   std::byte* packet(std::size_t size) override;
   void post(const WorkRequest& work) noexcept override;
   void post_receive() noexcept override;

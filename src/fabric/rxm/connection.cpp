@@ -160,9 +160,9 @@ void Connection::note_status(HRESULT status) noexcept {
   failure_ = {is_denied ? FI_EACCES : core::error_number(status), status};
 }
 
-// A confirmed request takes a second entry, for its Read.
-bool Connection::has_room() const noexcept {
-  return is_open_ && used_entries_ + 2 <= resources_.sizes.tx_depth;
+// One entry is spare, since a confirmed request takes a second for its Read.
+bool Connection::has_room(std::size_t count) const noexcept {
+  return is_open_ && used_entries_ + count < resources_.sizes.tx_depth;
 }
 
 std::byte* Connection::packet(std::size_t size) {

@@ -78,7 +78,7 @@ class Connection final : private rdm::QueuePair, private core::Connection::Obser
     std::size_t entries;  // What it takes of the send queue.
   };
 
-  bool has_room() const noexcept override;
+  bool has_room(std::size_t count) const noexcept override;
   std::byte* packet(std::size_t size) override;
   void post(const rdm::WorkRequest& work) noexcept override;
   void post_receive() noexcept override;
