@@ -192,6 +192,7 @@ class Endpoint final : private rdm::Host, private rdm::QueuePair {
     check(jobs_.contains(request.context), "a request completes once");
     if (request.multi_receive == nullptr || request.releases_buffer) jobs_.erase(request.context);
   }
+  void complete(const rdm::EagerSend&, const rdm::Peer&, rdm::Failure) noexcept override {}
   void report_write(const std::shared_ptr<rdm::Peer>&, std::uint32_t,
                     std::size_t) noexcept override {}
   std::unique_ptr<rdm::Registration> register_memory(const rdm::Buffer&, rdm::MemoryUse,
@@ -222,6 +223,9 @@ class Endpoint final : private rdm::Host, private rdm::QueuePair {
     check(has_room(1), "the send queue has room");
     check(work.local.size != 0 && work.local.size <= params_.max_transfer, "the size is allowed");
     work_.push_back(work);
+  }
+  void post_eager(std::byte*, std::size_t, rdm::EagerSend) noexcept override {
+    check(false, "each send here has a request");
   }
   void post_receive() noexcept override {
     check(++receives_ <= kDepth, "only a used receive is posted again");

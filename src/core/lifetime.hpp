@@ -7,12 +7,14 @@
 
 namespace ndverbs::core {
 
-// Each API layer calls this on entry. Linux's verbs also fails with EACCES in a forked child.
-inline void refuse_forked_child() {
-  if (!os::forked_at_work) [[likely]]
-    return;
+[[noreturn]] NDVERBS_COLD inline void fail_in_forked_child() {
   base::warn_user_once(os::kForkedAtWork);
   throw Error(EACCES, "");
+}
+
+// Each API layer calls this on entry. Linux's verbs also fails with EACCES in a forked child.
+NDVERBS_INLINE void refuse_forked_child() {
+  if (os::forked_at_work) fail_in_forked_child();
 }
 
 // Each API layer calls this on entry, to catch a call from a DLL's destructor at process exit.

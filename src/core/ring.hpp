@@ -31,10 +31,12 @@ class Ring {
 
   const T& operator[](std::size_t index) const noexcept { return items_[(head_ + index) & mask_]; }
   T& operator[](std::size_t index) noexcept { return items_[(head_ + index) & mask_]; }
-  void push(const T& item) noexcept {
+  // Returns the new item, for the caller to fill in.
+  T& push() noexcept {
     NDVERBS_ASSERT(size() < capacity());
-    items_[tail_++ & mask_] = item;
+    return items_[tail_++ & mask_];
   }
+  void push(const T& item) noexcept { push() = item; }
   // The value is valid until the next push.
   const T& pop() noexcept {
     NDVERBS_ASSERT(!empty());

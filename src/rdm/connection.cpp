@@ -32,13 +32,17 @@ void Connection::flush() noexcept {
     post_backlog();
 }
 
+void Connection::abort(Failure failure) noexcept {
+  is_aborted_ = true;
+  queue_pair_.abort(failure);
+}
+
 template <class Post>
 void Connection::abort_if_out_of_memory(Post post) noexcept {
   try {
     post();
   } catch (const std::exception&) {
-    is_aborted_ = true;
-    queue_pair_.abort({ENOMEM});
+    abort({ENOMEM});
   }
 }
 
@@ -78,6 +82,11 @@ void Connection::on_transmitted(Request* request, Failure failure) noexcept {
       engine_.finish(*request, request->step == Step::kReadDone ? Failure{} : failure);
     }
   }
+  flush();
+}
+
+void Connection::on_transmitted(const EagerSend& send, Failure failure) noexcept {
+  engine_.host_.complete(send, *peer_, failure);
   flush();
 }
 

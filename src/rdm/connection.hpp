@@ -32,13 +32,23 @@ class Connection {
   const std::shared_ptr<Peer>& peer() const noexcept { return peer_; }
   bool is_established() const noexcept { return params_.has_value(); }
 
+  // The short path for a message of at most kEagerLimit bytes, which needs an established
+  // connection. Does nothing, and returns false, if the message would have to wait.
+  struct EagerMessage {
+    Bytes bytes;
+    std::uint64_t tag;
+    std::optional<std::uint64_t> data;
+  };
+  bool try_send(const EagerSend& send, const EagerMessage& message);
+
   // Packets may come before this, but nothing is posted.
   void on_established(const ConnParams& params) noexcept;
   // A packet that breaks the protocol aborts the connection, and later ones are ignored.
   void on_packet(Bytes packet) noexcept;
-  void on_write_with_data(std::uint32_t data, std::size_t size) noexcept;
+  NDVERBS_OUTLINE void on_write_with_data(std::uint32_t data, std::size_t size) noexcept;
   // Follows each post, in order. `request` is that of the WorkRequest.
-  void on_transmitted(Request* request, Failure failure) noexcept;
+  NDVERBS_OUTLINE void on_transmitted(Request* request, Failure failure) noexcept;
+  void on_transmitted(const EagerSend& send, Failure failure) noexcept;
   // Fails what is unfinished. It must be called before destruction, after the last
   // on_transmitted(). If the connection was never established, the peer's queue is left for the
   // next.
@@ -65,6 +75,7 @@ class Connection {
   void start_read(Request& receive, Bytes buffer_list) noexcept;
   void redirect_segments(Request& receive) noexcept;
 
+  void abort(Failure failure) noexcept;
   template <class Post>
   void abort_if_out_of_memory(Post post) noexcept;
   NDVERBS_OUTLINE void post_backlog() noexcept;
@@ -87,6 +98,7 @@ class Connection {
   // Posts the last work request of a Read or Write.
   void post_last(WorkRequest work, Request& request) noexcept;
   bool register_buffers(Request& request, MemoryUse use) noexcept;
+  void store_header(Header header, std::byte* packet) const noexcept;
   // Returns the body of a new packet, which send_packet() must follow.
   std::span<std::byte> start_packet(Header header, std::size_t body_size);
   void send_packet(WorkRequest work = {}) noexcept;
@@ -96,7 +108,10 @@ class Connection {
 
   // In receive.cpp. Each handle_ function returns what is wrong with the packet, or null.
   const char* handle(Bytes packet);
+  NDVERBS_COLD void reject_packet(const char* fault);
+  NDVERBS_COLD void drop_packet_for_memory() noexcept;
   const char* handle_eager(const Header& header, Bytes body);
+  NDVERBS_OUTLINE const char* handle_other(const Header& header, Bytes body);
   const char* handle_segment(const Header& header, Bytes body);
   const char* handle_rendezvous(const Header& header, Bytes body);
   const char* handle_answer(const Header& header, Bytes body) noexcept;

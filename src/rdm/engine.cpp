@@ -20,7 +20,7 @@ std::optional<std::uint64_t> data_in(const Header& header) noexcept {
 }
 
 void describe(Request& receive, const Message& message) noexcept {
-  receive.peer = message.peer;
+  receive.source = message.peer.get();
   receive.tag = message.tag;
   receive.id = message.id;
   receive.data = message.data;
@@ -42,7 +42,7 @@ Engine::~Engine() {
   for (Message& message : claimed_) destroy(message);
 }
 
-NDVERBS_FLATTEN RequestPtr Engine::make_request(Operation operation, void* context) {
+RequestPtr Engine::make_request(Operation operation, void* context) {
   return own(*std::pmr::polymorphic_allocator<>(&memory_).new_object<Request>(operation, context,
                                                                               &memory_));
 }
@@ -75,7 +75,7 @@ bool Engine::cancel_queued(Peer& peer, const void* context) noexcept {
   return false;
 }
 
-NDVERBS_FLATTEN void Engine::finish(Request& request, Failure failure) noexcept {
+void Engine::finish(Request& request, Failure failure) noexcept {
   const RequestPtr owned = own(request);
   if (!request.failure) request.failure = failure;
   if (request.multi_receive != nullptr) {
@@ -87,26 +87,15 @@ NDVERBS_FLATTEN void Engine::finish(Request& request, Failure failure) noexcept 
 
 void Engine::receive(RequestPtr request) {
   Matcher& matcher = matcher_of(request->operation);
-  if (!request->is_multi) {
-    if (Message* message = matcher.message_for(*request)) {
-      matcher.remove(*message);
-      deliver(*request.release(), *message);
-    } else {
-      matcher.add(*request);
-      std::ignore = request.release();
-    }
-    return;
-  }
-  matcher.add(*request);
-  Request& buffer = *request.release();
-  for (bool has_room = true; has_room;) {
-    Message* message = matcher.message_for(buffer);
-    Request* part = message != nullptr ? take_part(buffer, message->size) : nullptr;
-    if (part == nullptr) return;
-    has_room = buffer.node.is_linked();  // The last part's completion destroys the buffer.
+  if (request->is_multi) [[unlikely]] {
+    post_multi_receive(std::move(request));
+  } else if (Message* message = matcher.message_for(*request)) {
     matcher.remove(*message);
-    deliver(*part, *message);
+    deliver(*request, *message);
+  } else {
+    matcher.add(*request);
   }
+  std::ignore = request.release();
 }
 
 RequestPtr Engine::make_discard(Operation operation) {
@@ -132,8 +121,8 @@ void Engine::peek(RequestPtr request, AfterPeek after) {
     message->claimed_by = request->context;
     claimed_.push_back(message->in_order);
   }
-  if (discard) deliver(*discard.release(), *message);
   finish(*request.release());
+  if (discard) deliver(*discard.release(), *message);
 }
 
 bool Engine::receive_claimed(RequestPtr request, bool discards) {
@@ -166,16 +155,16 @@ bool Engine::cancel(const void* context) noexcept {
   return false;
 }
 
-NDVERBS_FLATTEN Request* Engine::match(const Header& header, const std::shared_ptr<Peer>& peer) {
+Request* Engine::match(const Header& header, Peer& peer) {
   Matcher& matcher = matcher_of(header.operation);
-  while (Request* receive = matcher.receive_for(tag_in(header), *peer)) {
+  while (Request* receive = matcher.receive_for(tag_in(header), peer)) {
     if (receive->is_multi) {
       receive = take_part(*receive, header.size);
       if (receive == nullptr) continue;
     } else {
       matcher.remove(*receive);
     }
-    receive->peer = peer;
+    receive->source = &peer;
     receive->tag = tag_in(header);
     receive->id = header.id;
     receive->data = data_in(header);

@@ -16,6 +16,7 @@ class Host {
  public:
   // Each of the program's requests is given here once, when it has finished.
   virtual void complete(const Request& request) noexcept = 0;
+  virtual void complete(const EagerSend& send, const Peer& peer, Failure failure) noexcept = 0;
   // A peer's Write with CQ data has arrived.
   virtual void report_write(const std::shared_ptr<Peer>& peer, std::uint32_t data,
                             std::size_t size) noexcept = 0;
@@ -77,8 +78,8 @@ class Engine {
 
   // These are for connections.
   // Returns the receive for a message that has begun to arrive, or null if it is unexpected.
-  Request* match(const Header& header, const std::shared_ptr<Peer>& peer);
-  Message& keep(const Header& header, Bytes body, Connection& connection);
+  Request* match(const Header& header, Peer& peer);
+  NDVERBS_OUTLINE Message& keep(const Header& header, Bytes body, Connection& connection);
   void append(Message& message, Bytes segment);
   // Completes and destroys a request.
   void finish(Request& request, Failure failure = {}) noexcept;
@@ -99,14 +100,15 @@ class Engine {
   }
   RequestPtr own(Request& request) noexcept { return {&request, {&memory_}}; }
   // Gives a message, which is in no list, to a receive, and destroys the message.
-  void deliver(Request& receive, Message& message) noexcept;
+  NDVERBS_OUTLINE void deliver(Request& receive, Message& message) noexcept;
   void destroy(Message& message) noexcept;
   RequestPtr make_discard(Operation operation);
 
   // In multi_receive.cpp.
-  Request* take_part(Request& buffer, std::size_t size);
+  NDVERBS_OUTLINE void post_multi_receive(RequestPtr request);
+  NDVERBS_OUTLINE Request* take_part(Request& buffer, std::size_t size);
   void release(Request& buffer, Failure failure = {}) noexcept;
-  void finish_part(Request& part) noexcept;
+  NDVERBS_OUTLINE void finish_part(Request& part) noexcept;
 
   Host& host_;
   Limits limits_;

@@ -1,6 +1,14 @@
 #include "rdm/matching.hpp"
 
 namespace ndverbs::rdm {
+namespace {
+
+bool fits(const Request& receive, std::uint64_t tag, const Peer& source) noexcept {
+  return ((tag ^ receive.tag) & ~receive.ignore) == 0 &&
+         (!receive.peer || receive.peer.get() == &source);
+}
+
+}  // namespace
 
 Matcher::Matcher(std::pmr::memory_resource* memory) noexcept
     : receives_(memory), patterns_(memory), messages_by_tag_(memory) {}
@@ -20,7 +28,14 @@ std::pmr::vector<Matcher::Pattern>::iterator Matcher::pattern_of(const Key& key)
   });
 }
 
-NDVERBS_FLATTEN void Matcher::add(Request& receive) {
+void Matcher::add(Request& receive) {
+  if (recent_.size() == kMaxRecent) index_oldest_recent();
+  receive.id = ++posts_;
+  recent_.push_back(receive.node);
+}
+
+NDVERBS_FLATTEN void Matcher::index_oldest_recent() {
+  const Request& receive = recent_.front();
   const Key key = key_of(receive);
   // The room is made first, so that a failure leaves no key without its pattern.
   if (patterns_.size() == patterns_.capacity()) patterns_.reserve(2 * patterns_.size() + 1);
@@ -32,12 +47,16 @@ NDVERBS_FLATTEN void Matcher::add(Request& receive) {
       patterns_.push_back({key.ignore, key.peer != nullptr, 1});
     }
   }
-  receive.id = ++posts_;
-  entry->second.push_back(receive.node);
+  last_indexed_ = receive.id;
+  entry->second.push_back(recent_.pop_front().node);
 }
 
 void Matcher::remove(Request& receive) noexcept {
   receive.node.unlink();
+  if (receive.id <= last_indexed_) remove_from_index(receive);
+}
+
+NDVERBS_FLATTEN void Matcher::remove_from_index(const Request& receive) noexcept {
   const Key key = key_of(receive);
   const auto entry = receives_.find(key);
   if (!entry->second.empty()) return;
@@ -46,6 +65,17 @@ void Matcher::remove(Request& receive) noexcept {
 }
 
 Request* Matcher::receive_for(std::uint64_t tag, const Peer& peer) const noexcept {
+  if (!patterns_.empty()) {
+    if (Request* receive = indexed_receive_for(tag, peer)) return receive;
+  }
+  for (Request& receive : recent_) {
+    if (fits(receive, tag, peer)) return &receive;
+  }
+  return nullptr;
+}
+
+NDVERBS_FLATTEN Request* Matcher::indexed_receive_for(std::uint64_t tag,
+                                                      const Peer& peer) const noexcept {
   Request* oldest = nullptr;
   for (const Pattern& pattern : patterns_) {
     const auto entry = receives_.find(
@@ -65,10 +95,14 @@ Request* Matcher::receive_with(const void* context) const noexcept {
         oldest = &receive;
     }
   }
+  for (Request& receive : recent_) {
+    if (receive.context == context && oldest == nullptr) oldest = &receive;
+  }
   return oldest;
 }
 
 Request* Matcher::any_receive() const noexcept {
+  if (!recent_.empty()) return &recent_.front();
   return receives_.empty() ? nullptr : &receives_.begin()->second.front();
 }
 
@@ -85,17 +119,18 @@ void Matcher::remove(Message& message) noexcept {
 }
 
 Message* Matcher::message_for(const Request& receive) const noexcept {
+  return messages_.empty() ? nullptr : search_messages(receive);
+}
+
+Message* Matcher::search_messages(const Request& receive) const noexcept {
   const MessageList* candidates = &messages_;
-  if (receive.ignore == 0 && !messages_.empty()) {
+  if (receive.ignore == 0) {
     const auto entry = messages_by_tag_.find(receive.tag);
     if (entry == messages_by_tag_.end()) return nullptr;
     candidates = &entry->second;
   }
   for (Message& message : *candidates) {
-    if (((message.tag ^ receive.tag) & ~receive.ignore) == 0 &&
-        (!receive.peer || receive.peer == message.peer)) {
-      return &message;
-    }
+    if (fits(receive, message.tag, *message.peer)) return &message;
   }
   return nullptr;
 }

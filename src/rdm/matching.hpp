@@ -30,6 +30,7 @@ struct Message {
 };
 
 // It owns neither receives nor messages. Untagged ones have a Matcher of their own, and the tag 0.
+// The newest few receives are only in a list, which costs less to search than a table does to fill.
 class Matcher {
  public:
   explicit Matcher(std::pmr::memory_resource* memory) noexcept;
@@ -43,7 +44,7 @@ class Matcher {
   Request* any_receive() const noexcept;
 
   void add(Message& message);
-  void remove(Message& message) noexcept;
+  NDVERBS_OUTLINE void remove(Message& message) noexcept;
   // A receive with ignore bits looks at the messages one by one.
   Message* message_for(const Request& receive) const noexcept;
   const MessageList& messages() const noexcept { return messages_; }
@@ -66,12 +67,20 @@ class Matcher {
     std::size_t keys;
   };
 
+  static constexpr std::size_t kMaxRecent = 8;
+
+  NDVERBS_OUTLINE void index_oldest_recent();
+  NDVERBS_OUTLINE void remove_from_index(const Request& receive) noexcept;
+  NDVERBS_OUTLINE Request* indexed_receive_for(std::uint64_t tag, const Peer& peer) const noexcept;
+  NDVERBS_OUTLINE Message* search_messages(const Request& receive) const noexcept;
   static Key key_of(const Request& receive) noexcept;
   std::pmr::vector<Pattern>::iterator pattern_of(const Key& key) noexcept;
 
   std::pmr::unordered_map<Key, RequestList, Hash> receives_;
   std::pmr::vector<Pattern> patterns_;
+  RequestList recent_;  // Each is newer than all in receives_.
   std::uint64_t posts_ = 0;
+  std::uint64_t last_indexed_ = 0;  // The id of the newest receive that has gone into receives_.
   MessageList messages_;
   std::pmr::unordered_map<std::uint64_t, MessageList> messages_by_tag_;
 };

@@ -4,6 +4,20 @@
 
 namespace ndverbs::rdm {
 
+void Engine::post_multi_receive(RequestPtr request) {
+  Matcher& matcher = matcher_of(request->operation);
+  matcher.add(*request);
+  Request& buffer = *request.release();
+  for (bool has_room = true; has_room;) {
+    Message* message = matcher.message_for(buffer);
+    Request* part = message != nullptr ? take_part(buffer, message->size) : nullptr;
+    if (part == nullptr) return;
+    has_room = buffer.node.is_linked();  // The last part's completion destroys the buffer.
+    matcher.remove(*message);
+    deliver(*part, *message);
+  }
+}
+
 // Returns null, having released the buffer, if the message is better kept whole for the next one.
 Request* Engine::take_part(Request& buffer, std::size_t size) {
   const std::size_t room = buffer.buffers.size() - buffer.offset;

@@ -29,6 +29,8 @@ class QueuePair {
   // Memory for up to kMaxPacket bytes that the next post will send. Throws if there is none.
   virtual std::byte* packet(std::size_t size) = 0;
   virtual void post(const WorkRequest& work) noexcept = 0;
+  // Like post(), for a packet whose `send` comes back in Connection::on_transmitted().
+  virtual void post_eager(std::byte* packet, std::size_t size, EagerSend send) noexcept = 0;
   // Posts again a receive whose packet has been handled.
   virtual void post_receive() noexcept = 0;
   // Asks for the connection to be closed, which happens after the current call has returned.

@@ -21,22 +21,23 @@ std::optional<std::uint64_t> size_of(const std::optional<BufferList>& list,
 
 void Connection::on_packet(Bytes packet) noexcept {
   if (is_aborted_) return;
-  int error = 0;
   try {
-    if (const char* fault = handle(packet)) {
-      error = EPROTO;
-      base::warn("ending the connection with {}, which sent {}", peer_->address.text(), fault);
-    }
+    if (const char* fault = handle(packet)) reject_packet(fault);
   } catch (const std::exception&) {
-    error = ENOMEM;
-    base::warn("ending a connection, since there is no memory for its message");
-  }
-  if (error != 0) {
-    is_aborted_ = true;
-    queue_pair_.abort({error});
+    drop_packet_for_memory();
   }
   ++used_receives_;
   flush();
+}
+
+void Connection::reject_packet(const char* fault) {
+  base::warn("ending the connection with {}, which sent {}", peer_->address.text(), fault);
+  abort({EPROTO});
+}
+
+void Connection::drop_packet_for_memory() noexcept {
+  base::warn("ending a connection, since there is no memory for its message");
+  abort({ENOMEM});
 }
 
 void Connection::on_write_with_data(std::uint32_t data, std::size_t size) noexcept {
@@ -47,35 +48,43 @@ void Connection::on_write_with_data(std::uint32_t data, std::size_t size) noexce
 }
 
 const char* Connection::handle(Bytes packet) {
-  const auto header = decode<Header>(packet);
-  if (!header || header->control_version != Header::kControlVersion ||
-      header->operation_version != Header::kOperationVersion) {
-    return "no packet of ofi_rxm's; on an adapter without immediate data, fi_writedata causes this";
+  constexpr const char* kForeign =
+      "no packet of ofi_rxm's; on an adapter without immediate data, fi_writedata causes this";
+  if (packet.size() < sizeof(Header)) return kForeign;
+  Header header;
+  std::memcpy(&header, packet.data(), sizeof header);
+  if (header.control_version != Header::kControlVersion ||
+      header.operation_version != Header::kOperationVersion) {
+    return kForeign;
   }
   const Bytes body = packet.subspan(sizeof(Header));
   // rxm may send its first grant before it has read our index.
-  if (header->type == PacketType::kCredit) {
-    credits_ += std::min(header->control, UINT64_MAX - credits_);
+  if (header.type == PacketType::kCredit) {
+    credits_ += std::min(header.control, UINT64_MAX - credits_);
     // A grant of one only returns the credit that ours took. Answering it would never end.
-    if (header->control > 1) ++used_by_grants_;
+    if (header.control > 1) ++used_by_grants_;
     return nullptr;
   }
-  if (header->index != index_) return "a packet with another connection's index";
-  switch (header->type) {
-    case PacketType::kEager: return handle_eager(*header, body);
-    case PacketType::kSegment: return handle_segment(*header, body);
-    case PacketType::kRendezvous: return handle_rendezvous(*header, body);
-    case PacketType::kAtomic: return handle_atomic(*header, body);
+  if (header.index != index_) return "a packet with another connection's index";
+  return header.type == PacketType::kEager ? handle_eager(header, body)
+                                           : handle_other(header, body);
+}
+
+const char* Connection::handle_other(const Header& header, Bytes body) {
+  switch (header.type) {
+    case PacketType::kSegment: return handle_segment(header, body);
+    case PacketType::kRendezvous: return handle_rendezvous(header, body);
+    case PacketType::kAtomic: return handle_atomic(header, body);
     case PacketType::kReadDone:
     case PacketType::kWriteReady:
-    case PacketType::kAtomicReply: return handle_answer(*header, body);
+    case PacketType::kAtomicReply: return handle_answer(header, body);
     default: return "a packet of an unexpected type";
   }
 }
 
 const char* Connection::handle_eager(const Header& header, Bytes body) {
   if (!is_message(header.operation) || header.size != body.size()) return "a malformed message";
-  if (Request* receive = engine_.match(header, peer_)) {
+  if (Request* receive = engine_.match(header, *peer_)) {
     receive->buffers.write(0, body);
     engine_.finish(*receive);
   } else {
@@ -100,7 +109,7 @@ const char* Connection::handle_segment(const Header& header, Bytes body) {
   if (body.size() > left || (is_last && body.size() != left))
     return "segments that do not add up to their message";
 
-  if (is_first) reassembly.receive = engine_.match(header, peer_);
+  if (is_first) reassembly.receive = engine_.match(header, *peer_);
   if (reassembly.receive != nullptr) {
     reassembly.receive->buffers.write(reassembly.arrived, body);
   } else if (is_first) {
@@ -129,7 +138,7 @@ const char* Connection::handle_rendezvous(const Header& header, Bytes body) {
   if (!is_message(header.operation) || header.size == 0 ||
       size_of(decode<BufferList>(body), header.size) != header.size)
     return "a malformed rendezvous request";
-  if (Request* receive = engine_.match(header, peer_)) {
+  if (Request* receive = engine_.match(header, *peer_)) {
     start_read(*receive, body);
   } else {
     engine_.keep(header, body.first(sizeof(BufferList)), *this);

@@ -28,6 +28,7 @@ struct Registration {
 
   std::uint32_t token = 0;
   std::uint32_t key = 0;
+  std::unique_ptr<Registration> next;  // A request's registrations form a chain.
 };
 
 struct Buffer {
@@ -35,6 +36,7 @@ struct Buffer {
   std::size_t size;
   std::uint32_t token;
   bool is_registered;
+  std::uint32_t key;  // Only of a buffer that the engine has registered.
 };
 
 // Up to kMaxBuffers of the program's buffers, taken as one run of bytes.
@@ -78,6 +80,16 @@ class Buffers {
  private:
   template <class Copy>
   void visit(std::size_t offset, std::size_t length, Copy copy) const noexcept {
+    if (count_ == 1 && offset + length <= size_) [[likely]] {
+      copy(buffers_[0].data + offset, 0, length);
+    } else {
+      visit_each(offset, length, copy);
+    }
+  }
+
+  template <class Copy>
+  NDVERBS_OUTLINE void visit_each(std::size_t offset, std::size_t length,
+                                  Copy copy) const noexcept {
     std::size_t done = 0;
     for (const Buffer& buffer : all()) {
       const std::size_t skipped = std::min(offset, buffer.size);
@@ -103,6 +115,13 @@ struct Peer {
   Connection* connection = nullptr;  // The one that our requests use, once it is established.
   RequestList queue;                 // Requests that are not yet wholly posted, oldest first.
   std::size_t unexpected_bytes = 0;
+};
+
+// What is left to do for a message that was sent at once in one packet, and so needed no Request.
+struct EagerSend {
+  void* context;
+  Operation operation;
+  bool is_reported;
 };
 
 // The large arrays are left uninitialised, since a small message uses few of their entries.
@@ -132,7 +151,7 @@ struct Request {
   bool is_inject = false;     // The buffers may be reused when the post returns.
   bool is_multi = false;      // A receive that takes several messages.
   void* context;
-  std::shared_ptr<Peer> peer;  // In a receive, null means any peer until a message has matched.
+  std::shared_ptr<Peer> peer;  // In a receive, null means any peer.
   std::uint64_t tag = 0;       // For an atomic, an AtomicTag.
   std::uint64_t ignore = 0;
   std::optional<std::uint64_t> data;
@@ -143,6 +162,7 @@ struct Request {
 
   // The engine sets these for the completion.
   Failure failure;
+  Peer* source = nullptr;  // The sender of a receive's message. Its connection or message holds it.
   std::size_t message_size = 0;
   std::byte* start = nullptr;    // Where a message lies in a multi-receive buffer.
   bool is_peek = false;          // The message was only looked at, or was discarded.
@@ -154,7 +174,7 @@ struct Request {
   RequestList::Node node{*this};
   std::uint64_t id = 0;  // The message's id; in a posted receive, its place in the order of posts.
   std::size_t offset = 0;
-  std::array<std::unique_ptr<Registration>, kMaxBuffers> registrations;
+  std::unique_ptr<Registration> registrations;
   Request* multi_receive = nullptr;  // The buffer that this receive is a part of.
   std::size_t unfinished_parts = 0;
   std::pmr::vector<std::byte> reply;

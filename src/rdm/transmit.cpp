@@ -4,14 +4,22 @@
 namespace ndverbs::rdm {
 namespace {
 
+// `message` is a Request or an EagerMessage.
+template <class Message>
+Header header_of(const Message& message, Operation operation, std::uint64_t id,
+                 std::size_t size) noexcept {
+  return {.id = id,
+          .operation = operation,
+          .flags = message.data ? Header::kHasData : 0,
+          .size = size,
+          .data = message.data.value_or(0),
+          .tag = message.tag};
+}
+
 Header header_of(const Request& request, PacketType type) noexcept {
-  return {.type = type,
-          .id = request.id,
-          .operation = request.operation,
-          .flags = request.data ? Header::kHasData : 0,
-          .size = request.buffers.size(),
-          .data = request.data.value_or(0),
-          .tag = request.tag};
+  Header header = header_of(request, request.operation, request.id, request.buffers.size());
+  header.type = type;
+  return header;
 }
 
 Verb verb_of(const Request& request) noexcept {
@@ -34,10 +42,14 @@ bool Connection::can_start(const Request& request) const noexcept {
   return !is_aborted_ && can_post(request.operation != Operation::kWrite || request.data);
 }
 
-std::span<std::byte> Connection::start_packet(Header header, std::size_t body_size) {
+void Connection::store_header(Header header, std::byte* packet) const noexcept {
   header.index = params_->peers_index;
+  std::memcpy(packet, &header, sizeof header);
+}
+
+std::span<std::byte> Connection::start_packet(Header header, std::size_t body_size) {
   packet_ = {queue_pair_.packet(sizeof header + body_size), sizeof header + body_size};
-  std::memcpy(packet_.data(), &header, sizeof header);
+  store_header(header, packet_.data());
   return packet_.subspan(sizeof header);
 }
 
@@ -62,15 +74,15 @@ void Connection::await_answer(Request& request) {
 // A failure is left in the request. There is no cache of registrations, since nothing tells us
 // when the program frees its memory.
 bool Connection::register_buffers(Request& request, MemoryUse use) noexcept {
-  auto* registration = request.registrations.data();
   for (Buffer& buffer : request.buffers.all()) {
-    if (!buffer.is_registered) {
-      *registration = engine_.host_.register_memory(buffer, use, request.failure);
-      if (!*registration) return false;
-      buffer.token = (*registration)->token;
-      buffer.is_registered = true;
-    }
-    ++registration;
+    if (buffer.is_registered) continue;
+    auto registration = engine_.host_.register_memory(buffer, use, request.failure);
+    if (!registration) return false;
+    buffer.token = registration->token;
+    buffer.key = registration->key;
+    buffer.is_registered = true;
+    registration->next = std::move(request.registrations);
+    request.registrations = std::move(registration);
   }
   return true;
 }
@@ -97,6 +109,18 @@ bool Connection::post_next(Request& request) {
     case Operation::kCompare: break;
   }
   return post_atomic(request);
+}
+
+bool Connection::try_send(const EagerSend& send, const EagerMessage& message) {
+  if (!peer_->queue.empty() || !can_post(true)) return false;
+  grant_ahead_of_message();
+  const std::size_t size = message.bytes.size();
+  std::byte* packet = queue_pair_.packet(sizeof(Header) + size);
+  store_header(header_of(message, send.operation, ++last_id_, size), packet);
+  if (params_->has_credits) --credits_;
+  if (size != 0) std::memcpy(packet + sizeof(Header), message.bytes.data(), size);
+  queue_pair_.post_eager(packet, sizeof(Header) + size, send);
+  return true;
 }
 
 bool Connection::post_message(Request& request) {
@@ -135,9 +159,8 @@ bool Connection::post_rendezvous(Request& request) {
   }
   BufferList list{};
   for (const Buffer& buffer : request.buffers.all()) {
-    list.buffers[list.count] = {reinterpret_cast<std::uintptr_t>(buffer.data), buffer.size,
-                                request.registrations[list.count]->key};
-    ++list.count;
+    list.buffers[list.count++] = {reinterpret_cast<std::uintptr_t>(buffer.data), buffer.size,
+                                  buffer.key};
   }
   request.id = ++last_id_;
   grant_ahead_of_message();

@@ -98,6 +98,21 @@ TEST_P(Credits, AnInjectsBufferIsNotReadAfterItsPost) {
   }
 }
 
+TEST_P(Credits, AnEagerSendWaitsItsTurnAndCompletesOnce) {
+  link_.settle();
+  ASSERT_TRUE(one_.inject(other_, "first", false));
+  link_.settle();
+  EXPECT_TRUE(one_.jobs.back().has_succeeded());
+  ASSERT_TRUE(one_.inject(other_, "cut off", false));
+  const Job& cut_off = one_.jobs.back();
+  while (one_.peer(other_)->queue.empty()) one_.send(other_, "x");
+  EXPECT_FALSE(one_.inject(other_, "last", false));
+  link_.close();
+  EXPECT_EQ(cut_off.completions, 1);
+  EXPECT_EQ(cut_off.error, ECONNRESET);
+  EXPECT_EQ(one_.jobs.back().completions, 0);
+}
+
 INSTANTIATE_TEST_SUITE_P(Depth, Credits, testing::Values(4, 16, 128),
                          testing::PrintToStringParamName());
 

@@ -307,7 +307,7 @@ class Program {
       const Sent& message = *due.message;
       return due.offset == offset && message.bytes.size() == request.message_size &&
              message.tag == request.tag && message.data == request.data &&
-             nodes_[receive.at].peer(nodes_[message.from]) == request.peer;
+             nodes_[receive.at].peer(nodes_[message.from]).get() == request.source;
     });
     ASSERT_TRUE(part != receive.due.end()) << "the model has matched no such message";
     const Sent& message = *part->message;

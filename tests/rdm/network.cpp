@@ -54,12 +54,17 @@ Job& Node::send(const Node& to, std::string bytes, std::uint64_t tag, std::size_
   return job;
 }
 
-bool Node::inject(const Node& to, std::string bytes, bool) {
+bool Node::inject(const Node& to, std::string bytes, bool has_request) {
   Job& job = new_job(std::move(bytes));
-  RequestPtr made = request(Operation::kTagged, job);
-  made->is_inject = true;
-  made->peer = peer(to);
-  const bool is_taken = engine.transmit(made);
+  bool is_taken = false;
+  if (has_request) {
+    RequestPtr made = request(Operation::kTagged, job);
+    made->is_inject = true;
+    made->peer = peer(to);
+    is_taken = engine.transmit(made);
+  } else if (Connection* connection = peer(to)->connection) {
+    is_taken = connection->try_send({&job, Operation::kTagged, true}, {bytes_in(job.bytes)});
+  }
   std::ranges::fill(job.bytes, '!');
   return is_taken;
 }
@@ -92,6 +97,12 @@ void Node::complete(const Request& request) noexcept {
   job.error = request.failure.error;
   job.message_size = request.message_size;
   if (job.on_completion) job.on_completion(request);
+}
+
+void Node::complete(const EagerSend& send, const Peer&, Failure failure) noexcept {
+  Job& job = *static_cast<Job*>(send.context);
+  ++job.completions;
+  job.error = failure.error;
 }
 
 std::unique_ptr<Registration> Node::register_memory(const Buffer& buffer, MemoryUse,
@@ -137,6 +148,11 @@ void End::post(const WorkRequest& work) noexcept {
   posted.push_back({work, work.local.is_registered ? "" : packet_});
 }
 
+void End::post_eager(std::byte* packet, std::size_t size, EagerSend send) noexcept {
+  post({.local = {packet, size}});
+  posted.back().eager = send;
+}
+
 void End::post_receive() noexcept { EXPECT_LE(++receives, options_.receive_depth); }
 
 // Registered memory is touched only now, so a request that completes too early shows.
@@ -146,7 +162,7 @@ bool End::carry() {
   Work work = std::move(posted.front());
   posted.pop_front();
   const WorkRequest& request = work.request;
-  carried_.push_back(request.request);
+  carried_.push_back({request, {}, work.eager});
   if (needs_receive(request.verb)) {
     --packets_in_flight_;
     --other_.receives;
@@ -186,10 +202,18 @@ bool End::step(bool prefers_reporting) {
   }
   if ((!prefers_reporting || carried_.empty()) && carry()) return true;
   if (carried_.empty()) return false;
-  Request* request = carried_.front();
+  const Work work = std::move(carried_.front());
   carried_.pop_front();
-  connection.on_transmitted(request, {});
+  report(work, {});
   return true;
+}
+
+void End::report(const Work& work, Failure failure) {
+  if (work.eager) {
+    connection.on_transmitted(*work.eager, failure);
+  } else {
+    connection.on_transmitted(work.request.request, failure);
+  }
 }
 
 void End::take(Header header, std::string_view body) {
@@ -200,9 +224,8 @@ void End::take(Header header, std::string_view body) {
 
 void End::close() {
   if (std::exchange(is_closed_, true)) return;
-  for (Request* request : std::exchange(carried_, {})) connection.on_transmitted(request, {});
-  for (const Work& work : std::exchange(posted, {}))
-    connection.on_transmitted(work.request.request, {ECONNRESET});
+  for (const Work& work : std::exchange(carried_, {})) report(work, {});
+  for (const Work& work : std::exchange(posted, {})) report(work, {ECONNRESET});
   connection.on_closed({ECONNRESET});
 }
 

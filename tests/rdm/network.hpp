@@ -62,6 +62,7 @@ class Node final : private Host {
 
  private:
   void complete(const Request& request) noexcept override;
+  void complete(const EagerSend& send, const Peer&, Failure failure) noexcept override;
   void report_write(const std::shared_ptr<Peer>&, std::uint32_t data,
                     std::size_t) noexcept override {
     written_data.push_back(data);
@@ -95,6 +96,7 @@ class End final : private QueuePair {
 
     WorkRequest request;
     std::string copy;  // The bytes of a packet.
+    std::optional<EagerSend> eager;
   };
 
   End(Node& own_node, const Node& other_node, End& other, const LinkOptions& options);
@@ -117,14 +119,16 @@ class End final : private QueuePair {
   bool has_room(std::size_t count) const noexcept override;
   std::byte* packet(std::size_t size) override;
   void post(const WorkRequest& work) noexcept override;
+  void post_eager(std::byte* packet, std::size_t size, EagerSend send) noexcept override;
   void post_receive() noexcept override;
   void abort(Failure failure) noexcept override { aborted = failure; }
   bool carry();
+  void report(const Work& work, Failure failure);
 
   End& other_;
   LinkOptions options_;
   std::string packet_;
-  std::deque<Request*> carried_;
+  std::deque<Work> carried_;
   std::size_t packets_in_flight_ = 0;
   bool is_closed_ = false;
 };

@@ -23,7 +23,7 @@ class AddressVector final : public fid_av, public UseCounted {
   // Empty if there is no such entry.
   os::SocketAddress address_at(fi_addr_t index) const noexcept;
   // FI_ADDR_NOTAVAIL if the address is not in the vector.
-  fi_addr_t index_of(const os::SocketAddress& address) const noexcept;
+  NDVERBS_OUTLINE fi_addr_t index_of(const os::SocketAddress& address) const noexcept;
 
   // What address_at() gave holds while removals() is the same, and index_of() while changes() is.
   std::uint64_t removals() const noexcept { return removals_.load(); }

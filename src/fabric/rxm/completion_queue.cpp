@@ -17,10 +17,30 @@ std::size_t entry_size(fi_cq_format format) {
   }
 }
 
-std::string describe(const Completion& completion) {
-  std::string text = fi_strerror(completion.failure.error);
-  if (!completion.peer.empty()) text += "; the peer is " + completion.peer.text();
-  if (completion.failure.detail != 0) text += "; " + spi::status_text(completion.failure.detail);
+// Copies the fields of the queue's format. A call of memcpy would cost more than the copy.
+void store_entry(const fi_cq_tagged_entry& entry, std::size_t size, std::byte* to) noexcept {
+  if (size == sizeof(fi_cq_tagged_entry)) {
+    std::memcpy(to, &entry, sizeof(fi_cq_tagged_entry));
+  } else if (size == sizeof(fi_cq_data_entry)) {
+    std::memcpy(to, &entry, sizeof(fi_cq_data_entry));
+  } else if (size == sizeof(fi_cq_msg_entry)) {
+    std::memcpy(to, &entry, sizeof(fi_cq_msg_entry));
+  } else {
+    std::memcpy(to, &entry, sizeof(fi_cq_entry));
+  }
+}
+
+// Marks an error entry, in flags that libfabric leaves to providers.
+constexpr std::uint64_t kIsError = std::uint64_t{1} << 63;
+
+bool is_error(const Completion& completion) noexcept {
+  return (completion.entry.flags & kIsError) != 0;
+}
+
+std::string describe(const ErrorDetails& details) {
+  std::string text = fi_strerror(details.failure.error);
+  if (!details.peer.empty()) text += "; the peer is " + details.peer.text();
+  if (details.failure.detail != 0) text += "; " + spi::status_text(details.failure.detail);
   return text;
 }
 
@@ -64,14 +84,33 @@ CompletionQueue::CompletionQueue(Domain& domain, const fi_cq_attr& attributes, v
   }
 }
 
-void CompletionQueue::push(const Completion& completion) noexcept {
+bool CompletionQueue::make_room(std::size_t errors) noexcept {
   try {
-    const core::DataGuard guard(lock_);
     completions_.reserve(completions_.size() + 1);
-    completions_.push(completion);
-    if (completion.failure) ++failures_;
+    errors_.reserve(errors_.size() + errors);
+    return true;
   } catch (const std::bad_alloc&) {
     base::warn("out of memory: a completion is lost");
+    return false;
+  }
+}
+
+void CompletionQueue::push(const Completion& completion) noexcept {
+  {
+    const core::DataGuard guard(lock_);
+    if (completions_.size() != completions_.capacity() || make_room(0))
+      completions_.push(completion);
+  }
+  waiter_.wake_if_armed();
+}
+
+void CompletionQueue::push_error(Completion completion, const ErrorDetails& details) noexcept {
+  completion.entry.flags |= kIsError;
+  {
+    const core::DataGuard guard(lock_);
+    if (!make_room(1)) return;
+    completions_.push(completion);
+    errors_.push(details);
   }
   waiter_.wake_if_armed();
 }
@@ -79,12 +118,13 @@ void CompletionQueue::push(const Completion& completion) noexcept {
 ssize_t CompletionQueue::take(void* entries, std::size_t count, fi_addr_t* sources) noexcept {
   const core::DataGuard guard(lock_);
   if (completions_.empty()) return -FI_EAGAIN;
-  if (completions_[0].failure) return -FI_EAVAIL;
+  if (is_error(completions_[0])) return -FI_EAVAIL;
+  count = std::min(count, completions_.size());
   std::size_t taken = 0;
-  for (; taken < count && !completions_.empty() && !completions_[0].failure; ++taken) {
+  for (; taken < count && !is_error(completions_[0]); ++taken) {
     const Completion& completion = completions_.pop();
-    std::memcpy(static_cast<std::byte*>(entries) + taken * entry_size_, &completion.entry,
-                entry_size_);
+    store_entry(completion.entry, entry_size_,
+                static_cast<std::byte*>(entries) + taken * entry_size_);
     if (sources != nullptr) sources[taken] = completion.source;
   }
   return static_cast<ssize_t>(taken);
@@ -92,11 +132,12 @@ ssize_t CompletionQueue::take(void* entries, std::size_t count, fi_addr_t* sourc
 
 bool CompletionQueue::has_entries(std::size_t wanted) noexcept {
   const core::DataGuard guard(lock_);
-  return completions_.size() >= wanted || failures_ != 0;
+  return completions_.size() >= wanted || !errors_.empty();
 }
 
 // Progress comes first even if entries are waiting, since peers may depend on it.
-ssize_t CompletionQueue::read(void* entries, std::size_t count, fi_addr_t* sources) noexcept {
+NDVERBS_FLATTEN ssize_t CompletionQueue::read(void* entries, std::size_t count,
+                                              fi_addr_t* sources) noexcept {
   waiter_.progress();
   return take(entries, count, sources);
 }
@@ -124,14 +165,14 @@ ssize_t CompletionQueue::read_waiting(void* entries, std::size_t count, fi_addr_
 ssize_t CompletionQueue::read_error(fi_cq_err_entry* entry, std::uint64_t) {
   required(entry, "buf");
   const core::DataGuard guard(lock_);
-  if (completions_.empty() || !completions_[0].failure) return -FI_EAGAIN;
-  error_text_ = describe(completions_[0]);
-  const Completion& completion = completions_.pop();
-  --failures_;
-  std::memcpy(entry, &completion.entry, sizeof completion.entry);
-  entry->olen = completion.overflow;
-  entry->err = completion.failure.error;
-  entry->prov_errno = completion.failure.detail;
+  if (completions_.empty() || !is_error(completions_[0])) return -FI_EAGAIN;
+  error_text_ = describe(errors_[0]);
+  const ErrorDetails& details = errors_.pop();
+  std::memcpy(entry, &completions_.pop().entry, sizeof(fi_cq_tagged_entry));
+  entry->flags &= ~kIsError;
+  entry->olen = details.overflow;
+  entry->err = details.failure.error;
+  entry->prov_errno = details.failure.detail;
   const bool modern = domain_->fabric().api_version >= kModernApi;
   if (entry->err == FI_ENOMSG) {
     // A peek that finds nothing is routine, and programs read it with an entry that is not

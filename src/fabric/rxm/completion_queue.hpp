@@ -11,9 +11,13 @@ namespace ndverbs::fabric::rxm {
 struct Completion {
   fi_cq_tagged_entry entry;
   fi_addr_t source;
+};
+
+// What an error entry has beyond a Completion.
+struct ErrorDetails {
   rdm::Failure failure;
   std::size_t overflow;    // The bytes that did not fit a receive.
-  os::SocketAddress peer;  // For the text of a failure. It may be empty.
+  os::SocketAddress peer;  // For the text. It may be empty.
 };
 
 class CompletionQueue final : public fid_cq, public UseCounted {
@@ -26,6 +30,7 @@ class CompletionQueue final : public fid_cq, public UseCounted {
   Waiter& waiter() noexcept { return waiter_; }
 
   void push(const Completion& completion) noexcept;
+  NDVERBS_COLD void push_error(Completion completion, const ErrorDetails& details) noexcept;
   // Returns 0 if the program may sleep on the wait object.
   int try_wait() noexcept;
 
@@ -34,6 +39,7 @@ class CompletionQueue final : public fid_cq, public UseCounted {
   ssize_t read_waiting(void* entries, std::size_t count, fi_addr_t* sources, const void* condition,
                        int timeout) noexcept;
   ssize_t take(void* entries, std::size_t count, fi_addr_t* sources) noexcept;
+  NDVERBS_COLD bool make_room(std::size_t errors) noexcept;
   bool has_entries(std::size_t wanted) noexcept;
   ssize_t read_error(fi_cq_err_entry* entry, std::uint64_t flags);
   void signal() noexcept;
@@ -48,8 +54,8 @@ class CompletionQueue final : public fid_cq, public UseCounted {
   std::atomic<std::uint64_t> signals_seen_{0};
   core::DataLock lock_;  // Taken after an endpoint's.
   core::Ring<Completion> completions_;
-  std::size_t failures_ = 0;  // Among completions_.
-  std::string error_text_;    // Lent to the program until the next error is read.
+  core::Ring<ErrorDetails> errors_;  // One for each error entry among completions_.
+  std::string error_text_;           // Lent to the program until the next error is read.
 };
 
 }  // namespace ndverbs::fabric::rxm

@@ -64,6 +64,7 @@ Connection::Connection(Resources& resources, Owner& owner, std::shared_ptr<rdm::
   const core::Traits& traits = resources.domain.adapter().traits();
   params_.confirms_writes_by_packet = traits.is_software && traits.may_be_iwarp();
   params_.batches_packets = traits.batches_sends;
+  drops_immediates_ = traits.drops_immediates();
   receives_.reserve(resources.sizes.rx_depth);
   transmits_.reserve(resources.sizes.tx_depth);
   queue_pair_.emplace(resources.group,
@@ -150,8 +151,7 @@ void Connection::abort(rdm::Failure failure) noexcept {
 }
 
 // After a failure the adapter ends the connection, and on_ended() follows.
-void Connection::note_status(HRESULT status) noexcept {
-  if (status == spi::kSuccess) return;
+void Connection::note_failure(HRESULT status) noexcept {
   is_open_ = false;
   if (status == spi::kCanceled || status == spi::kConnectionInvalid) return;
   const bool is_denied = status == spi::kRemoteError || status == spi::kAccessViolation;
@@ -171,49 +171,79 @@ std::byte* Connection::packet(std::size_t size) {
   return static_cast<std::byte*>(resources_.send_buffers.next().buffer);
 }
 
+// Gives a packet's memory to its transmit, and returns the flags for its post.
+ULONG Connection::claim_packet(spi::Sge& packet, Transmit& transmit) noexcept {
+  if (is_inline(packet.length)) return packet.length != 0 ? spi::kOpInline : 0;
+  transmit.buffer = resources_.send_buffers.take();
+  packet.token = transmit.buffer.token;
+  return 0;
+}
+
+Connection::Transmit& Connection::add_transmit(bool is_eager, std::uint8_t entries) noexcept {
+  Transmit& transmit = transmits_.push();
+  transmit.buffer.buffer = nullptr;
+  transmit.is_eager = is_eager;
+  transmit.entries = entries;
+  used_entries_ += entries;
+  return transmit;
+}
+
 void Connection::post(const rdm::WorkRequest& work) noexcept {
   const bool is_confirmed = work.is_confirmed && work.verb != rdm::Verb::kRead;
-  const bool is_packet = !work.local.is_registered;
-  Transmit transmit{work.request, {}, is_confirmed ? 2U : 1U};
+  Transmit& transmit = add_transmit(false, is_confirmed ? 2 : 1);
+  transmit.request = work.request;
   spi::Sge sge{work.local.data, static_cast<ULONG>(work.local.size), work.local.token};
-  if (is_packet && !is_inline(sge.length)) {
-    transmit.buffer = resources_.send_buffers.take();
-    sge.token = transmit.buffer.token;
-  }
-  transmits_.push(transmit);
-  used_entries_ += transmit.entries;
-  const bool waits_for_more = work.has_more && params_.batches_packets;
-  const core::WorkRequest request{
-      {this, operation_of(work.verb), core::Report::kSignaled},
-      &sge,
-      sge.length != 0 ? 1U : 0U,
-      (is_packet && sge.length != 0 && is_inline(sge.length) ? spi::kOpInline : 0) |
-          (waits_for_more ? spi::kOpMore : 0),
-      work.remote_address,
-      static_cast<std::uint32_t>(work.remote_key),
-      work.data};
+  ULONG flags = work.local.is_registered ? 0 : claim_packet(sge, transmit);
+  if (work.has_more && params_.batches_packets) flags |= spi::kOpMore;
+  const core::WorkRequest request{{this, operation_of(work.verb), core::Report::kSignaled},
+                                  &sge,
+                                  sge.length != 0 ? 1U : 0U,
+                                  flags,
+                                  work.remote_address,
+                                  static_cast<std::uint32_t>(work.remote_key),
+                                  work.data};
   const core::DataGuard guard(resources_.completions.lock());
-  const HRESULT status = is_confirmed ? queue_pair_->post_confirmed(request)
-                                      : queue_pair_->post<core::Tracking::kOn>(request);
+  note_transmit(is_confirmed ? queue_pair_->post_confirmed(request)
+                             : queue_pair_->post<core::Tracking::kOn>(request));
+}
+
+void Connection::post_eager(std::byte* packet, std::size_t size, rdm::EagerSend send) noexcept {
+  Transmit& transmit = add_transmit(true, 1);
+  transmit.eager = send;
+  spi::Sge sge{packet, static_cast<ULONG>(size)};
+  const ULONG flags = claim_packet(sge, transmit);
+  const auto request = [&] {
+    return core::WorkRequest{
+        {this, core::Operation::kSend, core::Report::kSignaled}, &sge, 1, flags};
+  };
+  const core::DataGuard guard(resources_.completions.lock());
+  note_transmit(queue_pair_->can_post() ? queue_pair_->post_into_room(request())
+                                        : queue_pair_->post<core::Tracking::kOn>(request()));
+}
+
+// After a refusal nothing more is posted, so the request stays the last in transmits_, where
+// finish() fails it.
+void Connection::note_transmit(HRESULT status) noexcept {
   if (status == spi::kSuccess) {
     ++posted_;
-    return;
+  } else {
+    on_refused_post(status);
   }
-  // Nothing more is posted, so the request is the last in transmits_, where finish() fails it.
-  note_status(status);
+}
+
+void Connection::on_refused_post(HRESULT status) noexcept {
+  note_failure(status);
   if (status != spi::kConnectionInvalid) abort({});
 }
 
 void Connection::post_receive() noexcept {
   if (!queue_pair_) return;
   // Some cards report a Write with immediate data as a receive, which would repeat the old packet.
-  if (resources_.domain.adapter().traits().drops_immediates())
-    *static_cast<std::byte*>(receive_buffers_.next().buffer) = {};
+  if (drops_immediates_) *static_cast<std::byte*>(receive_buffers_.next().buffer) = {};
   const core::DataGuard guard(resources_.completions.lock());
   const HRESULT status = queue_pair_->receive(this, &receive_buffers_.next(), 1);
   if (status != spi::kSuccess) {
-    note_status(status);
-    if (status != spi::kConnectionInvalid) abort({});
+    on_refused_post(status);
     return;
   }
   receives_.push(receive_buffers_.take());
@@ -221,16 +251,21 @@ void Connection::post_receive() noexcept {
 }
 
 void Connection::finish_transmit(bool has_succeeded) noexcept {
-  const Transmit transmit = transmits_.pop();
+  const Transmit& transmit = transmits_.pop();
   used_entries_ -= transmit.entries;
   if (transmit.buffer.buffer != nullptr) resources_.send_buffers.give_back(transmit.buffer);
-  const rdm::Failure cause = failure_ ? failure_ : rdm::Failure{FI_ECONNRESET};
-  protocol_.on_transmitted(transmit.request, has_succeeded ? rdm::Failure{} : cause);
+  rdm::Failure failure;
+  if (!has_succeeded) failure = failure_ ? failure_ : rdm::Failure{FI_ECONNRESET};
+  if (transmit.is_eager) {
+    protocol_.on_transmitted(rdm::EagerSend(transmit.eager), failure);
+  } else {
+    protocol_.on_transmitted(transmit.request, failure);
+  }
 }
 
 void Connection::on_completion(const core::Completion& completion, bool handles_packets) noexcept {
   --posted_;
-  note_status(completion.status);
+  if (completion.status != spi::kSuccess) note_failure(completion.status);
   if (!core::properties_of(completion.operation).is_receive) {
     finish_transmit(completion.status == spi::kSuccess);
     return;

@@ -74,13 +74,16 @@ class Connection final : private rdm::QueuePair, private core::Connection::Obser
  private:
   struct Transmit {
     rdm::Request* request;
-    spi::Sge buffer;      // From Resources::send_buffers, or null.
-    std::size_t entries;  // What it takes of the send queue.
+    rdm::EagerSend eager;
+    spi::Sge buffer;  // From Resources::send_buffers, or null.
+    bool is_eager;
+    std::uint8_t entries;  // What it takes of the send queue.
   };
 
   bool has_room(std::size_t count) const noexcept override;
   std::byte* packet(std::size_t size) override;
   void post(const rdm::WorkRequest& work) noexcept override;
+  void post_eager(std::byte* packet, std::size_t size, rdm::EagerSend send) noexcept override;
   void post_receive() noexcept override;
   void abort(rdm::Failure failure) noexcept override;
 
@@ -90,7 +93,11 @@ class Connection final : private rdm::QueuePair, private core::Connection::Obser
   void on_ended(HRESULT cause) noexcept override;
 
   void add_receives(bool has_credits);
-  void note_status(HRESULT status) noexcept;
+  Transmit& add_transmit(bool is_eager, std::uint8_t entries) noexcept;
+  ULONG claim_packet(spi::Sge& packet, Transmit& transmit) noexcept;
+  void note_transmit(HRESULT status) noexcept;
+  NDVERBS_COLD void note_failure(HRESULT status) noexcept;
+  NDVERBS_COLD void on_refused_post(HRESULT status) noexcept;
   void finish_transmit(bool has_succeeded) noexcept;
   bool is_inline(std::size_t size) const noexcept { return size <= resources_.sizes.inline_size; }
 
@@ -102,6 +109,7 @@ class Connection final : private rdm::QueuePair, private core::Connection::Obser
   std::uint32_t peers_process_id_ = 0;
   bool has_accepted_ = false;
   bool is_open_ = true;
+  bool drops_immediates_ = false;
   rdm::Failure failure_;
 
   // The dispatcher writes the plain members before it sets the flag that goes with them.

@@ -111,7 +111,7 @@ const std::shared_ptr<Peer>& ConnectionManager::peer_at(const os::SocketAddress&
   return peers_.emplace(address, std::make_shared<Peer>(address)).first->second;
 }
 
-bool ConnectionManager::poll() noexcept {
+NDVERBS_FLATTEN bool ConnectionManager::poll() noexcept {
   std::array<core::Completion, 32> batch;
   std::size_t count = 0;
   {

@@ -72,8 +72,8 @@ class ConnectionManager final : private Connection::Owner {
   void on_tick() noexcept;
   void signal() noexcept;
 
-  bool poll() noexcept;
-  void handle_events() noexcept;
+  NDVERBS_OUTLINE bool poll() noexcept;
+  NDVERBS_OUTLINE void handle_events() noexcept;
   void update(Connection& connection) noexcept;
   void answer(Request& request);
   void retry_peers() noexcept;

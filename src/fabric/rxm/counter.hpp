@@ -14,7 +14,7 @@ class Counter final : public fid_cntr, public UseCounted {
   const Domain& domain() const noexcept { return *domain_; }
   Waiter& waiter() noexcept { return waiter_; }
 
-  void count(bool has_failed) noexcept;
+  NDVERBS_OUTLINE void count(bool has_failed) noexcept;
   // Returns 0 if the program may sleep on the wait object.
   int try_wait() noexcept;
 

@@ -50,6 +50,10 @@ class Endpoint final : public fid_ep, private rdm::Host {
     });
   }
 
+  // Sends a message, with no request if it fits one packet and that can be posted at once.
+  ssize_t send(rdm::Operation operation, const fi_msg_tagged& message,
+               std::uint64_t flags) noexcept;
+
   // Posts a receive, or with the flags for that peeks at, claims or discards a message.
   ssize_t receive(rdm::Operation operation, const fi_msg_tagged& message,
                   std::uint64_t flags) noexcept;
@@ -80,12 +84,27 @@ class Endpoint final : public fid_ep, private rdm::Host {
 
   // In requests.cpp.
   ssize_t submit(rdm::RequestPtr& request, fi_addr_t to, std::uint64_t flags);
+  bool try_send_eager(rdm::Operation operation, const fi_msg_tagged& message, std::uint64_t flags);
+  NDVERBS_OUTLINE ssize_t send_by_request(rdm::Operation operation, const fi_msg_tagged& message,
+                                          std::uint64_t flags);
+  bool is_confirmed(std::uint64_t direction, std::uint64_t flags) noexcept;
   void post_receive(rdm::Operation operation, const fi_msg_tagged& message, std::uint64_t flags);
+  NDVERBS_OUTLINE void peek_or_claim(rdm::RequestPtr request, const fi_msg_tagged& message,
+                                     std::uint64_t flags);
+  void direct_receive(rdm::Request& receive, fi_addr_t source);
   ssize_t cancel(void* context);
   const std::shared_ptr<Peer>& peer_at(fi_addr_t index);
+  NDVERBS_COLD const std::shared_ptr<Peer>& look_up_peer(fi_addr_t index);
 
   // In endpoint_host.cpp.
   void complete(const rdm::Request& request) noexcept override;
+  void complete(const rdm::EagerSend& send, const rdm::Peer& peer,
+                rdm::Failure failure) noexcept override;
+  NDVERBS_OUTLINE void complete_transmit(const rdm::Request& request) noexcept;
+  void complete_transmit(void* context, std::uint64_t flags, bool is_reported,
+                         const rdm::Peer& peer, rdm::Failure failure) noexcept;
+  void complete_receive(const rdm::Request& receive) noexcept;
+  NDVERBS_COLD void report_failed_receive(const rdm::Request& receive) noexcept;
   void report_write(const std::shared_ptr<rdm::Peer>& peer, std::uint32_t data,
                     std::size_t size) noexcept override;
   std::unique_ptr<rdm::Registration> register_memory(const rdm::Buffer& buffer, rdm::MemoryUse use,
@@ -118,8 +137,8 @@ class Endpoint final : public fid_ep, private rdm::Host {
   os::Thread thread_;
 };
 
-// FI_SEND, FI_RECV, FI_READ or FI_WRITE.
-std::uint64_t direction_of(const rdm::Request& request) noexcept;
+// FI_SEND, FI_READ or FI_WRITE.
+std::uint64_t direction_of(rdm::Operation transmit) noexcept;
 
 // Adds the program's buffers to a request. Throws if there are too many.
 void add_buffers(rdm::Buffers& buffers, const iovec* vector, std::size_t count,

@@ -6,11 +6,14 @@ namespace {
 
 constexpr std::uint64_t kDirections = FI_SEND | FI_RECV | FI_READ | FI_WRITE;
 
-std::uint64_t flags_of(const rdm::Request& request) noexcept {
-  const std::uint64_t direction = request.is_receive ? FI_RECV : FI_SEND;
-  switch (request.operation) {
-    case rdm::Operation::kMessage: return FI_MSG | direction;
-    case rdm::Operation::kTagged: return FI_TAGGED | direction;
+std::uint64_t kind_of(rdm::Operation message) noexcept {
+  return message == rdm::Operation::kTagged ? FI_TAGGED : FI_MSG;
+}
+
+std::uint64_t transmit_flags_of(rdm::Operation operation) noexcept {
+  switch (operation) {
+    case rdm::Operation::kMessage:
+    case rdm::Operation::kTagged: return kind_of(operation) | FI_SEND;
     case rdm::Operation::kRead: return FI_RMA | FI_READ;
     case rdm::Operation::kWrite: return FI_RMA | FI_WRITE;
     case rdm::Operation::kAtomic: return FI_ATOMIC | FI_WRITE;
@@ -20,19 +23,14 @@ std::uint64_t flags_of(const rdm::Request& request) noexcept {
   return FI_ATOMIC | FI_READ;
 }
 
-void describe_receive(const rdm::Request& receive, Completion& completion) noexcept {
-  fi_cq_tagged_entry& entry = completion.entry;
-  entry.tag = receive.tag;
-  entry.buf = receive.start;
-  entry.data = receive.data.value_or(0);
-  if (receive.data) entry.flags |= FI_REMOTE_CQ_DATA;
-  if (receive.releases_buffer) entry.flags |= FI_MULTI_RECV;
-  if (receive.failure) return;
-  entry.len = receive.is_peek ? receive.message_size : receive.received_size();
-  completion.overflow = receive.message_size - entry.len;
-  if (completion.overflow != 0) completion.failure = {FI_ETRUNC};
-  // An entry that only releases a multi-receive buffer stands for no message.
-  if (receive.is_multi) entry.flags = FI_MULTI_RECV;
+fi_cq_tagged_entry entry_of(const rdm::Request& receive) noexcept {
+  return {.op_context = receive.context,
+          .flags = kind_of(receive.operation) | FI_RECV | (receive.data ? FI_REMOTE_CQ_DATA : 0) |
+                   (receive.releases_buffer ? FI_MULTI_RECV : 0),
+          .len = receive.is_peek ? receive.message_size : receive.received_size(),
+          .buf = receive.start,
+          .data = receive.data.value_or(0),
+          .tag = receive.tag};
 }
 
 struct RegisteredBuffer final : rdm::Registration {
@@ -49,8 +47,8 @@ struct RegisteredBuffer final : rdm::Registration {
 
 }  // namespace
 
-std::uint64_t direction_of(const rdm::Request& request) noexcept {
-  return flags_of(request) & kDirections;
+std::uint64_t direction_of(rdm::Operation transmit) noexcept {
+  return transmit_flags_of(transmit) & kDirections;
 }
 
 UseRef<Counter>& Endpoint::counter_for(std::uint64_t direction) noexcept {
@@ -63,7 +61,7 @@ UseRef<Counter>& Endpoint::counter_for(std::uint64_t direction) noexcept {
 }
 
 fi_addr_t Endpoint::source_of(rdm::Peer* peer) const noexcept {
-  if (peer == nullptr || (caps_ & FI_SOURCE) == 0) return FI_ADDR_NOTAVAIL;
+  if ((caps_ & FI_SOURCE) == 0 || peer == nullptr) return FI_ADDR_NOTAVAIL;
   auto& own = static_cast<Peer&>(*peer);
   if (const std::uint64_t changes = addresses_->changes(); changes != own.index_as_of) {
     own.index = addresses_->index_of(own.address);
@@ -73,20 +71,67 @@ fi_addr_t Endpoint::source_of(rdm::Peer* peer) const noexcept {
 }
 
 void Endpoint::complete(const rdm::Request& request) noexcept {
-  if (is_closing_) return;
-  const std::uint64_t flags = flags_of(request);
-  Completion completion{{request.context, flags}, FI_ADDR_NOTAVAIL, request.failure};
   if (request.is_receive) {
-    describe_receive(request, completion);
-    completion.source = source_of(request.peer.get());
+    complete_receive(request);
+  } else {
+    complete_transmit(request);
   }
-  const bool has_failed = static_cast<bool>(completion.failure);
-  if (has_failed && request.peer) completion.peer = request.peer->address;
-  const UseRef<CompletionQueue>& queue = (request.is_receive ? receive_ : transmit_).queue;
-  if (queue && (request.is_reported || has_failed || request.releases_buffer))
-    queue->push(completion);
-  if (request.is_peek || request.is_multi) return;
-  if (const UseRef<Counter>& counter = counter_for(flags & kDirections)) counter->count(has_failed);
+}
+
+void Endpoint::complete(const rdm::EagerSend& send, const rdm::Peer& peer,
+                        rdm::Failure failure) noexcept {
+  complete_transmit(send.context, kind_of(send.operation) | FI_SEND, send.is_reported, peer,
+                    failure);
+}
+
+void Endpoint::complete_transmit(const rdm::Request& request) noexcept {
+  complete_transmit(request.context, transmit_flags_of(request.operation), request.is_reported,
+                    *request.peer, request.failure);
+}
+
+void Endpoint::complete_transmit(void* context, std::uint64_t flags, bool is_reported,
+                                 const rdm::Peer& peer, rdm::Failure failure) noexcept {
+  if (is_closing_) return;
+  if (const UseRef<CompletionQueue>& queue = transmit_.queue) {
+    if (failure) [[unlikely]] {
+      queue->push_error({{context, flags}, FI_ADDR_NOTAVAIL}, {failure, 0, peer.address});
+    } else if (is_reported) {
+      queue->push({{context, flags}, FI_ADDR_NOTAVAIL});
+    }
+  }
+  if (const UseRef<Counter>& counter = counter_for(flags & kDirections))
+    counter->count(static_cast<bool>(failure));
+}
+
+void Endpoint::complete_receive(const rdm::Request& receive) noexcept {
+  if (is_closing_) return;
+  const bool has_failed =
+      receive.failure || (receive.message_size > receive.buffers.size() && !receive.is_peek);
+  if (const UseRef<CompletionQueue>& queue = receive_.queue) {
+    if (has_failed) [[unlikely]] {
+      report_failed_receive(receive);
+    } else if (receive.is_reported || receive.releases_buffer) {
+      Completion completion{entry_of(receive), source_of(receive.source)};
+      // An entry that only releases a multi-receive buffer stands for no message.
+      if (receive.is_multi) completion.entry.flags = FI_MULTI_RECV;
+      queue->push(completion);
+    }
+  }
+  const UseRef<Counter>& counter = counter_for(FI_RECV);
+  if (counter && !receive.is_peek && !receive.is_multi) counter->count(has_failed);
+}
+
+void Endpoint::report_failed_receive(const rdm::Request& receive) noexcept {
+  Completion completion{entry_of(receive), source_of(receive.source)};
+  ErrorDetails details{receive.failure};
+  if (receive.failure) {
+    completion.entry.len = 0;
+  } else {
+    details = {{FI_ETRUNC}, receive.message_size - completion.entry.len};
+  }
+  if (const rdm::Peer* peer = receive.source != nullptr ? receive.source : receive.peer.get())
+    details.peer = peer->address;
+  receive_.queue->push_error(completion, details);
 }
 
 void Endpoint::report_write(const std::shared_ptr<rdm::Peer>& peer, std::uint32_t data,

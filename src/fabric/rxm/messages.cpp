@@ -11,12 +11,7 @@ constexpr Operation kTagged = Operation::kTagged;
 
 ssize_t send(fid_ep* endpoint, Operation operation, const fi_msg_tagged& message,
              std::uint64_t flags) noexcept {
-  return object_of<Endpoint>(endpoint).transmit(
-      operation, message.addr, message.context, flags, [&](rdm::Request& request) {
-        add_buffers(request.buffers, message.msg_iov, message.iov_count);
-        request.tag = message.tag;
-        if ((flags & FI_REMOTE_CQ_DATA) != 0) request.data = message.data;
-      });
+  return object_of<Endpoint>(endpoint).send(operation, message, flags);
 }
 
 fi_msg_tagged with_no_tag(const fi_msg& message) noexcept {

@@ -15,7 +15,7 @@ class PacketBuffers {
  public:
   PacketBuffers(Domain& domain, core::Access access) noexcept : domain_(domain), access_(access) {}
 
-  void grow(std::size_t count) {
+  NDVERBS_COLD void grow(std::size_t count) {
     free_.reserve(size_ + count);
     const Block& block = blocks_.emplace_back(domain_, count * rdm::kMaxPacket, access_);
     size_ += count;

@@ -3,6 +3,15 @@
 #include "fabric/rxm/endpoint.hpp"
 
 namespace ndverbs::fabric::rxm {
+namespace {
+
+constexpr std::uint64_t kRefusedFlags = kUnsupportedLevels | FI_FENCE;
+
+std::optional<std::uint64_t> data_of(const fi_msg_tagged& message, std::uint64_t flags) noexcept {
+  return (flags & FI_REMOTE_CQ_DATA) != 0 ? std::optional(message.data) : std::nullopt;
+}
+
+}  // namespace
 
 void add_buffers(rdm::Buffers& buffers, const iovec* vector, std::size_t count,
                  void* const* descriptors) {
@@ -20,19 +29,65 @@ void add_buffers(rdm::Buffers& buffers, const iovec* vector, std::size_t count,
 }
 
 const std::shared_ptr<Peer>& Endpoint::peer_at(fi_addr_t index) {
+  const bool is_known = addresses_->removals() == peers_as_of_ && index < peers_by_index_.size() &&
+                        peers_by_index_[index];
+  return is_known ? peers_by_index_[index] : look_up_peer(index);
+}
+
+const std::shared_ptr<Peer>& Endpoint::look_up_peer(fi_addr_t index) {
   if (const std::uint64_t removals = addresses_->removals(); removals != peers_as_of_) {
     peers_by_index_.clear();
     peers_as_of_ = removals;
   }
-  if (index < peers_by_index_.size() && peers_by_index_[index]) return peers_by_index_[index];
   const os::SocketAddress address = addresses_->address_at(index);
   if (address.empty()) fail(FI_EINVAL, "{:#x} is not in the address vector", index);
   if (index >= peers_by_index_.size()) peers_by_index_.resize(index + 1);
   return peers_by_index_[index] = connections_->peer_at(address);
 }
 
+// A default completion level holds unless the call names another. An inject has no entry, but
+// MPICH counts its injected Writes and takes the count for their delivery.
+bool Endpoint::is_confirmed(std::uint64_t direction, std::uint64_t flags) noexcept {
+  if ((flags & kPeerLevels) != 0) return true;
+  return (transmit_.default_flags & kPeerLevels) != 0 && (flags & FI_INJECT_COMPLETE) == 0 &&
+         ((flags & kSilent) == 0 || counter_for(direction));
+}
+
+NDVERBS_FLATTEN ssize_t Endpoint::send(rdm::Operation operation, const fi_msg_tagged& message,
+                                       std::uint64_t flags) noexcept {
+  return barrier<ssize_t>([&] {
+    const core::DataGuard guard(lock_);
+    return try_send_eager(operation, message, flags) ? 0
+                                                     : send_by_request(operation, message, flags);
+  });
+}
+
+bool Endpoint::try_send_eager(rdm::Operation operation, const fi_msg_tagged& message,
+                              std::uint64_t flags) {
+  if (message.iov_count != 1 || message.msg_iov->iov_len > rdm::kEagerLimit ||
+      (flags & kRefusedFlags) != 0 || is_confirmed(FI_SEND, flags)) {
+    return false;
+  }
+  rdm::Connection* connection = peer_at(message.addr)->connection;
+  return connection != nullptr &&
+         connection->try_send(
+             {message.context, operation, transmit_.reports(flags)},
+             {{static_cast<const std::byte*>(message.msg_iov->iov_base), message.msg_iov->iov_len},
+              message.tag,
+              data_of(message, flags)});
+}
+
+ssize_t Endpoint::send_by_request(rdm::Operation operation, const fi_msg_tagged& message,
+                                  std::uint64_t flags) {
+  rdm::RequestPtr request = engine_.make_request(operation, message.context);
+  add_buffers(request->buffers, message.msg_iov, message.iov_count);
+  request->tag = message.tag;
+  request->data = data_of(message, flags);
+  return submit(request, message.addr, flags);
+}
+
 ssize_t Endpoint::submit(rdm::RequestPtr& request, fi_addr_t to, std::uint64_t flags) {
-  if ((flags & (kUnsupportedLevels | FI_FENCE)) != 0)
+  if ((flags & kRefusedFlags) != 0)
     fail(FI_EBADFLAGS, "FI_FENCE, FI_MATCH_COMPLETE and FI_COMMIT_COMPLETE are not supported");
   request->is_inject = (flags & FI_INJECT) != 0 && request->operation != rdm::Operation::kRead;
   const std::size_t size = request->buffers.size();
@@ -41,11 +96,7 @@ ssize_t Endpoint::submit(rdm::RequestPtr& request, fi_addr_t to, std::uint64_t f
   if (size > max)
     fail(FI_EMSGSIZE, "{} bytes are too many for this call; the limit is {}", size, max);
   request->is_reported = transmit_.reports(flags);
-  // A default completion level holds unless the call names another. An inject has no entry, but
-  // MPICH counts its injected Writes and takes the count for their delivery.
-  const bool is_seen = (flags & kSilent) == 0 || counter_for(direction_of(*request));
-  if ((flags & FI_INJECT_COMPLETE) == 0 && is_seen) flags |= transmit_.default_flags;
-  request->is_confirmed = (flags & kPeerLevels) != 0;
+  request->is_confirmed = is_confirmed(direction_of(request->operation), flags);
 
   Peer& peer = *peer_at(to);
   request->peer = peers_by_index_[to];
@@ -70,8 +121,8 @@ ssize_t Endpoint::submit(rdm::RequestPtr& request, fi_addr_t to, std::uint64_t f
   return is_taken ? 0 : -FI_EAGAIN;
 }
 
-ssize_t Endpoint::receive(rdm::Operation operation, const fi_msg_tagged& message,
-                          std::uint64_t flags) noexcept {
+NDVERBS_FLATTEN ssize_t Endpoint::receive(rdm::Operation operation, const fi_msg_tagged& message,
+                                          std::uint64_t flags) noexcept {
   return barrier<ssize_t>([&] {
     const core::DataGuard guard(lock_);
     post_receive(operation, message, flags);
@@ -80,35 +131,46 @@ ssize_t Endpoint::receive(rdm::Operation operation, const fi_msg_tagged& message
 
 void Endpoint::post_receive(rdm::Operation operation, const fi_msg_tagged& message,
                             std::uint64_t flags) {
-  using enum rdm::Engine::AfterPeek;
   rdm::RequestPtr request = engine_.make_request(operation, message.context);
   request->is_receive = true;
-  request->is_reported = receive_.reports(flags) || (flags & FI_PEEK) != 0;
+  request->is_reported = receive_.reports(flags);
   request->tag = message.tag;
   request->ignore = message.ignore;
-  const bool discards = (flags & FI_DISCARD) != 0;
-  if ((flags & (FI_PEEK | FI_DISCARD)) == 0)
-    add_buffers(request->buffers, message.msg_iov, message.iov_count);
-  if ((flags & (FI_PEEK | FI_CLAIM)) == FI_CLAIM) {
-    if (!engine_.receive_claimed(std::move(request), discards))
-      fail(FI_EINVAL, "FI_CLAIM needs the context of an FI_PEEK that claimed a message");
+  if ((flags & (FI_PEEK | FI_CLAIM | FI_DISCARD)) != 0) [[unlikely]] {
+    peek_or_claim(std::move(request), message, flags);
     return;
   }
-  if ((caps_ & FI_DIRECTED_RECV) != 0 && message.addr != FI_ADDR_UNSPEC)
-    request->peer = peer_at(message.addr);
-  if ((flags & FI_PEEK) != 0) {
-    connections_->progress();
-    const auto unless_discarded = (flags & FI_CLAIM) != 0 ? kClaim : kLeave;
-    engine_.peek(std::move(request), discards ? kDiscard : unless_discarded);
-    return;
-  }
-  if (discards) fail(FI_EBADFLAGS, "FI_DISCARD needs FI_PEEK or FI_CLAIM");
+  add_buffers(request->buffers, message.msg_iov, message.iov_count);
+  direct_receive(*request, message.addr);
   if ((flags & FI_MULTI_RECV) != 0 && operation == rdm::Operation::kMessage) {
     if (message.iov_count != 1) fail(FI_EINVAL, "FI_MULTI_RECV takes one buffer");
     request->is_multi = true;
     request->start = static_cast<std::byte*>(message.msg_iov->iov_base);
   }
   engine_.receive(std::move(request));
+}
+
+void Endpoint::direct_receive(rdm::Request& receive, fi_addr_t source) {
+  if ((caps_ & FI_DIRECTED_RECV) != 0 && source != FI_ADDR_UNSPEC) receive.peer = peer_at(source);
+}
+
+void Endpoint::peek_or_claim(rdm::RequestPtr request, const fi_msg_tagged& message,
+                             std::uint64_t flags) {
+  using enum rdm::Engine::AfterPeek;
+  const bool discards = (flags & FI_DISCARD) != 0;
+  const bool claims = (flags & FI_CLAIM) != 0;
+  if ((flags & FI_PEEK) != 0) {
+    request->is_reported = true;
+    direct_receive(*request, message.addr);
+    connections_->progress();
+    const auto unless_discarded = claims ? kClaim : kLeave;
+    engine_.peek(std::move(request), discards ? kDiscard : unless_discarded);
+    return;
+  }
+  if (!claims) fail(FI_EBADFLAGS, "FI_DISCARD needs FI_PEEK or FI_CLAIM");
+  if (!discards) add_buffers(request->buffers, message.msg_iov, message.iov_count);
+  if (!engine_.receive_claimed(std::move(request), discards))
+    fail(FI_EINVAL, "FI_CLAIM needs the context of an FI_PEEK that claimed a message");
 }
 
 // As in rxm, it is no error if the receive has matched already.
