@@ -1,43 +1,47 @@
 // Byte order: big- and little-endian fields at any alignment, and swapping.
 #pragma once
 
+#include <bit>
 #include <concepts>
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <utility>
 
 namespace ndverbs::base {
 
-// These are folds because compilers turn a fold, unlike a loop, into one access and a swap.
+static_assert(std::endian::native == std::endian::little);
+
+// This is a fold because compilers turn a fold, unlike a loop, into one instruction.
 template <std::unsigned_integral T>
-constexpr T load_big(const std::byte* from) {
-  return [from]<std::size_t... I>(std::index_sequence<I...>) {
-    return static_cast<T>(((std::to_integer<T>(from[I]) << (8 * (sizeof(T) - 1 - I))) | ...));
+constexpr T byte_swap(T value) {
+  return [value]<std::size_t... I>(std::index_sequence<I...>) {
+    return static_cast<T>((((value >> (8 * I) & T{0xFF}) << (8 * (sizeof(T) - 1 - I))) | ...));
   }(std::make_index_sequence<sizeof(T)>{});
 }
 
 template <std::unsigned_integral T>
-constexpr void store_big(std::byte* to, T value) {
-  [to, value]<std::size_t... I>(std::index_sequence<I...>) {
-    ((to[I] = static_cast<std::byte>(value >> (8 * (sizeof(T) - 1 - I)))), ...);
-  }(std::make_index_sequence<sizeof(T)>{});
+T load_big(const std::byte* from) {
+  T value;
+  std::memcpy(&value, from, sizeof value);
+  return byte_swap(value);
+}
+
+template <std::unsigned_integral T>
+void store_big(std::byte* to, T value) {
+  value = byte_swap(value);
+  std::memcpy(to, &value, sizeof value);
 }
 
 // iWARP and RoCE both put their CRC on the wire with its least significant byte first.
-constexpr std::uint32_t load_little32(const std::byte* from) {
-  return std::to_integer<std::uint32_t>(from[0]) | (std::to_integer<std::uint32_t>(from[1]) << 8U) |
-         (std::to_integer<std::uint32_t>(from[2]) << 16U) |
-         (std::to_integer<std::uint32_t>(from[3]) << 24U);
+inline std::uint32_t load_little32(const std::byte* from) {
+  std::uint32_t value = 0;
+  std::memcpy(&value, from, sizeof value);
+  return value;
 }
 
-constexpr void store_little32(std::byte* to, std::uint32_t value) {
-  for (unsigned i = 0; i < 4; ++i) {
-    to[i] = static_cast<std::byte>(value >> (8 * i));
-  }
-}
-
-constexpr std::uint32_t byte_swap(std::uint32_t value) {
-  return value << 24 | (value & 0xFF00) << 8 | (value >> 8 & 0xFF00) | value >> 24;
+inline void store_little32(std::byte* to, std::uint32_t value) {
+  std::memcpy(to, &value, sizeof value);
 }
 
 }  // namespace ndverbs::base

@@ -24,7 +24,7 @@ bool Connection::post_atomic(Request& request) {
                                                   .size = size,
                                                   .tag = request.tag},
                                                  size);
-  std::ranges::copy(bytes_of(request.remote.buffers), body.begin());
+  std::memcpy(body.data(), &request.remote.buffers, sizeof(RemoteBuffers));
   request.buffers.read(0, body.subspan(sizeof(RemoteBuffers)));
   request.compares.read(0, body.subspan(sizeof(RemoteBuffers) + operands));
   await_answer(request);

@@ -164,8 +164,8 @@ bool Connection::post_rendezvous(Request& request) {
   }
   request.id = ++last_id_;
   grant_ahead_of_message();
-  std::ranges::copy(bytes_of(list),
-                    start_packet(header_of(request, PacketType::kRendezvous), sizeof list).begin());
+  std::memcpy(start_packet(header_of(request, PacketType::kRendezvous), sizeof list).data(), &list,
+              sizeof list);
   await_answer(request);
   return true;
 }

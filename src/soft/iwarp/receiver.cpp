@@ -107,7 +107,7 @@ void Receiver::count_payload(ConstBytes piece) {
   if (placed_ == header_.payload) part_ = Part::kTrailer;
 }
 
-void Receiver::consume(ConstBytes input) {
+NDVERBS_FLATTEN void Receiver::consume(ConstBytes input) {
   while (!input.empty() && fault_ == Fault::kNone) {
     switch (part_) {
       case Part::kHeader: take_header(input); break;
@@ -126,20 +126,30 @@ bool Receiver::gather(ConstBytes& input, std::byte* into, std::uint32_t wanted) 
   return gathered_ == wanted;
 }
 
-void Receiver::take_header(ConstBytes& input) {
-  if (gathered_ < kControlEnd) {
-    if (!gather(input, head_.data(), kControlEnd)) return;
-    fault_ = check_control(head_.data());
-    if (fault_ != Fault::kNone) return;
+// True once head_ holds a whole header whose control word is valid.
+bool Receiver::gather_header(ConstBytes& input) {
+  const bool is_whole = gathered_ == 0 && input.size() >= kUntaggedHeaderBytes;
+  if (is_whole) {
+    std::memcpy(head_.data(), input.data(), kUntaggedHeaderBytes);
+  } else if (gathered_ < kControlEnd && !gather(input, head_.data(), kControlEnd)) {
+    return false;
   }
+  fault_ = check_control(head_.data());
+  if (fault_ != Fault::kNone) return false;
   const std::uint32_t size =
       header_bytes((load_big<std::uint16_t>(&head_[kControlAt]) & kTaggedBit) != 0);
-  if (!gather(input, head_.data(), size)) return;
+  if (!is_whole) return gather(input, head_.data(), size);
+  input = input.subspan(size);
+  return true;
+}
+
+void Receiver::take_header(ConstBytes& input) {
+  if (!gather_header(input)) return;
   header_ = Header::load(head_.data());
   gathered_ = placed_ = 0;
   part_ = header_.payload > 0 ? Part::kPayload : Part::kTrailer;
   if (crc_) {
-    crc_state_ = crc32c().extend(kCrcSeed, {head_.data(), size});
+    crc_state_ = crc32c().extend(kCrcSeed, {head_.data(), header_.size()});
   }
   // A message's short last FPDU says nothing about the size of what comes next.
   if (!inside_message_ || !header_.last) {
@@ -178,7 +188,11 @@ Fault Receiver::store(Bytes space, ConstBytes piece) {
 
 void Receiver::take_trailer(ConstBytes& input) {
   const std::uint32_t padding = padding_after(header_.payload);
-  if (!gather(input, trailer_.data(), padding + kCrcBytes)) return;
+  if (!crc_ && gathered_ == 0 && input.size() >= padding + kCrcBytes) {
+    input = input.subspan(padding + kCrcBytes);
+  } else if (!gather(input, trailer_.data(), padding + kCrcBytes)) {
+    return;
+  }
   gathered_ = 0;
   part_ = Part::kHeader;
   if (crc_ && ~crc32c().extend(crc_state_, {trailer_.data(), padding}) !=

@@ -20,7 +20,7 @@ class Receiver {
   Receiver(WorkQueues& queues, Sender& sender, bool crc);
 
   // False while the unexpected queue has no room for what comes next.
-  [[nodiscard]] bool wants_input() const { return input_limit() > 0; }
+  [[nodiscard]] bool wants_input() const { return !placer_.is_waiting() || input_limit() > 0; }
   // A caller that follows the plan keeps the unexpected queue within its limits. Nothing else may
   // be called between plan_read() and placed().
   ReadPlan plan_read();
@@ -61,6 +61,7 @@ class Receiver {
   [[nodiscard]] bool fpdu_is_unexpected() const;
   [[nodiscard]] std::size_t input_limit() const;
   bool gather(ConstBytes& input, std::byte* into, std::uint32_t wanted);
+  bool gather_header(ConstBytes& input);
   void take_header(ConstBytes& input);
   void take_payload(ConstBytes& input);
   void count_payload(ConstBytes piece);
@@ -70,12 +71,12 @@ class Receiver {
 
   Fault begin_fpdu();
   Fault begin_send();
-  Fault begin_response();
+  NDVERBS_OUTLINE Fault begin_response();
   [[nodiscard]] bool discards_response() const;
   [[nodiscard]] Fault begin_control(std::uint32_t queue, std::uint32_t msn) const;
   Bytes destination();
   Fault finish_fpdu();
-  Fault finish_read_request();
+  NDVERBS_OUTLINE Fault finish_read_request();
 
   MessagePlacer& placer_;
   SendQueue& sends_;

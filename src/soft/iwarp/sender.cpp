@@ -46,7 +46,7 @@ std::uint32_t Sender::fpdu_limit_at(std::size_t batch_offset) const {
   return std::clamp(room_in_segment(batch_offset) & ~3U, kMinFpduLimit, max_fpdu_);
 }
 
-Fault Sender::fill(Batch& batch) {
+NDVERBS_FLATTEN Fault Sender::fill(Batch& batch) {
   batch.rewind({});
   if (truncated_) return Fault::kLocalFailure;
   if (!partial_fpdu_.empty()) {
@@ -67,12 +67,12 @@ Fault Sender::fill(Batch& batch) {
       return batch.bytes() == 0 ? fault : Fault::kNone;
     }
     after_batch_ = ahead;
-    if (!found) break;
+    if (!found || !has_work_at(after_batch_)) break;
   }
   return Fault::kNone;
 }
 
-void Sender::advance(Batch& batch, std::size_t written) {
+NDVERBS_FLATTEN void Sender::advance(Batch& batch, std::size_t written) {
   if (!partial_fpdu_.empty()) {
     partial_fpdu_.consume(written);
   } else if (written == batch.bytes()) {
@@ -269,7 +269,11 @@ Fault Sender::append_payload(Batch& batch, const Fpdu& fpdu, std::uint32_t& crc)
     bool readable = true;
     if (must_copy || piece.size() < kShortestSlice) {
       std::byte* const copy = batch.extend(piece.size());
-      readable = copy_registered(copy, piece);
+      if (read == nullptr && fpdu.request->has(spi::kOpInline)) {
+        std::memcpy(copy, piece.data(), piece.size());  // It is in our own memory.
+      } else {
+        readable = copy_registered(copy, piece);
+      }
       piece = {copy, piece.size()};
     } else {
       batch.refer(piece);

@@ -25,8 +25,7 @@ class Sender {
   // Whether fill() might have anything to give.
   [[nodiscard]] bool has_work() const {
     return !awaits_first_fpdu_ && !abandoned_ &&
-           (cursor_.requests < sends_.size() || !responses_.empty() || !partial_fpdu_.empty() ||
-            cursor_.empty_write || cursor_.empty_read || truncated_);
+           (has_work_at(cursor_) || !partial_fpdu_.empty() || truncated_);
   }
   // Puts the next bytes to write in `batch`, which is left empty if there are none or on a fault.
   // Nothing changes until advance(), which must come before any other call.
@@ -100,6 +99,10 @@ class Sender {
     const ReadRequest* response_to = nullptr;
   };
 
+  bool has_work_at(const Cursor& cursor) const {
+    return cursor.requests < sends_.size() || cursor.responses < responses_.size() ||
+           cursor.empty_write || cursor.empty_read;
+  }
   std::uint32_t room_in_segment(std::size_t batch_offset) const;
   std::uint32_t fpdu_limit_at(std::size_t batch_offset) const;
 
@@ -113,7 +116,7 @@ class Sender {
 
   Fault append(Batch& batch, const Fpdu& fpdu);
   Fault append_payload(Batch& batch, const Fpdu& fpdu, std::uint32_t& crc);
-  void keep_partial_fpdu(Batch& batch, std::size_t written);
+  NDVERBS_OUTLINE void keep_partial_fpdu(Batch& batch, std::size_t written);
   void retire();
   void complete_oldest();
 

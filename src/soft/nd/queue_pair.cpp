@@ -103,7 +103,8 @@ HRESULT QueuePair::post(const SendRequest& request, const spi::Sge* sges, ULONG 
   return queues_->post_send(request, {sges, count});
 }
 
-HRESULT QueuePair::Receive(void* context, const spi::Sge* sges, ULONG count) noexcept {
+NDVERBS_FLATTEN HRESULT QueuePair::Receive(void* context, const spi::Sge* sges,
+                                           ULONG count) noexcept {
   if (sges == nullptr && count != 0) return spi::kInvalidParameter2;
   if (is_forked_child()) return spi::kDeviceRemoved;
   const os::Guard guard(mutex());

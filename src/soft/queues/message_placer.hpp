@@ -42,7 +42,7 @@ class MessagePlacer {
   [[nodiscard]] bool is_waiting() const { return !unexpected_.empty(); }
   // Queues a piece of a Write, whose key has been checked, behind the unexpected messages. Fails
   // while one of those is still arriving, or if memory has run out.
-  bool defer_write(std::uint32_t key, std::uint64_t address, ConstBytes data);
+  NDVERBS_OUTLINE bool defer_write(std::uint32_t key, std::uint64_t address, ConstBytes data);
   // A Read takes a mark when it arrives, and is answered once all that was queued before the mark
   // has been delivered.
   [[nodiscard]] std::uint64_t mark() const { return unexpected_.added(); }
@@ -62,7 +62,7 @@ class MessagePlacer {
   // No more will arrive. Whole unexpected messages stay deliverable only if `keep_unexpected`.
   void close(bool keep_unexpected);
   // Cancels every posted receive. Not for a shared queue.
-  void cancel_receives();
+  NDVERBS_COLD void cancel_receives();
 
  private:
   enum class Target : std::uint8_t { kNone, kReceive, kUnexpected };
@@ -72,8 +72,8 @@ class MessagePlacer {
   void claim();
   Bytes receive_space();
   bool copy_in(ConstBytes data);
-  bool copy_to_unexpected(ConstBytes data);
-  void fail_receive(HRESULT status);
+  NDVERBS_OUTLINE bool copy_to_unexpected(ConstBytes data);
+  NDVERBS_COLD void fail_receive(HRESULT status);
   void complete(HRESULT status, const ReceiveInfo& info = {});
 
   ReceiveQueue& receives_;

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 
+#include "os/platform.hpp"
 #include "soft/queues/receive_info.hpp"
 #include "soft/wire/bytes.hpp"
 
@@ -41,7 +42,7 @@ class UnexpectedQueue {
   [[nodiscard]] std::uint64_t removed() const { return removed_; }
 
   // Adding an entry. begin() gives false, and space() nothing, if memory has run out.
-  bool begin(const Entry& entry);
+  NDVERBS_OUTLINE bool begin(const Entry& entry);
   Bytes space();
   void advance(std::uint32_t count);
   void finish(const ReceiveInfo& info) { newest_->info = info; }
@@ -57,7 +58,7 @@ class UnexpectedQueue {
  private:
   struct Chunk;
 
-  bool make_room();
+  NDVERBS_OUTLINE bool make_room();
   void drop_first_chunk();
   void drop_spent_chunk();
 

@@ -87,7 +87,7 @@ void WorkQueues::close(bool keep_unexpected) {
   report_if_drained();
 }
 
-void WorkQueues::on_receive_posted() {
+NDVERBS_OUTLINE void WorkQueues::on_receive_posted() {
   if (!placer_.deliver_unexpected()) {
     abort(placer_.failure());
   } else if (driver_ != nullptr) {

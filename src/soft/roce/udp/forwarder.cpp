@@ -52,7 +52,7 @@ bool Forwarder::forward(UdpEndpoint& endpoint, const Arrival& arrival, const Pac
   }
   port_ = port;
   std::memcpy(&buffer_[size_], &header, sizeof header);
-  std::ranges::copy(arrival.datagram, &buffer_[size_ + sizeof header]);
+  std::memcpy(&buffer_[size_ + sizeof header], arrival.datagram.data(), arrival.datagram.size());
   size_ += sizeof header + length;
   return true;
 }
