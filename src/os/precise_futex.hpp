@@ -18,6 +18,9 @@ class PreciseFutex {
   // Sleeps while the word holds `expected`. May return early.
   void wait(std::uint32_t expected, Deadline deadline) noexcept;
   void wake() noexcept;
+  // Moves the deadline of the wait in progress, where the system can. That costs far less than a
+  // wake-up does. It must not follow a wake() of the same wait.
+  void postpone(Deadline deadline) noexcept;
 
  private:
   struct State;

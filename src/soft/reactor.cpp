@@ -17,7 +17,10 @@ constexpr Duration kManyActivePeriod = 2ms;
 // Callers count as polling if they do so this often in one period. Fewer polls, such as the last
 // look before a sleep, leave the thread at work.
 constexpr std::uint32_t kBusyPolls = 8;
-constexpr Duration kParkPeriod = 1ms;
+// The thread takes over this long after callers were last busy.
+constexpr Duration kParkPeriod = 1500us;
+// Busy callers put off the thread's wake-up when it is this near.
+constexpr Duration kPostponeMargin = 200us;
 // A caller that has slept for this many periods must wake the thread when it returns.
 constexpr unsigned kLongSleepPeriods = 8;
 // A caller that has just slept polls a few times before it sleeps again. Those polls leave the
@@ -44,6 +47,8 @@ void Reactor::poll() {
   if (polls == kBusyPolls) poller_.wake();
 
   const Time now = Clock::now();
+  if (polls % kBusyPolls == 0 && now - std::exchange(polls_counted_at_, now) < kParkPeriod)
+    note_busy(now);
   const bool one_active = active_.watcher != nullptr && now >= many_active_until_;
   if (one_active) active_.watcher->on_ready(os::kReadable);
   if (!one_active || now >= next_sweep_) {
@@ -53,6 +58,15 @@ void Reactor::poll() {
     timers_.fire(now);
     next_sweep_ = now + kSweepInterval;
   }
+}
+
+// Each wake-up of the parked thread would take some tens of microseconds from a caller that shares
+// its processor, as the threads of a pinned process do.
+void Reactor::note_busy(Time now) {
+  last_busy_.store(now, std::memory_order_relaxed);
+  if (now < postponed_to_ - kPostponeMargin || parked_.load(std::memory_order_relaxed) == 0) return;
+  postponed_to_ = now + kParkPeriod;
+  parking_.postpone(postponed_to_);
 }
 
 void Reactor::resume_thread() {
@@ -77,13 +91,13 @@ bool Reactor::begin_serving() {
 // The thread stays parked, since the caller is likely to be back within a period.
 void Reactor::end_serving() {
   is_served_ = false;
-  servings_.fetch_add(1, std::memory_order_relaxed);
   polls_to_skip_ = kPollsBetweenSleeps;
   serving_ended_.notify_all();
   if (dependants_ != 0) {
     resume_thread();
   } else {
     polls_.store(kBusyPolls, std::memory_order_relaxed);
+    note_busy(Clock::now());
   }
 }
 
@@ -159,19 +173,20 @@ void Reactor::park_thread(os::Lock& lock) {
   parked_ = 1;
   lock.unlock();
   unsigned periods_asleep = 0;
-  for (std::uint32_t servings = servings_; parked_ != 0 && periods_asleep < kLongSleepPeriods;) {
-    // A caller that moves long messages makes few polls, but is nearly always inside one.
-    const bool busy =
-        polls_.exchange(0, std::memory_order_relaxed) >= kBusyPolls || mutex_.is_held();
-    const std::uint32_t servings_before = std::exchange(servings, servings_);
-    if (busy || servings != servings_before) {
+  while (parked_ != 0 && periods_asleep < kLongSleepPeriods) {
+    const Time now = Clock::now();
+    Time until = last_busy_.load(std::memory_order_relaxed) + kParkPeriod;
+    if (now < until) {
       periods_asleep = 0;
-    } else if (is_served_) {
-      ++periods_asleep;
     } else {
-      break;
+      polls_.store(0, std::memory_order_relaxed);
+      // A caller that moves long messages makes few polls, but is nearly always inside one.
+      const bool is_inside_call = mutex_.is_held();
+      if (!is_inside_call && !is_served_) break;
+      periods_asleep = is_inside_call ? 0 : periods_asleep + 1;
+      until = now + kParkPeriod;
     }
-    parking_.wait(1, Clock::now() + kParkPeriod);
+    parking_.wait(1, until);
   }
   lock.lock();
   parked_ = 0;

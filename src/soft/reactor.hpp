@@ -71,6 +71,7 @@ class Reactor {
   };
 
   void run();
+  void note_busy(Time now);
   void park_thread(os::Lock& lock);
   void change_active(os::Poller::Watcher& watcher, os::Poller::Entry& entry);
   void suspend_watch(const Source& source);
@@ -82,13 +83,15 @@ class Reactor {
   Source suspended_;  // The active socket, while only polling callers read it.
   Time next_sweep_{};
   Time many_active_until_{};
+  Time polls_counted_at_{};  // When polls_ last reached a multiple of kBusyPolls.
+  Time postponed_to_{};
   Time sleeping_until_ = Time::min();
   std::thread::id sleeping_thread_;
   std::size_t dependants_ = 0;
   unsigned polls_to_skip_ = 0;
   // These four are written under the lock. The parked thread reads them without it.
   std::atomic<bool> is_served_{false};
-  std::atomic<std::uint32_t> servings_{0};
+  std::atomic<Time> last_busy_{};
   std::atomic<std::uint32_t> polls_{0};
   std::atomic<std::uint32_t> parked_{0};
   os::PreciseFutex parking_{parked_};

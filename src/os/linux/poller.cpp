@@ -7,19 +7,11 @@
 #include <array>
 #include <cerrno>
 #include <span>
-#include <system_error>
 
-#include "os/fork.hpp"
-#include "os/socket.hpp"
+#include "os/linux/checked_descriptor.hpp"
 
 namespace ndverbs::os {
 namespace {
-
-Socket checked_descriptor(int descriptor, const char* call) {
-  if (descriptor < 0) throw std::system_error(errno, std::generic_category(), call);
-  set_own_descriptor(descriptor, true);
-  return Socket(descriptor);
-}
 
 std::uint32_t epoll_mask(SocketEvents interest) {
   return EPOLLRDHUP | ((interest & kReadable) != 0 ? EPOLLIN : 0U) |

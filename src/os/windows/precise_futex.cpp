@@ -36,4 +36,7 @@ void PreciseFutex::wait(std::uint32_t expected, Deadline deadline) noexcept {
 
 void PreciseFutex::wake() noexcept { SetEvent(state_->event.get()); }
 
+// The timer belongs to the waiting thread, which wakes at its old deadline.
+void PreciseFutex::postpone(Deadline /*deadline*/) noexcept {}
+
 }  // namespace ndverbs::os
