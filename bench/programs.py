@@ -179,8 +179,9 @@ def over_long_path(link: Link, transport: str) -> tuple[float, float]:
     """Megabytes a second, and bytes on the wire for each of payload."""
 
     def wire_bytes() -> int:
-        table = link.machine.run(*link.server_prefix, "cat", "/proc/net/dev")
-        return int(re.findall(r"lo: *(\d+)", table)[0])
+        # Unlike the interface, netem counts the headers of each packet in an offloaded burst.
+        report = link.machine.run(*link.server_prefix, "tc", "-s", "qdisc", "show", "dev", "lo")
+        return int(re.findall(r"Sent (\d+)", report)[0])
 
     count, before = 64, wire_bytes()
     speed = bandwidth(link.with_env(NDVERBS_SOFT=transport), "ndverbs", "send", MIB, count)

@@ -236,6 +236,9 @@ def long_path(_: Lab) -> Rows:
         link = inside_guest(lab)[0]
         delay = ("tc", "qdisc", "add", "dev", "lo", "root", "netem", "delay", "25ms")
         link.machine.run(*link.server_prefix, *delay, "limit", 100_000)
+        # One processor takes all packets in, since netem on two reorders them and a cable does not.
+        steer = "mount -t sysfs sys /sys && echo 1 >/sys/class/net/lo/queues/rx-0/rps_cpus"
+        link.machine.run(*link.server_prefix, "unshare", "--mount", "sh", "-c", steer)
         roce_run, iwarp_run = (
             partial(programs.over_long_path, link, name) for name in ("roce", "iwarp")
         )

@@ -12,14 +12,14 @@ class LongPath {
  public:
   static constexpr std::size_t kMessage = 64 << 10;
 
-  // Streams Writes for a while, with 16 posted. Every `loss_period`th packet is lost, unless that
+  // Streams Writes for a while, with 64 posted. Every `loss_period`th packet is lost, unless that
   // is 0.
   void run(soft::Duration round_trip, soft::Duration time, std::size_t loss_period = 0) {
     delay_ = round_trip / 2;
     loss_period_ = loss_period;
     payload_ = wire_ = 0;
     for (const soft::Time end = now_ + time; now_ < end; now_ += 1ms) {
-      for (; posted_ < 16; ++posted_) {
+      for (; posted_ < 64; ++posted_) {
         from_.post({tag(1), spi::RequestType::kWrite, 0, target_.address(), target_.key},
                    {source_.sge()});
       }
@@ -83,8 +83,8 @@ class LongPath {
 
 TEST(RoceLongPath, WindowOpensWithFewResends) {
   LongPath path;
-  path.run(50ms, 2s);
-  EXPECT_GT(path.megabytes_a_second, 15);
+  path.run(50ms, 1500ms);
+  EXPECT_GT(path.megabytes_a_second, 40);
   EXPECT_LT(path.wire_bytes_for_each, 1.1);
 }
 
@@ -101,6 +101,8 @@ TEST(RoceLongPath, WindowRecoversFromALoss) {
   LongPath path;
   path.run(50ms, 3s, 20'000);
   EXPECT_GT(path.megabytes_a_second, 10);
+  // The responder repeats its NAK before the resent packets can arrive, and that is no new loss.
+  EXPECT_LT(path.wire_bytes_for_each, 1.12);
 }
 
 }  // namespace

@@ -13,10 +13,11 @@ namespace ndverbs::soft::roce {
 class Congestion {
  public:
   static constexpr std::uint32_t kSmallestWindow = 8;
-  static constexpr std::uint32_t kLargestWindow = 1024;
 
   std::uint32_t window() const { return window_; }
   Duration round_trip() const { return round_trip_; }
+  // No answer to a packet comes sooner than this.
+  Duration earliest_answer() const { return is_measured_ ? shortest_trip_ * 7 / 8 : Duration{}; }
   Duration resend_wait() const {
     return std::min<Duration>(std::max<Duration>(4 * round_trip_, kShortestWait) * backoff_,
                               kLongestWait);
@@ -43,7 +44,7 @@ class Congestion {
     earned_ += packets * (lossy_until_ == 0 ? window_ : gain);
     const std::uint32_t gained = earned_ / window_;
     earned_ %= window_;
-    window_ = std::min(window_ + gained, kLargestWindow);
+    window_ = std::min(window_ + gained, largest_window_);
   }
 
   // The window halves only once for all the packets that were in flight together.
@@ -70,8 +71,17 @@ class Congestion {
     const bool replaces = !std::exchange(is_measured_, true) && sample > round_trip_;
     round_trip_ += (sample - round_trip_) / (replaces ? 1 : 4);
     timeouts_ = 0;
+    // Packets that are on a long path take no room in the peer's socket. The shortest round trip
+    // counts, since the queue that a large window builds lengthens all the others.
+    shortest_trip_ = std::min(shortest_trip_, sample);
+    largest_window_ =
+        kLargestOnShortPath +
+        static_cast<std::uint32_t>(std::min(shortest_trip_, kLongestPath) / kTimeForOneMore);
   }
 
+  static constexpr std::uint32_t kLargestOnShortPath = 1024;
+  static constexpr Duration kTimeForOneMore = std::chrono::microseconds(25);
+  static constexpr Duration kLongestPath = std::chrono::milliseconds(200);
   static constexpr std::uint32_t kGainPerRoundTrip = 2;
   static constexpr Duration kTimeToGainOne = std::chrono::milliseconds(4);
   // This many timeouts with no measurement between them are put down to lost packets.
@@ -80,9 +90,11 @@ class Congestion {
   static constexpr Duration kLongestWait = std::chrono::seconds(1);
 
   std::uint32_t window_ = 32;
+  std::uint32_t largest_window_ = kLargestOnShortPath;
   std::uint32_t earned_ = 0;
   Psn lossy_until_ = 0;
   Duration round_trip_ = std::chrono::milliseconds(5);
+  Duration shortest_trip_ = Duration::max();
   bool is_measured_ = false;
   int backoff_ = 1;
   int timeouts_ = 0;  // Since the last measurement.

@@ -194,13 +194,18 @@ Fault Requester::take_response(const Packet& packet, Psn psn, Time now) {
   return Fault::kNone;
 }
 
+// A NAK that comes too soon to be an answer to our last resend is a duplicate.
+bool Requester::has_resent_within(Duration time, Time now) const {
+  return went_back_at_ != kNever && now - went_back_at_ < time;
+}
+
 Fault Requester::take_nak(std::uint8_t syndrome, Psn psn, Time now) {
   acknowledge_before(psn, now);
   if (syndrome == kSequenceError) {
     // Each NAK puts the deadline off, so check here that a stream of them is not hiding a timeout.
     if (now >= expires_at_) return Fault::kNoProgress;
-    // A NAK that comes too soon to be an answer to our last resend is a duplicate.
-    if (went_back_at_ == kNever || now - went_back_at_ >= congestion_.round_trip() / 2)
+    if (!has_resent_within(std::max(congestion_.round_trip() / 2, congestion_.earliest_answer()),
+                           now))
       recover(now);
     return Fault::kNone;
   }
@@ -208,7 +213,8 @@ Fault Requester::take_nak(std::uint8_t syndrome, Psn psn, Time now) {
     fail_request(psn, syndrome == kAccessError ? spi::kAccessViolation : spi::kDataError);
     return syndrome == kAccessError ? Fault::kRemoteAccessError : Fault::kRemoteInvalidRequest;
   }
-  if (awaits_rnr_timer_) return Fault::kNone;
+  if (awaits_rnr_timer_ || has_resent_within(congestion_.earliest_answer(), now))
+    return Fault::kNone;
   if (attributes_.rnr_retries != kEndlessRetries && rnr_naks_++ == attributes_.rnr_retries) {
     fail_request(psn, attributes_.is_by_hand ? spi::kRnrRetryExceeded : spi::kIoTimeout);
     return Fault::kRnrRetryExceeded;

@@ -58,6 +58,7 @@ class Requester {
   bool send_packet(PacketBatch& batch, SendRequest& request, Time now);
 
   Fault take_response(const Packet& packet, Psn psn, Time now);
+  bool has_resent_within(Duration time, Time now) const;
   Fault take_nak(std::uint8_t syndrome, Psn psn, Time now);
   void acknowledge_before(Psn psn, Time now);
   void advance_to(Psn psn, Time now);
