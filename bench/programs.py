@@ -32,9 +32,9 @@ def fi_pingpong(link: Link, provider: str, size: int, tagged: bool = False) -> f
     return float(values[names.index("usec/xfer")])
 
 
-def socket_pingpong(link: Link, size: int) -> float:
-    """The same over plain TCP."""
-    return 1e6 / link.figure("rate", "bench_sockets", "tcp", size, _count(size))
+def socket_pingpong(link: Link, size: int, steps: str = "tcp") -> float:
+    """The same over plain TCP, or for "rxm" with the steps of that protocol."""
+    return 1e6 / link.figure("rate", "bench_sockets", steps, size, _count(size))
 
 
 def bandwidth(link: Link, provider: str, operation: str, size: int, count: int = 0) -> float:

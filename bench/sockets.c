@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <netinet/tcp.h>
 #include <netinet/udp.h>
+#include <stdalign.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -46,7 +47,32 @@ static int open_socket(const struct job* job, int type) {
   return link;
 }
 
-static void ping_pong_over_tcp(const struct job* job) {
+static void transfer(int link, bool sending, char* bytes, size_t size) {
+  for (size_t done = 0; done < size;) {
+    done += progress(sending ? send(link, bytes + done, size - done, MSG_DONTWAIT)
+                             : recv(link, bytes + done, size - done, MSG_DONTWAIT));
+  }
+}
+
+/* Adds only the steps that ofi_rxm's protocol asks of every implementation on RDMA. A short message
+ * is copied into and out of packets. A long one is announced, asked for, and acknowledged. */
+static void transfer_as_rxm(int link, bool sending, char* bytes, size_t size) {
+  enum { kSegmentedLimit = 128 * 1024, kHeader = 64 };
+  static alignas(kPage) char packets[kSegmentedLimit];
+  if (size > kSegmentedLimit) {
+    transfer(link, sending, packets, kHeader);
+    transfer(link, !sending, packets, kHeader);
+    transfer(link, sending, bytes, size);
+    transfer(link, !sending, packets, kHeader);
+  } else if (sending) {
+    transfer(link, true, memcpy(packets, bytes, size), size);
+  } else {
+    transfer(link, false, packets, size);
+    memcpy(bytes, packets, size);
+  }
+}
+
+static void ping_pong_over_tcp(const struct job* job, bool as_rxm) {
   int link = open_socket(job, SOCK_STREAM);
   if (job->server) {
     link = (int)progress(accept(link, NULL, NULL));
@@ -59,10 +85,8 @@ static void ping_pong_over_tcp(const struct job* job) {
   const double start = seconds();
   for (size_t turn = 0; turn < 2 * job->count; ++turn) {
     const bool sending = turn % 2 == job->server;
-    for (size_t done = 0; done < job->size;) {
-      done += progress(sending ? send(link, job->bytes + done, job->size - done, MSG_DONTWAIT)
-                               : recv(link, incoming + done, job->size - done, MSG_DONTWAIT));
-    }
+    (as_rxm ? transfer_as_rxm : transfer)(link, sending, sending ? job->bytes : incoming,
+                                          job->size);
   }
   print_rate(2 * job->count, start);
 }
@@ -115,7 +139,7 @@ static void stream_over_udp(const struct job* job) {
 int main(int argc, char** argv) {
   struct job job = {.address.sin_family = AF_INET};
   if (argc != 7 || inet_pton(AF_INET, argv[2], &job.address.sin_addr) != 1) {
-    fail("usage: bench_sockets server|client ADDRESS PORT tcp|udp SIZE COUNT");
+    fail("usage: bench_sockets server|client ADDRESS PORT tcp|rxm|udp SIZE COUNT");
   }
   job.server = strcmp(argv[1], "server") == 0;
   job.address.sin_port = htons((uint16_t)strtoul(argv[3], NULL, 10));
@@ -129,7 +153,11 @@ int main(int argc, char** argv) {
   }
   memset(job.bytes, 1, room);
 
-  (strcmp(argv[4], "tcp") == 0 ? ping_pong_over_tcp : stream_over_udp)(&job);
+  if (strcmp(argv[4], "udp") == 0) {
+    stream_over_udp(&job);
+  } else {
+    ping_pong_over_tcp(&job, strcmp(argv[4], "rxm") == 0);
+  }
   free(job.bytes);
   return EXIT_SUCCESS;
 }

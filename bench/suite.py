@@ -80,8 +80,10 @@ def tagged(lab: Lab) -> Rows:
         rxm = Peer("`ndverbs;ofi_rxm`", partial(measure, "ndverbs;ofi_rxm"), Target(0.95))
         tcp = Peer(TCP, partial(measure, "tcp"), Target(1))
         ucx = Peer("UCX `tcp`", partial(programs.ucx_pingpong, loopback(lab), size))
+        steps = partial(socket_pingpong, loopback(lab), size, "rxm")
+        limit = Peer("plain sockets with the protocol's steps", steps)
         title = f"Tagged `fi_pingpong` time, {name}"
-        yield Comparison(title, "µs", partial(measure, "ndverbs"), [rxm, tcp, ucx])
+        yield Comparison(title, "µs", partial(measure, "ndverbs"), [rxm, tcp, ucx, limit])
     count = partial(programs.tagged_instructions, lab)
     rxm = Peer("`ndverbs;ofi_rxm`", partial(count, "ndverbs;ofi_rxm"), Target(0.5))
     title = "Instructions above ND, a tagged send and its receive"
