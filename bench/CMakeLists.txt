@@ -19,7 +19,7 @@ add_executable(bench_verbs_sleeping verbs_sleeping.c)
 target_link_libraries(bench_verbs_sleeping PRIVATE example_verbs_steps)
 add_dependencies(lab_bench bench_verbs_sleeping)
 if(WIN32)
-  add_dependencies(lab_bench windows_rules)
+  add_dependencies(lab_bench windows_rules ndprofile)
   # It has clock_gettime and nanosleep.
   foreach(program IN LISTS programs ITEMS verbs_sleeping)
     target_link_libraries(bench_${program} PRIVATE winpthread)

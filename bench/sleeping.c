@@ -1,5 +1,6 @@
 /* Programs that do not poll all the time.
  *   pingpong: both ends sleep in fi_cq_sread for each message.
+ *   paced:    the same, but the client pauses before each of its messages.
  *   read:     the server polls, answers, and stops calling us. The client then times a Read. */
 #include <rdma/fi_rma.h>
 #include <stdlib.h>
@@ -14,6 +15,7 @@ enum { kMessageSize = 64, kWarmUps = 100, kPollingMs = 5, kAwayMs = 50 };
 
 struct end {
   bool server;
+  bool pauses;
   struct connection connection;
   struct buffer buffer;
   struct fi_rma_iov remote;
@@ -25,6 +27,9 @@ static void post_receive(const struct end* end) {
 }
 
 static void send_message(const struct end* end) {
+  if (end->pauses) {
+    let_peer_sleep();
+  }
   CHECK(fi_send(end->connection.endpoint, end->buffer.bytes, kMessageSize, end->buffer.descriptor,
                 0, NULL));
   wait_for_completion(end->connection.sends);
@@ -85,7 +90,7 @@ static void imitate_windows(void) {
 
 int main(int argc, char** argv) {
   if (argc != 7) {
-    fail("usage: bench_sleeping server|client ADDRESS PORT PROVIDER pingpong|read COUNT");
+    fail("usage: bench_sleeping server|client ADDRESS PORT PROVIDER pingpong|paced|read COUNT");
   }
   const bool reads = strcmp(argv[5], "read") == 0;
   const size_t count = strtoul(argv[6], NULL, 10);
@@ -93,6 +98,7 @@ int main(int argc, char** argv) {
     imitate_windows();
   }
   struct end end = {.server = strcmp(argv[1], "server") == 0};
+  end.pauses = !end.server && strcmp(argv[5], "paced") == 0;
   const struct node node = open_node(argv[4], FI_MSG | FI_RMA, argv[2], argv[3], end.server);
   end.buffer = open_buffer(&node, kMessageSize, FI_SEND | FI_RECV | FI_READ | FI_REMOTE_READ);
   connect_ends(&node, &end);

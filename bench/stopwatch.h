@@ -18,6 +18,9 @@ static inline void mark(const char* word) {
   fflush(stderr);
 }
 
+/* Gives a peer that runs under Wine's slow trace the time to fall asleep. */
+static inline void let_peer_sleep(void) { nanosleep(&(struct timespec){.tv_nsec = 2000000}, NULL); }
+
 static inline void print_rate(size_t operations, double start) {
   report("rate", (double)operations / (seconds() - start));
 }

@@ -1,4 +1,5 @@
-/* A ping-pong in which both ends sleep in ibv_get_cq_event for each message. */
+/* A ping-pong in which both ends sleep in ibv_get_cq_event for each message. The client pauses
+ * before each of its own. */
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,6 +21,9 @@ static void ping_pong(const struct link* link, struct ibv_sge* buffer, size_t co
   struct ibv_send_wr* bad = NULL;
   for (size_t turn = 0; turn < 2 * count; ++turn) {
     if (turn % 2 == (link->listener != NULL)) {
+      if (link->listener == NULL) {
+        let_peer_sleep();
+      }
       REQUIRE((errno = ibv_post_send(link->id->qp, &request, &bad)) == 0);
       await_completion(link->sends);
     } else {

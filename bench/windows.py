@@ -1,7 +1,7 @@
 """What Wine can tell of the cost on Windows. Calls into the kernel are counted, not timed."""
 
 import re
-from collections import Counter
+import statistics
 from functools import cache
 
 from lab.bed import Lab
@@ -10,6 +10,10 @@ from lab.process import finish_all
 
 # Functions of ntdll that only read memory on Windows.
 _NO_KERNEL_CALLS = ("NtQueryPerformanceCounter", "NtCurrentTeb")
+# The control codes with which Wine reads, writes and polls a socket.
+_SOCKET_CALLS = {"120334": "receive", "120338": "send", "012024": "poll"}
+# Under a vendor profile, these are softnd's socket I/O and its lock, which a card does not have.
+_CARDS_WORK = (*_SOCKET_CALLS.values(), "NtRemoveIoCompletionEx", "NtDelayExecution")
 
 
 @cache
@@ -20,10 +24,16 @@ def _traced(lab: Lab) -> Machine:
     return lab.windows.with_env(WINEDEBUG="+relay")
 
 
-def _calls_by_thread(trace: str) -> Counter[str]:
+def _calls(trace: str) -> list[tuple[str, str]]:
+    """The thread and the name of each counted call."""
     counted = trace.split("\ncounting")[1].split("\ncounted", maxsplit=1)[0]
-    calls = re.findall(r"(\w+):Call ntdll\.(Nt\w+)", counted)
-    return Counter(thread for thread, name in calls if name not in _NO_KERNEL_CALLS)
+    calls = []
+    for thread, name, arguments in re.findall(r"(\w+):Call ntdll\.(Nt\w+)\((.*)", counted):
+        if name == "NtDeviceIoControlFile":
+            calls.append((thread, _SOCKET_CALLS.get(arguments.split(",")[5][-6:], name)))
+        elif name not in _NO_KERNEL_CALLS:
+            calls.append((thread, name))
+    return calls
 
 
 def _serve_linux(windows: Machine, lab: Lab, program: str, *arguments: Argument) -> list[str]:
@@ -41,20 +51,37 @@ def polling_calls(lab: Lab, burst: int) -> float:
     """Calls for one message, sent and received, on all threads."""
     count = 4096
     trace = _traced(lab).run(lab.windows.built("bench_calls"), fresh_port(), burst, count)
-    return _calls_by_thread(trace).total() / count
+    return len(_calls(trace)) / count
 
 
 @cache
-def sleeping_calls(lab: Lab, api: str) -> tuple[float, float]:
-    """Calls for a round trip at one end: on the program's thread, and on all the others."""
-    count = 2000
-    program: list[Argument] = ["ndverbs", "pingpong"] if api == "fabric" else []
+def sleeping_calls(lab: Lab, api: str, on_card: bool = False) -> tuple[float, float]:
+    """Calls at one end of a round trip: the program's median, and the other threads' mean."""
+    count = 1000
+    program: list[Argument] = ["ndverbs", "paced"] if api == "fabric" else []
     name = "bench_sleeping" if api == "fabric" else "bench_verbs_sleeping"
-    trace = _serve_linux(_traced(lab), lab, name, *program, count)[0]
-    calls = _calls_by_thread(trace)
+    machine = _traced(lab)
+    if on_card:
+        profiles = f"Z:{BUILD}/windows/bin/ndprofile.dll"
+        machine = machine.with_env(NDVERBS_PROVIDERS=profiles, NDVERBS_TEST_PROFILE="iwarp-card")
+    trace = _serve_linux(machine, lab, name, *program, count)[0]
     # The thread that wrote the first mark is the program's.
-    own = calls[re.findall(r"(\w+):Call ntdll\.NtWriteFile", trace.split("\ncounting")[0])[-1]]
-    return round(own / count, 1), round((calls.total() - own) / count, 1)
+    own = re.findall(r"(\w+):Call ntdll\.NtWriteFile", trace.split("\ncounting")[0])[-1]
+    trips: list[list[str]] = [[]]
+    others = 0
+    for thread, call in _calls(trace):
+        if thread != own:
+            others += 1
+            continue
+        # The read before a write is made only 0.2 ms after the last read, which the trace causes.
+        if call == "send" and trips[-1][-1:] == ["receive"]:
+            trips[-1].pop()
+        trips[-1].append(call)
+        if call == "send":
+            trips.append([])
+    left_out = _CARDS_WORK if on_card else ()
+    counts = [sum(call not in left_out for call in trip) for trip in trips]
+    return statistics.median(counts), round(others / count, 1)
 
 
 def read_after_polling(lab: Lab) -> float:

@@ -15,12 +15,13 @@ class PreciseFutex {
   PreciseFutex(const PreciseFutex&) = delete;
   PreciseFutex& operator=(const PreciseFutex&) = delete;
 
-  // Sleeps while the word holds `expected`. May return early.
+  // Sleeps while the word holds `expected`. May return early. With kNever, a deadline that
+  // move_deadline() has set still holds.
   void wait(std::uint32_t expected, Deadline deadline) noexcept;
   void wake() noexcept;
-  // Moves the deadline of the wait in progress, where the system can. That costs far less than a
-  // wake-up does. It must not follow a wake() of the same wait.
-  void postpone(Deadline deadline) noexcept;
+  // For another thread, and far cheaper than a wake-up. It must not follow a wake() of the same
+  // wait.
+  void move_deadline(Deadline deadline) noexcept;
 
  private:
   struct State;

@@ -21,8 +21,6 @@ constexpr std::uint32_t kBusyPolls = 8;
 constexpr Duration kParkPeriod = 1500us;
 // Busy callers put off the thread's wake-up when it is this near.
 constexpr Duration kPostponeMargin = 200us;
-// A caller that has slept for this many periods must wake the thread when it returns.
-constexpr unsigned kLongSleepPeriods = 8;
 // A caller that has just slept polls a few times before it sleeps again. Those polls leave the
 // sockets alone, since the sleep will find whatever has arrived.
 constexpr unsigned kPollsBetweenSleeps = 4;
@@ -66,7 +64,7 @@ void Reactor::note_busy(Time now) {
   last_busy_.store(now, std::memory_order_relaxed);
   if (now < postponed_to_ - kPostponeMargin || parked_.load(std::memory_order_relaxed) == 0) return;
   postponed_to_ = now + kParkPeriod;
-  parking_.postpone(postponed_to_);
+  parking_.move_deadline(postponed_to_);
 }
 
 void Reactor::resume_thread() {
@@ -92,7 +90,6 @@ bool Reactor::begin_serving() {
 void Reactor::end_serving() {
   is_served_ = false;
   polls_to_skip_ = kPollsBetweenSleeps;
-  serving_ended_.notify_all();
   if (dependants_ != 0) {
     resume_thread();
   } else {
@@ -172,25 +169,21 @@ void Reactor::run() {
 void Reactor::park_thread(os::Lock& lock) {
   parked_ = 1;
   lock.unlock();
-  unsigned periods_asleep = 0;
-  while (parked_ != 0 && periods_asleep < kLongSleepPeriods) {
+  while (parked_ != 0) {
     const Time now = Clock::now();
     Time until = last_busy_.load(std::memory_order_relaxed) + kParkPeriod;
-    if (now < until) {
-      periods_asleep = 0;
-    } else {
+    if (until <= now) {
       polls_.store(0, std::memory_order_relaxed);
-      // A caller that moves long messages makes few polls, but is nearly always inside one.
+      // A caller that moves long messages makes few polls, but is nearly always inside one. One
+      // that sleeps sets our timer when it returns.
       const bool is_inside_call = mutex_.is_held();
       if (!is_inside_call && !is_served_) break;
-      periods_asleep = is_inside_call ? 0 : periods_asleep + 1;
-      until = now + kParkPeriod;
+      until = is_inside_call ? now + kParkPeriod : kNever;
     }
     parking_.wait(1, until);
   }
   lock.lock();
   parked_ = 0;
-  if (periods_asleep == kLongSleepPeriods && is_served_) serving_ended_.wait(lock);
 }
 
 void Reactor::forget_active(const os::Poller::Watcher& watcher) {

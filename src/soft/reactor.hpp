@@ -98,7 +98,6 @@ class Reactor {
   bool stopping_ = false;
   bool being_taken_over_ = false;
   os::Condition wait_ended_;
-  os::Condition serving_ended_;
   os::Thread thread_;
 };
 

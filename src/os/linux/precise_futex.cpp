@@ -27,7 +27,7 @@ PreciseFutex::~PreciseFutex() = default;
 
 // The word is read after the timer is set, since that may have undone a wake().
 void PreciseFutex::wait(std::uint32_t expected, Deadline deadline) noexcept {
-  state_->expire_at(deadline);
+  if (deadline != kNever) state_->expire_at(deadline);
   if (word_ != expected) return;
   std::uint64_t expirations = 0;
   std::ignore = read(state_->timer.handle(), &expirations, sizeof expirations);
@@ -35,6 +35,6 @@ void PreciseFutex::wait(std::uint32_t expected, Deadline deadline) noexcept {
 
 void PreciseFutex::wake() noexcept { state_->expire_at(Deadline(Deadline::duration(1))); }
 
-void PreciseFutex::postpone(Deadline deadline) noexcept { state_->expire_at(deadline); }
+void PreciseFutex::move_deadline(Deadline deadline) noexcept { state_->expire_at(deadline); }
 
 }  // namespace ndverbs::os

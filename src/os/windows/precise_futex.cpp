@@ -24,19 +24,13 @@ PreciseFutex::~PreciseFutex() = default;
 
 // The event may still be set by a wake() that found nobody asleep.
 void PreciseFutex::wait(std::uint32_t expected, Deadline deadline) noexcept {
-  HANDLE event = state_->event.get();
-  PreciseTimer::Outcome outcome = PreciseTimer::kSignalled;
-  while (outcome == PreciseTimer::kSignalled && word_ == expected) {
-    outcome = state_->timer.wait(event, deadline);
-  }
-  if (outcome == PreciseTimer::kFailed) {
-    WaitForSingleObject(event, static_cast<DWORD>(milliseconds_until(deadline)));
+  if (deadline != kNever) state_->timer.set(deadline);
+  while (word_ == expected && state_->timer.wait(state_->event.get())) {
   }
 }
 
 void PreciseFutex::wake() noexcept { SetEvent(state_->event.get()); }
 
-// The timer belongs to the waiting thread, which wakes at its old deadline.
-void PreciseFutex::postpone(Deadline /*deadline*/) noexcept {}
+void PreciseFutex::move_deadline(Deadline deadline) noexcept { state_->timer.set(deadline); }
 
 }  // namespace ndverbs::os

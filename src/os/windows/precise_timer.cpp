@@ -1,6 +1,10 @@
 #include "os/windows/precise_timer.hpp"
 
+#include <algorithm>
 #include <ratio>
+#include <system_error>
+
+#include "os/windows/error_text.hpp"
 
 namespace ndverbs::os {
 namespace {
@@ -9,26 +13,30 @@ constexpr DWORD kHighResolution = 2;  // CREATE_WAITABLE_TIMER_HIGH_RESOLUTION
 
 using TimerUnits = std::chrono::duration<LONGLONG, std::ratio<1, 10'000'000>>;
 
+HANDLE create_timer() {
+  for (const DWORD flags : {kHighResolution, DWORD{0}}) {
+    if (HANDLE timer =
+            CreateWaitableTimerExW(nullptr, nullptr, flags, SYNCHRONIZE | TIMER_MODIFY_STATE))
+      return timer;
+  }
+  throw std::system_error(static_cast<int>(GetLastError()), windows_category(),
+                          "CreateWaitableTimer");
+}
+
 }  // namespace
 
-PreciseTimer::PreciseTimer() noexcept
-    : timer_(CreateWaitableTimerExW(nullptr, nullptr, kHighResolution,
-                                    SYNCHRONIZE | TIMER_MODIFY_STATE)) {}
+PreciseTimer::PreciseTimer() : timer_(create_timer()) {}
 
-PreciseTimer::Outcome PreciseTimer::wait(HANDLE object, Deadline deadline) noexcept {
-  const Deadline now = Clock::now();
-  if (deadline <= now) return kExpired;
-  // A negative time counts from now. Setting the timer also takes back an earlier expiry.
-  const LARGE_INTEGER due{.QuadPart = -std::chrono::ceil<TimerUnits>(deadline - now).count()};
-  if (!timer_ || SetWaitableTimer(timer_.get(), &due, 0, nullptr, nullptr, FALSE) == 0) {
-    return kFailed;
-  }
+void PreciseTimer::set(Deadline deadline) noexcept {
+  const TimerUnits left = std::chrono::ceil<TimerUnits>(deadline - Clock::now());
+  // A negative time counts from now.
+  const LARGE_INTEGER due{.QuadPart = -std::max<LONGLONG>(left.count(), 1)};
+  SetWaitableTimer(timer_.get(), &due, 0, nullptr, nullptr, FALSE);
+}
+
+bool PreciseTimer::wait(HANDLE object) noexcept {
   const HANDLE objects[] = {object, timer_.get()};
-  switch (WaitForMultipleObjects(2, objects, FALSE, INFINITE)) {
-    case WAIT_OBJECT_0: return kSignalled;
-    case WAIT_OBJECT_0 + 1: return kExpired;
-    default: return kFailed;
-  }
+  return WaitForMultipleObjects(2, objects, FALSE, INFINITE) == WAIT_OBJECT_0;
 }
 
 }  // namespace ndverbs::os

@@ -6,21 +6,21 @@
 
 namespace ndverbs::os {
 
-// Only one thread at a time may use a timer.
+// Only one thread at a time may wait for a timer. The constructor throws std::system_error.
 class PreciseTimer {
  public:
-  enum Outcome : std::uint8_t { kSignalled, kExpired, kFailed };
-
-  PreciseTimer() noexcept;
+  // Before Windows 10 version 1803, which has no high-resolution timer, it is an ordinary one.
+  PreciseTimer();
 
   // A longer wait can afford to be a tick late, and so saves the timer's system calls.
   static bool is_needed_for(Deadline deadline) noexcept {
     return deadline != kNever && deadline < Clock::now() + std::chrono::milliseconds(50);
   }
 
-  // Waits for `object` until the deadline. Fails at once before Windows 10 version 1803, which has
-  // no high-resolution timer.
-  Outcome wait(HANDLE object, Deadline deadline) noexcept;
+  // Also takes back an earlier expiry.
+  void set(Deadline deadline) noexcept;
+  // True if `object` is signalled, and false if the timer expires first.
+  bool wait(HANDLE object) noexcept;
 
  private:
   FileHandle timer_;

@@ -121,8 +121,8 @@ ProbeResult probe_precise_timer() {
   std::array<Clock::duration, 15> times{};
   for (Clock::duration& time : times) {
     const Deadline start = Clock::now();
-    if (timer.wait(never.get(), start + 1ms) == PreciseTimer::kFailed)
-      return {false, "there is no high-resolution timer"};
+    timer.set(start + 1ms);
+    timer.wait(never.get());
     time = Clock::now() - start;
   }
   std::ranges::sort(times);
