@@ -262,7 +262,7 @@ def wine(lab: Lab) -> Rows:
         yield Figure(title, "", partial(float, own), Target(5))
         yield Figure("The same on the library's threads", "", partial(float, others))
         on_card = windows.sleeping_calls(lab, api, on_card=True)[0]
-        title = f"Windows system calls for a round trip, asleep in `{call}` on an imitated card"
+        title = f"The program's calls on an imitated card, asleep in `{call}`"
         yield Figure(title, "", partial(float, on_card), Target(5))
     title = "A Read from a Windows program that has just stopped polling"
     yield Figure(title, "ms", partial(windows.read_after_polling, lab), Target(2), 3)

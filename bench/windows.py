@@ -73,8 +73,9 @@ def sleeping_calls(lab: Lab, api: str, on_card: bool = False) -> tuple[float, fl
         if thread != own:
             others += 1
             continue
-        # The read before a write is made only 0.2 ms after the last read, which the trace causes.
-        if call == "send" and trips[-1][-1:] == ["receive"]:
+        # softnd reads before a write only after 0.2 ms without a read, which happens here only
+        # because tracing is slow.
+        if call == "send" and trips[-1][-1:] == ["receive"] and trips[-1].count("receive") > 1:
             trips[-1].pop()
         trips[-1].append(call)
         if call == "send":

@@ -26,6 +26,7 @@ enum Action : std::uint8_t {
   kTransmitted,
   kEstablish,
   kReconnect,
+  kInject,
   kActions,
 };
 
@@ -39,7 +40,8 @@ constexpr std::size_t kSizeChoices[]{0, 1, 8, 300, rdm::kEagerLimit + 1, rdm::kS
 class Endpoint final : private rdm::Host, private rdm::QueuePair {
  public:
   explicit Endpoint(unsigned options)
-      : params_{kIndex, (options & 1) != 0, kDepth, (options & 2) != 0, 50'000},
+      : params_{kIndex, (options & 1) != 0, kDepth, (options & 2) != 0, 50'000, true,
+                false,  (options & 8) != 0},
         engine_(*this, {8, (options & 4) != 0 ? 1000U : 1U << 20, 16}) {
     open();
   }
@@ -48,6 +50,7 @@ class Endpoint final : private rdm::Host, private rdm::QueuePair {
     switch (input.number() % kActions) {
       case kPacket: take_packet(input); break;
       case kSend: transmit(request(Operation::kTagged, input)); break;
+      case kInject: inject(); break;
       case kFetch: fetch(); break;
       case kReceive: receive(input); break;
       case kPeek: peek(input); break;
@@ -145,6 +148,15 @@ class Endpoint final : private rdm::Host, private rdm::QueuePair {
     if (!engine_.transmit(made)) jobs_.erase(made->context);
   }
 
+  void inject() {
+    void* context = context_of(last_job_++);
+    const Data bytes(8);
+    jobs_[context] = {};
+    if (peer_->connection == nullptr ||
+        !connection_->try_send({context, Operation::kTagged, true}, {bytes}))
+      jobs_.erase(context);
+  }
+
   void fetch() {
     rdm::RequestPtr made = request(Operation::kFetch, context_of(last_job_++), 8);
     made->results = made->buffers;
@@ -178,8 +190,12 @@ class Endpoint final : private rdm::Host, private rdm::QueuePair {
   // An adapter may touch a request's memory until it reports that request.
   void finish_work(rdm::Failure failure) {
     if (work_.empty()) return;
-    const rdm::WorkRequest work = work_.front();
+    const auto [work, eager] = work_.front();
     work_.pop_front();
+    if (eager) {
+      connection_->on_transmitted(*eager, failure);
+      return;
+    }
     if (work.local.is_registered && !failure) std::memset(work.local.data, 1, work.local.size);
     connection_->on_transmitted(work.request, failure);
   }
@@ -192,7 +208,9 @@ class Endpoint final : private rdm::Host, private rdm::QueuePair {
     check(jobs_.contains(request.context), "a request completes once");
     if (request.multi_receive == nullptr || request.releases_buffer) jobs_.erase(request.context);
   }
-  void complete(const rdm::EagerSend&, const rdm::Peer&, rdm::Failure) noexcept override {}
+  void complete(const rdm::EagerSend& send, const rdm::Peer&, rdm::Failure) noexcept override {
+    check(jobs_.erase(send.context) == 1, "a send completes once");
+  }
   void report_write(const std::shared_ptr<rdm::Peer>&, std::uint32_t,
                     std::size_t) noexcept override {}
   std::unique_ptr<rdm::Registration> register_memory(const rdm::Buffer&, rdm::MemoryUse,
@@ -222,10 +240,11 @@ class Endpoint final : private rdm::Host, private rdm::QueuePair {
   void post(const rdm::WorkRequest& work) noexcept override {
     check(has_room(1), "the send queue has room");
     check(work.local.size != 0 && work.local.size <= params_.max_transfer, "the size is allowed");
-    work_.push_back(work);
+    work_.emplace_back(work, std::nullopt);
   }
-  void post_eager(std::byte*, std::size_t, rdm::EagerSend) noexcept override {
-    check(false, "each send here has a request");
+  void post_eager(std::byte* packet, std::size_t size, rdm::EagerSend send) noexcept override {
+    post({.local = {packet, size}});
+    work_.back().second = send;
   }
   void post_receive() noexcept override {
     check(++receives_ <= kDepth, "only a used receive is posted again");
@@ -240,7 +259,7 @@ class Endpoint final : private rdm::Host, private rdm::QueuePair {
   std::size_t last_job_ = 0;
   Data targets_ = Data(rdm::kEagerLimit);
   Data packet_;
-  std::deque<rdm::WorkRequest> work_;
+  std::deque<std::pair<rdm::WorkRequest, std::optional<rdm::EagerSend>>> work_;
   std::size_t receives_ = 0;
   bool is_open_ = false;
   rdm::Engine engine_;
@@ -280,7 +299,7 @@ void add_messages(Data& seed, Operation operation) {
 
 std::vector<Data> seeds() {
   std::vector<Data> all;
-  for (const unsigned options : {0, 1, 5, 6}) {
+  for (const unsigned options : {0, 1, 5, 6, 9}) {
     const auto start = [&]() -> Data& {
       Data& seed = all.emplace_back();
       append(seed, {options, kEstablish});
@@ -290,7 +309,7 @@ std::vector<Data> seeds() {
     Data& expected = start();
     append(expected, {kReceive, 0, 3, 1, kReceive, 0, 2, 0});
     add_messages(expected, Operation::kMessage);
-    append(expected, {kCancel, 0, kReconnect});
+    append(expected, {kInject, kTransmitted, kInject, kCancel, 0, kReconnect});
 
     Data& unexpected = start();
     add_messages(unexpected, Operation::kTagged);

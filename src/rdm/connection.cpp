@@ -17,7 +17,7 @@ void Connection::on_established(const ConnParams& params) noexcept {
   params_ = params;
   // The receives that packets have used already are counted when they are posted again.
   ungranted_ += static_cast<std::int64_t>(params.receive_depth);
-  // A grant of one is not answered, so it must not take the place of a larger one.
+  // An early grant is of at least two, since the peer does not answer a grant of one.
   if (params.has_credits && params.batches_packets)
     early_grant_ =
         std::max<std::int64_t>(static_cast<std::int64_t>(params.receive_depth) * 3 / 8, 2);
@@ -63,7 +63,7 @@ void Connection::post_backlog() noexcept {
 void Connection::post_inject() noexcept {
   abort_if_out_of_memory([this] {
     post_next(peer_->queue.front());
-    NDVERBS_ASSERT(peer_->queue.empty());
+    NDVERBS_ASSERT(peer_->queue.empty() || !queue_pair_.has_room(1));  // It has just failed.
   });
 }
 

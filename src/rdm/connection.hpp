@@ -32,13 +32,13 @@ class Connection {
   const std::shared_ptr<Peer>& peer() const noexcept { return peer_; }
   bool is_established() const noexcept { return params_.has_value(); }
 
-  // The short path for a message of at most kEagerLimit bytes, which needs an established
-  // connection. Does nothing, and returns false, if the message would have to wait.
   struct EagerMessage {
     Bytes bytes;
     std::uint64_t tag;
     std::optional<std::uint64_t> data;
   };
+  // The short path for a message of at most kEagerLimit bytes, on an established connection. False
+  // if the message would have to wait. Then, and if it throws for lack of memory, it is not sent.
   bool try_send(const EagerSend& send, const EagerMessage& message);
 
   // Packets may come before this, but nothing is posted.
@@ -46,7 +46,8 @@ class Connection {
   // A packet that breaks the protocol aborts the connection, and later ones are ignored.
   void on_packet(Bytes packet) noexcept;
   NDVERBS_OUTLINE void on_write_with_data(std::uint32_t data, std::size_t size) noexcept;
-  // Follows each post, in order. `request` is that of the WorkRequest.
+  // One of these follows each post, in order: the first QueuePair::post(), with the WorkRequest's
+  // request, and the second QueuePair::post_eager().
   NDVERBS_OUTLINE void on_transmitted(Request* request, Failure failure) noexcept;
   void on_transmitted(const EagerSend& send, Failure failure) noexcept;
   // Fails what is unfinished. It must be called before destruction, after the last
@@ -68,7 +69,7 @@ class Connection {
 
   // These are for the engine.
   bool can_start(const Request& request) const noexcept;
-  // Posts the peer's only request, which can_start(), before anything else can take its room.
+  // Posts the one queued request, for which can_start() is true, before anything can take its room.
   void post_inject() noexcept;
   // Posts whatever can be posted.
   void flush() noexcept;
@@ -85,7 +86,8 @@ class Connection {
   void repost_receives() noexcept;
   NDVERBS_OUTLINE void grant_credits(bool has_more);
   bool is_grant_due() const noexcept;
-  void grant_ahead_of_message();
+  // Like can_post(true), but may first post a grant that is to leave with the message.
+  bool prepare_for_message();
 
   // In transmit.cpp. Each post_ function returns false if it has to wait, and otherwise has taken
   // the request out of its list.

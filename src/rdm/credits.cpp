@@ -41,8 +41,9 @@ bool Connection::is_grant_due() const noexcept {
 
 // A grant costs a system call of its own unless it can leave with a message, so it goes early then.
 // It must leave a credit and room for that message, whose buffer may be an inject's.
-void Connection::grant_ahead_of_message() {
+bool Connection::prepare_for_message() {
   if (ungranted_ >= early_grant_ && credits_ > 2 && queue_pair_.has_room(2)) grant_credits(true);
+  return can_post(true);
 }
 
 }  // namespace ndverbs::rdm

@@ -30,7 +30,7 @@ struct Message {
 };
 
 // It owns neither receives nor messages. Untagged ones have a Matcher of their own, and the tag 0.
-// The newest few receives are only in a list, which costs less to search than a table does to fill.
+// The newest few receives are in a list, since searching it costs less than adding to the table.
 class Matcher {
  public:
   explicit Matcher(std::pmr::memory_resource* memory) noexcept;

@@ -162,7 +162,8 @@ struct Request {
 
   // The engine sets these for the completion.
   Failure failure;
-  Peer* source = nullptr;  // The sender of a receive's message. Its connection or message holds it.
+  // The sender of a receive's message. The connection or the unexpected message keeps it alive.
+  Peer* source = nullptr;
   std::size_t message_size = 0;
   std::byte* start = nullptr;    // Where a message lies in a multi-receive buffer.
   bool is_peek = false;          // The message was only looked at, or was discarded.

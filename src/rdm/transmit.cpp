@@ -112,8 +112,7 @@ bool Connection::post_next(Request& request) {
 }
 
 bool Connection::try_send(const EagerSend& send, const EagerMessage& message) {
-  if (!peer_->queue.empty() || !can_post(true)) return false;
-  grant_ahead_of_message();
+  if (!peer_->queue.empty() || !prepare_for_message()) return false;
   const std::size_t size = message.bytes.size();
   std::byte* packet = queue_pair_.packet(sizeof(Header) + size);
   store_header(header_of(message, send.operation, ++last_id_, size), packet);
@@ -126,8 +125,7 @@ bool Connection::try_send(const EagerSend& send, const EagerMessage& message) {
 bool Connection::post_message(Request& request) {
   const std::size_t size = request.buffers.size();
   if (request.offset == 0) request.id = ++last_id_;
-  grant_ahead_of_message();
-  while (can_post(true)) {
+  while (prepare_for_message()) {
     const std::size_t part = std::min(size - request.offset, kEagerLimit);
     const bool is_last = request.offset + part == size;
     Header header = header_of(request, PacketType::kEager);
@@ -162,8 +160,8 @@ bool Connection::post_rendezvous(Request& request) {
     list.buffers[list.count++] = {reinterpret_cast<std::uintptr_t>(buffer.data), buffer.size,
                                   buffer.key};
   }
+  if (!prepare_for_message()) return false;
   request.id = ++last_id_;
-  grant_ahead_of_message();
   std::memcpy(start_packet(header_of(request, PacketType::kRendezvous), sizeof list).data(), &list,
               sizeof list);
   await_answer(request);

@@ -3,6 +3,7 @@
 #include <memory>
 
 #include "os/fork.hpp"
+#include "os/mappings.hpp"
 #include "soft/peer_log.hpp"
 #include "soft/reactor.hpp"
 #include "soft/settings.hpp"
@@ -20,6 +21,7 @@ class NetworkStack {
 
   spi::Transport protocol() const { return protocol_; }
   const Settings& settings() const { return settings_; }
+  const os::Mappings& mappings() const { return mappings_; }
   PeerLog& peer_log() { return peer_log_; }
   Reactor& reactor() { return reactor_; }
   Transport& transport() { return *transport_; }
@@ -28,6 +30,7 @@ class NetworkStack {
   os::AtWork at_work_;
   spi::Transport protocol_;
   Settings settings_ = Settings::from_environment();
+  os::Mappings mappings_;
   PeerLog peer_log_;
   Reactor reactor_;
   std::unique_ptr<Transport> transport_;

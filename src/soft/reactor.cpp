@@ -14,7 +14,7 @@ using namespace std::chrono_literals;
 constexpr Duration kSweepInterval = 50us;
 // After traffic on a second socket, every poll asks the poller for this long.
 constexpr Duration kManyActivePeriod = 2ms;
-// Callers count as polling if they do so this often in one period. Fewer polls, such as the last
+// Callers count as polling if they do so this often in kParkPeriod. Fewer polls, such as the last
 // look before a sleep, leave the thread at work.
 constexpr std::uint32_t kBusyPolls = 8;
 // The thread takes over this long after callers were last busy.

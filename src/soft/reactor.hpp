@@ -89,7 +89,7 @@ class Reactor {
   std::thread::id sleeping_thread_;
   std::size_t dependants_ = 0;
   unsigned polls_to_skip_ = 0;
-  // These four are written under the lock. The parked thread reads them without it.
+  // The parked thread reads these four, and clears polls_, without the lock.
   std::atomic<bool> is_served_{false};
   std::atomic<Time> last_busy_{};
   std::atomic<std::uint32_t> polls_{0};

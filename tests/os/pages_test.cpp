@@ -7,6 +7,7 @@
 #include <cstring>
 #include <thread>
 
+#include "os/mappings.hpp"
 #include "os/socket.hpp"
 #include "support/pages.hpp"
 #include "support/tcp.hpp"
@@ -19,7 +20,12 @@ constexpr std::size_t kPage = test::Pages::kSize;
 // Linux checks short and long ranges in different ways.
 class PageRange : public testing::TestWithParam<std::size_t> {
  protected:
-  bool allow(PageAccess access) const { return pages_allow(pages_.data(), pages_.size(), access); }
+  bool allow(PageAccess access) const { return allow(0, pages_.size(), access); }
+  bool allow(std::size_t offset, std::size_t length, PageAccess access) const {
+    const bool allowed = pages_allow(pages_.data() + offset, length, access);
+    EXPECT_EQ(Mappings().allow(pages_.data() + offset, length, access), allowed);
+    return allowed;
+  }
 
   test::Pages pages_{GetParam()};
 };
@@ -42,8 +48,8 @@ TEST_P(PageRange, EndsAtItsLastByte) {
   const std::size_t good = pages_.size() - kPage;
   pages_.take_away(good, kPage);
   for (const PageAccess access : {PageAccess::kRead, PageAccess::kWrite}) {
-    EXPECT_TRUE(pages_allow(pages_.data() + 1, good - 1, access));
-    EXPECT_FALSE(pages_allow(pages_.data() + 1, good, access));
+    EXPECT_TRUE(allow(1, good - 1, access));
+    EXPECT_FALSE(allow(1, good, access));
   }
 }
 
@@ -52,6 +58,7 @@ TEST(Pages, AddressesThatNoProgramHasAreRefused) {
   EXPECT_FALSE(pages_allow(nullptr, 1, PageAccess::kRead));
   EXPECT_FALSE(pages_allow(&byte, SIZE_MAX, PageAccess::kRead));
   EXPECT_FALSE(pages_allow(&byte, SIZE_MAX / 2, PageAccess::kRead));
+  EXPECT_FALSE(Mappings().allow(&byte, SIZE_MAX, PageAccess::kRead));
 }
 
 TEST(Pages, CopyStopsAtAPageThatItMayNotTouch) {

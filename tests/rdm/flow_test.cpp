@@ -88,6 +88,9 @@ TEST_P(Credits, AnInjectsBufferIsNotReadAfterItsPost) {
     } else if (nodes[from].inject(nodes[1 - from], std::to_string(sent[from]), random() % 2 == 0)) {
       ++sent[from];
     }
+    for (const End* end : {&link.a, &link.b})
+      ASSERT_TRUE(end->posted.empty() || !end->posted.back().request.has_more)
+          << "a grant is left waiting";
   }
   link.settle();
   for (Node& node : nodes) {

@@ -17,7 +17,7 @@ std::size_t entry_size(fi_cq_format format) {
   }
 }
 
-// Copies the fields of the queue's format. A call of memcpy would cost more than the copy.
+// Copies the fields of the queue's format. The sizes are constants, so that no call is made.
 void store_entry(const fi_cq_tagged_entry& entry, std::size_t size, std::byte* to) noexcept {
   if (size == sizeof(fi_cq_tagged_entry)) {
     std::memcpy(to, &entry, sizeof(fi_cq_tagged_entry));

@@ -116,18 +116,9 @@ NDVERBS_COLD void prepare_thread() noexcept {
   this_thread.is_prepared = pthread_setspecific(thread_state_key, &this_thread) == 0;
 }
 
-bool is_our_handler(int signal) noexcept {
-  struct sigaction current{};
-  return sigaction(signal, nullptr, &current) == 0 && current.sa_sigaction == on_fault;
-}
-
 }  // namespace
 
 void install_fault_handler() noexcept { is_installed(); }
-
-bool fault_handler_is_first() noexcept {
-  return is_installed() && is_our_handler(SIGSEGV) && is_our_handler(SIGBUS);
-}
 
 bool call_catching_faults(void (*function)(void*), void* argument) noexcept {
   ThreadState* const volatile state = &this_thread;

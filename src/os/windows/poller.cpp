@@ -233,11 +233,9 @@ bool Poller::wait(Lock& lock, Deadline deadline) noexcept {
   state_->waiting = true;
   lock.mutex()->unlock();
   // A completion port is signalled while it holds a packet.
-  const bool waited = PreciseTimer::is_needed_for(deadline);
-  if (waited && Clock::now() < deadline) {
-    state_->timer.set(deadline);
-    state_->timer.wait(state_->port.get());
-  }
+  const bool waited = PreciseTimer::is_needed_for(deadline) && Clock::now() < deadline &&
+                      state_->timer.set(deadline) &&
+                      state_->timer.wait(state_->port.get()) != PreciseTimer::kFailed;
   const auto packets =
       state_->collect(storage, waited ? 0 : static_cast<DWORD>(milliseconds_until(deadline)));
   lock.mutex()->lock();

@@ -24,8 +24,11 @@ PreciseFutex::~PreciseFutex() = default;
 
 // The event may still be set by a wake() that found nobody asleep.
 void PreciseFutex::wait(std::uint32_t expected, Deadline deadline) noexcept {
-  if (deadline != kNever) state_->timer.set(deadline);
-  while (word_ == expected && state_->timer.wait(state_->event.get())) {
+  if (deadline != kNever && !state_->timer.set(deadline)) {
+    WaitForSingleObject(state_->event.get(), static_cast<DWORD>(milliseconds_until(deadline)));
+    return;
+  }
+  while (word_ == expected && state_->timer.wait(state_->event.get()) == PreciseTimer::kSignalled) {
   }
 }
 

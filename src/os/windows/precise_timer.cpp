@@ -27,16 +27,20 @@ HANDLE create_timer() {
 
 PreciseTimer::PreciseTimer() : timer_(create_timer()) {}
 
-void PreciseTimer::set(Deadline deadline) noexcept {
+bool PreciseTimer::set(Deadline deadline) noexcept {
   const TimerUnits left = std::chrono::ceil<TimerUnits>(deadline - Clock::now());
   // A negative time counts from now.
   const LARGE_INTEGER due{.QuadPart = -std::max<LONGLONG>(left.count(), 1)};
-  SetWaitableTimer(timer_.get(), &due, 0, nullptr, nullptr, FALSE);
+  return SetWaitableTimer(timer_.get(), &due, 0, nullptr, nullptr, FALSE) != 0;
 }
 
-bool PreciseTimer::wait(HANDLE object) noexcept {
+PreciseTimer::Outcome PreciseTimer::wait(HANDLE object) noexcept {
   const HANDLE objects[] = {object, timer_.get()};
-  return WaitForMultipleObjects(2, objects, FALSE, INFINITE) == WAIT_OBJECT_0;
+  switch (WaitForMultipleObjects(2, objects, FALSE, INFINITE)) {
+    case WAIT_OBJECT_0: return kSignalled;
+    case WAIT_OBJECT_0 + 1: return kExpired;
+    default: return kFailed;
+  }
 }
 
 }  // namespace ndverbs::os

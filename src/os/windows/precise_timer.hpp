@@ -17,10 +17,11 @@ class PreciseTimer {
     return deadline != kNever && deadline < Clock::now() + std::chrono::milliseconds(50);
   }
 
-  // Also takes back an earlier expiry.
-  void set(Deadline deadline) noexcept;
-  // True if `object` is signalled, and false if the timer expires first.
-  bool wait(HANDLE object) noexcept;
+  // Also takes back an earlier expiry. False if the system refuses.
+  bool set(Deadline deadline) noexcept;
+  // Waits until `object` is signalled or the timer expires.
+  enum Outcome : std::uint8_t { kSignalled, kExpired, kFailed };
+  Outcome wait(HANDLE object) noexcept;
 
  private:
   FileHandle timer_;

@@ -121,8 +121,8 @@ ProbeResult probe_precise_timer() {
   std::array<Clock::duration, 15> times{};
   for (Clock::duration& time : times) {
     const Deadline start = Clock::now();
-    timer.set(start + 1ms);
-    timer.wait(never.get());
+    if (!timer.set(start + 1ms) || timer.wait(never.get()) == PreciseTimer::kFailed)
+      return {false, "the timer failed"};
     time = Clock::now() - start;
   }
   std::ranges::sort(times);

@@ -1,6 +1,6 @@
 #include "soft/nd/memory.hpp"
 
-#include "os/pages.hpp"
+#include "os/mappings.hpp"
 
 namespace ndverbs::soft {
 namespace {
@@ -27,7 +27,8 @@ HRESULT MemoryRegion::Register(const void* buffer, SIZE_T length, ULONG flags,
                         right_if(flags, spi::kMrRemoteWrite, kRemoteWrite) |
                         right_if(flags, spi::kMrRemoteAtomic, kRemoteAtomic);
   const bool writes = (rights & (kLocalWrite | kRemoteWrite | kRemoteAtomic)) != 0;
-  if (!os::pages_allow(buffer, length, writes ? os::PageAccess::kWrite : os::PageAccess::kRead)) {
+  if (!adapter().stack().mappings().allow(
+          buffer, length, writes ? os::PageAccess::kWrite : os::PageAccess::kRead)) {
     return spi::kAccessViolation;
   }
   const os::Guard guard(mutex());

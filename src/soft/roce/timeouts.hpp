@@ -12,6 +12,10 @@ namespace ndverbs::soft::roce {
 inline constexpr std::uint8_t kDefaultAckTimeout = 19;
 inline constexpr std::uint8_t kMaxAckTimeout = 31;
 
+// A lost NAK would cost the peer its whole ACK timeout, which is seconds, so we repeat it after
+// this.
+inline constexpr Duration kNakRepeatWait = std::chrono::milliseconds(20);
+
 // For an ACK timeout, or the service timeout of an MRA.
 constexpr Duration timeout_of_exponent(std::uint8_t exponent) {
   return std::chrono::nanoseconds(std::int64_t{4096} << exponent);

@@ -142,6 +142,24 @@ TEST(Roce, AnRnrNakIsRetriedAfterThePeersWaitAsOftenAsItAllows) {
   EXPECT_EQ(rig.done(), (Dones{{1, spi::kIoTimeout}}));
 }
 
+TEST(Roce, AnRnrNakCountsThoughItComesSoonerThanAnyAckHas) {
+  roce::QpAttributes attributes = kRoceAttributes;
+  attributes.rnr_retries = 2;
+  RoceRig from(attributes);
+  RoceRig to;
+  from.write(1, {}, 0, 0);
+  to.input(from.output());
+  from.now += 2ms;
+  from.input(to.output());
+  from.send(2, {});
+  for (int naks = 0; naks < 3; ++naks) {
+    if (naks != 0) from.reach_deadline();
+    to.input(from.output());
+    from.input(to.output());
+  }
+  EXPECT_EQ(from.connection.fault(), roce::Fault::kRnrRetryExceeded);
+}
+
 TEST(Roce, ALateReceiveDrawsRnrNaksWithGrowingWaitsAndNothingOvertakes) {
   RoceRig from;
   RoceRig to;

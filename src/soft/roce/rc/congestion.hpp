@@ -16,7 +16,7 @@ class Congestion {
 
   std::uint32_t window() const { return window_; }
   Duration round_trip() const { return round_trip_; }
-  // No answer to a packet comes sooner than this.
+  // A little less than the shortest round trip so far.
   Duration earliest_answer() const { return is_measured_ ? shortest_trip_ * 7 / 8 : Duration{}; }
   Duration resend_wait() const {
     return std::min<Duration>(std::max<Duration>(4 * round_trip_, kShortestWait) * backoff_,

@@ -9,9 +9,6 @@ namespace {
 
 // Other connections may keep the socket from ever being empty.
 constexpr Duration kLongestNakDelay = std::chrono::milliseconds(10);
-// A lost NAK would cost the peer its whole ACK timeout, which is seconds. A sequence NAK is
-// repeated only once, since each uses up one of a card's retries.
-constexpr Duration kNakRepeatWait = std::chrono::milliseconds(20);
 constexpr Duration kLongestPause = std::chrono::milliseconds(40);
 // Twice rxe's window. A peer that sends this many packets past a gap is not waiting for ACKs.
 constexpr std::uint32_t kWindowlessRun = 256;
@@ -58,6 +55,7 @@ void Gap::on_deadline(Time now) {
   const bool is_repeat = state_ == State::kNakSent;
   peer_has_missed_nak_ = peer_has_missed_nak_ || is_repeat;
   send_nak(now);
+  // A sequence NAK is repeated only once, since each uses up one of a card's retries.
   if (is_repeat && nak_ == kSequenceError) deadline_ = kNever;
 }
 

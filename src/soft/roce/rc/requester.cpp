@@ -68,7 +68,10 @@ Fault Requester::receive(const Packet& packet, Time now) {
 
 Fault Requester::on_deadline(Time now) {
   deadline_ = kNever;
-  if (std::exchange(awaits_rnr_timer_, false)) return Fault::kNone;
+  if (std::exchange(awaits_rnr_timer_, false)) {
+    went_back_at_ = now;
+    return Fault::kNone;
+  }
   if (now >= expires_at_) return Fault::kNoProgress;
   if (!probe_has_psn_ && congestion_.is_measured()) {
     recover(now);
@@ -76,6 +79,7 @@ Fault Requester::on_deadline(Time now) {
     go_back();
     went_back_at_ = now;
   }
+  went_back_for_nak_ = false;
   congestion_.on_timeout();
   return Fault::kNone;
 }
@@ -194,9 +198,14 @@ Fault Requester::take_response(const Packet& packet, Psn psn, Time now) {
   return Fault::kNone;
 }
 
-// A NAK that comes too soon to be an answer to our last resend is a duplicate.
-bool Requester::has_resent_within(Duration time, Time now) const {
-  return went_back_at_ != kNever && now - went_back_at_ < time;
+// Our responder repeats a NAK that seems to have had no effect, as an RNR NAK. On a long path the
+// repeat comes before the resent packets can have arrived. The shortest round trip that we have
+// seen may be too long, so an RNR NAK that comes too soon to be a repeat, or after a timeout,
+// counts.
+bool Requester::is_repeated_nak(Time now) const {
+  return went_back_for_nak_ && went_back_at_ != kNever &&
+         now - went_back_at_ >= kNakRepeatWait * 3 / 4 &&
+         now - went_back_at_ < congestion_.earliest_answer();
 }
 
 Fault Requester::take_nak(std::uint8_t syndrome, Psn psn, Time now) {
@@ -204,17 +213,16 @@ Fault Requester::take_nak(std::uint8_t syndrome, Psn psn, Time now) {
   if (syndrome == kSequenceError) {
     // Each NAK puts the deadline off, so check here that a stream of them is not hiding a timeout.
     if (now >= expires_at_) return Fault::kNoProgress;
-    if (!has_resent_within(std::max(congestion_.round_trip() / 2, congestion_.earliest_answer()),
-                           now))
-      recover(now);
+    // A NAK that comes too soon to be an answer to our last resend is a duplicate.
+    const Duration soonest = std::max(congestion_.round_trip() / 2, congestion_.earliest_answer());
+    if (went_back_at_ == kNever || now - went_back_at_ >= soonest) recover(now);
     return Fault::kNone;
   }
   if ((syndrome & kSyndromeKindMask) != kRnrNak) {
     fail_request(psn, syndrome == kAccessError ? spi::kAccessViolation : spi::kDataError);
     return syndrome == kAccessError ? Fault::kRemoteAccessError : Fault::kRemoteInvalidRequest;
   }
-  if (awaits_rnr_timer_ || has_resent_within(congestion_.earliest_answer(), now))
-    return Fault::kNone;
+  if (awaits_rnr_timer_ || is_repeated_nak(now)) return Fault::kNone;
   if (attributes_.rnr_retries != kEndlessRetries && rnr_naks_++ == attributes_.rnr_retries) {
     fail_request(psn, attributes_.is_by_hand ? spi::kRnrRetryExceeded : spi::kIoTimeout);
     return Fault::kRnrRetryExceeded;
@@ -267,6 +275,7 @@ void Requester::recover(Time now) {
   slow_down();
   go_back();
   went_back_at_ = now;
+  went_back_for_nak_ = true;
   deadline_ = kNever;
 }
 
