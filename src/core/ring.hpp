@@ -27,6 +27,7 @@ class Ring {
 
   std::size_t capacity() const noexcept { return mask_ + 1; }
   std::size_t size() const noexcept { return tail_ - head_; }
+  bool full() const noexcept { return size() == capacity(); }
   bool empty() const noexcept { return head_ == tail_; }
 
   const T& operator[](std::size_t index) const noexcept { return items_[(head_ + index) & mask_]; }

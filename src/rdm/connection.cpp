@@ -17,6 +17,7 @@ void Connection::on_established(const ConnParams& params) noexcept {
   params_ = params;
   // The receives that packets have used already are counted when they are posted again.
   ungranted_ += static_cast<std::int64_t>(params.receive_depth);
+  if (params.has_credits) due_grant_ = static_cast<std::int64_t>(params.receive_depth / 2);
   // An early grant is of at least two, since the peer does not answer a grant of one.
   if (params.has_credits && params.batches_packets)
     early_grant_ =
@@ -27,9 +28,16 @@ void Connection::on_established(const ConnParams& params) noexcept {
 
 void Connection::flush() noexcept {
   if (!params_ || is_aborted_) return;
-  if (used_receives_ != 0) repost_receives();
-  if (is_grant_due() || !transfers_.empty() || !replies_.empty() || !peer_->queue.empty())
-    post_backlog();
+  if (used_receives_ == 1 && !engine_.is_over_limit() && !waiting_.is_linked()) [[likely]] {
+    repost_receives(1);
+  } else if (used_receives_ != 0) {
+    repost_unless_peer_must_wait();
+  }
+  if (has_backlog()) post_backlog();
+}
+
+bool Connection::has_backlog() const noexcept {
+  return is_grant_due() || !transfers_.empty() || !replies_.empty() || !peer_->queue.empty();
 }
 
 void Connection::abort(Failure failure) noexcept {
@@ -85,9 +93,9 @@ void Connection::on_transmitted(Request* request, Failure failure) noexcept {
   flush();
 }
 
-void Connection::on_transmitted(const EagerSend& send, Failure failure) noexcept {
+void Connection::on_transmitted(EagerSend send, Failure failure) noexcept {
   engine_.host_.complete(send, *peer_, failure);
-  flush();
+  if (has_backlog() && !is_aborted_) post_backlog();
 }
 
 void Connection::on_closed(Failure failure) noexcept {

@@ -49,7 +49,7 @@ class Connection {
   // One of these follows each post, in order: the first QueuePair::post(), with the WorkRequest's
   // request, and the second QueuePair::post_eager().
   NDVERBS_OUTLINE void on_transmitted(Request* request, Failure failure) noexcept;
-  void on_transmitted(const EagerSend& send, Failure failure) noexcept;
+  void on_transmitted(EagerSend send, Failure failure) noexcept;
   // Fails what is unfinished. It must be called before destruction, after the last
   // on_transmitted(). If the connection was never established, the peer's queue is left for the
   // next.
@@ -79,13 +79,15 @@ class Connection {
   void abort(Failure failure) noexcept;
   template <class Post>
   void abort_if_out_of_memory(Post post) noexcept;
+  bool has_backlog() const noexcept;
   NDVERBS_OUTLINE void post_backlog() noexcept;
 
   // In credits.cpp.
   bool can_post(bool needs_credit) const noexcept;
-  void repost_receives() noexcept;
+  void repost_receives(std::size_t count) noexcept;
+  NDVERBS_OUTLINE void repost_unless_peer_must_wait() noexcept;
   NDVERBS_OUTLINE void grant_credits(bool has_more);
-  bool is_grant_due() const noexcept;
+  bool is_grant_due() const noexcept { return ungranted_ >= due_grant_; }
   // Like can_post(true), but may first post a grant that is to leave with the message.
   bool prepare_for_message();
 
@@ -100,7 +102,7 @@ class Connection {
   // Posts the last work request of a Read or Write.
   void post_last(WorkRequest work, Request& request) noexcept;
   bool register_buffers(Request& request, MemoryUse use) noexcept;
-  void store_header(Header header, std::byte* packet) const noexcept;
+  void store_header(const Header& header, std::byte* packet) const noexcept;
   // Returns the body of a new packet, which send_packet() must follow.
   std::span<std::byte> start_packet(Header header, std::size_t body_size);
   void send_packet(WorkRequest work = {}) noexcept;
@@ -112,8 +114,8 @@ class Connection {
   const char* handle(Bytes packet);
   NDVERBS_COLD void reject_packet(const char* fault);
   NDVERBS_COLD void drop_packet_for_memory() noexcept;
-  const char* handle_eager(const Header& header, Bytes body);
-  NDVERBS_OUTLINE const char* handle_other(const Header& header, Bytes body);
+  const char* handle_eager(const Header& header, Bytes packet);
+  NDVERBS_OUTLINE const char* handle_other(Bytes packet);
   const char* handle_segment(const Header& header, Bytes body);
   const char* handle_rendezvous(const Header& header, Bytes body);
   const char* handle_answer(const Header& header, Bytes body) noexcept;
@@ -135,9 +137,9 @@ class Connection {
   std::uint64_t credits_ = 1;
   std::int64_t ungranted_ = -1;
   std::int64_t early_grant_ = INT64_MAX;  // The smallest grant that goes with a message.
+  std::int64_t due_grant_ = INT64_MAX;    // The smallest that goes alone.
   std::size_t used_receives_ = 0;         // Those that are not yet posted again.
   std::size_t used_by_grants_ = 0;  // Those of them that go back even to a peer that has to wait.
-  bool is_grant_urgent_ = false;
   base::IntrusiveList<Connection>::Node waiting_{*this};
 
   RequestList transfers_;  // The Reads and Writes of a rendezvous, which need no credit.

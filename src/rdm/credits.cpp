@@ -9,34 +9,31 @@ bool Connection::can_post(bool needs_credit) const noexcept {
   return queue_pair_.has_room(1) && (!needs_credit || !params_->has_credits || credits_ > 1);
 }
 
+void Connection::repost_receives(std::size_t count) noexcept {
+  used_receives_ -= count;
+  used_by_grants_ = 0;
+  ungranted_ += static_cast<std::int64_t>(count);
+  for (; count != 0; --count) queue_pair_.post_receive();
+}
+
 // A peer is made to wait by keeping its receives from it. It still gets back at once those that its
 // grants took, or it could grant no more, and our own packets would stop too.
-void Connection::repost_receives() noexcept {
-  std::size_t count = used_receives_;
-  if (engine_.must_wait(*peer_) && (params_->has_credits || params_->allows_late_receives)) {
-    if (!waiting_.is_linked()) engine_.waiting_connections_.push_back(waiting_);
-    count = used_by_grants_;
-    is_grant_urgent_ |= count != 0;
-  } else {
+void Connection::repost_unless_peer_must_wait() noexcept {
+  if (!engine_.must_wait(*peer_) || !(params_->has_credits || params_->allows_late_receives)) {
     waiting_.unlink();
+    repost_receives(used_receives_);
+    return;
   }
-  used_by_grants_ = 0;
-  for (used_receives_ -= count; count != 0; --count) {
-    queue_pair_.post_receive();
-    ++ungranted_;
-  }
+  if (!waiting_.is_linked()) engine_.waiting_connections_.push_back(waiting_);
+  if (used_by_grants_ != 0 && params_->has_credits) due_grant_ = 0;
+  repost_receives(used_by_grants_);
 }
 
-void Connection::grant_credits(bool has_more) {
+NDVERBS_FLATTEN void Connection::grant_credits(bool has_more) {
   start_packet({.type = PacketType::kCredit, .control = static_cast<std::uint64_t>(ungranted_)}, 0);
   ungranted_ = 0;
-  is_grant_urgent_ = false;
+  due_grant_ = static_cast<std::int64_t>(params_->receive_depth / 2);
   send_packet({.has_more = has_more});
-}
-
-bool Connection::is_grant_due() const noexcept {
-  return params_->has_credits &&
-         (is_grant_urgent_ || ungranted_ >= static_cast<std::int64_t>(params_->receive_depth / 2));
 }
 
 // A grant costs a system call of its own unless it can leave with a message, so it goes early then.

@@ -77,7 +77,7 @@ bool Engine::cancel_queued(Peer& peer, const void* context) noexcept {
 
 void Engine::finish(Request& request, Failure failure) noexcept {
   const RequestPtr owned = own(request);
-  if (!request.failure) request.failure = failure;
+  if (failure && !request.failure) request.failure = failure;
   if (request.multi_receive != nullptr) {
     finish_part(request);
   } else if (!request.is_internal) {
@@ -222,8 +222,7 @@ void Engine::destroy(Message& message) noexcept {
 void Engine::charge(Peer& peer, std::size_t bytes) noexcept {
   peer.unexpected_bytes += bytes;
   unexpected_bytes_ += bytes;
-  if (unexpected_bytes_ <= limits_.unexpected_bytes || std::exchange(has_warned_of_limit_, true))
-    return;
+  if (!is_over_limit() || std::exchange(has_warned_of_limit_, true)) return;
   base::warn(
       "messages that have no receive take more than {} bytes, so their senders now wait until "
       "receives are posted; NDVERBS_RDM_UNEXPECTED sets this limit",

@@ -86,10 +86,11 @@ class Engine {
   // Counts memory that a peer has made us keep, against Limits::unexpected_bytes.
   void charge(Peer& peer, std::size_t bytes) noexcept;
   void refund(Peer& peer, std::size_t bytes) noexcept;
+  bool is_over_limit() const noexcept { return unexpected_bytes_ > limits_.unexpected_bytes; }
   // A peer with only a few early messages or atomic replies is not to blame, and goes on.
   bool must_wait(const Peer& peer) const noexcept {
     constexpr std::size_t kAllowance = 256 << 10;
-    return unexpected_bytes_ > limits_.unexpected_bytes &&
+    return is_over_limit() &&
            peer.unexpected_bytes > std::min(kAllowance, limits_.unexpected_bytes / 2);
   }
   void resume_connections() noexcept;

@@ -26,7 +26,8 @@ class QueuePair {
   // Whether that many more requests can be posted now. False for good once the connection has
   // failed.
   virtual bool has_room(std::size_t count) const noexcept = 0;
-  // Memory for up to kMaxPacket bytes that the next post will send. Throws if there is none.
+  // Memory for up to kMaxPacket bytes that the next post will send, aligned for a Header. Throws if
+  // there is none.
   virtual std::byte* packet(std::size_t size) = 0;
   virtual void post(const WorkRequest& work) noexcept = 0;
   // Like post(), for a packet whose `send` comes back in Connection::on_transmitted().

@@ -57,7 +57,6 @@ const char* Connection::handle(Bytes packet) {
       header.operation_version != Header::kOperationVersion) {
     return kForeign;
   }
-  const Bytes body = packet.subspan(sizeof(Header));
   // rxm may send its first grant before it has read our index.
   if (header.type == PacketType::kCredit) {
     credits_ += std::min(header.control, UINT64_MAX - credits_);
@@ -66,11 +65,12 @@ const char* Connection::handle(Bytes packet) {
     return nullptr;
   }
   if (header.index != index_) return "a packet with another connection's index";
-  return header.type == PacketType::kEager ? handle_eager(header, body)
-                                           : handle_other(header, body);
+  return header.type == PacketType::kEager ? handle_eager(header, packet) : handle_other(packet);
 }
 
-const char* Connection::handle_other(const Header& header, Bytes body) {
+const char* Connection::handle_other(Bytes packet) {
+  const Header header = *decode<Header>(packet);
+  const Bytes body = packet.subspan(sizeof(Header));
   switch (header.type) {
     case PacketType::kSegment: return handle_segment(header, body);
     case PacketType::kRendezvous: return handle_rendezvous(header, body);
@@ -82,13 +82,15 @@ const char* Connection::handle_other(const Header& header, Bytes body) {
   }
 }
 
-const char* Connection::handle_eager(const Header& header, Bytes body) {
+const char* Connection::handle_eager(const Header& header, Bytes packet) {
+  const Bytes body = packet.subspan(sizeof(Header));
   if (!is_message(header.operation) || header.size != body.size()) return "a malformed message";
   if (Request* receive = engine_.match(header, *peer_)) {
     receive->buffers.write(0, body);
     engine_.finish(*receive);
   } else {
-    engine_.keep(header, body, *this);
+    // The header is read again, so that the one above can stay in registers.
+    engine_.keep(*decode<Header>(packet), body, *this);
   }
   return nullptr;
 }

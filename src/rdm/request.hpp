@@ -8,6 +8,7 @@
 
 #include "base/intrusive_list.hpp"
 #include "os/address.hpp"
+#include "rdm/block_cache.hpp"
 #include "rdm/wire.hpp"
 
 namespace ndverbs::rdm {
@@ -181,14 +182,15 @@ struct Request {
   std::pmr::vector<std::byte> reply;
 };
 
-// Returns an object to the memory resource that it came from.
+// Returns an object to the cache that it came from.
 struct Recycle {
   template <class Object>
   void operator()(Object* object) const noexcept {
-    std::pmr::polymorphic_allocator<>(memory).delete_object(object);
+    std::destroy_at(object);
+    memory->do_deallocate(object, sizeof(Object), alignof(Object));
   }
 
-  std::pmr::memory_resource* memory;
+  BlockCache* memory;
 };
 
 using RequestPtr = std::unique_ptr<Request, Recycle>;

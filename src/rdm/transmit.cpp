@@ -42,9 +42,8 @@ bool Connection::can_start(const Request& request) const noexcept {
   return !is_aborted_ && can_post(request.operation != Operation::kWrite || request.data);
 }
 
-void Connection::store_header(Header header, std::byte* packet) const noexcept {
-  header.index = params_->peers_index;
-  std::memcpy(packet, &header, sizeof header);
+void Connection::store_header(const Header& header, std::byte* packet) const noexcept {
+  (new (packet) Header(header))->index = params_->peers_index;
 }
 
 std::span<std::byte> Connection::start_packet(Header header, std::size_t body_size) {

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <algorithm>
+#include <array>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -45,6 +46,16 @@ class CompletionQueue {
       return poll_drained(max, take);
     return has_immediates_ ? poll_direct<Mode, spi::ManaResult>(max, take)
                            : poll_direct<Mode, spi::Result>(max, take);
+  }
+
+  // Like poll() with tracking, for a caller that takes whatever comes. It asks ND only once.
+  static constexpr std::size_t kBatch = 32;
+  using Batch = std::array<Completion, kBatch>;
+  NDVERBS_INLINE std::size_t poll_batch(Batch& batch) noexcept {
+    NDVERBS_ASSERT(lock_.is_owned());
+    if (direct_ == nullptr) [[unlikely]]
+      return fill_from_drained(batch, 0);
+    return has_immediates_ ? fill_direct<spi::ManaResult>(batch) : fill_direct<spi::Result>(batch);
   }
 
   // The fast path, for one completion that is a success. Whatever else comes up is left for poll().
@@ -90,7 +101,29 @@ class CompletionQueue {
   void unwatch() noexcept { --watchers_; }
 
  private:
-  static constexpr std::size_t kBatch = 32;
+  template <class Result>
+  NDVERBS_INLINE std::size_t fill_direct(Batch& batch) noexcept {
+    Result results[kBatch];
+    const Result* const end = results + get_results(*direct_, results, kBatch);
+    Completion* next = batch.data();
+    for (const Result* result = results; result != end; ++result) {
+      const Retired retired = retire<Tracking::kOn>(*result, *next);
+      if (retired == Retired::kNo) [[unlikely]] {
+        push_results<Result>({result, end});
+        return fill_from_drained(batch, next - batch.data());
+      }
+      if (retired == Retired::kWithCompletion) ++next;
+    }
+    return next - batch.data();
+  }
+
+  NDVERBS_COLD std::size_t fill_from_drained(Batch& batch, std::size_t count) noexcept {
+    poll_drained(kBatch - count, [&](const Completion& completion) {
+      batch[count++] = completion;
+      return true;
+    });
+    return count;
+  }
 
   template <Tracking Mode, class Result, class Take>
   NDVERBS_INLINE std::size_t poll_direct(std::size_t max, Take& take) noexcept {

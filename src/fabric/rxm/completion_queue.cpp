@@ -66,9 +66,8 @@ CompletionQueue::CompletionQueue(Domain& domain, const fi_cq_attr& attributes, v
       object_ops<CompletionQueue>(kUnsupported, Call<&CompletionQueue::control>{});
   static constinit fi_ops_cq table{
       .size = sizeof(fi_ops_cq),
-      .read = [](fid_cq* queue, void* entries,
-                 std::size_t count) { return fi_cq_readfrom(queue, entries, count, nullptr); },
-      .readfrom = Call<&CompletionQueue::read>{},
+      .read = Call<&CompletionQueue::read>{},
+      .readfrom = Call<&CompletionQueue::read_from>{},
       .readerr = Call<&CompletionQueue::read_error, AtExit::kRuns>{},
       .sread =
           [](fid_cq* queue, void* entries, std::size_t count, const void* condition, int timeout) {
@@ -95,19 +94,10 @@ bool CompletionQueue::make_room(std::size_t errors) noexcept {
   }
 }
 
-void CompletionQueue::push(const Completion& completion) noexcept {
-  {
-    const core::DataGuard guard(lock_);
-    if (completions_.size() != completions_.capacity() || make_room(0))
-      completions_.push(completion);
-  }
-  waiter_.wake_if_armed();
-}
-
 void CompletionQueue::push_error(Completion completion, const ErrorDetails& details) noexcept {
   completion.entry.flags |= kIsError;
   {
-    const core::DataGuard guard(lock_);
+    const ThreadGuard guard(lock_);
     if (!make_room(1)) return;
     completions_.push(completion);
     errors_.push(details);
@@ -116,30 +106,33 @@ void CompletionQueue::push_error(Completion completion, const ErrorDetails& deta
 }
 
 ssize_t CompletionQueue::take(void* entries, std::size_t count, fi_addr_t* sources) noexcept {
-  const core::DataGuard guard(lock_);
-  if (completions_.empty()) return -FI_EAGAIN;
-  if (is_error(completions_[0])) return -FI_EAVAIL;
-  count = std::min(count, completions_.size());
-  std::size_t taken = 0;
-  for (; taken < count && !is_error(completions_[0]); ++taken) {
+  const ThreadGuard guard(lock_);
+  auto* next = static_cast<std::byte*>(entries);
+  for (std::size_t taken = 0;; next += entry_size_) {
+    if (completions_.empty()) return taken != 0 ? static_cast<ssize_t>(taken) : -FI_EAGAIN;
+    if (is_error(completions_[0])) return taken != 0 ? static_cast<ssize_t>(taken) : -FI_EAVAIL;
+    if (taken == count) return static_cast<ssize_t>(taken);
     const Completion& completion = completions_.pop();
-    store_entry(completion.entry, entry_size_,
-                static_cast<std::byte*>(entries) + taken * entry_size_);
     if (sources != nullptr) sources[taken] = completion.source;
+    store_entry(completion.entry, entry_size_, next);
+    ++taken;
   }
-  return static_cast<ssize_t>(taken);
 }
 
 bool CompletionQueue::has_entries(std::size_t wanted) noexcept {
-  const core::DataGuard guard(lock_);
+  const ThreadGuard guard(lock_);
   return completions_.size() >= wanted || !errors_.empty();
 }
 
 // Progress comes first even if entries are waiting, since peers may depend on it.
-NDVERBS_FLATTEN ssize_t CompletionQueue::read(void* entries, std::size_t count,
-                                              fi_addr_t* sources) noexcept {
+NDVERBS_FLATTEN ssize_t CompletionQueue::read_from(void* entries, std::size_t count,
+                                                   fi_addr_t* sources) noexcept {
   waiter_.progress();
   return take(entries, count, sources);
+}
+
+NDVERBS_FLATTEN ssize_t CompletionQueue::read(void* entries, std::size_t count) noexcept {
+  return read_from(entries, count, nullptr);
 }
 
 ssize_t CompletionQueue::read_waiting(void* entries, std::size_t count, fi_addr_t* sources,
@@ -164,7 +157,7 @@ ssize_t CompletionQueue::read_waiting(void* entries, std::size_t count, fi_addr_
 
 ssize_t CompletionQueue::read_error(fi_cq_err_entry* entry, std::uint64_t) {
   required(entry, "buf");
-  const core::DataGuard guard(lock_);
+  const ThreadGuard guard(lock_);
   if (completions_.empty() || !is_error(completions_[0])) return -FI_EAGAIN;
   error_text_ = describe(errors_[0]);
   const ErrorDetails& details = errors_.pop();

@@ -29,13 +29,22 @@ class CompletionQueue final : public fid_cq, public UseCounted {
   const Domain& domain() const noexcept { return *domain_; }
   Waiter& waiter() noexcept { return waiter_; }
 
-  void push(const Completion& completion) noexcept;
+  // `make` returns the Completion. It runs with the lock held, so that the entry is built in place.
+  template <class Make>
+  void push(Make make) noexcept {
+    {
+      const ThreadGuard guard(lock_);
+      if (!completions_.full() || make_room(0)) new (&completions_.push()) Completion(make());
+    }
+    waiter_.wake_if_armed();
+  }
   NDVERBS_COLD void push_error(Completion completion, const ErrorDetails& details) noexcept;
   // Returns 0 if the program may sleep on the wait object.
   int try_wait() noexcept;
 
  private:
-  ssize_t read(void* entries, std::size_t count, fi_addr_t* sources) noexcept;
+  ssize_t read(void* entries, std::size_t count) noexcept;
+  ssize_t read_from(void* entries, std::size_t count, fi_addr_t* sources) noexcept;
   ssize_t read_waiting(void* entries, std::size_t count, fi_addr_t* sources, const void* condition,
                        int timeout) noexcept;
   ssize_t take(void* entries, std::size_t count, fi_addr_t* sources) noexcept;
@@ -52,7 +61,7 @@ class CompletionQueue final : public fid_cq, public UseCounted {
   // fi_cq_signal ends every wait in progress, or the next wait if there is none.
   std::atomic<std::uint64_t> signals_{0};
   std::atomic<std::uint64_t> signals_seen_{0};
-  core::DataLock lock_;  // Taken after an endpoint's.
+  ThreadLock lock_;  // Taken after an endpoint's.
   core::Ring<Completion> completions_;
   core::Ring<ErrorDetails> errors_;  // One for each error entry among completions_.
   std::string error_text_;           // Lent to the program until the next error is read.

@@ -1,5 +1,6 @@
 // One connection of an FI_EP_RDM endpoint: the queue pair and buffers beneath an rdm::Connection.
-// Unless noted, a call is made with the endpoint's lock held.
+// Its data path is in connection_transfers.cpp. Unless noted, a call is made with the endpoint's
+// lock held.
 #pragma once
 
 #include "core/cm/connection.hpp"
@@ -61,7 +62,7 @@ class Connection final : private rdm::QueuePair, private core::Connection::Obser
   // A close has three steps: shut(), polling until is_drained(), and finish(), which returns the
   // cause.
   void shut(rdm::Failure failure) noexcept;
-  bool is_drained() const noexcept { return posted_ == 0; }
+  bool is_drained() const noexcept { return posted_receives_ + posted_transmits_ == 0; }
   rdm::Failure finish() noexcept;
   // After shut(): whether the peer's program has refused us, so that trying again is of no use.
   bool was_refused() const noexcept { return was_refused_; }
@@ -98,7 +99,10 @@ class Connection final : private rdm::QueuePair, private core::Connection::Obser
   void note_transmit(HRESULT status) noexcept;
   NDVERBS_COLD void note_failure(HRESULT status) noexcept;
   NDVERBS_COLD void on_refused_post(HRESULT status) noexcept;
-  void finish_transmit(bool has_succeeded) noexcept;
+  NDVERBS_COLD void on_failed_completion(const core::Completion& completion) noexcept;
+  void finish_transmit(rdm::Failure failure) noexcept;
+  void fail_transmit() noexcept;
+  spi::Sge finish_receive() noexcept;
   bool is_inline(std::size_t size) const noexcept { return size <= resources_.sizes.inline_size; }
 
   Resources& resources_;
@@ -121,11 +125,13 @@ class Connection final : private rdm::QueuePair, private core::Connection::Obser
   std::atomic<bool> is_over_{false};
 
   PacketBuffers receive_buffers_;
-  core::Ring<spi::Sge> receives_;
+  core::Ring<spi::Sge> receives_;  // Every receive buffer: first those that are posted, in order.
   core::Ring<Transmit> transmits_;
   std::size_t used_entries_ = 0;
-  std::size_t posted_ = 0;  // Requests of both queues whose completions are still to come.
-  std::array<std::byte, core::kDefaultSizes.inline_size> inline_packet_;
+  // The requests whose completions are still to come.
+  std::size_t posted_receives_ = 0;
+  std::size_t posted_transmits_ = 0;
+  alignas(rdm::Header) std::array<std::byte, core::kDefaultSizes.inline_size> inline_packet_;
   std::optional<core::QueuePair> queue_pair_;
   std::optional<core::Connection> handshake_;
 };

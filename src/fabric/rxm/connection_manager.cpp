@@ -112,15 +112,11 @@ const std::shared_ptr<Peer>& ConnectionManager::peer_at(const os::SocketAddress&
 }
 
 NDVERBS_FLATTEN bool ConnectionManager::poll() noexcept {
-  std::array<core::Completion, 32> batch;
+  core::CompletionQueue::Batch batch;
   std::size_t count = 0;
   {
     const core::DataGuard guard(resources_.completions.lock());
-    resources_.completions.poll<core::Tracking::kOn>(batch.size(),
-                                                     [&](const core::Completion& one) {
-                                                       batch[count++] = one;
-                                                       return true;
-                                                     });
+    count = resources_.completions.poll_batch(batch);
   }
   for (const core::Completion& completion : std::span(batch).first(count))
     static_cast<Connection*>(completion.context)->on_completion(completion, !is_closing_);

@@ -76,16 +76,16 @@ void Endpoint::progress() noexcept {
   lock_.lock();
   const bool was_busy = connections_->progress();
   lock_.unlock();
-  if (!was_busy) lock_.mutex().yield_to_waiters();
+  if (!was_busy) lock_.yield_to_waiters();
 }
 
 bool Endpoint::arm(core::DirectWait* direct) noexcept {
-  const core::DataGuard guard(lock_);
+  const ThreadGuard guard(lock_);
   return connections_->arm(direct);
 }
 
 void Endpoint::bind(struct fid* object, std::uint64_t flags) {
-  const core::DataGuard guard(lock_);
+  const ThreadGuard guard(lock_);
   if (is_enabled_) fail(FI_EOPBADSTATE, "fi_ep_bind must come before fi_enable");
   switch (required(object, "fid").fclass) {
     case FI_CLASS_CQ:
@@ -172,19 +172,19 @@ void Endpoint::enable() {
 }
 
 void Endpoint::set_name(void* address, std::size_t length) {
-  const core::DataGuard guard(lock_);
+  const ThreadGuard guard(lock_);
   if (is_enabled_) fail(FI_EOPBADSTATE, "fi_setname must come before fi_enable");
   bind_address(read_address(&required(static_cast<char*>(address), "addr"), length, "addr"));
 }
 
 int Endpoint::get_name(void* address, std::size_t* length) {
-  const core::DataGuard guard(lock_);
+  const ThreadGuard guard(lock_);
   return connections_ ? write_address(connections_->name(), address, length) : -FI_EOPBADSTATE;
 }
 
 int Endpoint::get_option(int level, int name, void* value, std::size_t* length) {
   if (level != FI_OPT_ENDPOINT) return -FI_ENOPROTOOPT;
-  const core::DataGuard guard(lock_);
+  const ThreadGuard guard(lock_);
   switch (name) {
     case FI_OPT_MIN_MULTI_RECV:
       return write_option(engine_.limits().min_multi_receive, value, length);
@@ -201,7 +201,7 @@ int Endpoint::get_option(int level, int name, void* value, std::size_t* length) 
 
 int Endpoint::set_option(int level, int name, const void* value, std::size_t length) {
   if (level != FI_OPT_ENDPOINT || name != FI_OPT_MIN_MULTI_RECV) return -FI_ENOPROTOOPT;
-  const core::DataGuard guard(lock_);
+  const ThreadGuard guard(lock_);
   engine_.limits().min_multi_receive = read_option(value, length);
   return 0;
 }

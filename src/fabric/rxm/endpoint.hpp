@@ -43,7 +43,7 @@ class Endpoint final : public fid_ep, private rdm::Host {
   ssize_t transmit(rdm::Operation operation, fi_addr_t to, void* context, std::uint64_t flags,
                    Fill fill) noexcept {
     return barrier<ssize_t>([&] {
-      const core::DataGuard guard(lock_);
+      const ThreadGuard guard(lock_);
       rdm::RequestPtr request = engine_.make_request(operation, context);
       fill(*request);
       return submit(request, to, flags);
@@ -127,7 +127,7 @@ class Endpoint final : public fid_ep, private rdm::Host {
   bool is_enabled_ = false;
   bool is_closing_ = false;
 
-  core::DataLock lock_;
+  ThreadLock lock_;
   rdm::Engine engine_;
   std::vector<std::shared_ptr<Peer>> peers_by_index_;
   std::uint64_t peers_as_of_ = 0;  // AddressVector::removals().

@@ -24,9 +24,14 @@ std::uint64_t transmit_flags_of(rdm::Operation operation) noexcept {
 }
 
 fi_cq_tagged_entry entry_of(const rdm::Request& receive) noexcept {
+  std::uint64_t flags =
+      kind_of(receive.operation) | FI_RECV | (receive.data ? FI_REMOTE_CQ_DATA : 0);
+  if (receive.releases_buffer) [[unlikely]] {
+    // An entry that only releases a multi-receive buffer stands for no message.
+    flags = receive.is_multi && !receive.failure ? FI_MULTI_RECV : flags | FI_MULTI_RECV;
+  }
   return {.op_context = receive.context,
-          .flags = kind_of(receive.operation) | FI_RECV | (receive.data ? FI_REMOTE_CQ_DATA : 0) |
-                   (receive.releases_buffer ? FI_MULTI_RECV : 0),
+          .flags = flags,
           .len = receive.is_peek ? receive.message_size : receive.received_size(),
           .buf = receive.start,
           .data = receive.data.value_or(0),
@@ -96,7 +101,7 @@ void Endpoint::complete_transmit(void* context, std::uint64_t flags, bool is_rep
     if (failure) [[unlikely]] {
       queue->push_error({{context, flags}, FI_ADDR_NOTAVAIL}, {failure, 0, peer.address});
     } else if (is_reported) {
-      queue->push({{context, flags}, FI_ADDR_NOTAVAIL});
+      queue->push([&] { return Completion{{context, flags}, FI_ADDR_NOTAVAIL}; });
     }
   }
   if (const UseRef<Counter>& counter = counter_for(flags & kDirections))
@@ -111,10 +116,8 @@ void Endpoint::complete_receive(const rdm::Request& receive) noexcept {
     if (has_failed) [[unlikely]] {
       report_failed_receive(receive);
     } else if (receive.is_reported || receive.releases_buffer) {
-      Completion completion{entry_of(receive), source_of(receive.source)};
-      // An entry that only releases a multi-receive buffer stands for no message.
-      if (receive.is_multi) completion.entry.flags = FI_MULTI_RECV;
-      queue->push(completion);
+      const fi_addr_t source = source_of(receive.source);
+      queue->push([&] { return Completion{entry_of(receive), source}; });
     }
   }
   const UseRef<Counter>& counter = counter_for(FI_RECV);
@@ -137,9 +140,10 @@ void Endpoint::report_failed_receive(const rdm::Request& receive) noexcept {
 void Endpoint::report_write(const std::shared_ptr<rdm::Peer>& peer, std::uint32_t data,
                             std::size_t size) noexcept {
   if (!receive_.queue) return;
-  receive_.queue->push(
-      {{.flags = FI_RMA | FI_REMOTE_WRITE | FI_REMOTE_CQ_DATA, .len = size, .data = data},
-       source_of(peer.get())});
+  const Completion completion{
+      {.flags = FI_RMA | FI_REMOTE_WRITE | FI_REMOTE_CQ_DATA, .len = size, .data = data},
+      source_of(peer.get())};
+  receive_.queue->push([&] { return completion; });
 }
 
 std::unique_ptr<rdm::Registration> Endpoint::register_memory(const rdm::Buffer& buffer,

@@ -20,6 +20,7 @@ fi_msg_tagged with_no_tag(const fi_msg& message) noexcept {
 }
 
 // An untagged call is the tagged one without its tag and ignore mask, which are empty packs here.
+// Each call for one buffer has its own copy of the short path, in which most tests are constant.
 template <Operation Kind, class... Tag>
 struct Calls {
   static ssize_t receive_vector(fid_ep* endpoint, const iovec* vector, void**, std::size_t count,
@@ -30,8 +31,9 @@ struct Calls {
         self.receive_flags());
   }
 
-  static ssize_t receive_buffer(fid_ep* endpoint, void* buffer, std::size_t length, void*,
-                                fi_addr_t from, Tag... tag, Tag... ignore, void* context) {
+  NDVERBS_FLATTEN static ssize_t receive_buffer(fid_ep* endpoint, void* buffer, std::size_t length,
+                                                void*, fi_addr_t from, Tag... tag, Tag... ignore,
+                                                void* context) {
     const iovec vector{buffer, length};
     return receive_vector(endpoint, &vector, nullptr, 1, from, tag..., ignore..., context);
   }
@@ -42,27 +44,30 @@ struct Calls {
                 object_of<Endpoint>(endpoint).transmit_flags());
   }
 
-  static ssize_t send_buffer(fid_ep* endpoint, const void* buffer, std::size_t length, void*,
-                             fi_addr_t to, Tag... tag, void* context) {
+  NDVERBS_FLATTEN static ssize_t send_buffer(fid_ep* endpoint, const void* buffer,
+                                             std::size_t length, void*, fi_addr_t to, Tag... tag,
+                                             void* context) {
     const iovec vector{const_cast<void*>(buffer), length};
     return send_vector(endpoint, &vector, nullptr, 1, to, tag..., context);
   }
 
-  static ssize_t send_with_data(fid_ep* endpoint, const void* buffer, std::size_t length, void*,
-                                std::uint64_t data, fi_addr_t to, Tag... tag, void* context) {
+  NDVERBS_FLATTEN static ssize_t send_with_data(fid_ep* endpoint, const void* buffer,
+                                                std::size_t length, void*, std::uint64_t data,
+                                                fi_addr_t to, Tag... tag, void* context) {
     const iovec vector{const_cast<void*>(buffer), length};
     return send(endpoint, Kind, {&vector, nullptr, 1, to, (tag + ... + 0U), 0, context, data},
                 object_of<Endpoint>(endpoint).transmit_flags() | FI_REMOTE_CQ_DATA);
   }
 
-  static ssize_t inject(fid_ep* endpoint, const void* buffer, std::size_t length, fi_addr_t to,
-                        Tag... tag) {
+  NDVERBS_FLATTEN static ssize_t inject(fid_ep* endpoint, const void* buffer, std::size_t length,
+                                        fi_addr_t to, Tag... tag) {
     const iovec vector{const_cast<void*>(buffer), length};
     return send(endpoint, Kind, {&vector, nullptr, 1, to, (tag + ... + 0U)}, kInjectFlags);
   }
 
-  static ssize_t inject_with_data(fid_ep* endpoint, const void* buffer, std::size_t length,
-                                  std::uint64_t data, fi_addr_t to, Tag... tag) {
+  NDVERBS_FLATTEN static ssize_t inject_with_data(fid_ep* endpoint, const void* buffer,
+                                                  std::size_t length, std::uint64_t data,
+                                                  fi_addr_t to, Tag... tag) {
     const iovec vector{const_cast<void*>(buffer), length};
     return send(endpoint, Kind, {&vector, nullptr, 1, to, (tag + ... + 0U), 0, nullptr, data},
                 kInjectFlags | FI_REMOTE_CQ_DATA);

@@ -11,6 +11,17 @@ std::optional<std::uint64_t> data_of(const fi_msg_tagged& message, std::uint64_t
   return (flags & FI_REMOTE_CQ_DATA) != 0 ? std::optional(message.data) : std::nullopt;
 }
 
+// Gives a general path its own copy of a message, so that the short path's can stay in registers.
+template <class General>
+auto with_copy_of(fi_msg_tagged message, General general) {
+  iovec only;
+  if (message.iov_count == 1) {
+    only = *message.msg_iov;
+    message.msg_iov = &only;
+  }
+  return general(fi_msg_tagged(message));
+}
+
 }  // namespace
 
 void add_buffers(rdm::Buffers& buffers, const iovec* vector, std::size_t count,
@@ -56,9 +67,11 @@ bool Endpoint::is_confirmed(std::uint64_t direction, std::uint64_t flags) noexce
 NDVERBS_FLATTEN ssize_t Endpoint::send(rdm::Operation operation, const fi_msg_tagged& message,
                                        std::uint64_t flags) noexcept {
   return barrier<ssize_t>([&] {
-    const core::DataGuard guard(lock_);
-    return try_send_eager(operation, message, flags) ? 0
-                                                     : send_by_request(operation, message, flags);
+    const ThreadGuard guard(lock_);
+    if (try_send_eager(operation, message, flags)) return ssize_t{0};
+    return with_copy_of(message, [&](const fi_msg_tagged& copy) {
+      return send_by_request(operation, copy, flags);
+    });
   });
 }
 
@@ -124,7 +137,7 @@ ssize_t Endpoint::submit(rdm::RequestPtr& request, fi_addr_t to, std::uint64_t f
 NDVERBS_FLATTEN ssize_t Endpoint::receive(rdm::Operation operation, const fi_msg_tagged& message,
                                           std::uint64_t flags) noexcept {
   return barrier<ssize_t>([&] {
-    const core::DataGuard guard(lock_);
+    const ThreadGuard guard(lock_);
     post_receive(operation, message, flags);
   });
 }
@@ -137,7 +150,9 @@ void Endpoint::post_receive(rdm::Operation operation, const fi_msg_tagged& messa
   request->tag = message.tag;
   request->ignore = message.ignore;
   if ((flags & (FI_PEEK | FI_CLAIM | FI_DISCARD)) != 0) [[unlikely]] {
-    peek_or_claim(std::move(request), message, flags);
+    with_copy_of(message, [&](const fi_msg_tagged& copy) {
+      peek_or_claim(std::move(request), copy, flags);
+    });
     return;
   }
   add_buffers(request->buffers, message.msg_iov, message.iov_count);
@@ -175,7 +190,7 @@ void Endpoint::peek_or_claim(rdm::RequestPtr request, const fi_msg_tagged& messa
 
 // As in rxm, it is no error if the receive has matched already.
 ssize_t Endpoint::cancel(void* context) {
-  const core::DataGuard guard(lock_);
+  const ThreadGuard guard(lock_);
   if (!engine_.cancel(context) && connections_) connections_->cancel(context);
   return 0;
 }

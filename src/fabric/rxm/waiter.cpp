@@ -6,28 +6,28 @@ namespace ndverbs::fabric::rxm {
 
 void Waiter::add(Endpoint& endpoint) {
   {
-    const core::DataGuard guard(lock_);
+    const ThreadGuard guard(lock_);
     endpoints_.push_back(&endpoint);
   }
   wake();  // Whoever sleeps has not armed the new endpoint.
 }
 
 void Waiter::remove(Endpoint& endpoint) noexcept {
-  const core::DataGuard guard(lock_);
+  const ThreadGuard guard(lock_);
   std::erase(endpoints_, &endpoint);
 }
 
 void Waiter::progress() noexcept {
   {
-    const core::DataGuard guard(lock_);
+    const ThreadGuard guard(lock_);
     for (Endpoint* endpoint : endpoints_) endpoint->progress();
   }
-  lock_.mutex().yield_to_waiters();
+  lock_.yield_to_waiters();
 }
 
 bool Waiter::arm(core::DirectWait* direct) noexcept {
   is_armed_.store(true);
-  const core::DataGuard guard(lock_);
+  const ThreadGuard guard(lock_);
   // A thread can sleep directly on only one endpoint's queue.
   if (endpoints_.size() != 1) direct = nullptr;
   return std::ranges::all_of(endpoints_, [&](Endpoint* endpoint) { return endpoint->arm(direct); });

@@ -4,7 +4,7 @@
 
 #include <vector>
 
-#include "core/queue/data_lock.hpp"
+#include "fabric/rxm/thread_lock.hpp"
 #include "fabric/wait_object.hpp"
 
 namespace ndverbs::fabric::rxm {
@@ -52,7 +52,7 @@ class Waiter {
   // Asks for a wake-up. False if an endpoint has something to do already.
   bool arm(core::DirectWait* direct = nullptr) noexcept;
 
-  core::DataLock lock_;  // Taken before an endpoint's.
+  ThreadLock lock_;  // Taken before an endpoint's.
   std::vector<Endpoint*> endpoints_;
   WaitObject wait_;
   std::atomic<bool> is_armed_{false};
