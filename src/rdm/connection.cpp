@@ -71,7 +71,9 @@ void Connection::post_backlog() noexcept {
 void Connection::post_inject() noexcept {
   abort_if_out_of_memory([this] {
     post_next(peer_->queue.front());
-    NDVERBS_ASSERT(peer_->queue.empty() || !queue_pair_.has_room(1));  // It has just failed.
+    // It is left only if the queue pair has just failed, and then it is never posted.
+    const bool can_be_posted_later = !peer_->queue.empty() && queue_pair_.has_room(1);
+    NDVERBS_ASSERT(!can_be_posted_later);
   });
 }
 

@@ -46,9 +46,9 @@ class Connection {
   // A packet that breaks the protocol aborts the connection, and later ones are ignored.
   void on_packet(Bytes packet) noexcept;
   NDVERBS_OUTLINE void on_write_with_data(std::uint32_t data, std::size_t size) noexcept;
-  // One of these follows each post, in order: the first QueuePair::post(), with the WorkRequest's
-  // request, and the second QueuePair::post_eager().
+  // Follows each QueuePair::post(), in order. `request` is that of the WorkRequest.
   NDVERBS_OUTLINE void on_transmitted(Request* request, Failure failure) noexcept;
+  // Likewise follows each QueuePair::post_eager().
   void on_transmitted(EagerSend send, Failure failure) noexcept;
   // Fails what is unfinished. It must be called before destruction, after the last
   // on_transmitted(). If the connection was never established, the peer's queue is left for the

@@ -25,7 +25,7 @@ void Connection::repost_unless_peer_must_wait() noexcept {
     return;
   }
   if (!waiting_.is_linked()) engine_.waiting_connections_.push_back(waiting_);
-  if (used_by_grants_ != 0 && params_->has_credits) due_grant_ = 0;
+  if (used_by_grants_ != 0 && params_->has_credits) due_grant_ = 0;  // Due at once.
   repost_receives(used_by_grants_);
 }
 

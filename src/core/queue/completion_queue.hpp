@@ -48,9 +48,9 @@ class CompletionQueue {
                            : poll_direct<Mode, spi::Result>(max, take);
   }
 
-  // Like poll() with tracking, for a caller that takes whatever comes. It asks ND only once.
   static constexpr std::size_t kBatch = 32;
   using Batch = std::array<Completion, kBatch>;
+  // Like poll() with tracking, for a caller that takes whatever comes. It may leave some behind.
   NDVERBS_INLINE std::size_t poll_batch(Batch& batch) noexcept {
     NDVERBS_ASSERT(lock_.is_owned());
     if (direct_ == nullptr) [[unlikely]]

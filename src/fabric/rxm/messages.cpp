@@ -20,7 +20,7 @@ fi_msg_tagged with_no_tag(const fi_msg& message) noexcept {
 }
 
 // An untagged call is the tagged one without its tag and ignore mask, which are empty packs here.
-// Each call for one buffer has its own copy of the short path, in which most tests are constant.
+// The calls for one buffer are flattened, which makes most tests in the short path constant.
 template <Operation Kind, class... Tag>
 struct Calls {
   static ssize_t receive_vector(fid_ep* endpoint, const iovec* vector, void**, std::size_t count,

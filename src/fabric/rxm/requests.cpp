@@ -15,7 +15,8 @@ std::optional<std::uint64_t> data_of(const fi_msg_tagged& message, std::uint64_t
 template <class General>
 auto with_copy_of(fi_msg_tagged message, General general) {
   iovec only;
-  if (message.iov_count == 1) {
+  // A peek or a discard need have no buffer.
+  if (message.iov_count == 1 && message.msg_iov != nullptr) {
     only = *message.msg_iov;
     message.msg_iov = &only;
   }

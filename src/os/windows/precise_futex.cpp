@@ -24,12 +24,13 @@ PreciseFutex::~PreciseFutex() = default;
 
 // The event may still be set by a wake() that found nobody asleep.
 void PreciseFutex::wait(std::uint32_t expected, Deadline deadline) noexcept {
-  if (deadline != kNever && !state_->timer.set(deadline)) {
-    WaitForSingleObject(state_->event.get(), static_cast<DWORD>(milliseconds_until(deadline)));
-    return;
-  }
-  while (word_ == expected && state_->timer.wait(state_->event.get()) == PreciseTimer::kSignalled) {
-  }
+  HANDLE event = state_->event.get();
+  const bool is_set = deadline == kNever || state_->timer.set(deadline);
+  PreciseTimer::Outcome outcome = is_set ? PreciseTimer::kSignalled : PreciseTimer::kFailed;
+  while (outcome == PreciseTimer::kSignalled && word_ == expected)
+    outcome = state_->timer.wait(event);
+  // Without the timer no deadline can be moved, so the wait is always a short one.
+  if (outcome == PreciseTimer::kFailed) WaitForSingleObject(event, 1);
 }
 
 void PreciseFutex::wake() noexcept { SetEvent(state_->event.get()); }

@@ -15,6 +15,13 @@ constexpr std::size_t kShortestSlice = 1024;
 constexpr std::size_t kBatchBytes = std::size_t{2} << 20U;
 constexpr std::size_t kBatchBytesWithCrc = std::size_t{512} * 1024;
 
+// An inline request's payload is in our own memory. `request` is null for a Read Response.
+bool copy_payload(std::byte* to, ConstBytes from, const SendRequest* request) {
+  if (request == nullptr || !request->has(spi::kOpInline)) return copy_registered(to, from);
+  std::memcpy(to, from.data(), from.size());
+  return true;
+}
+
 }  // namespace
 
 Sender::Sender(WorkQueues& queues, const MpaParams& params)
@@ -269,11 +276,7 @@ Fault Sender::append_payload(Batch& batch, const Fpdu& fpdu, std::uint32_t& crc)
     bool readable = true;
     if (must_copy || piece.size() < kShortestSlice) {
       std::byte* const copy = batch.extend(piece.size());
-      if (read == nullptr && fpdu.request->has(spi::kOpInline)) {
-        std::memcpy(copy, piece.data(), piece.size());  // It is in our own memory.
-      } else {
-        readable = copy_registered(copy, piece);
-      }
+      readable = copy_payload(copy, piece, fpdu.request);
       piece = {copy, piece.size()};
     } else {
       batch.refer(piece);

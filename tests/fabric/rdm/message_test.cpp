@@ -144,7 +144,8 @@ TEST_F(RdmMessage, ClaimedOrDiscardedMessageIsHiddenAndItsSendCompletes) {
     const iovec vector{arrived.data(), size};
     const fi_msg_tagged request{&vector, nullptr, 1, FI_ADDR_UNSPEC, 4, 0, &claim};
     const auto expect_hidden = [&] {
-      must(fi_trecvmsg(b.ep(), &request, FI_PEEK));
+      const fi_msg_tagged no_buffer{nullptr, nullptr, 1, FI_ADDR_UNSPEC, 4, 0, &claim};
+      must(fi_trecvmsg(b.ep(), &no_buffer, FI_PEEK));
       EXPECT_EQ(b.received(FI_ENOMSG).op_context, &claim);
     };
     must(fi_tsenddata(a.ep(), message.data(), size, nullptr, 8, kPeer, 4, nullptr));

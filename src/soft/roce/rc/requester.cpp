@@ -68,10 +68,7 @@ Fault Requester::receive(const Packet& packet, Time now) {
 
 Fault Requester::on_deadline(Time now) {
   deadline_ = kNever;
-  if (std::exchange(awaits_rnr_timer_, false)) {
-    went_back_at_ = now;
-    return Fault::kNone;
-  }
+  if (std::exchange(awaits_rnr_timer_, false)) return Fault::kNone;
   if (now >= expires_at_) return Fault::kNoProgress;
   if (!probe_has_psn_ && congestion_.is_measured()) {
     recover(now);
@@ -79,7 +76,7 @@ Fault Requester::on_deadline(Time now) {
     go_back();
     went_back_at_ = now;
   }
-  went_back_for_nak_ = false;
+  has_timed_out_ = true;
   congestion_.on_timeout();
   return Fault::kNone;
 }
@@ -198,14 +195,14 @@ Fault Requester::take_response(const Packet& packet, Psn psn, Time now) {
   return Fault::kNone;
 }
 
-// Our responder repeats a NAK that seems to have had no effect, as an RNR NAK. On a long path the
-// repeat comes before the resent packets can have arrived. The shortest round trip that we have
-// seen may be too long, so an RNR NAK that comes too soon to be a repeat, or after a timeout,
-// counts.
-bool Requester::is_repeated_nak(Time now) const {
-  return went_back_for_nak_ && went_back_at_ != kNever &&
-         now - went_back_at_ >= kNakRepeatWait * 3 / 4 &&
-         now - went_back_at_ < congestion_.earliest_answer();
+// Our responder repeats a NAK that seems to have had no effect, as an RNR NAK with the shortest
+// timer. On a long path that comes before the resent packets can have arrived. The test is narrow,
+// since to ignore a real RNR NAK costs a timeout.
+bool Requester::is_repeated_nak(std::uint8_t syndrome, Time now) const {
+  if (syndrome != (kRnrNak | rnr_timer_code({})) || has_timed_out_ || went_back_at_ == kNever)
+    return false;
+  const Duration since = now - went_back_at_;
+  return since >= kNakRepeatWait * 3 / 4 && since < congestion_.earliest_answer();
 }
 
 Fault Requester::take_nak(std::uint8_t syndrome, Psn psn, Time now) {
@@ -222,7 +219,7 @@ Fault Requester::take_nak(std::uint8_t syndrome, Psn psn, Time now) {
     fail_request(psn, syndrome == kAccessError ? spi::kAccessViolation : spi::kDataError);
     return syndrome == kAccessError ? Fault::kRemoteAccessError : Fault::kRemoteInvalidRequest;
   }
-  if (awaits_rnr_timer_ || is_repeated_nak(now)) return Fault::kNone;
+  if (awaits_rnr_timer_ || is_repeated_nak(syndrome, now)) return Fault::kNone;
   if (attributes_.rnr_retries != kEndlessRetries && rnr_naks_++ == attributes_.rnr_retries) {
     fail_request(psn, attributes_.is_by_hand ? spi::kRnrRetryExceeded : spi::kIoTimeout);
     return Fault::kRnrRetryExceeded;
@@ -275,7 +272,7 @@ void Requester::recover(Time now) {
   slow_down();
   go_back();
   went_back_at_ = now;
-  went_back_for_nak_ = true;
+  has_timed_out_ = false;
   deadline_ = kNever;
 }
 

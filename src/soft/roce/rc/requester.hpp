@@ -58,7 +58,7 @@ class Requester {
   bool send_packet(PacketBatch& batch, SendRequest& request, Time now);
 
   Fault take_response(const Packet& packet, Psn psn, Time now);
-  bool is_repeated_nak(Time now) const;
+  bool is_repeated_nak(std::uint8_t syndrome, Time now) const;
   Fault take_nak(std::uint8_t syndrome, Psn psn, Time now);
   void acknowledge_before(Psn psn, Time now);
   void advance_to(Psn psn, Time now);
@@ -84,7 +84,7 @@ class Requester {
   Time expires_at_ = kNever;
   Time went_back_at_ = kNever;  // When we last resent, or kNever if there has been progress since.
   bool probe_has_psn_ = false;
-  bool went_back_for_nak_ = false;
+  bool has_timed_out_ = false;  // The last resend was for a timeout.
   bool awaits_rnr_timer_ = false;
   std::uint8_t rnr_naks_ = 0;
 };
