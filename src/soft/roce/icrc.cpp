@@ -41,6 +41,22 @@ std::uint32_t rewind_factor(std::size_t bytes) {
   return factors[bytes / 4];
 }
 
+// What an IPv4 identification adds to the CRC of the IP and UDP headers, which is linear in it.
+std::uint32_t term_of_id(std::uint16_t id) {
+  static const auto terms = [] {
+    std::array<std::array<std::uint32_t, 256>, 2> table{};
+    for (std::size_t at = 0; at < table.size(); ++at) {
+      for (std::size_t value = 0; value < table[at].size(); ++value) {
+        std::array<std::byte, IcrcPseudoHeader::kIpv4Bytes - kIdAt> from_id{};
+        from_id[at] = static_cast<std::byte>(value);
+        table[at][value] = crc32().extend(0, from_id);
+      }
+    }
+    return table;
+  }();
+  return terms[0][id >> 8U] ^ terms[1][id & 0xFFU];
+}
+
 }  // namespace
 
 IcrcPseudoHeader::IcrcPseudoHeader(const os::SocketAddress& from, const os::SocketAddress& to,
@@ -96,9 +112,11 @@ void IcrcPseudoHeader::describe(std::size_t datagram_bytes, std::uint16_t id) {
 }
 
 std::uint32_t IcrcPseudoHeader::icrc(Bytes datagram, std::uint16_t id) {
-  describe(datagram.size(), id);
-  const std::uint32_t outer =
-      crc32().extend(kCrcSeed, {covered_.data(), kIpAt + (ipv4_ ? kIpv4Bytes : kIpv6Bytes)});
+  if (std::exchange(summed_length_, datagram.size()) != datagram.size()) {
+    describe(datagram.size(), 0);
+    sum_ = crc32().extend(kCrcSeed, {covered_.data(), kIpAt + (ipv4_ ? kIpv4Bytes : kIpv6Bytes)});
+  }
+  const std::uint32_t outer = ipv4_ ? sum_ ^ term_of_id(id) : sum_;
   const std::byte congestion = std::exchange(datagram[kCongestionByteAt], std::byte{0xff});
   const std::uint32_t whole = crc32().extend(outer, datagram.first(datagram.size() - kIcrcBytes));
   datagram[kCongestionByteAt] = congestion;

@@ -38,6 +38,9 @@ class IcrcPseudoHeader {
   std::array<std::byte, 8 + kIpv6Bytes> covered_{};
   bool ipv4_ = true;
   std::uint8_t traffic_class_ = 0;
+  // The CRC of covered_ for the latest length, with an identification of 0. Most lengths repeat.
+  std::size_t summed_length_ = 0;
+  std::uint32_t sum_ = 0;
 };
 
 }  // namespace ndverbs::soft::roce

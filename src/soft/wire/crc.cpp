@@ -61,6 +61,10 @@ std::uint32_t Crc::extend_by_table(std::uint32_t state, ConstBytes data) const {
     state =
         four_bytes(state ^ load_little32(data.data()), 4) ^ four_bytes(load_little32(&data[4]), 0);
   }
+  if (data.size() >= 4) {
+    state = four_bytes(state ^ load_little32(data.data()), 0);
+    data = data.subspan(4);
+  }
   for (const std::byte byte : data) {
     state = (state >> 8U) ^ tables_[0][(state ^ std::to_integer<std::uint32_t>(byte)) & 0xffU];
   }
