@@ -81,7 +81,7 @@ class Buffers {
  private:
   template <class Copy>
   void visit(std::size_t offset, std::size_t length, Copy copy) const noexcept {
-    if (count_ == 1 && offset + length <= size_) [[likely]] {
+    if (count_ == 1 && length != 0 && offset + length <= size_) [[likely]] {
       copy(buffers_[0].data + offset, 0, length);
     } else {
       visit_each(offset, length, copy);

@@ -13,20 +13,15 @@
 namespace ndverbs::os {
 namespace {
 
-struct ThreadState {
-  void** jump_buffer;  // That of __builtin_setjmp, while the thread is in call_catching_faults().
-  bool is_prepared;
-};
-thread_local ThreadState this_thread;
+// Holds the buffer of a thread's __builtin_setjmp while it is in call_catching_faults(). A
+// thread_local would either allocate in the signal handler, or need room that dlopen may not find.
+// In a loaded library it also makes GCC 12's LeakSanitizer crash at the program's exit.
+pthread_key_t jump_buffer_key;
 
-// The signal handler finds a prepared thread's state through this key. Its first use of a
-// thread_local in a loaded library would allocate.
-pthread_key_t thread_state_key;
+// The key points here between calls, in a thread that has unblocked the fault signals.
+void* between_calls;
 
-void** jump_buffer() {
-  const auto* state = static_cast<const ThreadState*>(pthread_getspecific(thread_state_key));
-  return state != nullptr ? state->jump_buffer : nullptr;
-}
+void** jump_buffer() { return static_cast<void**>(pthread_getspecific(jump_buffer_key)); }
 
 struct EarlierHandler {
   struct sigaction action{};
@@ -76,7 +71,7 @@ void pass_on(int signal, siginfo_t* info, void* context) {
 }
 
 void on_fault(int signal, siginfo_t* info, void* context) {
-  if (jump_buffer() != nullptr && !was_sent(*info)) {
+  if (jump_buffer() != nullptr && jump_buffer() != &between_calls && !was_sent(*info)) {
     resume_at_jump(*static_cast<ucontext_t*>(context));
   } else {
     pass_on(signal, info, context);
@@ -84,7 +79,7 @@ void on_fault(int signal, siginfo_t* info, void* context) {
 }
 
 NDVERBS_COLD bool chain_fault_handler() noexcept {
-  if (pthread_key_create(&thread_state_key, nullptr) != 0) return false;
+  if (pthread_key_create(&jump_buffer_key, nullptr) != 0) return false;
   // A later handler may keep the address of ours, so ours can never be taken away.
   pin_own_module();
   for (const int signal : {SIGSEGV, SIGBUS}) {
@@ -99,21 +94,20 @@ NDVERBS_COLD bool chain_fault_handler() noexcept {
   return true;
 }
 
-bool is_installed() noexcept {
-  static const bool installed = chain_fault_handler();
-  return installed;
-}
-
 // A fault in a thread that blocks its signal ends the process, whatever the handler. Worker threads
 // often block every signal.
-NDVERBS_COLD void prepare_thread() noexcept {
-  if (!is_installed()) return;
+NDVERBS_COLD void* unblock_faults() noexcept {
   sigset_t faults;
   sigemptyset(&faults);
   sigaddset(&faults, SIGSEGV);
   sigaddset(&faults, SIGBUS);
   pthread_sigmask(SIG_UNBLOCK, &faults, nullptr);
-  this_thread.is_prepared = pthread_setspecific(thread_state_key, &this_thread) == 0;
+  return static_cast<void*>(&between_calls);
+}
+
+bool is_installed() noexcept {
+  static const bool installed = chain_fault_handler();
+  return installed;
 }
 
 }  // namespace
@@ -121,17 +115,20 @@ NDVERBS_COLD void prepare_thread() noexcept {
 void install_fault_handler() noexcept { is_installed(); }
 
 bool call_catching_faults(void (*function)(void*), void* argument) noexcept {
-  ThreadState* const volatile state = &this_thread;
-  if (!state->is_prepared) prepare_thread();
+  if (!is_installed()) [[unlikely]] {
+    function(argument);
+    return true;
+  }
   void* buffer[5];
-  void** const volatile outer = state->jump_buffer;
+  void* const held = static_cast<void*>(jump_buffer());
+  void* const volatile outer = held != nullptr ? held : unblock_faults();
   if (__builtin_setjmp(buffer) != 0) {
-    state->jump_buffer = outer;
+    pthread_setspecific(jump_buffer_key, outer);
     return false;
   }
-  state->jump_buffer = buffer;
+  pthread_setspecific(jump_buffer_key, static_cast<void*>(buffer));
   function(argument);
-  state->jump_buffer = outer;
+  pthread_setspecific(jump_buffer_key, outer);
   return true;
 }
 
