@@ -23,6 +23,9 @@ def labs():
 
 
 def start_iwpmd(lab):
+    # Linux's iwpm_register_pid sends its request before it has stored it, and the kernel crashes if
+    # iwpmd answers in between. So all that the guest starts from now on shares one processor.
+    lab.guest.run("taskset", "--pid", "1", "1")
     iwpmd = lab.guest.start("iwpmd", "--systemd")
     # It opens its netlink socket after the UDP ones, and then introduces itself to the kernel.
     sockets = ("grep", "-cE", r"^\S+ +20 +[1-9]\w* +0+3 ", "/proc/net/netlink")
