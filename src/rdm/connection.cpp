@@ -17,7 +17,7 @@ void Connection::on_established(const ConnParams& params) noexcept {
   params_ = params;
   // The receives that packets have used already are counted when they are posted again.
   ungranted_ += static_cast<std::int64_t>(params.receive_depth);
-  if (params.has_credits) due_grant_ = static_cast<std::int64_t>(params.receive_depth / 2);
+  if (params.has_credits) due_grant_ = half_of_receives();
   // An early grant is of at least two, since the peer does not answer a grant of one.
   if (params.has_credits && params.batches_packets)
     early_grant_ =

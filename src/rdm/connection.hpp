@@ -88,6 +88,9 @@ class Connection {
   NDVERBS_OUTLINE void repost_unless_peer_must_wait() noexcept;
   NDVERBS_OUTLINE void grant_credits(bool has_more);
   bool is_grant_due() const noexcept { return ungranted_ >= due_grant_; }
+  std::int64_t half_of_receives() const noexcept {
+    return static_cast<std::int64_t>(params_->receive_depth / 2);
+  }
   // Like can_post(true), but may first post a grant that is to leave with the message.
   bool prepare_for_message();
 

@@ -32,7 +32,7 @@ void Connection::repost_unless_peer_must_wait() noexcept {
 NDVERBS_FLATTEN void Connection::grant_credits(bool has_more) {
   start_packet({.type = PacketType::kCredit, .control = static_cast<std::uint64_t>(ungranted_)}, 0);
   ungranted_ = 0;
-  due_grant_ = static_cast<std::int64_t>(params_->receive_depth / 2);
+  due_grant_ = half_of_receives();
   send_packet({.has_more = has_more});
 }
 

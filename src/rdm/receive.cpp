@@ -51,7 +51,7 @@ const char* Connection::handle(Bytes packet) {
   constexpr const char* kForeign =
       "no packet of ofi_rxm's; on an adapter without immediate data, fi_writedata causes this";
   if (packet.size() < sizeof(Header)) return kForeign;
-  Header header;
+  Header header;  // decode() would cost each message a second copy of this.
   std::memcpy(&header, packet.data(), sizeof header);
   if (header.control_version != Header::kControlVersion ||
       header.operation_version != Header::kOperationVersion) {
@@ -89,8 +89,7 @@ const char* Connection::handle_eager(const Header& header, Bytes packet) {
     receive->buffers.write(0, body);
     engine_.finish(*receive);
   } else {
-    // The header is read again, so that the one above can stay in registers.
-    engine_.keep(*decode<Header>(packet), body, *this);
+    engine_.keep(header, body, *this);
   }
   return nullptr;
 }
