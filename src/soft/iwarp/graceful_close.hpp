@@ -12,8 +12,8 @@ namespace ndverbs::soft::iwarp {
 
 // What is left of a stream that we have ended: its last bytes, and when our FIN may follow them.
 // siw can act on a FIN before the FPDU just ahead of it, and so lose that FPDU. The FIN therefore
-// waits for the peer to close first, to answer a closing Read, to have acknowledged everything a
-// while later, or for `timeout` to run out.
+// waits for the peer to close first, to answer a closing Read, or to have acknowledged everything
+// a while later. Where the system does not report that, `timeout` stands in for it.
 class GracefulClose {
  public:
   // The timeouts for last bytes that the peer will answer, and for those that it will not.

@@ -159,7 +159,7 @@ TEST(Crowd, APeerThatStaysAfterOurCloseGivesWayButNotOneThatHasSendsToRead) {
     end.send(1, Data(peer == &slow ? kSent : 1));
     EXPECT_EQ(end.await(1), (Dones{{1}}));
   }
-  staying.read(kSent);  // Up to our FIN, which the slow one was given first.
+  staying.read(kSent);  // Up to our FIN.
   expect_room_with_no_descriptor_left(listening, host);
 
   say(slow, empty_write());  // A closed socket would answer with a reset.

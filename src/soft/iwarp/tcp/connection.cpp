@@ -167,12 +167,18 @@ void TcpConnection::linger() {
 
 // A peer that has stopped reading cannot answer the closing Read. It must still see our FIN before
 // the socket is closed: it would go on writing otherwise, and on Windows the reset that this draws
-// erases what it has not read.
+// erases what it has not read. A FIN cannot pass unacknowledged bytes, and TCP would add it to
+// their last segment, so the deadline holds only where the system does not report them.
 void TcpConnection::send_fin_if_safe(Time now) {
-  if (now >= fin_deadline_ || socket_.unacknowledged_bytes() == 0U) {
+  const std::optional<std::size_t> unacknowledged = socket_.unacknowledged_bytes();
+  if (unacknowledged ? *unacknowledged == 0 : now >= fin_deadline_) {
     send_fin();
-  } else {
+  } else if (now < fin_deadline_) {
     timer_.set(std::min({expires_at_, fin_deadline_, now + kAcknowledgementCheckInterval}));
+  } else {
+    const Duration wait = std::clamp<Duration>(now - fin_deadline_, kAcknowledgementCheckInterval,
+                                               GracefulClose::kAnswerTimeout);
+    timer_.set(std::min(expires_at_, now + wait));
   }
 }
 
