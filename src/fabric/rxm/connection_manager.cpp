@@ -14,6 +14,8 @@ constexpr std::chrono::milliseconds kTick = 20ms;
 constexpr std::chrono::milliseconds kMaxPause = 500ms;
 // The system takes 3 s to find that a host is not on the link.
 constexpr std::chrono::milliseconds kSlowestRefusal = 5s;
+// A short timeout must not shorten this, or a program that seldom repeats its inject never fails.
+constexpr std::chrono::milliseconds kUnreportedErrorLifetime = 60s;
 constexpr std::chrono::milliseconds kLinger = 5s;
 
 void reject(core::Connector& request, rdm::RejectReason reason) {
@@ -305,7 +307,8 @@ void ConnectionManager::give_up(Peer& peer, rdm::Failure failure,
   peer.wanted.unlink();
   if (std::exchange(peer.has_turned_away, false)) {
     peer.unreported_error = failure.error;
-    peer.deadline = os::Clock::now() + timeouts_.absent;
+    peer.deadline = os::Clock::now() +
+                    std::max<os::Clock::duration>(timeouts_.absent, kUnreportedErrorLifetime);
   }
   resources_.engine.fail_queue(peer, failure);
 }

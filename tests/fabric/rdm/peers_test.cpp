@@ -1,5 +1,6 @@
 // Connecting on demand, and peers that come late, go or are not there.
 #include <optional>
+#include <thread>
 
 #include "fabric/rdm/node.hpp"
 #include "support/child.hpp"
@@ -103,6 +104,19 @@ TEST(RdmConnect, SendToNobodyFailsAndNamesTheAddress) {
     EXPECT_EQ(repeat([&] { return fi_inject(client.ep(), "", 0, kPeer); }), -FI_ETIMEDOUT);
   });
   EXPECT_TRUE(log.has_one_warning({text_of(vacancy.address), "NDVERBS_RDM_TIMEOUT_MS"}));
+}
+
+TEST(RdmConnect, InjectToNobodyFailsThoughItIsRepeatedLongAfterTheTimeout) {
+  const ScopedVariable timeout("NDVERBS_RDM_TIMEOUT_MS", "100");
+  const Node client;
+  const Vacancy vacancy;
+  client.insert(vacancy.name);
+  EXPECT_EQ(fi_inject(client.ep(), "", 0, kPeer), -FI_EAGAIN);
+  const std::string message = "ping";
+  client.send(message, 1);
+  client.sent(FI_ETIMEDOUT);
+  std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  EXPECT_EQ(fi_inject(client.ep(), "", 0, kPeer), -FI_ETIMEDOUT);
 }
 
 TEST(RdmConnect, PeerThatDoesNotPollIsWaitedForLongerThanAnAbsentOne) {
