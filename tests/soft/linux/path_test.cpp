@@ -17,8 +17,9 @@ TEST(Path, ACutLinkIsNoticed) {
   const spi::Sge on_iwarp = iwarp.active_host.memory(Data(8 << 20)).sge();
   const spi::Sge on_roce = roce.active_host.memory(Data(8 << 20)).sge();
   const Log log([&] {
-    network.set_up(false);
+    // RoCE's timeout runs from the last packet heard. With no receive, this Send waits for the cut.
     EXPECT_OK(roce.active.queues->Send(tag(1), &on_roce, 1, 0));
+    network.set_up(false);
     EXPECT_OK(iwarp.active.queues->Send(tag(1), &on_iwarp, 1, 0));
     for (Pair* const pair : {&iwarp, &roce}) {
       EXPECT_EQ(pair->active.await(1), (Dones{{1, spi::kIoTimeout}}));

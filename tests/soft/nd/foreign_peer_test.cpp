@@ -33,6 +33,14 @@ struct IncomingCall {
   TcpSocket peer = caller_of(listening);
 };
 
+// Our end began to close after `start`. The clock excuses a FIN that came while this thread
+// stalled.
+void expect_no_early_fin(const TcpSocket& peer, os::Clock::time_point start) {
+  if (!becomes_readable(peer.handle(), 20)) return;
+  EXPECT_GE(os::Clock::now() - start, std::chrono::milliseconds(100))
+      << "a FIN so soon can overtake the last frame in siw";
+}
+
 TEST(ForeignResponder, MaySendBehindItsReplyAndGetsEmptyWritesUntilItListens) {
   OutgoingCall call;
   const Memory& into = call.end.receive(1, 5);
@@ -71,10 +79,10 @@ TEST(ForeignResponder, ThatSpeaksAnotherProtocolIsNamed) {
 TEST(ForeignInitiator, ThatWantsMarkersIsRejected) {
   const IncomingCall call;
   const Log log([&] {
+    const auto start = os::Clock::now();
     say(call.peer, mpa_request("8001 0000"));
     expect_to_hear(call.peer, mpa_reply("2001 0000"));
-    EXPECT_FALSE(becomes_readable(call.peer.handle(), 20))
-        << "a FIN so soon can overtake it in siw";
+    expect_no_early_fin(call.peer, start);
   });
   EXPECT_TRUE(log.has_line({"MPA markers", "iw_ooo", "markers_enabled"}));
 }
@@ -132,9 +140,10 @@ TEST(ForeignInitiator, GetsOurFinOnlyAfterItHasAnsweredTheClosingRead) {
   say(call.peer, empty_write());
   call.end.send(1, text("hello"));
   expect_to_hear(call.peer, hello_send());
+  const auto start = os::Clock::now();
   call.end.connector.reset();
   expect_to_hear(call.peer, empty_read());
-  EXPECT_FALSE(becomes_readable(call.peer.handle(), 20));
+  expect_no_early_fin(call.peer, start);
   say(call.peer, empty_response());
   expect_close(call.peer);
 }

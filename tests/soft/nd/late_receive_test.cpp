@@ -31,6 +31,7 @@ TEST(LateReceives, PastTheLimitHoldTheSenderBackAndLoseNothing) {
     const spi::Sge sge = from.sge(i, kMebibyte);
     EXPECT_OK(pair.active.queues->Send(tag(i), &sge, 1, 0));
   }
+  while (pair.passive_host.counter("late_messages") < 1) std::this_thread::yield();
   // Far longer than it would take to swallow them all.
   std::this_thread::sleep_for(std::chrono::milliseconds(200));
   const std::size_t sent_unasked = pair.active.drain().size();
