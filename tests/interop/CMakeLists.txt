@@ -41,9 +41,7 @@ if(WIN32)
 
   add_dependencies(lab_interop mended_wine messages_ucrt msmpi_rank nd_rping ndprofile)
 else()
-  ndverbs_module(mended_qperf SOURCES mended_qperf/*.c LINK ${CMAKE_DL_LIBS})
-  set_target_properties(mended_qperf PROPERTIES C_VISIBILITY_PRESET default)
-  add_dependencies(lab_interop mended_qperf)
+  add_subdirectory(mended_stock)
 endif()
 
 add_subdirectory(by_hand)

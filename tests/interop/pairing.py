@@ -20,6 +20,13 @@ def on_our_verbs(native, folder=BUILD / "native/lib/verbs"):
     return native.with_env(LD_LIBRARY_PATH=str(folder))
 
 
+def mended(machine, program):
+    """The same Linux machine, with what mended_stock/ has for one of Debian's programs."""
+    if program not in ("fi_pingpong", "qperf", "rping"):
+        return machine
+    return machine.with_env(LD_PRELOAD=str(BUILD / f"native/lib/libmended_{program}.so"))
+
+
 def stock_rping(role, address, port):
     """rping's command line. It prints "ping data: " for each of ten rounds."""
     options = ("-s",) if role == "server" else ("-c", "-C", 10, "-S", 5000, "-V")
@@ -67,16 +74,18 @@ class Pair:
         Each argument makes a command line from a role, the server's address and a port.
         """
         where = (self.server_address, fresh_port())
+        command = linux("client" if self.role == "server" else "server", *where)
+        stock = mended(self.linux, command[0])
         if self.role == "server":
             server = self.ours.start(*ours("server", *where))
             server.expect("^listening")
-            return finish_all(server, self.linux.start(*linux("client", *where)))
-        server = self.linux.serve_rdma(where[1], *linux("server", *where))
+            return finish_all(server, stock.start(*command))
+        server = stock.serve_rdma(where[1], *command)
         return finish_all(self.ours.start(*ours("client", *where)), server)
 
     def run_stock(self, port, server, client):
         """Run a stock rdma_cm program at both ends, and return their outputs."""
-        serving, calling = self.by_role(self.ours, self.linux)
+        serving, calling = (mended(end, server[0]) for end in self.by_role(self.ours, self.linux))
         return finish_all(serving.serve_rdma(port, *server), calling.start(*client))
 
     def run_rping(self, *options):

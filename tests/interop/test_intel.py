@@ -7,7 +7,7 @@ import re
 import shutil
 
 import pytest
-from pairing import Pair, under_profile
+from pairing import Pair, mended, under_profile
 from ranks import RANKS, SOURCE, assert_passed, provider_in
 
 from lab import intel, wine_prefix
@@ -136,7 +136,7 @@ def ping_pong(pair, *program):
     """Run Intel's fi_pingpong at our end and Debian's in the guest, and return Intel's output."""
     port = fresh_port()
     options = ("-p", "verbs", "-e", "msg", "-c", "-S", 65536, "-I", 5)
-    server, client = pair.by_role(pair.ours, pair.linux)
+    server, client = pair.by_role(pair.ours, mended(pair.linux, "fi_pingpong"))
     serving, calling = pair.by_role(program, ("fi_pingpong",))
     outputs = finish_all(
         server.serve(port, *serving, *options, "-B", port),

@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from pairing import Pair
+from pairing import Pair, mended
 
 from lab.machine import fresh_port
 from lab.process import finish_all
@@ -18,7 +18,7 @@ def ping_pong(pair, size, endpoint="msg", layer=""):
             *("-S", size, "-I", 5),
         )
 
-    server, client = pair.by_role(pair.ours, pair.linux)
+    server, client = pair.by_role(pair.ours, mended(pair.linux, "fi_pingpong"))
     serving = server.serve(control_port, *command(server), "-B", control_port)
     calling = client.start(*command(client), "-P", control_port, pair.server_address)
     for output in finish_all(serving, calling):

@@ -3,7 +3,7 @@
 import signal
 
 import pytest
-from pairing import Pair, stock_rping
+from pairing import Pair, mended, stock_rping
 
 from lab.cache import capture, require
 from lab.machine import fresh_port
@@ -39,7 +39,7 @@ def test_a_wildcard_listener_under_wine_is_reached_from_the_link(lab):
     port = fresh_port()
     server = lab.windows.start(lab.windows.built("mimic"), "server", "0.0.0.0", port, "rping")
     server.expect("^listening")
-    client = lab.guest.start(*stock_rping("client", lab.windows.address, port))
+    client = mended(lab.guest, "rping").start(*stock_rping("client", lab.windows.address, port))
     ours, _ = finish_all(server, client)
     assert "done: rping" in ours
     assert "UDP port" not in ours

@@ -3,16 +3,15 @@
 import re
 
 import pytest
-from pairing import Pair, on_our_verbs
+from pairing import Pair, mended, on_our_verbs
 
 from lab.cache import require
-from lab.machine import BUILD, fresh_port
+from lab.machine import fresh_port
 from lab.process import finish_all
 
 on_roce = pytest.mark.transports("roce")
 
 DEVICE = "soft-tap0"
-MENDED_QPERF = BUILD / "native/lib/libmended_qperf.so"
 RXE_IPV4_GID = 1
 UDADDY_PORT = 7174  # It has no option for another.
 
@@ -83,7 +82,7 @@ def test_qperf(ends):
     port = fresh_port()
     qperf = (require("qperf", "qperf"), "--listen_port", port)
     serving, calling = ends.by_role(ends.ours, ends.linux)
-    serving.with_env(LD_PRELOAD=str(MENDED_QPERF)).serve(port, *qperf)
+    mended(serving, "qperf").serve(port, *qperf)
     options = ("--use_cm", 1, "--time", 1, "--timeout", 60, "--msg_size", 4096)
     output = calling.run(*qperf, serving.address, *options, *tests)
     results = dict(re.findall(r"^(\w+):\n +\w+ += +([\d.]+)", output, re.MULTILINE))

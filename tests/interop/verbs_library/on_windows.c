@@ -144,9 +144,9 @@ static void use_channels(struct rdma_cm_id* listener) {
   EXPECT(!is_readable(client->verbs->async_fd, 0));
   EXPECT(ibv_get_async_event(client->verbs, &event) == -1 && errno == EAGAIN);
 
+  expect_no_event(server->channel);
   EXPECT(rdma_disconnect(client) == 0);
   take_event(server->channel, RDMA_CM_EVENT_DISCONNECTED);
-  expect_no_event(server->channel);
   rdma_destroy_ep(client);
   rdma_destroy_ep(server);
 }
