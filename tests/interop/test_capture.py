@@ -61,11 +61,23 @@ def holds_whole_fpdus(segment):
     return False
 
 
+@pytest.fixture
+def small_send_buffer(lab):
+    """Keeps our TCP short of the peer's window, where it would cut a segment at any byte."""
+    setting = "/proc/sys/net/ipv4/tcp_wmem"
+    before = lab.native.run("cat", setting).strip()
+    lab.native.run("sh", "-c", f"echo 4096 16384 16384 >{setting}")
+    yield
+    lab.native.run("sh", "-c", f"echo {before} >{setting}")
+
+
 @pytest.mark.transports("iwarp")
+@pytest.mark.usefixtures("small_send_buffer")
 def test_with_the_crc_segments_hold_whole_fpdus(lab, tmp_path):
     recording = Recording(lab, tmp_path / "link.pcap", f"tcp and src {lab.native.address}")
     ours = lab.native.with_env(NDVERBS_SOFT_CRC="on")
-    Pair(ours, lab.guest, "client").exchange_messages()
+    # Its 300 Reads at once put many short FPDUs into one write.
+    Pair(ours, lab.guest, "client").play("read_and_write")
     _request, *packets = recording.finish()
     # The capture is taken before segmentation offload has cut the packets up.
     segments = [
@@ -73,8 +85,5 @@ def test_with_the_crc_segments_hold_whole_fpdus(lab, tmp_path):
         for packet in packets
         for at in range(0, len(packet), SEGMENT_BYTES)
     ]
-    unaligned = sum(not holds_whole_fpdus(segment) for segment in segments)
-    print(f"{unaligned} of {len(segments)} segments cut an FPDU")
     assert len(segments) > 2000
-    # TCP itself cuts a segment short now and then, to fit the peer's window.
-    assert unaligned < len(segments) / 20
+    assert sum(not holds_whole_fpdus(segment) for segment in segments) == 0
