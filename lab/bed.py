@@ -2,12 +2,14 @@
 
 import shutil
 import tempfile
+from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
 
 from lab.guest import Guest
 from lab.machine import Journal, Native, Windows
 from lab.namespace import Namespace
+from lab.process import Failure, wait_until
 
 
 class Lab:
@@ -44,9 +46,15 @@ class Lab:
         """Copy the guest's console, and the output of each program that is not yet forgotten."""
         shutil.rmtree(folder, ignore_errors=True)
         folder.mkdir(parents=True)
-        logs = [process.log for process in self.journal.processes]
-        for log in (*logs, *self.journal.folder.glob("console.log")):
-            shutil.copy(log, folder)
+        processes = self.journal.processes
+        # The end that caused a failure may be the slower one to report it.
+        with suppress(Failure):
+            wait_until(lambda: all(p.status() is not None for p in processes), "all to end", 3)
+        for process in processes:
+            ending = "still running" if process.status() is None else f"status {process.status()}"
+            (folder / process.log.name).write_text(f"{process.output}lab: {ending}\n")
+        for console in self.journal.folder.glob("console.log"):
+            shutil.copy(console, folder)
 
     def close(self) -> None:
         """End everything."""
