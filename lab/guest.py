@@ -66,7 +66,7 @@ def _address_commands(device: str, address: str, address6: str) -> list[str]:
 
 
 class Guest(Machine):
-    """Boots at once, and ends with the namespace. None of our libraries is loaded here."""
+    """Boots at once, and ends with the namespace. No library of the product is loaded here."""
 
     name = "guest"
     provider = "verbs"
