@@ -1,10 +1,18 @@
 """Recording the link's IPv4 packets."""
 
 import struct
+from dataclasses import dataclass
 
 from lab.cache import require
 
 LAST_PACKET = "the capture ends here"
+
+
+@dataclass
+class Packet:
+    seconds: float
+    is_tcp: bool
+    payload: bytes
 
 
 class Recording:
@@ -17,17 +25,16 @@ class Recording:
         self._recorder.expect("^File: ")
 
     def finish(self):
-        """The TCP and UDP payloads, without the empty ones."""
         lab, marker = self._lab, LAST_PACKET.encode()
         lab.native.run("bash", "-c", f"echo {LAST_PACKET} >/dev/udp/{lab.guest.address}/9")
         self._recorder.wait_until(lambda: marker in self._file.read_bytes(), "the last packet")
         data, at, packets = self._file.read_bytes(), 24, []
         while True:
-            (size,) = struct.unpack_from("=I", data, at + 8)
+            seconds, microseconds, size, _ = struct.unpack_from("=4I", data, at)
             ip = data[at + 16 + 14 : at + 16 + size]
             at += 16 + size
             if marker in ip:
                 return packets
             body, is_tcp = ip[(ip[0] & 15) * 4 : int.from_bytes(ip[2:4])], ip[9] == 6
             if payload := body[(body[12] >> 4) * 4 if is_tcp else 8 :]:
-                packets.append(payload)
+                packets.append(Packet(seconds + microseconds / 1e6, is_tcp, payload))

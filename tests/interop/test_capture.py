@@ -81,9 +81,9 @@ def test_with_the_crc_segments_hold_whole_fpdus(lab, tmp_path):
     _request, *packets = recording.finish()
     # The capture is taken before segmentation offload has cut the packets up.
     segments = [
-        packet[at : at + SEGMENT_BYTES]
+        packet.payload[at : at + SEGMENT_BYTES]
         for packet in packets
-        for at in range(0, len(packet), SEGMENT_BYTES)
+        for at in range(0, len(packet.payload), SEGMENT_BYTES)
     ]
     assert len(segments) > 2000
     assert sum(not holds_whole_fpdus(segment) for segment in segments) == 0

@@ -50,17 +50,23 @@ def test_a_mapped_port_is_dialled(lab):
 
 
 @pytest.mark.also("native-1.17")
-def test_iwpmd_and_our_mapper_answer_each_other(lab, pair, tmp_path):
+def test_a_connect_takes_under_a_second(lab, pair, tmp_path):
     start_iwpmd(lab)
     if pair.role == "client":
         # A caller does not wait for iwpmd, whose first answer comes late in the emulated guest.
         pair.play("read_and_write_a_little")
-    recording = Recording(lab, tmp_path / "link.pcap", "udp port 3935")
+    recording = Recording(lab, tmp_path / "link.pcap", "tcp or udp port 3935")
     pair.play("read_and_write_a_little")
-    mapping = [packet[0] for packet in recording.finish()]
-    # Linux's ACK shows that it took our answer, and did not connect after its 10 s of waiting.
+    packets = recording.finish()
+    datagrams = [packet for packet in packets if not packet.is_tcp]
+    mapping = [packet.payload[0] for packet in datagrams]
     # Our own call may be answered before iwpmd has answered, and then needs no acknowledgement.
     assert set(mapping) >= ({REQUEST, ACCEPT, ACK} if pair.role == "server" else {REQUEST, ACCEPT})
+    # The capture may begin with iwpmd repeating its answer to the connect before.
+    request = datagrams[mapping.index(REQUEST)]
+    reply = next(packet for packet in packets if packet.payload.startswith(b"MPA ID Rep"))
+    print(f"connected in {reply.seconds - request.seconds:.3f} s")
+    assert reply.seconds - request.seconds < 1
 
 
 def test_our_listener_leaves_the_port_to_iwpmd_where_the_kernel_has_an_iwarp_device(lab):
